@@ -1,0 +1,37 @@
+/* Making and passing on errors and notices. */
+#ifndef VN_CORE_ERROR_H
+#define VN_CORE_ERROR_H
+
+#include <stdint.h>
+
+#include "voxelnet/status.h"
+
+#define VN_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* `return VN_FAIL(error, VN_BAD_INPUT, "%s: line %zu: ...", path, line);` */
+#define VN_FAIL(error, status, ...) (vn_error_set(error, __VA_ARGS__), (status))
+
+/* Returns from the caller if `call` fails. Only for functions that hold nothing to release. */
+#define VN_TRY(call)              \
+    do {                          \
+        vn_status tried = (call); \
+        if (tried != VN_OK)       \
+            return tried;         \
+    } while (0)
+
+void vn_error_set(vn_error *error, const char *format, ...) VN_PRINTF(2);
+
+/* Puts "context: " before the message, for a caller that knows the file or key when the callee does not. */
+void vn_error_prefix(vn_error *error, const char *format, ...) VN_PRINTF(2);
+
+/* Where long jobs send what is not an error. The reporter, and either function, may be NULL. */
+typedef struct {
+    void (*notice)(void *context, const char *message);
+    void (*progress)(void *context, const char *task, uint64_t done, uint64_t total);
+    void *context;
+} vn_reporter;
+
+void vn_notice(const vn_reporter *reporter, const char *format, ...) VN_PRINTF(2);
+void vn_progress(const vn_reporter *reporter, const char *task, uint64_t done, uint64_t total);
+
+#endif

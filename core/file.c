@@ -1,0 +1,173 @@
+#include "core/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+
+vn_status vn_path_format(vn_path *path, vn_error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(path->text, sizeof path->text, format, arguments);
+    va_end(arguments);
+
+    if (length < 0 || (size_t)length >= sizeof path->text)
+        return VN_FAIL(error, VN_BAD_INPUT, "%.200s...: the path is too long", path->text);
+    return VN_OK;
+}
+
+vn_status vn_io_error(const char *path, const char *action, vn_error *error)
+{
+    return VN_FAIL(error, VN_IO_FAILED, "%s: cannot %s: %s", path, action, strerror(errno));
+}
+
+vn_status vn_folder_make(const char *path, vn_error *error)
+{
+    vn_path folder;
+    VN_TRY(vn_path_format(&folder, error, "%s/", path));
+
+    for (char *slash = strchr(folder.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(folder.text, 0777) != 0 && errno != EEXIST)
+            return vn_io_error(folder.text, "create the folder", error);
+        *slash = '/';
+    }
+    return access(folder.text, F_OK) == 0 ? VN_OK : vn_io_error(path, "create the folder", error);
+}
+
+vn_status vn_file_open(const char *path, vn_file *file, vn_error *error)
+{
+    /* O_NONBLOCK: opening a pipe must not wait for its writer. */
+    *file = (vn_file){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    if (file->descriptor < 0)
+        return vn_io_error(path, "open", error);
+
+    struct stat about;
+    if (fstat(file->descriptor, &about) != 0 || !S_ISREG(about.st_mode)) {
+        vn_file_close(file);
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is a folder, a pipe or a device, where a file is needed", path);
+    }
+    file->size = (uint64_t)about.st_size;
+    return VN_OK;
+}
+
+vn_status vn_file_read(const vn_file *file, uint64_t offset, void *data, size_t size, vn_error *error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = pread(file->descriptor, (char *)data + done, size - done, (off_t)(offset + done));
+        if (count == 0)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s: the file is cut short", file->path);
+        if (count < 0 && errno != EINTR)
+            return vn_io_error(file->path, "read", error);
+        if (count > 0)
+            done += (size_t)count;
+    }
+    return VN_OK;
+}
+
+void vn_file_close(vn_file *file)
+{
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    file->descriptor = -1;
+}
+
+static vn_status load_whole(const vn_file *file, size_t limit, vn_bytes *bytes, vn_error *error)
+{
+    if (file->size > limit)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is larger than the limit of %g MiB for such a file", file->path,
+                       (double)limit / VN_MIB);
+
+    bytes->size = (size_t)file->size;
+    bytes->data = vn_allocate(bytes->size + 1, 1, error);
+    return bytes->data ? vn_file_read(file, 0, bytes->data, bytes->size, error) : VN_NO_MEMORY;
+}
+
+vn_status vn_file_load(const char *path, size_t limit, vn_bytes *bytes, vn_error *error)
+{
+    *bytes = (vn_bytes){0};
+    vn_file file;
+    VN_TRY(vn_file_open(path, &file, error));
+
+    vn_status status = load_whole(&file, limit, bytes, error);
+    vn_file_close(&file);
+    if (status != VN_OK) {
+        free(bytes->data);
+        *bytes = (vn_bytes){0};
+    }
+    return status;
+}
+
+vn_status vn_write_all(int descriptor, const char *path, const void *data, size_t size, vn_error *error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = write(descriptor, (const char *)data + done, size - done);
+        if (count < 0 && errno != EINTR)
+            return vn_io_error(path, "write", error);
+        if (count > 0)
+            done += (size_t)count;
+    }
+    return VN_OK;
+}
+
+/* The partial file's name is fixed, so that killed writers leave one at most. A lock keeps two writers apart. */
+static vn_status claim_partial(const vn_writer *writer, vn_error *error)
+{
+    struct stat opened;
+    struct stat named;
+    bool locked_out = flock(writer->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (locked_out || fstat(writer->descriptor, &opened) != 0 || stat(writer->partial.text, &named) != 0 ||
+        opened.st_ino != named.st_ino)
+        return VN_FAIL(error, VN_IO_FAILED, "%s: another process is writing it", writer->path.text);
+
+    return ftruncate(writer->descriptor, 0) == 0 ? VN_OK : vn_io_error(writer->path.text, "write", error);
+}
+
+vn_status vn_writer_open(const char *path, vn_writer *writer, vn_error *error)
+{
+    struct stat about;
+    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is a folder, a pipe or a device, where a file is to be written", path);
+
+    VN_TRY(vn_path_format(&writer->path, error, "%s", path));
+    VN_TRY(vn_path_format(&writer->partial, error, "%s.partial", path));
+    writer->descriptor = open(writer->partial.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (writer->descriptor < 0)
+        return vn_io_error(path, "create", error);
+
+    vn_status status = claim_partial(writer, error);
+    if (status != VN_OK)
+        close(writer->descriptor);
+    return status;
+}
+
+vn_status vn_writer_put(vn_writer *writer, const void *data, size_t size, vn_error *error)
+{
+    return vn_write_all(writer->descriptor, writer->path.text, data, size, error);
+}
+
+vn_status vn_writer_close(vn_writer *writer, vn_status status, vn_error *error)
+{
+    if (status == VN_OK && (fsync(writer->descriptor) != 0 || rename(writer->partial.text, writer->path.text) != 0))
+        status = vn_io_error(writer->path.text, "write", error);
+    if (status != VN_OK)
+        unlink(writer->partial.text);
+
+    close(writer->descriptor);
+    return status;
+}
+
+vn_status vn_file_save(const char *path, const void *data, size_t size, vn_error *error)
+{
+    vn_writer writer;
+    VN_TRY(vn_writer_open(path, &writer, error));
+    return vn_writer_close(&writer, vn_writer_put(&writer, data, size, error), error);
+}

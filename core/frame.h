@@ -1,0 +1,53 @@
+/* A labelled scan, and a source of them: all that the trainer and the data sets know of each other. */
+#ifndef VN_CORE_FRAME_H
+#define VN_CORE_FRAME_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "voxelnet/geometry.h"
+#include "voxelnet/status.h"
+
+enum {
+    VN_MAX_POINTS = 1 << 24, /* in a scan */
+    VN_MAX_OBJECTS = 4096,   /* in a frame's labels or results */
+    VN_MAX_CLASSES = 32,     /* in a model */
+    VN_NAME_SIZE = 64,       /* of a class name, with its NUL */
+};
+
+typedef struct {
+    vn_box box;
+    size_t class_index;
+} vn_object;
+
+/* In the model's frame (core/sensor.h), and augmented if it is to be. */
+typedef struct {
+    const char *name;
+    vn_cloud cloud;
+    const vn_object *objects;
+    size_t object_count;
+} vn_frame;
+
+/* An endless sequence of frames, epoch after epoch. The same draw always gives the same frame. */
+typedef struct {
+    /* The frame lasts until the next call. Draws mostly come in order, but may jump. */
+    vn_status (*take)(void *context, uint64_t draw, vn_frame *frame, vn_error *error);
+    void *context;
+    size_t frame_count;             /* in an epoch */
+    size_t max_points, max_objects; /* no frame has more */
+    size_t bytes;                   /* the memory that the source holds */
+    bool augmented;                 /* a frame differs from epoch to epoch */
+    uint64_t fingerprint;           /* of the frames' contents, to notice a resume on other data */
+} vn_frame_source;
+
+/* How training frames are varied. All zeros changes nothing. */
+typedef struct {
+    size_t paste_up_to[VN_MAX_CLASSES]; /* pasting tops each class up to this many objects */
+    size_t paste_min_points;            /* an object with fewer is never pasted */
+    bool mirror;                        /* y, half the time */
+    double turn;                        /* about z, uniform within this many radians either way */
+    double scale;                       /* uniform in 1 - scale to 1 + scale */
+    bool shuffle;                       /* the points, which decides those that a full voxel keeps */
+} vn_augmentation;
+
+#endif

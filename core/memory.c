@@ -1,0 +1,65 @@
+#include "core/memory.h"
+
+#include <stdlib.h>
+
+struct vn_pool_block {
+    struct vn_pool_block *next;
+    max_align_t data[];
+};
+
+static void *refuse(size_t count, size_t size, vn_error *error)
+{
+    vn_error_set(error, "out of memory: the system refused %.1f MiB", (double)count * (double)size / VN_MIB);
+    return NULL;
+}
+
+void *vn_allocate(size_t count, size_t size, vn_error *error)
+{
+    void *memory = calloc(vn_max(count, 1), size);
+    return memory ? memory : refuse(count, size, error);
+}
+
+void *vn_grow(void *items, size_t *capacity, size_t count, size_t size, vn_error *error)
+{
+    if (items && count <= *capacity)
+        return items;
+
+    size_t wanted = vn_max(vn_max(count, 16), *capacity + *capacity / 2);
+    size_t bytes;
+    void *grown = __builtin_mul_overflow(wanted, size, &bytes) ? NULL : realloc(items, bytes);
+    if (!grown)
+        return refuse(wanted, size, error);
+
+    *capacity = wanted;
+    return grown;
+}
+
+void *vn_pool_take(vn_pool *pool, size_t count, size_t size)
+{
+    size_t bytes;
+    bool too_large = __builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2;
+    struct vn_pool_block *block = too_large ? NULL : calloc(1, sizeof *block + bytes);
+    if (!block) {
+        pool->failed = true;
+        return NULL;
+    }
+
+    block->next = pool->blocks;
+    pool->blocks = block;
+    pool->bytes += bytes;
+    return block->data;
+}
+
+vn_status vn_pool_status(const vn_pool *pool, vn_error *error)
+{
+    return pool->failed ? VN_FAIL(error, VN_NO_MEMORY, "out of memory: the system refused an allocation") : VN_OK;
+}
+
+void vn_pool_free(vn_pool *pool)
+{
+    for (struct vn_pool_block *block = pool->blocks, *next; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    *pool = (vn_pool){0};
+}

@@ -1,0 +1,51 @@
+/* Host memory: checked allocation, growing arrays, and pools that are freed at once. */
+#ifndef VN_CORE_MEMORY_H
+#define VN_CORE_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "core/error.h"
+
+#define VN_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define VN_MIB ((size_t)1 << 20)
+
+static inline size_t vn_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t vn_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline size_t vn_divide_up(size_t value, size_t unit)
+{
+    return (value + unit - 1) / unit;
+}
+
+static inline size_t vn_round_up(size_t value, size_t unit)
+{
+    return vn_divide_up(value, unit) * unit;
+}
+
+/* Zeroed memory for free(), also for a count of 0. NULL means VN_NO_MEMORY, and `error` says so. */
+void *vn_allocate(size_t count, size_t size, vn_error *error);
+
+/* `items` with room for at least `count`, moved if need be. On NULL, as above, `items` is still valid. */
+void *vn_grow(void *items, size_t *capacity, size_t count, size_t size, vn_error *error);
+
+/* The allocations of one owner. Start from {0}, take everything, then ask vn_pool_status once. */
+typedef struct {
+    struct vn_pool_block *blocks;
+    size_t bytes; /* all that was asked for */
+    bool failed;
+} vn_pool;
+
+/* Zeroed memory that lasts until vn_pool_free, or NULL. */
+void *vn_pool_take(vn_pool *pool, size_t count, size_t size);
+vn_status vn_pool_status(const vn_pool *pool, vn_error *error);
+void vn_pool_free(vn_pool *pool);
+
+#endif

@@ -1,0 +1,40 @@
+/* From a sensor's frame to the model's, and back.
+ *
+ * The model's frame is KITTI's: level, x forward, the ground at z = -VN_MODEL_HEIGHT, intensity from 0 to 1.
+ * Ranges and anchors are stated in it, so that they and the weights carry over from one mounting to another. */
+#ifndef VN_CORE_SENSOR_H
+#define VN_CORE_SENSOR_H
+
+#include <stdbool.h>
+
+#include "voxelnet/geometry.h"
+
+#define VN_MODEL_HEIGHT 1.73
+
+typedef struct {
+    double intensity_scale; /* the stored intensity that means 1 */
+    double height;          /* above the ground, in metres */
+    double rotation[3];     /* the mounting's roll, pitch and yaw in degrees, about x, then y, then z */
+} vn_sensor;
+
+#define VN_KITTI_SENSOR ((vn_sensor){.intensity_scale = 1, .height = VN_MODEL_HEIGHT})
+
+/* A sensor made ready to move many points. KITTI's leaves every finite value as it is. */
+typedef struct {
+    float rotation[3][3];
+    float lift;
+    float intensity_scale;
+} vn_mounting;
+
+vn_mounting vn_mounting_of(const vn_sensor *sensor);
+
+vn_point vn_point_to_model(const vn_mounting *mounting, const vn_point *point);
+
+/* Boxes have no roll or pitch: the centre moves exactly, and the heading is the level one that the other frame sees
+ * from above. */
+vn_box vn_box_to_model(const vn_mounting *mounting, const vn_box *box);
+vn_box vn_box_to_sensor(const vn_mounting *mounting, const vn_box *box);
+
+bool vn_point_is_finite(const vn_point *point);
+
+#endif

@@ -1,0 +1,22 @@
+/* How every call reports failure. The library never prints, exits or aborts on input.
+ *
+ *     vn_error error;
+ *     if (vn_model_load(path, &model, &error) != VN_OK)
+ *         fprintf(stderr, "%s\n", error.message);
+ */
+#ifndef VOXELNET_STATUS_H
+#define VOXELNET_STATUS_H
+
+typedef enum {
+    VN_OK,
+    VN_BAD_INPUT, /* a file or an argument is not what it must be */
+    VN_IO_FAILED, /* the system refused to read or write */
+    VN_NO_MEMORY, /* the job does not fit its budget, or an allocation failed */
+} vn_status;
+
+/* Filled only when a call fails. The message names the file, the cause and, if there is one, the remedy. */
+typedef struct {
+    char message[1024];
+} vn_error;
+
+#endif

@@ -1,0 +1,140 @@
+#include "tests/support/faults.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/types.h>
+
+#include "tests/support/testing.h"
+
+enum {
+    MAX_TRACKED = 1 << 16
+};
+
+static atomic_size_t calls[FAULT_KINDS];
+static atomic_size_t failing_call[FAULT_KINDS]; /* counted from 1; 0 is none */
+
+/* The allocations that a job under fail_each holds. */
+static pthread_mutex_t held_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *held[MAX_TRACKED];
+static size_t held_count;
+static bool tracking;
+
+static bool fails(fault_kind kind)
+{
+    if (++calls[kind] != failing_call[kind])
+        return false;
+    errno = kind == FAULT_WRITE ? ENOSPC : ENOMEM;
+    return true;
+}
+
+static void *track(void *released, void *taken)
+{
+    pthread_mutex_lock(&held_lock);
+    for (size_t i = held_count; released && i-- > 0;) {
+        if (held[i] == released) {
+            held[i] = held[--held_count];
+            break;
+        }
+    }
+    if (tracking && taken && held_count < MAX_TRACKED)
+        held[held_count++] = taken;
+    pthread_mutex_unlock(&held_lock);
+    return taken;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *memory, size_t size);
+void *__real_aligned_alloc(size_t alignment, size_t size);
+char *__real_strdup(const char *text);
+void __real_free(void *memory);
+ssize_t __real_write(int descriptor, const void *data, size_t size);
+int __real_fsync(int descriptor);
+int __real_rename(const char *from, const char *to);
+
+void *__wrap_malloc(size_t size)
+{
+    return fails(FAULT_ALLOCATION) ? NULL : track(NULL, __real_malloc(size));
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return fails(FAULT_ALLOCATION) ? NULL : track(NULL, __real_calloc(count, size));
+}
+
+void *__wrap_realloc(void *memory, size_t size)
+{
+    void *moved = fails(FAULT_ALLOCATION) ? NULL : __real_realloc(memory, size);
+    return moved ? track(memory, moved) : NULL;
+}
+
+void *__wrap_aligned_alloc(size_t alignment, size_t size)
+{
+    return fails(FAULT_ALLOCATION) ? NULL : track(NULL, __real_aligned_alloc(alignment, size));
+}
+
+char *__wrap_strdup(const char *text)
+{
+    return fails(FAULT_ALLOCATION) ? NULL : track(NULL, __real_strdup(text));
+}
+
+void __wrap_free(void *memory)
+{
+    track(memory, NULL);
+    __real_free(memory);
+}
+
+ssize_t __wrap_write(int descriptor, const void *data, size_t size)
+{
+    if (!fails(FAULT_WRITE))
+        return __real_write(descriptor, data, size);
+
+    __real_write(descriptor, data, size / 2); /* a disk fills up in the middle of things */
+    errno = ENOSPC;
+    return -1;
+}
+
+int __wrap_fsync(int descriptor)
+{
+    return fails(FAULT_WRITE) ? -1 : __real_fsync(descriptor);
+}
+
+int __wrap_rename(const char *from, const char *to)
+{
+    return fails(FAULT_WRITE) ? -1 : __real_rename(from, to);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+size_t fault_calls(fault_kind kind)
+{
+    return calls[kind];
+}
+
+size_t fail_each(fault_kind kind, vn_status (*job)(void *context, vn_error *error), void (*after)(void *context),
+                 void *context)
+{
+    for (size_t failures = 0;; failures++) {
+        vn_error error = {""};
+        held_count = 0;
+        tracking = true;
+        failing_call[kind] = calls[kind] + failures + 1;
+        vn_status status = job(context, &error);
+        bool reached = calls[kind] >= failing_call[kind];
+        failing_call[kind] = 0;
+        tracking = false;
+
+        assert_int_equal(held_count, 0);
+        if (!reached) {
+            assert_ok(status);
+            return failures;
+        }
+        assert_fails(status, kind == FAULT_WRITE ? VN_IO_FAILED : VN_NO_MEMORY,
+                     kind == FAULT_WRITE ? strerror(ENOSPC) : "memory");
+        if (after)
+            after(context);
+    }
+}

@@ -1,0 +1,24 @@
+/* Counts our code's allocations and writes, and makes a chosen one fail. Tests are linked with --wrap for them. */
+#ifndef VN_TESTS_FAULTS_H
+#define VN_TESTS_FAULTS_H
+
+#include <stddef.h>
+
+#include "voxelnet/status.h"
+
+typedef enum {
+    FAULT_ALLOCATION, /* malloc, calloc, realloc, aligned_alloc, strdup */
+    FAULT_WRITE,      /* write, fsync, rename: as on a full disk */
+    FAULT_KINDS,
+} fault_kind;
+
+/* Calls so far, on all threads. */
+size_t fault_calls(fault_kind kind);
+
+/* Runs `job` with its first such call failing, then its second, and so on until it runs whole. Each failure must come
+ * back as the right status with a message, and leave none of our allocations behind. `after`, unless NULL, then
+ * looks at what is left, with nothing failing. Returns the number of failures. */
+size_t fail_each(fault_kind kind, vn_status (*job)(void *context, vn_error *error), void (*after)(void *context),
+                 void *context);
+
+#endif
