@@ -1,0 +1,43 @@
+/* A data set's split as an endless, seeded sequence of training frames, read ahead on a thread into a fixed pool.
+ *
+ *     vn_loader *loader;
+ *     VN_TRY(vn_loader_create(&options, reporter, &loader, error));
+ *     vn_frame_source source = vn_loader_source(loader);
+ *     ... source.take(source.context, draw, &frame, error) ...
+ *     vn_loader_free(loader);
+ *
+ * Of N frames, draw n is number n % N in an order that depends on the seed and n / N alone, augmented by random numbers
+ * that depend on the seed and n alone. Nothing is allocated after creation. */
+#ifndef VN_DATASETS_LOADER_H
+#define VN_DATASETS_LOADER_H
+
+#include "core/error.h"
+#include "core/frame.h"
+#include "core/sensor.h"
+
+struct vn_dataset;
+
+/* The data sets must outlast the loader. */
+typedef struct {
+    const struct vn_dataset *data;       /* opened on the split to train on */
+    const struct vn_dataset *paste_data; /* where pasted objects come from; NULL for `data` */
+    const char *const *class_names;      /* matched without case. Other labels only keep pasted objects away. */
+    size_t class_count;
+    vn_sensor sensor; /* that recorded both data sets */
+    vn_augmentation augmentation;
+    uint64_t seed;
+    size_t slots; /* frames in the pool, the one that is lent included; 0 for the default */
+} vn_loader_options;
+
+typedef struct vn_loader vn_loader;
+
+/* Sends notices of labels that match no class, and those of vn_sensor_check. Refuses labels of which none matches. */
+vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *reporter, vn_loader **loader,
+                           vn_error *error);
+
+/* For one taker at a time. */
+vn_frame_source vn_loader_source(vn_loader *loader);
+
+void vn_loader_free(vn_loader *loader);
+
+#endif
