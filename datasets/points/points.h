@@ -1,0 +1,30 @@
+/* Point cloud files: KITTI and nuScenes .bin, PCD, PLY, .npy and text tables. See docs/point-clouds.md. */
+#ifndef VN_DATASETS_POINTS_H
+#define VN_DATASETS_POINTS_H
+
+#include <stdbool.h>
+
+#include "core/file.h"
+#include "voxelnet/geometry.h"
+
+/* Of a scan's file or archive member, and of its contents once decompressed. */
+#define VN_MAX_SCAN_BYTES ((size_t)1 << 30)
+
+/* The points in the file's order and frame, at most VN_MAX_POINTS. Rows that are not finite are kept. */
+typedef struct {
+    vn_point *points;
+    size_t count;
+    bool has_intensity; /* if so it is as stored, else 0 */
+} vn_scan;
+
+/* The length of a cloud's extension, in any letter case, or 0 if `name` has none. ".pcd.bin" counts whole. */
+size_t vn_scan_extension_length(const char *name);
+
+/* `name` chooses the format and stands in messages. No bytes make no points. On failure the scan is empty. */
+vn_status vn_scan_parse(const char *name, const vn_bytes *bytes, const vn_reporter *reporter, vn_scan *scan,
+                        vn_error *error);
+
+vn_status vn_scan_load(const char *path, const vn_reporter *reporter, vn_scan *scan, vn_error *error);
+void vn_scan_free(vn_scan *scan);
+
+#endif

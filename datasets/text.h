@@ -1,0 +1,72 @@
+/* Lines, fields and numbers of text in memory, as people and their tools save it. Nothing here allocates.
+ *
+ *     vn_text text;
+ *     VN_TRY(vn_text_open(name, bytes, &text, error));
+ *     while (vn_text_next_line(&text)) {
+ *         vn_field fields[2];
+ *         if (vn_text_fields(&text, fields, 2) != 2)
+ *             return VN_TEXT_FAIL(&text, error, "expected a name and a number");
+ *         VN_TRY(vn_text_number(&text, fields[1], &value, error));
+ *     }
+ */
+#ifndef VN_DATASETS_TEXT_H
+#define VN_DATASETS_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "core/file.h"
+
+/* A piece of the text, with no NUL after it. */
+typedef struct {
+    const char *start;
+    size_t length;
+} vn_field;
+
+/* The arguments of "%.*s", to quote a field in a message. */
+#define VN_FIELD_QUOTE(field) (int)((field).length < 60 ? (field).length : 60), (field).start
+
+/* A place in a text, whose name and bytes it borrows. Copy it to look ahead. */
+typedef struct {
+    const char *name;
+    const char *start, *end;
+    const char *next;   /* the byte after the current line's end */
+    size_t line_number; /* from 1 */
+    vn_field line;      /* what is left of the current line, less its trailing blanks and separators */
+    char separator;     /* the current line's: ';', ',', or ' ' for any run of blanks. A caller may set it, or '\t' */
+    bool keep_comments; /* set it to be given the lines that start with '#' too */
+    bool has_decimal_commas; /* known once a number such as 1,234 has raised the question */
+} vn_text;
+
+/* Skips a UTF-8 byte-order mark, and refuses UTF-16. */
+vn_status vn_text_open(const char *name, const vn_bytes *bytes, vn_text *text, vn_error *error);
+
+/* Lines end with LF, CRLF or CR. Skips comments, blank lines and rows of only separators. False at the end. */
+bool vn_text_next_line(vn_text *text);
+
+/* Takes a field from the line, without the blanks and double quotes around it. Between commas or semicolons it may
+ * hold spaces or be empty; the empty fields that end a line are dropped. */
+bool vn_text_next_field(vn_text *text, vn_field *field);
+
+/* Takes the rest of the line. Returns the number of fields in it, and stores the first `capacity`. */
+size_t vn_text_fields(vn_text *text, vn_field *fields, size_t capacity);
+
+/* Compares in any letter case. */
+bool vn_field_is(vn_field field, const char *word);
+
+/* Whether the whole field is spelled as a number, for telling headers from data. */
+bool vn_field_is_number(vn_field field);
+
+/* The nearest double to the whole field, whatever the process's locale. "nan" and "inf" are numbers. A decimal comma
+ * is read, but 1,234 only between semicolons or if the text has another number that cannot be thousands. */
+vn_status vn_text_number(vn_text *text, vn_field field, double *value, vn_error *error);
+
+/* A number that must be whole and not negative. */
+vn_status vn_text_count(vn_text *text, vn_field field, size_t *count, vn_error *error);
+
+/* VN_BAD_INPUT, with "name: line N: " before the message. */
+#define VN_TEXT_FAIL(text, error, ...)                                                                            \
+    (vn_error_set(error, __VA_ARGS__), vn_error_prefix(error, "%s: line %zu", (text)->name, (text)->line_number), \
+     VN_BAD_INPUT)
+
+#endif
