@@ -1,0 +1,85 @@
+/* The objects in one frame, labelled or detected, from any of the label formats. */
+#ifndef VN_DATASETS_LABELS_H
+#define VN_DATASETS_LABELS_H
+
+#include "core/frame.h"
+#include "datasets/labels/camera.h"
+
+enum {
+    VN_MAX_LABEL_BYTES = 8 << 20,
+};
+
+/* A row of a KITTI file. The sizes and the position are metres in the rectified camera frame. */
+typedef struct {
+    double truncation, occlusion, alpha;
+    double left, top, right, bottom; /* pixels */
+    double height, width, length;
+    double x, y, z;  /* the middle of the bottom face */
+    double rotation; /* about y */
+} vn_kitti_row;
+
+/* No pointers and no padding, and the name is filled up with zeros: its bytes can be stored and hashed. */
+typedef struct {
+    char name[VN_NAME_SIZE];
+    vn_box box;         /* lidar frame; zeros for a KITTI row that has met no camera, and for DontCare */
+    uint32_t dont_care; /* 1 for a DontCare row, which marks a part of the image and is no object */
+    double score;       /* 1 where the file has none */
+    vn_kitti_row kitti; /* zeros in the other formats */
+} vn_label;
+
+typedef enum {
+    VN_LABELS_BLANK, /* a text file without rows */
+    VN_LABELS_KITTI,
+    VN_LABELS_OPENPCDET,
+    VN_LABELS_SUSTECHPOINTS,
+    VN_LABELS_LABELCLOUD,
+} vn_label_format;
+
+/* Start from {0}. Parsing replaces the contents and reuses the memory. */
+typedef struct {
+    vn_label *items;
+    size_t count, capacity;
+    vn_label_format format;
+    bool scored; /* the file has scores, as results do */
+} vn_labels;
+
+typedef enum {
+    VN_ANGLES_UNKNOWN, /* a labelCloud file with a turned box is then refused */
+    VN_ANGLES_DEGREES,
+    VN_ANGLES_RADIANS,
+} vn_angle_unit;
+
+/* What a label file does not say itself. All zeros, or NULL, means that nothing is known. */
+typedef struct {
+    const vn_camera *camera; /* gives KITTI rows their boxes */
+    vn_angle_unit angles;    /* labelCloud's, from vn_labelcloud_parse_classes */
+} vn_label_context;
+
+/* A `name` that ends in .json is SUSTechPOINTS or labelCloud, any other KITTI or OpenPCDet; the contents say which.
+ * On failure `labels` is empty, and still to be freed. */
+vn_status vn_labels_parse(const char *name, const vn_bytes *bytes, const vn_label_context *context, vn_labels *labels,
+                          vn_error *error);
+
+/* Reads the unit of angles from labelCloud's _classes.json. */
+vn_status vn_labelcloud_parse_classes(const char *name, const vn_bytes *bytes, vn_angle_unit *angles, vn_error *error);
+
+/* Refuses more than VN_MAX_OBJECTS. */
+vn_status vn_labels_add(vn_labels *labels, const vn_label *label, vn_error *error);
+void vn_labels_free(vn_labels *labels);
+
+/* A label with no KITTI row. The name must fit VN_NAME_SIZE. */
+vn_label vn_label_of(const char *name, const vn_box *box, double score);
+
+/* Class names, such as a model's. */
+typedef struct {
+    char names[VN_MAX_CLASSES][VN_NAME_SIZE];
+    size_t count;
+} vn_class_list;
+
+/* Letter case does not matter, and a space is the underscore that a KITTI file has in its place. */
+bool vn_same_class(const char *a, const char *b);
+
+/* The index of `name`, or classes->count if it is none of them. */
+size_t vn_class_find(const vn_class_list *classes, const char *name);
+
+#endif
