@@ -1,4 +1,4 @@
-# `make` builds build/voxelnet. See README.md for the other targets.
+# `make` builds build/voxelnet. docs/development.md describes the other targets.
 
 BUILD ?= build
 CFLAGS ?= -O3 -g
@@ -8,47 +8,112 @@ WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2 -Wstr
 # No contraction into fused multiply-adds: cells and losses must not depend on the compiler's mood.
 LANGUAGE = -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_FILE_OFFSET_BITS=64 -fopenmp -pthread \
            -ffp-contract=off -fno-math-errno -fno-trapping-math
+# Only recipes expand these, so pkg-config is asked after the packages are installed.
 INCLUDES = -I. -Iinclude $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBRARIES = -fopenmp -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '$(2)'))
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+asked_for = $(filter $(1),$(MAKECMDGOALS))
+# Starts a recipe's line: makes the target's folder, and shows a short name for the command unless V=1.
+step = $(if $(V),,@printf '%-6s %s\n' $(1) $(2) && )mkdir -p $(@D) &&
 
-LIBRARY_SOURCES := $(call sources,core layers voxelnet datasets,*.c)
-TOOL_SOURCES := $(wildcard tools/*.c)
-SUPPORT_SOURCES := $(call sources,tests/support,*.c)
-TEST_SOURCES := $(call sources,tests,test_*.c)
-TESTS := $(TEST_SOURCES:%.c=$(BUILD)/%)
-WRAPPED = malloc calloc realloc aligned_alloc strdup free write fsync rename
+LIBRARY_FOLDERS = core layers voxelnet datasets
+C_FILES := $(call sources,include $(LIBRARY_FOLDERS) tools tests examples,*.[ch])
+TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources,tests,test_*.c))
 
-.PHONY: all test clean
+ifeq ($(MAKELEVEL)$(call asked_for,clean),0)
+MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory $(if $(call asked_for,lint),--keep-going)
+endif
+
+.PHONY: all objects packages test lint fuzz clean
 .SECONDARY:
+.DELETE_ON_ERROR:
+
+# ---- Building
 
 all: $(BUILD)/voxelnet
 
-$(BUILD)/objects/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+objects: $(call objects,$(filter %.c,$(C_FILES)))
 
-$(BUILD)/libvoxelnet.a: $(call objects,$(LIBRARY_SOURCES))
-	$(RM) $@
-	$(AR) qcs $@ $^
+packages:
+	@CC='$(firstword $(CC))' scripts/packages $(if $(call asked_for,test demo),install,check) \
+	    cc pkg-config $(PACKAGES) $(if $(call asked_for,test lint objects),cmocka)
 
-$(BUILD)/libsupport.a: $(call objects,$(SUPPORT_SOURCES))
-	$(RM) $@
-	$(AR) qcs $@ $^
+# Rewritten only when the flags change, which then rebuilds everything.
+$(BUILD)/flags: packages
+	@mkdir -p $(@D) && flags='$(subst ','\'',$(COMPILE) $(LDFLAGS) $(LIBRARIES))' && \
+	    { echo "$$flags" | cmp -s - $@ || echo "$$flags" >$@; }
 
-$(BUILD)/voxelnet: $(call objects,$(TOOL_SOURCES)) $(BUILD)/libvoxelnet.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+$(BUILD)/objects/%.o: %.c $(BUILD)/flags
+	$(call step,CC,$<) $(COMPILE) -MMD -MP -c $< -o $@
 
-$(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libvoxelnet.a
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) -Wl,--start-group $^ -Wl,--end-group $(LIBRARIES) -lcmocka -o $@
+$(BUILD)/libvoxelnet.a: $(call objects,$(call sources,$(LIBRARY_FOLDERS),*.c))
+$(BUILD)/libtools.a: $(call objects,$(filter-out tools/main.c,$(wildcard tools/*.c)))
+$(BUILD)/libsupport.a: $(call objects,$(call sources,tests/support,*.c))
+$(BUILD)/%.a:
+	$(call step,AR,$@) $(RM) $@ && $(AR) qcs $@ $^
 
-test: $(TESTS)
-	@status=0; for test in $(TESTS); do $$test || status=1; done; exit $$status
+$(BUILD)/voxelnet: $(call objects,tools/main.c) $(BUILD)/libtools.a $(BUILD)/libvoxelnet.a
+	$(call step,LINK,$@) $(LINK) $^ $(LIBRARIES) -o $@
 
 clean:
 	$(RM) -r $(BUILD)
 
--include $(call sources,$(BUILD)/objects,*.d)
+-include $(call sources,$(BUILD)/objects $(BUILD)/lint,*.d)
+
+# ---- Tests
+
+WRAPPED = malloc calloc realloc aligned_alloc strdup free write fsync rename
+
+$(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libvoxelnet.a
+	$(call step,LINK,$@) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) -Wl,--start-group $^ -Wl,--end-group $(LIBRARIES) -lcmocka -o $@
+
+$(filter $(BUILD)/tests/tools/%,$(TESTS)): $(BUILD)/libtools.a | $(BUILD)/voxelnet
+
+test: $(TESTS)
+	@scripts/run-tests $^
+
+# ---- Lint: a file under $(BUILD)/lint records each check that has passed
+
+PYTHON_FILES := $(call sources,tools tests python examples,*.py)
+VENV = $(BUILD)/venv
+
+lint: $(C_FILES:%=$(BUILD)/lint/%.format) $(patsubst %,$(BUILD)/lint/%.tidy,$(filter %.c,$(C_FILES))) \
+      $(if $(PYTHON_FILES),$(BUILD)/lint/python)
+
+$(BUILD)/lint/%.format: % .clang-format
+	@mkdir -p $(@D) && clang-format --dry-run --Werror $< && touch $@
+
+$(BUILD)/lint/%.tidy: % .clang-tidy | packages
+	$(call step,TIDY,$<) $(COMPILE) -MM -MP -MT $@ -MF $@.d $< && \
+	    clang-tidy --quiet $< -- $(LANGUAGE) $(INCLUDES) -fno-caret-diagnostics && touch $@
+
+$(BUILD)/lint/python: $(PYTHON_FILES) ruff.toml $(VENV)/installed
+	$(call step,RUFF,'$(PYTHON_FILES)') $(VENV)/bin/ruff check --quiet --no-cache $(PYTHON_FILES) && \
+	    $(VENV)/bin/ruff format --quiet --no-cache --diff $(PYTHON_FILES)
+	$(call step,MYPY,'$(filter-out tests/%,$(PYTHON_FILES))') $(VENV)/bin/mypy --strict --ignore-missing-imports \
+	    --no-error-summary --cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES)) && touch $@
+
+$(VENV)/installed:
+	$(call step,PIP,'ruff mypy') python3 -m venv $(VENV) && \
+	    $(VENV)/bin/pip install --quiet --disable-pip-version-check ruff mypy && touch $@
+
+# ---- Fuzzing: a second make builds the library again under $(BUILD)/fuzz, instrumented
+
+FUZZERS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 600
+FUZZ_CFLAGS = -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+
+fuzz:
+	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' packages $(FUZZERS:%=run-fuzzer-%)
+
+$(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(BUILD)/libvoxelnet.a
+	$(call step,LINK,$@) $(LINK) -fsanitize=fuzzer $^ $(LIBRARIES) -o $@
+
+run-fuzzer-%: $(BUILD)/fuzz_%
+	$(call step,FUZZ,'$* for $(FUZZ_SECONDS) s') mkdir -p $<.corpus && \
+	    $< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$<. $<.corpus $(wildcard tests/fuzz/seeds/$*) \
+	    >$<.log 2>&1 || { tail -n 60 $<.log; exit 1; }
