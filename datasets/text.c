@@ -140,6 +140,21 @@ bool vn_text_next_line(vn_text *text)
     return false;
 }
 
+bool vn_text_ends_in_line(const vn_text *text)
+{
+    return text->next == text->end && text->end > text->start && text->end[-1] != '\n' && text->end[-1] != '\r';
+}
+
+void vn_text_prefer_tabs(vn_text *text)
+{
+    if (text->separator != ' ' || !holds(text->line, '\t'))
+        return;
+
+    text->separator = '\t';
+    while (text->line.start > text->start && is_blank(text->line.start[-1]))
+        text->line = (vn_field){text->line.start - 1, text->line.length + 1};
+}
+
 bool vn_text_next_field(vn_text *text, vn_field *field)
 {
     if (!text->line.length)

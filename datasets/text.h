@@ -30,11 +30,11 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *start, *end;
-    const char *next;   /* the byte after the current line's end */
-    size_t line_number; /* from 1 */
-    vn_field line;      /* what is left of the current line, less its trailing blanks and separators */
-    char separator;     /* the current line's: ';', ',', or ' ' for any run of blanks. A caller may set it, or '\t' */
-    bool keep_comments; /* set it to be given the lines that start with '#' too */
+    const char *next;        /* the byte after the current line's end */
+    size_t line_number;      /* from 1 */
+    vn_field line;           /* what is left of the current line, less its trailing blanks and separators */
+    char separator;          /* the current line's: ';', ',', or ' ' for any run of blanks. A caller may set it */
+    bool keep_comments;      /* set it to be given the lines that start with '#' too */
     bool has_decimal_commas; /* known once a number such as 1,234 has raised the question */
 } vn_text;
 
@@ -43,6 +43,12 @@ vn_status vn_text_open(const char *name, const vn_bytes *bytes, vn_text *text, v
 
 /* Lines end with LF, CRLF or CR. Skips comments, blank lines and rows of only separators. False at the end. */
 bool vn_text_next_line(vn_text *text);
+
+/* Whether the text ends in the current line, with no line end: a sign that it is cut short. */
+bool vn_text_ends_in_line(const vn_text *text);
+
+/* If blanks separate a fresh line and it has tabs, only the tabs do: its fields may then hold spaces or be empty. */
+void vn_text_prefer_tabs(vn_text *text);
 
 /* Takes a field from the line, without the blanks and double quotes around it. Between commas or semicolons it may
  * hold spaces or be empty; the empty fields that end a line are dropped. */

@@ -1,0 +1,70 @@
+#include "datasets/points/format.h"
+
+#include "core/frame.h"
+
+vn_status vn_reading_cut_short(const vn_reading *reading, vn_error *error)
+{
+    return VN_FAIL(
+        error, VN_BAD_INPUT,
+        "%s: the file is cut short: its %zu bytes hold less than its header promises; copy or download it again",
+        reading->name, reading->bytes->size);
+}
+
+vn_status vn_reading_allocate(const vn_reading *reading, const vn_layout *layout, size_t count, size_t room,
+                              vn_error *error)
+{
+    if (count > VN_MAX_POINTS)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: has more points than the limit of %d in a scan; thin or split it",
+                       reading->name, VN_MAX_POINTS);
+    if (count > room)
+        return vn_reading_cut_short(reading, error);
+
+    *reading->scan = (vn_scan){
+        .points = vn_allocate(count, sizeof(vn_point), error),
+        .count = count,
+        .has_intensity = layout->columns[VN_INTENSITY].rank > 0,
+    };
+    return reading->scan->points ? VN_OK : VN_NO_MEMORY;
+}
+
+vn_status vn_reading_decode(const vn_reading *reading, const vn_layout *layout, size_t count, const char *data,
+                            vn_order order, vn_error *error)
+{
+    size_t size = reading->bytes->size - (size_t)(data - reading->bytes->data);
+    VN_TRY(vn_reading_allocate(reading, layout, count, size / layout->record_size, error));
+    vn_layout_decode(layout, data, order, reading->scan);
+    return VN_OK;
+}
+
+void vn_reading_note_surplus(const vn_reading *reading, vn_text *text)
+{
+    if (vn_text_next_line(text))
+        vn_notice(reading->reporter, "%s: line %zu and any after it are left out: the header's count ends before them",
+                  reading->name, text->line_number);
+}
+
+vn_status vn_header_check_size(const vn_text *text, vn_error *error)
+{
+    if ((size_t)(text->next - text->start) > VN_MAX_HEADER_BYTES)
+        return VN_TEXT_FAIL(text, error, "the header is longer than the limit of %zu MiB, or this is no point cloud",
+                            VN_MAX_HEADER_BYTES / VN_MIB);
+    return VN_OK;
+}
+
+vn_status vn_header_next_line(vn_text *text, vn_field *keyword, vn_error *error)
+{
+    bool found = vn_text_next_line(text) && vn_text_next_field(text, keyword);
+    VN_TRY(vn_header_check_size(text, error));
+    if (!found || vn_text_ends_in_line(text))
+        return VN_TEXT_FAIL(text, error, "the file is cut short within its header; copy or download it again");
+    return VN_OK;
+}
+
+vn_status vn_row_status(const vn_text *text, vn_status status, vn_error *error)
+{
+    if (status == VN_BAD_INPUT && vn_text_ends_in_line(text)) {
+        const vn_error cause = *error;
+        vn_error_set(error, "%s (the file ends within this line: it may be cut short)", cause.message);
+    }
+    return status;
+}

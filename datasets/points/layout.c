@@ -1,0 +1,176 @@
+#include "datasets/points/layout.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+enum {
+    MAX_NAMES = 8
+};
+
+/* Best first, as `plain_name` spells them. Points:0 is ParaView's, Points_m_XYZ:0 VeloView's. */
+static const char *const role_names[VN_ROLES][MAX_NAMES] = {
+    {"x", "points0", "pointsmxyz0", "pointx", "posx", "positionx", "xcoordinate", "easting"},
+    {"y", "points1", "pointsmxyz1", "pointy", "posy", "positiony", "ycoordinate", "northing"},
+    {"z", "points2", "pointsmxyz2", "pointz", "posz", "positionz", "zcoordinate", "height"},
+    {"intensity", "scalarintensity", "intensities", "reflectance", "reflectivity", "scalarreflectance", "remission",
+     "i"},
+};
+
+bool vn_scalar_is_number(vn_scalar type)
+{
+    bool wide = type.size == 2 || type.size == 4 || type.size == 8;
+    return type.kind == 'f' ? wide : (type.kind == 'i' || type.kind == 'u') && (wide || type.size == 1);
+}
+
+static double half_float(uint64_t bits)
+{
+    int exponent = (int)(bits >> 10 & 31);
+    double fraction = (double)(bits & 1023);
+    double magnitude = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 31)
+        magnitude = bits & 1023 ? NAN : INFINITY;
+    return bits >> 15 ? -magnitude : magnitude;
+}
+
+double vn_scalar_read(vn_scalar type, const char *data)
+{
+    const unsigned char *bytes = (const unsigned char *)data;
+    bool negative = type.kind == 'i' && bytes[type.big_endian ? 0 : type.size - 1] >> 7;
+    uint64_t bits = negative ? UINT64_MAX : 0;
+    for (size_t i = 0; i < type.size; i++)
+        bits = bits << 8 | bytes[type.big_endian ? i : type.size - 1 - i];
+
+    if (type.kind != 'f')
+        return negative ? -(double)(0 - bits) : (double)bits;
+    if (type.size == sizeof(float))
+        return (union {
+                   uint32_t bits;
+                   float value;
+               }){(uint32_t)bits}
+            .value;
+    if (type.size == sizeof(double))
+        return (union {
+                   uint64_t bits;
+                   double value;
+               }){bits}
+            .value;
+    return half_float(bits);
+}
+
+/* A name without its punctuation and spaces, cut to fit. */
+static vn_field plain_name(vn_field name, char *buffer, size_t capacity)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < name.length && length < capacity; i++) {
+        if (!strchr(" _-.:/#%'", name.start[i]))
+            buffer[length++] = name.start[i];
+    }
+    return (vn_field){buffer, length};
+}
+
+static void claim(vn_column *column, vn_column candidate)
+{
+    if (candidate.rank > column->rank)
+        *column = candidate;
+    else if (candidate.rank == column->rank)
+        column->repeated = true;
+}
+
+static size_t grown(size_t total, size_t count, size_t size)
+{
+    const size_t too_much = VN_MAX_SCAN_BYTES + 1;
+    return size && count > (too_much - total) / size ? too_much : total + count * size;
+}
+
+void vn_layout_add(vn_layout *layout, vn_field name, vn_scalar type, size_t count)
+{
+    vn_column column = {.type = type, .index = layout->value_count, .offset = layout->record_size};
+    column.size = grown(0, count, type.size);
+    layout->value_count = grown(layout->value_count, count, 1);
+    layout->record_size = grown(layout->record_size, count, type.size);
+
+    char buffer[32];
+    vn_field plain = plain_name(name, buffer, sizeof buffer);
+    bool is_row_number = vn_field_is(plain, "i") && !layout->columns[VN_X].rank;
+    for (size_t role = 0; role < VN_ROLES && count && !is_row_number; role++) {
+        for (size_t i = 0; i < MAX_NAMES; i++) {
+            column.rank = MAX_NAMES - i;
+            if (vn_field_is(plain, role_names[role][i]))
+                claim(&layout->columns[role], column);
+        }
+    }
+}
+
+vn_layout vn_layout_unnamed(vn_scalar type, size_t value_count)
+{
+    vn_layout layout = {0};
+    for (size_t role = 0; role < vn_min(value_count, VN_ROLES); role++)
+        vn_layout_add(&layout, (vn_field){role_names[role][0], strlen(role_names[role][0])}, type, 1);
+    vn_layout_add(&layout, (vn_field){0}, type, value_count - layout.value_count);
+    return layout;
+}
+
+bool vn_layout_has_position(const vn_layout *layout)
+{
+    return layout->columns[VN_X].rank && layout->columns[VN_Y].rank && layout->columns[VN_Z].rank;
+}
+
+vn_status vn_layout_check(const vn_layout *layout, const char *name, vn_error *error)
+{
+    for (size_t role = 0; role < VN_ROLES; role++) {
+        const vn_column *column = &layout->columns[role];
+        const char *word = role_names[role][0];
+        if (!column->rank && role != VN_INTENSITY)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s: has no field named %s; points need x, y and z", name, word);
+        if (column->repeated)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s: has two fields for %s; rename or remove one", name, word);
+        if (column->rank && !vn_scalar_is_number(column->type))
+            return VN_FAIL(error, VN_BAD_INPUT, "%s: %s is not stored as a float or an integer", name, word);
+    }
+    return VN_OK;
+}
+
+vn_role vn_layout_role_at(const vn_layout *layout, size_t index)
+{
+    vn_role role = VN_X;
+    while (role < VN_ROLES && !(layout->columns[role].rank && layout->columns[role].index == index))
+        role++;
+    return role;
+}
+
+vn_point vn_point_of(const double values[VN_ROLES])
+{
+    return (vn_point){(float)values[VN_X], (float)values[VN_Y], (float)values[VN_Z], (float)values[VN_INTENSITY]};
+}
+
+void vn_layout_decode(const vn_layout *layout, const char *data, vn_order order, vn_scan *scan)
+{
+    for (size_t i = 0; i < scan->count; i++) {
+        double values[VN_ROLES] = {0};
+        for (size_t role = 0; role < VN_ROLES; role++) {
+            const vn_column *column = &layout->columns[role];
+            size_t offset = order == VN_BY_POINT ? i * layout->record_size + column->offset
+                                                 : column->offset * scan->count + i * column->size;
+            if (column->rank)
+                values[role] = vn_scalar_read(column->type, data + offset);
+        }
+        scan->points[i] = vn_point_of(values);
+    }
+}
+
+size_t vn_layout_pick(const vn_layout *layout, vn_text *text, vn_field fields[VN_ROLES])
+{
+    for (size_t role = 0; role < VN_ROLES; role++)
+        fields[role] = (vn_field){"", 0};
+
+    size_t count = 0;
+    for (vn_field field; vn_text_next_field(text, &field); count++) {
+        vn_role role = vn_layout_role_at(layout, count);
+        if (role != VN_ROLES)
+            fields[role] = field;
+    }
+    return count;
+}

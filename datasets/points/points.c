@@ -1,0 +1,85 @@
+#include "datasets/points/points.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "datasets/points/format.h"
+
+typedef struct {
+    const char *extension;
+    vn_status (*parse)(const vn_reading *reading, vn_error *error);
+} scan_format;
+
+static const scan_format formats[] = {
+    {".pcd.bin", vn_parse_nuscenes_bin}, /* before .bin, which it ends with */
+    {".bin", vn_parse_kitti_bin},
+    {".pcd", vn_parse_pcd},
+    {".ply", vn_parse_ply},
+    {".npy", vn_parse_npy},
+    {".xyz", vn_parse_table},
+    {".txt", vn_parse_table},
+    {".csv", vn_parse_table},
+};
+
+static const scan_format *format_of(const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t i = 0; i < VN_COUNT(formats); i++) {
+        size_t tail = vn_min(strlen(formats[i].extension), length);
+        if (vn_field_is((vn_field){name + length - tail, tail}, formats[i].extension))
+            return &formats[i];
+    }
+    return NULL;
+}
+
+static vn_status unknown_format(const char *name, vn_error *error)
+{
+    return VN_FAIL(error, VN_BAD_INPUT,
+                   "%s: is not named as a point cloud is; convert or rename it to .bin, .pcd.bin, .pcd, .ply, .npy, "
+                   ".xyz, .txt or .csv",
+                   name);
+}
+
+size_t vn_scan_extension_length(const char *name)
+{
+    const scan_format *format = format_of(name);
+    return format ? strlen(format->extension) : 0;
+}
+
+vn_status vn_scan_parse(const char *name, const vn_bytes *bytes, const vn_reporter *reporter, vn_scan *scan,
+                        vn_error *error)
+{
+    *scan = (vn_scan){0};
+    const scan_format *format = format_of(name);
+    if (!format)
+        return unknown_format(name, error);
+    if (bytes->size > VN_MAX_SCAN_BYTES)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is larger than the limit of %zu MiB for a scan; thin or split it",
+                       name, VN_MAX_SCAN_BYTES / VN_MIB);
+    if (!bytes->size)
+        return VN_OK;
+
+    vn_status status = format->parse(&(vn_reading){name, bytes, reporter, scan}, error);
+    if (status != VN_OK)
+        vn_scan_free(scan);
+    return status;
+}
+
+vn_status vn_scan_load(const char *path, const vn_reporter *reporter, vn_scan *scan, vn_error *error)
+{
+    *scan = (vn_scan){0};
+    if (!format_of(path))
+        return unknown_format(path, error);
+
+    vn_bytes bytes;
+    VN_TRY(vn_file_load(path, VN_MAX_SCAN_BYTES, &bytes, error));
+    vn_status status = vn_scan_parse(path, &bytes, reporter, scan, error);
+    free(bytes.data);
+    return status;
+}
+
+void vn_scan_free(vn_scan *scan)
+{
+    free(scan->points);
+    *scan = (vn_scan){0};
+}
