@@ -11,22 +11,18 @@
 #ifndef VN_DATASETS_LOADER_H
 #define VN_DATASETS_LOADER_H
 
-#include "core/error.h"
-#include "core/frame.h"
 #include "core/sensor.h"
+#include "datasets/dataset.h"
 
-struct vn_dataset;
-
-/* The data sets must outlast the loader. */
 typedef struct {
-    const struct vn_dataset *data;       /* opened on the split to train on */
-    const struct vn_dataset *paste_data; /* where pasted objects come from; NULL for `data` */
-    const char *const *class_names;      /* matched without case. Other labels only keep pasted objects away. */
-    size_t class_count;
-    vn_sensor sensor; /* that recorded both data sets */
+    const vn_split *split;  /* to train on, with scans and labels. It must outlast the loader; the rest need not. */
+    const vn_dataset *data; /* that the split is from, for its val list */
+    const vn_dataset *paste_data; /* whose train split gives the pasted objects; NULL to take them from `split` */
+    vn_class_list classes;        /* labels with other names only keep pasted objects away */
+    vn_sensor sensor;             /* that recorded both data sets */
     vn_augmentation augmentation;
     uint64_t seed;
-    size_t slots; /* frames in the pool, the one that is lent included; 0 for the default */
+    size_t slots; /* frames in the pool, the one that is lent included; 0 for 4 */
 } vn_loader_options;
 
 typedef struct vn_loader vn_loader;
@@ -35,7 +31,7 @@ typedef struct vn_loader vn_loader;
 vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *reporter, vn_loader **loader,
                            vn_error *error);
 
-/* For one taker at a time. */
+/* For one taker at a time. Its `bytes` are the pool, the paste index, the splits' tables and the thread's stack. */
 vn_frame_source vn_loader_source(vn_loader *loader);
 
 void vn_loader_free(vn_loader *loader);
