@@ -9,7 +9,8 @@
 
 enum {
     VN_MAX_CALIBRATION_BYTES = 1 << 20,
-    VN_PNG_HEADER_BYTES = 24, /* all that vn_camera_fit_image reads */
+    VN_MAX_IMAGE_SIDE = 1 << 16, /* pixels */
+    VN_PNG_HEADER_BYTES = 24,    /* all that vn_camera_fit_image reads */
 };
 
 /* The rectified camera frame is x right, y down, z forward, in metres. No pointers and no padding. */

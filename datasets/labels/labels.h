@@ -6,7 +6,7 @@
 #include "datasets/labels/camera.h"
 
 enum {
-    VN_MAX_LABEL_BYTES = 8 << 20,
+    VN_MAX_LABEL_BYTES = 4 << 20,
 };
 
 /* A row of a KITTI file. The sizes and the position are metres in the rectified camera frame. */
@@ -21,8 +21,8 @@ typedef struct {
 /* No pointers and no padding, and the name is filled up with zeros: its bytes can be stored and hashed. */
 typedef struct {
     char name[VN_NAME_SIZE];
-    vn_box box;         /* lidar frame; zeros for a KITTI row that has met no camera, and for DontCare */
-    uint32_t dont_care; /* 1 for a DontCare row, which marks a part of the image and is no object */
+    vn_box box;         /* lidar frame; zeros if dont_care, and for a KITTI row that has met no camera */
+    uint32_t dont_care; /* 1 for a row that is no object in space: DontCare, or a result with only a 2D box */
     double score;       /* 1 where the file has none */
     vn_kitti_row kitti; /* zeros in the other formats */
 } vn_label;
@@ -44,7 +44,7 @@ typedef struct {
 } vn_labels;
 
 typedef enum {
-    VN_ANGLES_UNKNOWN, /* a labelCloud file with a turned box is then refused */
+    VN_ANGLES_UNKNOWN, /* a labelCloud file whose angles could be either is then refused */
     VN_ANGLES_DEGREES,
     VN_ANGLES_RADIANS,
 } vn_angle_unit;

@@ -1,0 +1,88 @@
+/* Average precision of boxes in the lidar's frame, for any class. Every object counts. */
+#include <math.h>
+
+#include "core/box.h"
+#include "datasets/metrics/tally.h"
+
+static size_t seat_labels(vn_matching *frame, const char *name)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < frame->labels->count; i++) {
+        const vn_label *label = &frame->labels->items[i];
+        if (!label->dont_care && vn_same_class(name, label->name))
+            frame->seats[count++] = (vn_seat){.label = label};
+    }
+    return count;
+}
+
+/* The detection takes the free label that it overlaps most, if that is enough. */
+static bool join(vn_seat *seats, size_t count, const vn_box *detection, size_t measure, double iou)
+{
+    vn_seat *best = NULL;
+    for (vn_seat *seat = seats; seat < seats + count; seat++) {
+        if (seat->at[0].taken)
+            continue;
+        seat->overlap = (measure == VN_MEASURE_BEV ? vn_box_iou_bev : vn_box_iou_3d)(detection, &seat->label->box);
+        if (seat->overlap >= iou && (!best || seat->overlap > best->overlap))
+            best = seat;
+    }
+
+    if (best)
+        best->at[0].taken = true;
+    return best != NULL;
+}
+
+void vn_lidar_match(vn_matching *frame, vn_class_score *score, vn_outcome *outcomes)
+{
+    size_t objects = 0;
+    for (size_t measure = VN_MEASURE_BEV; measure <= VN_MEASURE_3D; measure++) {
+        objects = seat_labels(frame, score->name);
+        vn_outcome *next = outcomes;
+        for (size_t i = 0; i < frame->detection_count; i++) {
+            const vn_label *detection = frame->ranked[i];
+            if (!vn_same_class(score->name, detection->name))
+                continue;
+            bool found = join(frame->seats, objects, &detection->box, measure, score->iou);
+            next++->marks[measure][0] = found ? VN_TRUE_POSITIVE : VN_FALSE_POSITIVE;
+        }
+    }
+    score->lidar.objects += objects;
+}
+
+/* Walks the curve from its end, where the threshold is lowest. No threshold parts equal scores, so they are one step.
+ */
+static vn_lidar_ap average_of(const vn_class_score *score, const vn_outcome *outcomes, size_t measure)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < score->detections; i++)
+        found += outcomes[i].marks[measure][0] == VN_TRUE_POSITIVE;
+
+    vn_lidar_ap result = {0};
+    double objects = (double)score->lidar.objects;
+    double best_precision = 0;
+    double best_f1 = 0;
+    double sum = 0;
+    for (size_t kept = score->detections; found > 0; kept--) {
+        const vn_outcome *last = &outcomes[kept - 1];
+        if (kept == score->detections || last->score > last[1].score) {
+            double precision = (double)found / (double)kept;
+            double f1 = 2 * (double)found / ((double)kept + objects);
+            if (f1 >= best_f1)
+                result = (vn_lidar_ap){0, last->score, 100 * precision, 100 * (double)found / objects};
+            best_f1 = fmax(best_f1, f1);
+            best_precision = fmax(best_precision, precision);
+        }
+        if (last->marks[measure][0] == VN_TRUE_POSITIVE) {
+            sum += best_precision;
+            found--;
+        }
+    }
+    result.ap = sum > 0 ? 100 * sum / objects : 0;
+    return result;
+}
+
+void vn_lidar_average(vn_class_score *score, const vn_outcome *outcomes)
+{
+    score->lidar.bev = average_of(score, outcomes, VN_MEASURE_BEV);
+    score->lidar.volume = average_of(score, outcomes, VN_MEASURE_3D);
+}
