@@ -1,0 +1,58 @@
+/* What the program says: results on standard output; notes, warnings and progress on standard error. */
+#ifndef VN_TOOLS_CONSOLE_H
+#define VN_TOOLS_CONSOLE_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include <jansson.h>
+
+#include "core/error.h"
+
+/* It allocates nothing, and any thread may use it. It must stay where it was opened. */
+typedef struct {
+    vn_reporter reporter; /* for the library, and for vn_notice, whose messages become warnings */
+    FILE *stream;
+    bool terminal;
+    bool bar_shown;
+
+    /* The task in progress. Its rate is taken from its first report, as a resumed one does not start at 0. */
+    char task[128];
+    uint64_t first_done, last_done;
+    double started, shown;
+} vn_console;
+
+void vn_console_open(vn_console *console, FILE *stream);
+
+/* A line that is no warning. */
+void vn_console_note(vn_console *console, const char *format, ...) VN_PRINTF(2);
+
+/* A bar with the time left, redrawn in place on a terminal; elsewhere a plain line now and then. `tail` is free text,
+ * such as a loss. A total of 0 is unknown. Reports may come at any rate. */
+void vn_console_progress(vn_console *console, const char *task, uint64_t done, uint64_t total, const char *tail);
+
+/* Takes the bar off the terminal. Call it before printing to standard output in the middle of a task. */
+void vn_console_clear(vn_console *console);
+
+/* For use in place: printf("%s", vn_size_text(bytes).text). */
+typedef struct {
+    char text[32];
+} vn_short_text;
+
+vn_short_text vn_size_text(size_t bytes);       /* "512 B", "420 MiB", "1.50 GiB" */
+vn_short_text vn_duration_text(double seconds); /* "0.36 s", "42 s", "3 min 20 s", "2 h 5 min" */
+
+/* A number with the fewest digits that give the same float back, or null if it is not finite. */
+json_t *vn_json_float(float value);
+
+/* A string. If `text` is not UTF-8, as a file's name need not be, its bytes above 127 are spelled \xNN. */
+json_t *vn_json_text(const char *text);
+
+/* Prints `object` on standard output as one flushed line, and releases it. NULL is a failed allocation, so that a call
+ * of json_pack can stand as the argument. */
+vn_status vn_print_json(vn_console *console, json_t *object, vn_error *error);
+
+/* Flushes standard output, and fails if any of what was printed there is lost. */
+vn_status vn_flush_output(vn_error *error);
+
+#endif

@@ -1,0 +1,106 @@
+/* voxelnet info: what is in a file. */
+#include <math.h>
+
+#include "datasets/points/points.h"
+#include "tools/commands.h"
+
+/* Of the points with finite x, y and z. What has no value, as in an empty cloud, is NAN. */
+typedef struct {
+    size_t count;
+    float low[3], high[3], mean[3];
+    float min_intensity, max_intensity;
+} cloud_summary;
+
+static cloud_summary summarise(const vn_scan *scan)
+{
+    cloud_summary summary = {
+        .low = {NAN, NAN, NAN}, .high = {NAN, NAN, NAN}, .min_intensity = NAN, .max_intensity = NAN};
+    double sums[3] = {0};
+    for (size_t i = 0; i < scan->count; i++) {
+        const vn_point *point = &scan->points[i];
+        if (!isfinite(point->x) || !isfinite(point->y) || !isfinite(point->z))
+            continue;
+
+        summary.count++;
+        const float place[3] = {point->x, point->y, point->z};
+        for (size_t axis = 0; axis < 3; axis++) {
+            summary.low[axis] = fminf(summary.low[axis], place[axis]);
+            summary.high[axis] = fmaxf(summary.high[axis], place[axis]);
+            sums[axis] += place[axis];
+        }
+        if (scan->has_intensity && isfinite(point->intensity)) {
+            summary.min_intensity = fminf(summary.min_intensity, point->intensity);
+            summary.max_intensity = fmaxf(summary.max_intensity, point->intensity);
+        }
+    }
+
+    for (size_t axis = 0; axis < 3; axis++)
+        summary.mean[axis] = summary.count ? (float)(sums[axis] / (double)summary.count) : NAN;
+    return summary;
+}
+
+static json_t *json_place(const float place[3])
+{
+    return json_pack("[ooo]", vn_json_float(place[0]), vn_json_float(place[1]), vn_json_float(place[2]));
+}
+
+static json_t *cloud_json(const char *path, const vn_scan *scan, const cloud_summary *summary)
+{
+    return json_pack("{so sI sI so so so so so}", "file", vn_json_text(path), "points", (json_int_t)summary->count,
+                     "not_finite", (json_int_t)(scan->count - summary->count), "mean", json_place(summary->mean), "min",
+                     json_place(summary->low), "max", json_place(summary->high), "min_intensity",
+                     vn_json_float(summary->min_intensity), "max_intensity", vn_json_float(summary->max_intensity));
+}
+
+static void print_cloud(const char *path, const vn_scan *scan, const cloud_summary *summary)
+{
+    printf("%s\n  points     %zu", path, summary->count);
+    if (summary->count < scan->count)
+        printf(", and %zu that are not finite", scan->count - summary->count);
+    printf("\n");
+    if (summary->count == 0)
+        return;
+
+    for (int axis = 0; axis < 3; axis++)
+        printf("  %-10c %.2f to %.2f, mean %.2f\n", 'x' + axis, summary->low[axis], summary->high[axis],
+               summary->mean[axis]);
+    if (isnan(summary->max_intensity))
+        printf("  intensity  none\n");
+    else
+        printf("  intensity  %g to %g\n", summary->min_intensity, summary->max_intensity);
+}
+
+static vn_status describe_cloud(const char *path, const vn_options *options, vn_console *console, vn_error *error)
+{
+    vn_scan scan;
+    VN_TRY(vn_scan_load(path, &console->reporter, &scan, error));
+    const cloud_summary summary = summarise(&scan);
+
+    vn_status status = VN_OK;
+    if (options->given[OPTION_JSON])
+        status = vn_print_json(console, cloud_json(path, &scan, &summary), error);
+    else
+        print_cloud(path, &scan, &summary);
+    vn_scan_free(&scan);
+    return status;
+}
+
+static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
+{
+    for (size_t i = 0; i < options->operand_count; i++) {
+        VN_TRY(describe_cloud(options->operands[i], options, console, error));
+        VN_TRY(vn_flush_output(error));
+    }
+    return VN_OK;
+}
+
+const vn_command vn_info_command = {
+    .usage.name = "info",
+    .usage.operands = "FILE...",
+    .usage.summary = "describe a point cloud",
+    .usage.help = "Describes point clouds as they are stored: .bin, .pcd.bin, .pcd, .ply, .npy,\n"
+                  ".xyz, .txt or .csv.\n\n"
+                  "  voxelnet info scan.pcd\n",
+    .usage.optional = {OPTION_JSON},
+    .run = run,
+};

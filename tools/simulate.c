@@ -1,0 +1,37 @@
+/* voxelnet simulate: a labelled data set for those who have none yet. */
+#include "datasets/simulator.h"
+#include "tools/commands.h"
+
+static vn_status check(const vn_options *options, vn_error *error)
+{
+    if (options->beams != 16 && options->beams != 32 && options->beams != 64)
+        return VN_FAIL(error, VN_BAD_INPUT, "--beams '%zu': expected 64, 32 or 16", options->beams);
+    return VN_OK;
+}
+
+static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
+{
+    const vn_simulation simulation = {.seed = options->seed, .beams = options->beams};
+    VN_TRY(vn_simulation_write(&simulation, options->frames, options->output, &console->reporter, error));
+
+    if (options->given[OPTION_JSON])
+        return vn_print_json(
+            console,
+            json_pack("{so sI}", "folder", vn_json_text(options->output), "frames", (json_int_t)options->frames),
+            error);
+    printf("Wrote %zu simulated frame%s to %s\n", options->frames, options->frames == 1 ? "" : "s", options->output);
+    return VN_OK;
+}
+
+const vn_command vn_simulate_command = {
+    .usage.name = "simulate",
+    .usage.summary = "write a labelled synthetic data set",
+    .usage.help = "Writes scans of made-up streets with cars, pedestrians and cyclists, in KITTI's\n"
+                  "layout. The last fifth of the frames is the val split.\n\n"
+                  "  voxelnet simulate -o streets --frames 200\n",
+    .usage.output = {"DIR", "a new or empty folder to write"},
+    .usage.required = {OPTION_OUTPUT},
+    .usage.optional = {OPTION_FRAMES, OPTION_BEAMS, OPTION_SEED, OPTION_JSON},
+    .check = check,
+    .run = run,
+};

@@ -1,0 +1,38 @@
+/* The values of options, from text. A parser's error says what was expected; the caller adds the option's name. */
+#ifndef VN_TOOLS_VALUES_H
+#define VN_TOOLS_VALUES_H
+
+#include "datasets/labels/labels.h"
+
+/* What a value may be. */
+typedef struct {
+    const char *form; /* as help shows it: "N", "X0,Y0,Z0,X1,Y1,Z1", "auto|none|block" */
+    double low, high; /* of each number in it */
+} vn_value_rule;
+
+typedef struct {
+    const char *paths[16];
+    size_t count;
+} vn_path_list;
+
+typedef struct {
+    double others; /* for the classes that are not named; 0 if it was not given */
+    vn_class_list classes;
+    double of_class[VN_MAX_CLASSES];
+} vn_iou_list;
+
+/* Each fills the type that stands beside it. Pointers borrow `text`. Lists are added to. */
+typedef vn_status vn_value_parser(const char *text, const vn_value_rule *rule, void *value, vn_error *error);
+
+vn_value_parser vn_parse_text;    /* const char * */
+vn_value_parser vn_parse_paths;   /* vn_path_list */
+vn_value_parser vn_parse_whole;   /* uint64_t */
+vn_value_parser vn_parse_count;   /* size_t */
+vn_value_parser vn_parse_size;    /* size_t: bytes, from 512M, 1.5G or 512MiB */
+vn_value_parser vn_parse_numbers; /* double[], as many as the form has */
+vn_value_parser vn_parse_range;   /* double[6]: the lower corner, then the upper */
+vn_value_parser vn_parse_choice;  /* an enumeration in the order of the form's words */
+vn_value_parser vn_parse_classes; /* vn_class_list */
+vn_value_parser vn_parse_ious;    /* vn_iou_list, from "0.5" or "Car=0.7,0.25" */
+
+#endif
