@@ -47,12 +47,13 @@ typedef struct {
     bool scans;           /* read them, and leave out the frames that have none */
     bool labels;          /* likewise. With scans too, KITTI's labels must have their calibration */
     bool skip_unreadable; /* a frame with an unreadable file is named in a notice and left out, and is no error */
+    bool may_be_empty;    /* a split with no frames is no error */
 } vn_split_request;
 
 /* Frames in the order of their ids, in a cache file of their own. It does not need its data set to stay open. */
 typedef struct vn_split vn_split;
 
-/* Reads the frames into the cache, unless they are there. A split with no frames is an error. */
+/* Reads the frames into the cache, unless they are there. */
 vn_status vn_dataset_select(const vn_dataset *dataset, const vn_split_request *request, vn_split **split,
                             vn_error *error);
 void vn_split_close(vn_split *split);

@@ -1,0 +1,239 @@
+#include "datasets/store/choice.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+static const char *list_name(const vn_dataset *dataset, const vn_entry *list)
+{
+    return vn_cache_string(&dataset->catalog.cache, list->id);
+}
+
+/* As it is spelled, or else in any letter case. */
+static const vn_entry *find_list(const vn_dataset *dataset, const char *name)
+{
+    const vn_entry *found = NULL;
+    for (size_t i = 0; i < dataset->list_count; i++) {
+        const char *candidate = list_name(dataset, dataset->lists[i]);
+        if (strcmp(candidate, name) == 0 || (!found && strcasecmp(candidate, name) == 0))
+            found = dataset->lists[i];
+    }
+    return found;
+}
+
+bool vn_dataset_has_list(const vn_dataset *dataset, const char *name)
+{
+    return find_list(dataset, name) != NULL;
+}
+
+static const vn_shelf *usual_shelf(const vn_dataset *dataset)
+{
+    return dataset->main.ids.count > 0 ? &dataset->main : &dataset->testing;
+}
+
+/* KITTI's ImageSets/test.txt has the ids of testing/, which are those of other frames in training/. */
+static const vn_shelf *shelf_of_list(const vn_dataset *dataset, const vn_entry *list)
+{
+    const char *name = list_name(dataset, list);
+    bool for_testing = (strcasecmp(name, "test") == 0 || strcasecmp(name, "testing") == 0) &&
+                       (dataset->has_halves || dataset->testing.ids.count > 0);
+    return for_testing || list->half == VN_HALF_TESTING ? &dataset->testing : &dataset->main;
+}
+
+static vn_status start(vn_choice *choice, const vn_shelf *shelf, bool all, vn_error *error)
+{
+    choice->shelf = shelf;
+    choice->chosen = vn_allocate(shelf->ids.count, sizeof(bool), error);
+    if (!choice->chosen)
+        return VN_NO_MEMORY;
+
+    for (size_t i = 0; i < shelf->ids.count; i++)
+        choice->chosen[i] = all;
+    return VN_OK;
+}
+
+static const vn_reporter *reporter_of(const vn_choice *choice)
+{
+    return choice->dataset->catalog.options.reporter;
+}
+
+/* The text is that of choice->origin. */
+static vn_status choose_listed(vn_choice *choice, const vn_shelf *shelf, const vn_bytes *text, vn_error *error)
+{
+    vn_absent_ids absent;
+    VN_TRY(start(choice, shelf, false, error));
+    VN_TRY(vn_ids_parse(choice->origin.text, text, &shelf->ids, choice->chosen, &absent, error));
+
+    choice->summary.absent = absent.count;
+    if (absent.count > 0)
+        vn_notice(reporter_of(choice), "%s: listed, but not in the data set: %zu (the first is \"%s\")",
+                  choice->origin.text, absent.count, absent.first);
+    return VN_OK;
+}
+
+static vn_status no_testing_frames(const vn_choice *choice, vn_error *error)
+{
+    return VN_FAIL(error, VN_BAD_INPUT,
+                   "%s: the split is that of KITTI's testing/ folder, and the data set has no scans there; to take "
+                   "listed ids from training/, give the list's path to --split",
+                   choice->origin.text);
+}
+
+static vn_status choose_list(vn_choice *choice, const vn_entry *list, vn_error *error)
+{
+    const vn_dataset *dataset = choice->dataset;
+    const vn_shelf *shelf = shelf_of_list(dataset, list);
+    choice->origin = vn_catalog_name(&dataset->catalog, list);
+    if (shelf == &dataset->testing && shelf->ids.count == 0)
+        return no_testing_frames(choice, error);
+
+    vn_bytes text;
+    VN_TRY(vn_catalog_load(&dataset->catalog, list, &text, error));
+    vn_status status = choose_listed(choice, shelf, &text, error);
+    free(text.data);
+    return status;
+}
+
+/* A file of ids means testing/ if it has paths that say so, or if it has the name of KITTI's list and can be that. */
+static const vn_shelf *shelf_of_file(const vn_choice *choice, const vn_bytes *text)
+{
+    const vn_dataset *dataset = choice->dataset;
+    bool named_so = strcasecmp(strrchr(choice->origin.text, '/'), "/test.txt") == 0 && !choice->request->labels;
+    if (dataset->testing.ids.count == 0 || !(named_so || strstr(text->data, "testing/velodyne/")))
+        return usual_shelf(dataset);
+
+    vn_notice(reporter_of(choice), "%s: these ids are taken from testing/, not training/", choice->origin.text);
+    return &dataset->testing;
+}
+
+static vn_status choose_file(vn_choice *choice, const char *path, vn_error *error)
+{
+    if (!realpath(path, choice->origin.text))
+        return vn_io_error(path, "open", error);
+
+    vn_bytes text;
+    VN_TRY(vn_file_load(path, VN_MAX_LIST_BYTES, &text, error));
+    vn_status status = choose_listed(choice, shelf_of_file(choice, &text), &text, error);
+    free(text.data);
+    return status;
+}
+
+static vn_status no_such_split(const vn_dataset *dataset, const char *name, vn_error *error)
+{
+    char known[512] = "";
+    size_t length = 0;
+    for (size_t i = 0; i < dataset->list_count && length < sizeof known; i++)
+        length +=
+            (size_t)snprintf(known + length, sizeof known - length, ", %s", list_name(dataset, dataset->lists[i]));
+    if (dataset->testing.ids.count > 0 && length < sizeof known)
+        length += (size_t)snprintf(known + length, sizeof known - length, ", testing");
+
+    return VN_FAIL(error, VN_BAD_INPUT, "%s: is neither a split of the data set nor a file of ids; %s%s", name,
+                   length > 0 ? "its splits are" : "it has no lists in ImageSets/", known + (length > 0));
+}
+
+static vn_status choose_named(vn_choice *choice, const char *name, vn_error *error)
+{
+    const vn_dataset *dataset = choice->dataset;
+    const vn_entry *list = find_list(dataset, name);
+    if (list)
+        return choose_list(choice, list, error);
+
+    if (strcasecmp(name, "testing") == 0 && dataset->testing.ids.count > 0)
+        return start(choice, &dataset->testing, true, error);
+    if (strcasecmp(name, "training") == 0 && dataset->has_halves)
+        return start(choice, &dataset->main, true, error);
+
+    struct stat about;
+    if (stat(name, &about) == 0 && !S_ISDIR(about.st_mode))
+        return choose_file(choice, name, error);
+    return no_such_split(dataset, name, error);
+}
+
+static vn_status mark_list(const vn_choice *choice, const vn_entry *list, bool *listed, vn_error *error)
+{
+    const vn_catalog *catalog = &choice->dataset->catalog;
+    vn_bytes text;
+    VN_TRY(vn_catalog_load(catalog, list, &text, error));
+
+    vn_absent_ids absent;
+    const vn_path name = vn_catalog_name(catalog, list);
+    vn_status status = vn_ids_parse(name.text, &text, &choice->shelf->ids, listed, &absent, error);
+    free(text.data);
+    return status;
+}
+
+/* Unchooses the list's frames, and counts those that were chosen. */
+static vn_status hold_out(vn_choice *choice, const vn_entry *list, size_t *count, vn_error *error)
+{
+    bool *listed = vn_allocate(choice->shelf->ids.count, sizeof(bool), error);
+    vn_status status = listed ? mark_list(choice, list, listed, error) : VN_NO_MEMORY;
+
+    for (size_t i = 0; status == VN_OK && i < choice->shelf->ids.count; i++) {
+        *count += choice->chosen[i] && listed[i];
+        choice->chosen[i] &= !listed[i];
+    }
+    free(listed);
+    return status;
+}
+
+static const vn_entry *usual_list(const vn_dataset *dataset, const char *name)
+{
+    const vn_entry *list = find_list(dataset, name);
+    return list && shelf_of_list(dataset, list) == usual_shelf(dataset) ? list : NULL;
+}
+
+static vn_status choose_usual(vn_choice *choice, vn_usual_split usual, vn_error *error)
+{
+    const vn_dataset *dataset = choice->dataset;
+    const vn_entry *list = usual == VN_SPLIT_ALL ? NULL : usual_list(dataset, usual == VN_SPLIT_VAL ? "val" : "train");
+    const vn_entry *held_out = usual == VN_SPLIT_TRAIN ? usual_list(dataset, "val") : NULL;
+    choice->summary.fell_back = usual != VN_SPLIT_ALL && !list && !held_out;
+
+    VN_TRY(list ? choose_list(choice, list, error) : start(choice, usual_shelf(dataset), true, error));
+    if (!held_out)
+        return VN_OK;
+
+    size_t count = 0;
+    VN_TRY(hold_out(choice, held_out, &count, error));
+    choice->holds_out = count > 0;
+    if (list && count > 0)
+        vn_notice(reporter_of(choice), "%s: frames left out for being in the val list too: %zu", choice->origin.text,
+                  count);
+    return VN_OK;
+}
+
+/* Unchooses the frames that have no file in that role, and counts them. */
+static size_t require(vn_choice *choice, vn_role role, const char *lack)
+{
+    size_t count = 0;
+    const char *first = NULL;
+    for (size_t i = 0; i < choice->shelf->ids.count; i++) {
+        if (choice->chosen[i] && !choice->shelf->frames[i].of[role]) {
+            choice->chosen[i] = false;
+            first = count++ == 0 ? choice->shelf->ids.items[i] : first;
+        }
+    }
+    if (count > 0)
+        vn_notice(reporter_of(choice), "frames left out %s: %zu (the first is %s)", lack, count, first);
+    return count;
+}
+
+vn_status vn_choose(vn_choice *choice, vn_error *error)
+{
+    const vn_split_request *request = choice->request;
+    VN_TRY(vn_path_format(&choice->origin, error, "%s", choice->dataset->catalog.sources[0]));
+    VN_TRY(request->name ? choose_named(choice, request->name, error) : choose_usual(choice, request->usual, error));
+
+    vn_split_summary *summary = &choice->summary;
+    if (request->scans)
+        summary->scanless = require(choice, VN_ROLE_SCAN, "for having no scan");
+    if (request->labels)
+        summary->unlabelled = require(choice, VN_ROLE_LABELS, "as unlabelled, for having no label file");
+
+    for (size_t i = 0; i < choice->shelf->ids.count; i++)
+        summary->frame_count += choice->chosen[i];
+    return VN_OK;
+}

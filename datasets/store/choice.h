@@ -1,0 +1,20 @@
+/* From the name of a split to its frames. */
+#ifndef VN_DATASETS_CHOICE_H
+#define VN_DATASETS_CHOICE_H
+
+#include "datasets/store/index.h"
+
+typedef struct {
+    const vn_dataset *dataset;
+    const vn_split_request *request;
+    const vn_shelf *shelf;
+    bool *chosen;             /* for each frame on the shelf; for free() */
+    vn_path origin;           /* the list's file, or else the first source */
+    bool holds_out;           /* frames of the val list were taken away */
+    vn_split_summary summary; /* frame_count, fell_back, and the frames left out so far */
+} vn_choice;
+
+/* The caller sets the data set and the request, and zeros the rest. Chosen frames have the files that it asks for. */
+vn_status vn_choose(vn_choice *choice, vn_error *error);
+
+#endif

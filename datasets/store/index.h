@@ -1,0 +1,34 @@
+/* A catalog's files, gathered into frames. */
+#ifndef VN_DATASETS_INDEX_H
+#define VN_DATASETS_INDEX_H
+
+#include "datasets/store/catalog.h"
+#include "datasets/store/ids.h"
+
+/* By role, and NULL where there is none. A frame has a scan or labels. */
+typedef struct {
+    const vn_entry *of[VN_ROLE_LIST];
+} vn_frame_files;
+
+/* Frames whose ids are distinct. */
+typedef struct {
+    vn_ids ids;
+    vn_frame_files *frames;
+    bool has_cameras;
+} vn_shelf;
+
+struct vn_dataset {
+    vn_catalog catalog;
+    vn_shelf main, testing; /* `main` has all that is not in a testing/ folder */
+    const vn_entry **lists; /* in the order of their names */
+    size_t list_count;
+    bool has_halves; /* there is a training/ or a testing/ folder */
+};
+
+/* Opens dataset->catalog, as vn_catalog_open does, and fills in the rest. */
+vn_status vn_index_open(vn_dataset *dataset, const char *const *sources, size_t source_count, vn_error *error);
+
+/* Whether the frame is in KITTI's layout, where labels cover only what the camera sees. */
+bool vn_frame_is_kitti(const vn_frame_files *frame);
+
+#endif

@@ -1,0 +1,250 @@
+#include "datasets/store/pack.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/random.h"
+#include "datasets/points/points.h"
+#include "datasets/store/annotations.h"
+#include "datasets/store/source.h"
+
+typedef struct {
+    const vn_choice *choice;
+    const vn_catalog *catalog;
+    const vn_shelf *shelf;
+    vn_cache_writer *writer;
+    vn_packed_frame *records; /* for each frame on the shelf */
+    bool *awaited;            /* likewise: its scan is still to come */
+    size_t scans_read, scan_count;
+    vn_labels labels;
+} frame_packer;
+
+/* Makes a failure to read the frame's own problem, if the caller can do without the frame. */
+static vn_status set_aside(frame_packer *packer, vn_packed_frame *record, vn_status status, vn_error *error)
+{
+    if (status == VN_NO_MEMORY || !packer->choice->request->skip_unreadable)
+        return status;
+    return vn_cache_put_string(packer->writer, error->message, strlen(error->message), &record->problem, error);
+}
+
+static vn_status put(frame_packer *packer, vn_packed_frame *record, const void *data, size_t size, uint64_t *offset,
+                     vn_error *error)
+{
+    record->hash = vn_hash(record->hash, data, size);
+    return vn_cache_put_data(packer->writer, data, size, offset, error);
+}
+
+static vn_status parse_annotations(frame_packer *packer, const vn_frame_files *frame, vn_camera *camera,
+                                   vn_error *error)
+{
+    const vn_split_request *request = packer->choice->request;
+    bool has_camera = frame->of[VN_ROLE_CALIBRATION] != NULL;
+    if (has_camera)
+        VN_TRY(vn_frame_parse_camera(packer->catalog, frame, camera, error));
+    else if (request->scans && packer->shelf->has_cameras && vn_frame_is_kitti(frame))
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%.800s: has no calibration in calib/, so it cannot be cropped as the others are",
+                       vn_catalog_name(packer->catalog, frame->of[VN_ROLE_SCAN]).text);
+
+    if (!request->labels)
+        return VN_OK;
+    return vn_frame_parse_labels(packer->catalog, frame, has_camera ? camera : NULL, &packer->labels, error);
+}
+
+static vn_status pack_annotations(frame_packer *packer, const vn_frame_files *frame, vn_packed_frame *record,
+                                  vn_error *error)
+{
+    vn_camera camera;
+    vn_status status = parse_annotations(packer, frame, &camera, error);
+    if (status != VN_OK)
+        return set_aside(packer, record, status, error);
+
+    const vn_labels *labels = &packer->labels;
+    record->has_camera = frame->of[VN_ROLE_CALIBRATION] != NULL;
+    record->labelled = frame->of[VN_ROLE_LABELS] != NULL;
+    record->label_format = (uint8_t)labels->format;
+    record->label_count = (uint32_t)labels->count;
+    if (labels->format == VN_LABELS_KITTI && packer->choice->request->scans && !record->has_camera)
+        return VN_FAIL(
+            error, VN_BAD_INPUT,
+            "%.700s: KITTI's labels are in the camera's frame, and there is no calibration; give calib/ID.txt "
+            "(data_object_calib.zip) too, beside velodyne/ and label_2/",
+            vn_catalog_name(packer->catalog, frame->of[VN_ROLE_LABELS]).text);
+
+    VN_TRY(put(packer, record, &camera, record->has_camera ? sizeof camera : 0, &record->camera, error));
+    return put(packer, record, labels->items, labels->count * sizeof(vn_label), &record->labels, error);
+}
+
+static void keep_warning(void *context, const char *message)
+{
+    vn_error_set(context, "%s", message);
+}
+
+static vn_status parse_scan(const vn_member *member, vn_error *warning, vn_scan *scan, vn_error *error)
+{
+    vn_bytes bytes;
+    VN_TRY(vn_member_load(member, VN_MAX_SCAN_BYTES, &bytes, error));
+
+    const vn_reporter reporter = {.notice = keep_warning, .context = warning};
+    vn_status status = vn_scan_parse(member->name, &bytes, &reporter, scan, error);
+    free(bytes.data);
+    return status;
+}
+
+static vn_status pack_points(frame_packer *packer, size_t index, vn_scan *scan, vn_error *error)
+{
+    vn_packed_frame *record = &packer->records[index];
+    size_t count = scan->count;
+    if (record->has_camera) {
+        vn_camera camera;
+        VN_TRY(vn_frame_parse_camera(packer->catalog, &packer->shelf->frames[index], &camera, error));
+        count = vn_camera_crop(&camera, scan->points, count);
+    }
+
+    record->point_count = (uint32_t)count;
+    record->cropped_points = (uint32_t)(scan->count - count);
+    record->has_intensity = scan->has_intensity;
+    return put(packer, record, scan->points, count * sizeof(vn_point), &record->points, error);
+}
+
+static vn_status pack_scan(frame_packer *packer, size_t index, const vn_member *member, vn_error *error)
+{
+    vn_packed_frame *record = &packer->records[index];
+    vn_error warning = {""};
+    vn_scan scan;
+    vn_status status = parse_scan(member, &warning, &scan, error);
+    if (status != VN_OK)
+        return set_aside(packer, record, status, error);
+
+    status = pack_points(packer, index, &scan, error);
+    vn_scan_free(&scan);
+    if (status != VN_OK || !warning.message[0])
+        return status;
+    return vn_cache_put_string(packer->writer, warning.message, strlen(warning.message), &record->warning, error);
+}
+
+static vn_status visit_member(void *context, const vn_member *member, vn_error *error)
+{
+    frame_packer *packer = context;
+    const vn_shelf *shelf = packer->shelf;
+    vn_place place = vn_place_of(member->name, VN_HOLDS_DATA);
+    size_t index = place.role == VN_ROLE_SCAN ? vn_ids_find(&shelf->ids, place.id) : shelf->ids.count;
+    if (index == shelf->ids.count || !packer->awaited[index] ||
+        shelf->frames[index].of[VN_ROLE_SCAN]->identity != member->stamp)
+        return VN_OK;
+
+    packer->awaited[index] = false;
+    VN_TRY(pack_scan(packer, index, member, error));
+    vn_progress(packer->catalog->options.reporter, "reading scans", ++packer->scans_read, packer->scan_count);
+    return VN_OK;
+}
+
+/* The first scan in that source that is still to come, or NULL. */
+static const vn_entry *awaited_from(const frame_packer *packer, size_t source)
+{
+    for (size_t i = 0; i < packer->shelf->ids.count; i++) {
+        const vn_entry *scan = packer->shelf->frames[i].of[VN_ROLE_SCAN];
+        if (packer->awaited[i] && scan->source == source)
+            return scan;
+    }
+    return NULL;
+}
+
+static vn_status pack_scans_from(frame_packer *packer, size_t source, vn_error *error)
+{
+    if (!awaited_from(packer, source))
+        return VN_OK;
+
+    const vn_visitor visitor = {.visit = visit_member, .context = packer};
+    VN_TRY(vn_source_visit(packer->catalog->sources[source], &visitor, error));
+
+    const vn_entry *missed = awaited_from(packer, source);
+    if (missed)
+        return VN_FAIL(error, VN_IO_FAILED, "%.800s: changed while the data set was being read; try again",
+                       vn_catalog_name(packer->catalog, missed).text);
+    return VN_OK;
+}
+
+/* Labels come first, so that what is wrong with them is known before the long wait for the scans. */
+static vn_status pack_frames(frame_packer *packer, vn_error *error)
+{
+    const vn_choice *choice = packer->choice;
+    const vn_ids *ids = &packer->shelf->ids;
+    for (size_t i = 0; i < ids->count; i++) {
+        if (!choice->chosen[i])
+            continue;
+        vn_packed_frame *record = &packer->records[i];
+        VN_TRY(vn_cache_put_string(packer->writer, ids->items[i], strlen(ids->items[i]), &record->id, error));
+        VN_TRY(pack_annotations(packer, &packer->shelf->frames[i], record, error));
+        packer->awaited[i] = choice->request->scans && !record->problem;
+        packer->scan_count += packer->awaited[i];
+    }
+
+    for (size_t source = 0; source < packer->catalog->source_count; source++)
+        VN_TRY(pack_scans_from(packer, source, error));
+
+    for (size_t i = 0; i < ids->count; i++) {
+        if (choice->chosen[i])
+            VN_TRY(vn_cache_put_record(packer->writer, &packer->records[i], error));
+    }
+    return VN_OK;
+}
+
+static vn_status fill_pack(void *context, vn_cache_writer *writer, vn_error *error)
+{
+    frame_packer *packer = context;
+    vn_pool pool = {0};
+    packer->writer = writer;
+    packer->records = vn_pool_take(&pool, packer->shelf->ids.count, sizeof *packer->records);
+    packer->awaited = vn_pool_take(&pool, packer->shelf->ids.count, sizeof *packer->awaited);
+
+    vn_status status = vn_pool_status(&pool, error);
+    if (status == VN_OK)
+        status = pack_frames(packer, error);
+    vn_labels_free(&packer->labels);
+    vn_pool_free(&pool);
+    return status;
+}
+
+/* By the split's name and not its frames, so that a list or a folder that grows replaces its old file. */
+static uint64_t key_of(const vn_choice *choice)
+{
+    const vn_dataset *dataset = choice->dataset;
+    const bool facts[] = {choice->shelf == &dataset->testing, choice->request->scans, choice->request->labels,
+                          choice->holds_out};
+    uint64_t key = vn_hash(dataset->catalog.key, facts, sizeof facts);
+    return vn_hash(key, choice->origin.text, strlen(choice->origin.text));
+}
+
+static uint64_t stamp_of(const vn_choice *choice)
+{
+    const vn_shelf *shelf = choice->shelf;
+    const uint64_t facts[] = {sizeof(vn_camera), sizeof(vn_label), shelf->has_cameras};
+    uint64_t stamp = vn_hash(key_of(choice), facts, sizeof facts);
+
+    for (size_t i = 0; i < shelf->ids.count; i++) {
+        for (size_t role = 0; choice->chosen[i] && role < VN_COUNT(shelf->frames->of); role++) {
+            const vn_entry *entry = shelf->frames[i].of[role];
+            if (!entry)
+                continue;
+            const char *path = vn_cache_string(&choice->dataset->catalog.cache, entry->path);
+            stamp = vn_hash(vn_mix(stamp) + entry->identity, path, strlen(path));
+        }
+    }
+    return stamp;
+}
+
+vn_status vn_pack_open(const vn_choice *choice, vn_cache *cache, vn_error *error)
+{
+    const vn_catalog *catalog = &choice->dataset->catalog;
+    frame_packer packer = {.choice = choice, .catalog = catalog, .shelf = choice->shelf};
+    const vn_cache_recipe recipe = {.folder = catalog->options.cache,
+                                    .extension = "frames",
+                                    .key = key_of(choice),
+                                    .stamp = stamp_of(choice),
+                                    .record_size = sizeof(vn_packed_frame),
+                                    .fill = fill_pack,
+                                    .context = &packer,
+                                    .reporter = catalog->options.reporter};
+    return vn_cache_open(&recipe, cache, error);
+}

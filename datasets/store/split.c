@@ -1,0 +1,186 @@
+/* A split is its cache file, less the frames that could not be read. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/random.h"
+#include "datasets/store/pack.h"
+
+enum {
+    WARNINGS_SHOWN = 3, /* what is odd about one scan is mostly odd about all */
+};
+
+struct vn_split {
+    vn_cache cache;
+    vn_split_summary summary;
+    bool testing;
+};
+
+static const vn_packed_frame *record_of(const vn_split *split, size_t frame)
+{
+    assert(frame < split->summary.frame_count);
+    return (const vn_packed_frame *)split->cache.records + frame;
+}
+
+static const char *id_of(const vn_split *split, size_t frame)
+{
+    return vn_cache_string(&split->cache, record_of(split, frame)->id);
+}
+
+static vn_status drop_unreadable(vn_split *split, const vn_choice *choice, vn_error *error)
+{
+    vn_packed_frame *records = split->cache.records;
+    split->summary.frame_count = 0;
+    for (size_t i = 0; i < split->cache.record_count; i++) {
+        if (!records[i].problem) {
+            records[split->summary.frame_count++] = records[i];
+            continue;
+        }
+
+        const char *problem = vn_cache_string(&split->cache, records[i].problem);
+        if (!choice->request->skip_unreadable)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s", problem);
+        vn_notice(choice->dataset->catalog.options.reporter, "frame %s is left out: %s",
+                  vn_cache_string(&split->cache, records[i].id), problem);
+        split->summary.unreadable++;
+    }
+    return VN_OK;
+}
+
+static void repeat_warnings(const vn_split *split, const vn_reporter *reporter)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < split->summary.frame_count; i++) {
+        uint64_t warning = record_of(split, i)->warning;
+        if (warning && count++ < WARNINGS_SHOWN)
+            vn_notice(reporter, "%s", vn_cache_string(&split->cache, warning));
+    }
+    if (count > WARNINGS_SHOWN)
+        vn_notice(reporter, "further scans with a warning: %zu", count - WARNINGS_SHOWN);
+}
+
+static void summarise(vn_split *split)
+{
+    vn_split_summary *summary = &split->summary;
+    for (size_t i = 0; i < summary->frame_count; i++) {
+        const vn_packed_frame *record = record_of(split, i);
+        const char *id = id_of(split, i);
+        summary->max_points = vn_max(summary->max_points, record->point_count);
+        summary->max_labels = vn_max(summary->max_labels, record->label_count);
+        summary->fingerprint = vn_hash(vn_mix(summary->fingerprint) + record->hash, id, strlen(id));
+    }
+    summary->bytes = sizeof *split + split->cache.record_count * sizeof(vn_packed_frame) + split->cache.string_bytes;
+}
+
+static vn_status no_frames(const vn_choice *choice, const vn_split_summary *summary, vn_error *error)
+{
+    const char *cause = "the split has no frames; a list has one id a line, such as 000123";
+    if (summary->unreadable > 0)
+        cause = "none of the split's frames can be read";
+    else if (summary->unlabelled > 0 && choice->shelf == &choice->dataset->testing)
+        cause = "the frames in testing/ have no labels; choose another split";
+    else if (summary->unlabelled > 0)
+        cause = "none of the split's frames has a label file; give the folder or archive with the labels too";
+    else if (summary->scanless > 0)
+        cause = "none of the split's frames has a scan; give the folder or archive with the scans too";
+    else if (summary->absent > 0)
+        cause = "none of the listed ids is in the data set; an id is a scan's name less its extension, one a line";
+    else if (choice->holds_out)
+        cause = "no frames are left to train on beside those of the val list";
+    return VN_FAIL(error, VN_BAD_INPUT, "%.800s: %s", choice->origin.text, cause);
+}
+
+static vn_status open_split(vn_choice *choice, vn_split *split, vn_error *error)
+{
+    VN_TRY(vn_choose(choice, error));
+    split->summary = choice->summary;
+    split->testing = choice->shelf == &choice->dataset->testing;
+
+    if (split->summary.frame_count > 0)
+        VN_TRY(vn_pack_open(choice, &split->cache, error));
+    VN_TRY(drop_unreadable(split, choice, error));
+    if (split->summary.frame_count == 0 && !choice->request->may_be_empty)
+        return no_frames(choice, &split->summary, error);
+
+    repeat_warnings(split, choice->dataset->catalog.options.reporter);
+    summarise(split);
+    return VN_OK;
+}
+
+vn_status vn_dataset_select(const vn_dataset *dataset, const vn_split_request *request, vn_split **split,
+                            vn_error *error)
+{
+    *split = vn_allocate(1, sizeof **split, error);
+    if (!*split)
+        return VN_NO_MEMORY;
+
+    vn_choice choice = {.dataset = dataset, .request = request};
+    vn_status status = open_split(&choice, *split, error);
+    free(choice.chosen);
+    if (status != VN_OK) {
+        vn_split_close(*split);
+        *split = NULL;
+    }
+    return status;
+}
+
+void vn_split_close(vn_split *split)
+{
+    if (split)
+        vn_cache_close(&split->cache);
+    free(split);
+}
+
+const vn_split_summary *vn_split_about(const vn_split *split)
+{
+    return &split->summary;
+}
+
+vn_frame_summary vn_split_frame(const vn_split *split, size_t frame)
+{
+    const vn_packed_frame *record = record_of(split, frame);
+    return (vn_frame_summary){.id = id_of(split, frame),
+                              .point_count = record->point_count,
+                              .cropped_points = record->cropped_points,
+                              .label_count = record->label_count,
+                              .label_format = (vn_label_format)record->label_format,
+                              .has_intensity = record->has_intensity,
+                              .has_camera = record->has_camera,
+                              .labelled = record->labelled};
+}
+
+vn_status vn_split_read_points(const vn_split *split, size_t frame, vn_point *points, vn_error *error)
+{
+    const vn_packed_frame *record = record_of(split, frame);
+    return vn_file_read(&split->cache.file, record->points, points, record->point_count * sizeof *points, error);
+}
+
+vn_status vn_split_read_labels(const vn_split *split, size_t frame, vn_label *labels, vn_error *error)
+{
+    const vn_packed_frame *record = record_of(split, frame);
+    return vn_file_read(&split->cache.file, record->labels, labels, record->label_count * sizeof *labels, error);
+}
+
+vn_status vn_split_read_camera(const vn_split *split, size_t frame, vn_camera *camera, vn_error *error)
+{
+    const vn_packed_frame *record = record_of(split, frame);
+    if (!record->has_camera)
+        return VN_FAIL(error, VN_BAD_INPUT, "frame %s: has no calibration, which KITTI's layout has in calib/ID.txt",
+                       id_of(split, frame));
+    return vn_file_read(&split->cache.file, record->camera, camera, sizeof *camera, error);
+}
+
+size_t vn_split_overlap(const vn_split *a, const vn_split *b)
+{
+    if (a->testing != b->testing)
+        return 0;
+
+    size_t count = 0;
+    for (size_t i = 0, j = 0; i < a->summary.frame_count && j < b->summary.frame_count;) {
+        int order = vn_id_compare(id_of(a, i), id_of(b, j));
+        count += order == 0;
+        i += order <= 0;
+        j += order >= 0;
+    }
+    return count;
+}
