@@ -1,0 +1,342 @@
+#include "datasets/loader.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "datasets/ground.h"
+#include "datasets/paste.h"
+
+enum {
+    DEFAULT_SLOTS = 4,
+    STACK_BYTES = 256 << 10,
+    LISTED_NAMES = 12,
+};
+
+/* Holds the draws that leave its index when divided by the number of slots. */
+typedef struct {
+    vn_sample sample;
+    size_t frame;
+    vn_status status;
+    vn_error error;
+    uint64_t draw;
+    bool ready; /* the above is whole, and the thread leaves it alone until `draw` is no longer wanted */
+} slot;
+
+struct vn_loader {
+    vn_augmentation augmentation;
+    uint64_t seed;
+    vn_frame_source source;
+    vn_pool pool;
+    vn_split *paste_split; /* NULL unless there is paste data */
+
+    /* The thread's own. */
+    vn_sample_reader reader;
+    vn_paster paster;
+    size_t *order; /* of the frames in `epoch` */
+    uint64_t epoch;
+
+    pthread_t thread;
+    bool started;
+    pthread_mutex_t lock; /* of what follows, and of each slot's `draw` and `ready` */
+    pthread_cond_t changed;
+    slot *slots;
+    size_t slot_count;
+    uint64_t lent; /* the last draw asked for. It and those that follow it are wanted, one for each slot. */
+    bool stopping;
+};
+
+static void order_epoch(vn_loader *loader, uint64_t epoch)
+{
+    vn_random random = vn_random_stream(loader->seed, "order", epoch);
+    for (size_t i = 0; i < loader->source.frame_count; i++) {
+        size_t place = vn_random_below(&random, i + 1);
+        loader->order[i] = loader->order[place];
+        loader->order[place] = i;
+    }
+    loader->epoch = epoch;
+}
+
+static vn_status fill(vn_loader *loader, uint64_t draw, slot *target)
+{
+    size_t frame_count = loader->source.frame_count;
+    if (loader->epoch != draw / frame_count)
+        order_epoch(loader, draw / frame_count);
+    target->frame = loader->order[draw % frame_count];
+
+    vn_random random = vn_random_stream(loader->seed, "augmentation", draw);
+    VN_TRY(vn_sample_read(&loader->reader, target->frame, &target->sample, &target->error));
+    VN_TRY(vn_paste(&loader->paster, &random, &target->sample, &target->error));
+    vn_augment(&loader->augmentation, &random, &target->sample);
+    return VN_OK;
+}
+
+/* Gives the first wanted draw that is not there its slot. NULL if all are there. */
+static slot *claim_slot(vn_loader *loader)
+{
+    for (size_t ahead = 0; ahead < loader->slot_count && ahead <= UINT64_MAX - loader->lent; ahead++) {
+        uint64_t draw = loader->lent + ahead;
+        slot *target = &loader->slots[draw % loader->slot_count];
+        if (!target->ready || target->draw != draw) {
+            target->ready = false;
+            target->draw = draw;
+            return target;
+        }
+    }
+    return NULL;
+}
+
+static void *prefetch(void *context)
+{
+    vn_loader *loader = context;
+    pthread_mutex_lock(&loader->lock);
+    while (!loader->stopping) {
+        slot *target = claim_slot(loader);
+        if (!target) {
+            pthread_cond_wait(&loader->changed, &loader->lock);
+            continue;
+        }
+
+        pthread_mutex_unlock(&loader->lock);
+        target->status = fill(loader, target->draw, target);
+        pthread_mutex_lock(&loader->lock);
+        target->ready = true;
+        pthread_cond_broadcast(&loader->changed);
+    }
+    pthread_mutex_unlock(&loader->lock);
+    return NULL;
+}
+
+static vn_status take(void *context, uint64_t draw, vn_frame *frame, vn_error *error)
+{
+    vn_loader *loader = context;
+    const slot *lent = &loader->slots[draw % loader->slot_count];
+
+    pthread_mutex_lock(&loader->lock);
+    loader->lent = draw;
+    pthread_cond_broadcast(&loader->changed);
+    while (!lent->ready || lent->draw != draw)
+        pthread_cond_wait(&loader->changed, &loader->lock);
+    pthread_mutex_unlock(&loader->lock);
+
+    if (lent->status != VN_OK)
+        return VN_FAIL(error, lent->status, "%s", lent->error.message);
+    *frame = (vn_frame){.name = vn_split_frame(loader->reader.split, lent->frame).id,
+                        .cloud = {lent->sample.points, lent->sample.point_count},
+                        .objects = lent->sample.objects,
+                        .object_count = lent->sample.object_count};
+    return VN_OK;
+}
+
+/* The thread inherits a mask that blocks every signal, so that the program's handlers run on its own threads. */
+static vn_status start(vn_loader *loader, vn_error *error)
+{
+    sigset_t all;
+    sigset_t before;
+    pthread_attr_t attributes;
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&loader->thread, &attributes, prefetch, loader);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+
+    loader->started = failure == 0;
+    if (failure)
+        return VN_FAIL(error, VN_NO_MEMORY, "cannot start the loader's thread, for want of memory or processes: %s",
+                       strerror(failure));
+    return VN_OK;
+}
+
+/* The labels of a split, by whether they match a class. */
+typedef struct {
+    size_t matched, unmatched;
+    vn_class_list names;             /* the first LISTED_NAMES that do not */
+    size_t counts[LISTED_NAMES + 1]; /* of those, and then of all the others */
+} census;
+
+static void count_label(census *tally, const vn_class_list *classes, const vn_label *label)
+{
+    if (vn_class_find(classes, label->name) < classes->count) {
+        tally->matched++;
+        return;
+    }
+
+    size_t place = vn_class_find(&tally->names, label->name);
+    if (place == tally->names.count && place < LISTED_NAMES)
+        memcpy(tally->names.names[tally->names.count++], label->name, VN_NAME_SIZE);
+    tally->counts[place]++;
+    tally->unmatched++;
+}
+
+/* "Van (12), Tram (3)", or without counts "Van, Tram". */
+static vn_error listing_of(const vn_class_list *names, const size_t *counts)
+{
+    vn_error list = {""};
+    for (size_t i = 0; i < names->count; i++) {
+        const vn_error before = list;
+        char count[32] = "";
+        if (counts)
+            snprintf(count, sizeof count, " (%zu)", counts[i]);
+        vn_error_set(&list, "%s%s%s%s", before.message, i ? ", " : "", names->names[i], count);
+    }
+    return list;
+}
+
+static vn_status check_labels(const vn_sample_reader *reader, const vn_reporter *reporter, vn_error *error)
+{
+    census tally = {0};
+    for (size_t frame = 0; frame < vn_split_about(reader->split)->frame_count; frame++) {
+        VN_TRY(vn_split_read_labels(reader->split, frame, reader->labels, error));
+        for (size_t i = 0; i < vn_split_frame(reader->split, frame).label_count; i++)
+            if (!reader->labels[i].dont_care)
+                count_label(&tally, &reader->classes, &reader->labels[i]);
+    }
+
+    vn_error unknown = listing_of(&tally.names, tally.counts);
+    const char *others = tally.counts[LISTED_NAMES] ? " and others" : "";
+    if (tally.matched == 0 && tally.unmatched > 0)
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "no label matches a class, so there is nothing to learn; name the labels' classes in a "
+                       "configuration and give it with --config. The classes are %s; the labels are %s%s",
+                       listing_of(&reader->classes, NULL).message, unknown.message, others);
+
+    if (tally.unmatched > 0)
+        vn_notice(reporter, "labels that match no class train as background: %s%s", unknown.message, others);
+    else if (tally.matched == 0)
+        vn_notice(reporter, "the training frames have no labelled objects, and train as background");
+    return VN_OK;
+}
+
+/* Goes by the first scan that has points. `points` has room for any. */
+static vn_status check_sensor(const vn_loader_options *options, vn_point *points, const vn_reporter *reporter,
+                              vn_error *error)
+{
+    for (size_t frame = 0; frame < vn_split_about(options->split)->frame_count; frame++) {
+        vn_frame_summary about = vn_split_frame(options->split, frame);
+        if (about.point_count == 0)
+            continue;
+
+        VN_TRY(vn_split_read_points(options->split, frame, points, error));
+        vn_sensor_check(&options->sensor, about.id, &(vn_cloud){points, about.point_count}, about.has_intensity,
+                        &(vn_sensor_warnings){0}, reporter);
+        break;
+    }
+    return VN_OK;
+}
+
+static vn_status prepare_pasting(vn_loader *loader, const vn_loader_options *options, const vn_reporter *reporter,
+                                 vn_error *error)
+{
+    bool pastes = false;
+    for (size_t i = 0; i < options->classes.count; i++)
+        pastes |= options->augmentation.paste_up_to[i] > 0;
+    if (!pastes)
+        return VN_OK;
+
+    const vn_split_request request = {.usual = VN_SPLIT_TRAIN, .scans = true, .labels = true, .skip_unreadable = true};
+    if (options->paste_data)
+        VN_TRY(vn_dataset_select(options->paste_data, &request, &loader->paste_split, error));
+
+    const vn_paste_options paste = {.split = options->paste_data ? loader->paste_split : options->split,
+                                    .guards = {options->data, options->paste_data},
+                                    .classes = &options->classes,
+                                    .sensor = &options->sensor,
+                                    .augmentation = &options->augmentation};
+    VN_TRY(vn_paster_index(&paste, reporter, &loader->paster, error));
+    if (options->paste_data && loader->paster.entry_count == 0)
+        vn_notice(reporter,
+                  "nothing will be pasted: outside val frames, --paste-from has no object of the classes %s "
+                  "with %zu points or more",
+                  listing_of(&options->classes, NULL).message, vn_max(options->augmentation.paste_min_points, 1));
+    return VN_OK;
+}
+
+static vn_frame_source describe(vn_loader *loader)
+{
+    const vn_split_summary *about = vn_split_about(loader->reader.split);
+    const vn_augmentation *varied = &loader->augmentation;
+    const vn_paster *paster = &loader->paster;
+    return (vn_frame_source){
+        .take = take,
+        .context = loader,
+        .frame_count = about->frame_count,
+        .max_points = vn_min(about->max_points + paster->added_points, VN_MAX_POINTS),
+        .max_objects = vn_min(about->max_labels + paster->added_objects, VN_MAX_OBJECTS),
+        .augmented =
+            paster->entry_count > 0 || varied->mirror || varied->turn != 0 || varied->scale != 0 || varied->shuffle,
+        .fingerprint = vn_hash(about->fingerprint, &paster->fingerprint, sizeof paster->fingerprint),
+    };
+}
+
+static vn_status prepare(vn_loader *loader, const vn_loader_options *options, const vn_reporter *reporter,
+                         vn_error *error)
+{
+    const vn_split_summary *about = vn_split_about(options->split);
+    loader->reader = vn_sample_reader_take(&loader->pool, options->split, &options->classes, &options->sensor);
+    loader->order = vn_pool_take(&loader->pool, about->frame_count, sizeof *loader->order);
+    loader->slots = vn_pool_take(&loader->pool, loader->slot_count, sizeof *loader->slots);
+    VN_TRY(vn_pool_status(&loader->pool, error));
+    VN_TRY(check_labels(&loader->reader, reporter, error));
+    VN_TRY(prepare_pasting(loader, options, reporter, error));
+
+    loader->source = describe(loader);
+    for (size_t i = 0; i < loader->slot_count; i++)
+        loader->slots[i].sample = vn_sample_take(&loader->pool, loader->source.max_points, loader->source.max_objects);
+    VN_TRY(vn_pool_status(&loader->pool, error));
+    VN_TRY(check_sensor(options, loader->slots[0].sample.points, reporter, error));
+
+    loader->source.bytes = sizeof *loader + loader->pool.bytes + loader->paster.pool.bytes + STACK_BYTES +
+                           about->bytes + (loader->paste_split ? vn_split_about(loader->paste_split)->bytes : 0);
+    order_epoch(loader, 0);
+    return start(loader, error);
+}
+
+vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *reporter, vn_loader **loader,
+                           vn_error *error)
+{
+    *loader = vn_allocate(1, sizeof **loader, error);
+    if (!*loader)
+        return VN_NO_MEMORY;
+
+    **loader = (vn_loader){.augmentation = options->augmentation,
+                           .seed = options->seed,
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .changed = PTHREAD_COND_INITIALIZER,
+                           .slot_count = options->slots ? options->slots : DEFAULT_SLOTS};
+    vn_status status = prepare(*loader, options, reporter, error);
+    if (status != VN_OK) {
+        vn_loader_free(*loader);
+        *loader = NULL;
+    }
+    return status;
+}
+
+vn_frame_source vn_loader_source(vn_loader *loader)
+{
+    return loader->source;
+}
+
+void vn_loader_free(vn_loader *loader)
+{
+    if (!loader)
+        return;
+
+    if (loader->started) {
+        pthread_mutex_lock(&loader->lock);
+        loader->stopping = true;
+        pthread_cond_broadcast(&loader->changed);
+        pthread_mutex_unlock(&loader->lock);
+        pthread_join(loader->thread, NULL);
+    }
+    pthread_cond_destroy(&loader->changed);
+    pthread_mutex_destroy(&loader->lock);
+    vn_paster_free(&loader->paster);
+    vn_split_close(loader->paste_split);
+    vn_pool_free(&loader->pool);
+    free(loader);
+}
