@@ -9,6 +9,7 @@
 
 /* In the order of the help. */
 static const vn_command *const commands[] = {
+    &vn_eval_command,
     &vn_info_command,
     &vn_simulate_command,
     NULL,
