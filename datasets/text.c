@@ -1,5 +1,6 @@
 #include "datasets/text.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -13,7 +14,9 @@ enum {
     MAX_EXPONENT = 100000,   /* far past any double */
 };
 
-#define EXACT_INTEGERS ((uint64_t)1 << 53) /* a double holds every integer up to this */
+/* The integers and powers of ten that a long double holds exactly. */
+#define EXACT_INTEGERS (LDBL_MANT_DIG >= 64 ? UINT64_MAX - 1 : (uint64_t)1 << 53)
+#define EXACT_POWERS (LDBL_MANT_DIG >= 64 ? 27 : 22)
 
 /* Not ctype.h's, which follow the locale. */
 static bool is_blank(char c)
@@ -103,6 +106,20 @@ static char separator_of(vn_field line)
     return commas_separate || (word_has_comma && !several_words) ? ',' : ' ';
 }
 
+/* The first LF or CR. It looks a stretch at a time, as a text may well have none of one of them. */
+static const char *end_of_line(const char *start, const char *end)
+{
+    const size_t stretch = 256;
+    for (size_t length; start < end; start += length) {
+        length = vn_min((size_t)(end - start), stretch);
+        const char *feed = memchr(start, '\n', length);
+        const char *carriage = memchr(start, '\r', feed ? (size_t)(feed - start) : length);
+        if (carriage || feed)
+            return carriage ? carriage : feed;
+    }
+    return end;
+}
+
 /* Where the line ends without its last, empty fields. */
 static const char *end_of_content(vn_field line)
 {
@@ -119,19 +136,30 @@ static const char *end_of_content(vn_field line)
     }
 }
 
+bool vn_text_is_comment(const vn_text *text)
+{
+    static const char *const errors[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+    vn_field line = text->line;
+    if (!line.length || line.start[0] != '#')
+        return false;
+
+    for (size_t i = 0; i < VN_COUNT(errors); i++) {
+        if (vn_field_is((vn_field){line.start, vn_min(line.length, strlen(errors[i]))}, errors[i]))
+            return false;
+    }
+    return true;
+}
+
 bool vn_text_next_line(vn_text *text)
 {
     while (text->next < text->end) {
-        const char *end = text->next;
-        while (end < text->end && *end != '\n' && *end != '\r')
-            end++;
-
+        const char *end = end_of_line(text->next, text->end);
         vn_field line = trimmed(text->next, end);
         bool crlf = text->end - end >= 2 && end[0] == '\r' && end[1] == '\n';
         text->next = end + (end < text->end) + crlf;
         text->line_number++;
         text->line = span(line.start, end_of_content(line));
-        if (text->line.length && (text->keep_comments || line.start[0] != '#')) {
+        if (text->line.length && (text->keep_comments || !vn_text_is_comment(text))) {
             text->separator = separator_of(line);
             return true;
         }
@@ -214,7 +242,13 @@ static bool take(vn_field *rest, char c)
 /* True for a minus. */
 static bool take_sign(vn_field *rest)
 {
-    return !take(rest, '+') && take(rest, '-');
+    static const char typeset_minus[] = "\xE2\x88\x92";
+    const size_t length = sizeof typeset_minus - 1;
+    if (rest->length < length || memcmp(rest->start, typeset_minus, length) != 0)
+        return !take(rest, '+') && take(rest, '-');
+
+    *rest = (vn_field){rest->start + length, rest->length - length};
+    return true;
 }
 
 static vn_field take_digits(vn_field *rest)
@@ -226,11 +260,14 @@ static vn_field take_digits(vn_field *rest)
     return digits;
 }
 
-/* `value` with more digits after it. It stops growing once it is past `bound`. */
-static uint64_t with_digits(uint64_t value, vn_field digits, uint64_t bound)
+/* `value` with more digits after it, or UINT64_MAX if they might not fit. */
+static uint64_t with_digits(uint64_t value, vn_field digits)
 {
-    for (size_t i = 0; i < digits.length && value <= bound; i++)
+    for (size_t i = 0; i < digits.length; i++) {
+        if (value >= UINT64_MAX / 10)
+            return UINT64_MAX;
         value = value * 10 + (uint64_t)(digits.start[i] - '0');
+    }
     return value;
 }
 
@@ -259,31 +296,43 @@ static bool spell(vn_field rest, numeral *number)
     if (take(&rest, 'e') || take(&rest, 'E')) {
         int sign = take_sign(&rest) ? -1 : 1;
         vn_field digits = take_digits(&rest);
-        number->exponent = sign * (int)with_digits(0, digits, MAX_EXPONENT);
+        uint64_t size = with_digits(0, digits);
+        number->exponent = sign * (size < MAX_EXPONENT ? (int)size : MAX_EXPONENT);
         return digits.length && !rest.length;
     }
     return !rest.length;
 }
 
+/* The nearest double to digits * 10^exponent, several times faster than strtod, or false. The operands are exact, so
+ * only a result that lands halfway between two doubles could then be rounded the wrong way. */
+static bool scale_exactly(uint64_t digits, int exponent, double *value)
+{
+    static const long double powers[] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
+                                         1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
+                                         1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
+    if (digits > EXACT_INTEGERS || exponent < -EXACT_POWERS || exponent > EXACT_POWERS)
+        return false;
+
+    long double result = exponent < 0 ? digits / powers[-exponent] : digits * powers[exponent];
+    *value = (double)result;
+    long double other_side = result + (result - *value);
+    return result == *value || other_side != (double)other_side;
+}
+
 static double magnitude_of(const numeral *number)
 {
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     if (!isfinite(number->special))
         return number->special;
 
-    /* Both operands are exact, so the one rounding gives the nearest double (Clinger, 1990). */
-    uint64_t digits = with_digits(with_digits(0, number->whole, EXACT_INTEGERS), number->fraction, EXACT_INTEGERS);
+    double value;
     int exponent = number->exponent - (int)number->fraction.length;
-    if (digits <= EXACT_INTEGERS && (size_t)abs(exponent) < VN_COUNT(powers))
-        return exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
+    if (scale_exactly(with_digits(with_digits(0, number->whole), number->fraction), exponent, &value))
+        return value;
 
     /* Without a decimal mark, the locale has no say in what strtod reads. */
     char plain[MAX_NUMBER_LENGTH + 16];
-    size_t length = number->whole.length + number->fraction.length;
-    memcpy(plain, number->whole.start, number->whole.length);
-    memcpy(plain + number->whole.length, number->fraction.start, number->fraction.length);
-    snprintf(plain + length, sizeof plain - length, "e%d", exponent);
+    snprintf(plain, sizeof plain, "%.*s%.*se%d", (int)number->whole.length, number->whole.start,
+             (int)number->fraction.length, number->fraction.start, exponent);
     return strtod(plain, NULL);
 }
 

@@ -34,7 +34,7 @@ typedef struct {
     size_t line_number;      /* from 1 */
     vn_field line;           /* what is left of the current line, less its trailing blanks and separators */
     char separator;          /* the current line's: ';', ',', or ' ' for any run of blanks. A caller may set it */
-    bool keep_comments;      /* set it to be given the lines that start with '#' too */
+    bool keep_comments;      /* set it to be given the comments too */
     bool has_decimal_commas; /* known once a number such as 1,234 has raised the question */
 } vn_text;
 
@@ -43,6 +43,9 @@ vn_status vn_text_open(const char *name, const vn_bytes *bytes, vn_text *text, v
 
 /* Lines end with LF, CRLF or CR. Skips comments, blank lines and rows of only separators. False at the end. */
 bool vn_text_next_line(vn_text *text);
+
+/* Whether a fresh line starts with '#', other than as a spreadsheet's error does: #N/A, #DIV/0! */
+bool vn_text_is_comment(const vn_text *text);
 
 /* Whether the text ends in the current line, with no line end: a sign that it is cut short. */
 bool vn_text_ends_in_line(const vn_text *text);

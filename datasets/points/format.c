@@ -53,7 +53,9 @@ vn_status vn_header_check_size(const vn_text *text, vn_error *error)
 
 vn_status vn_header_next_line(vn_text *text, vn_field *keyword, vn_error *error)
 {
-    bool found = vn_text_next_line(text) && vn_text_next_field(text, keyword);
+    vn_text_next_line(text);
+    text->separator = ' '; /* whatever a comment may hold */
+    bool found = vn_text_next_field(text, keyword);
     VN_TRY(vn_header_check_size(text, error));
     if (!found || vn_text_ends_in_line(text))
         return VN_TEXT_FAIL(text, error, "the file is cut short within its header; copy or download it again");

@@ -192,7 +192,7 @@ static vn_status read_matrix(const vn_reading *reading, const npy_header *header
 
 vn_status vn_parse_npy(const vn_reading *reading, vn_error *error)
 {
-    vn_field literal;
+    vn_field literal = {0};
     npy_header header;
     VN_TRY(find_header(reading, &literal, error));
     if (!parse_header(literal, &header))

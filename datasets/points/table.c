@@ -55,14 +55,21 @@ static vn_field cut_unit(vn_field *name)
 static bool is_comment(const vn_text *text)
 {
     vn_field line = text->line;
-    return line.start[0] == '#' || line.start[0] == '%' || (line.length >= 2 && !memcmp(line.start, "//", 2));
+    return vn_text_is_comment(text) || (line.length && line.start[0] == '%') ||
+           (line.length >= 2 && !memcmp(line.start, "//", 2));
+}
+
+/* Whether there is such a line, and it is no comment. */
+static bool is_plain_line(const vn_text *text)
+{
+    return text->line_number && !is_comment(text);
 }
 
 /* The line read as a header, whether or not it is one. */
 static point_table table_under(vn_text line)
 {
     point_table table = {.header = line};
-    while (line.line.length && strchr("#%/ ", *line.line.start) && is_comment(&table.header))
+    while (is_comment(&table.header) && line.line.length && strchr("#%/ ", *line.line.start))
         line.line = (vn_field){line.line.start + 1, line.line.length - 1};
     vn_text_prefer_tabs(&line);
     table.separator = line.separator;
@@ -122,7 +129,8 @@ static void take_units(point_table *table, vn_text line)
     }
 }
 
-/* Moves to the first row, or leaves the line empty if there is none. `title` is the last other line on the way. */
+/* Moves to the first row, or leaves the line empty if there is none. `title` is the last other line on the way.
+ * A comment may be the header or the title, but never displaces a plain line. */
 static vn_status find_rows(vn_text *text, point_table *table, vn_text *title, vn_error *error)
 {
     while (vn_text_next_line(text)) {
@@ -132,11 +140,10 @@ static vn_status find_rows(vn_text *text, point_table *table, vn_text *title, vn
         VN_TRY(vn_header_check_size(text, error));
 
         point_table candidate = table_under(*text);
-        bool may_replace = !comment || !table->header.line_number || is_comment(&table->header);
-        if (may_replace && vn_layout_has_position(&candidate.layout)) {
+        if ((!comment || !is_plain_line(&table->header)) && vn_layout_has_position(&candidate.layout)) {
             *table = candidate;
             *title = (vn_text){0};
-        } else if (!comment) {
+        } else if (!comment || !is_plain_line(title)) {
             take_units(table, *text);
             *title = *text;
         }
@@ -144,35 +151,45 @@ static vn_status find_rows(vn_text *text, point_table *table, vn_text *title, vn
     return VN_OK;
 }
 
-static size_t width_of(vn_text line)
+/* A header may have more words than there are columns: "X Y Z Scalar field", "# columns: x y z". If its known names
+ * stand together, their order holds where they come first or the rows have nothing else. */
+static bool fit_wordy_header(vn_layout *layout, size_t width)
 {
-    return vn_text_fields(&line, NULL, 0);
-}
+    size_t first = 0;
+    while (vn_layout_role_at(layout, first) == VN_ROLES)
+        first++;
 
-/* Between spaces, a header may have more words than there are columns: "X Y Z Scalar field", "# columns: x y z".
- * Its order still tells where x, y and z are if they come first, or if the rows hold nothing else. */
-static void fit_wordy_header(vn_layout *layout, size_t width)
-{
     vn_layout fitted = *layout;
     size_t named = 0;
-    bool leading = true;
-    for (size_t index = 0; index < layout->value_count; index++) {
-        vn_role role = vn_layout_role_at(layout, index);
-        if (role != VN_ROLES) {
-            leading &= index == named;
-            fitted.columns[role].index = named++;
-        }
-    }
-    fitted.value_count = width;
-    if (width < layout->value_count && (width == named || (leading && width > named)))
-        *layout = fitted;
+    for (vn_role role; (role = vn_layout_role_at(layout, first + named)) != VN_ROLES;)
+        fitted.columns[role].index = named++;
+
+    bool together = named == (layout->columns[VN_INTENSITY].rank ? VN_ROLES : VN_INTENSITY);
+    if (!together || !(width == named || (first == 0 && width > named)))
+        return false;
+    *layout = fitted;
+    layout->value_count = width;
+    return true;
 }
 
-static vn_status use_header(point_table *table, const vn_text *row, vn_error *error)
+/* Holds the header to the first row. A comment that does not fit it is prose: "# x forward y left z up". */
+static bool header_applies(const vn_reading *reading, point_table *table, vn_text row)
 {
-    if (row->line.length && table->separator == ' ')
-        fit_wordy_header(&table->layout, width_of(*row));
+    bool comment = is_comment(&table->header);
+    separate(table, &row);
+    size_t width = vn_text_fields(&row, NULL, 0);
+    bool wordy = width && width < table->layout.value_count && (comment || table->separator == ' ');
+    if (!wordy || fit_wordy_header(&table->layout, width) || !comment)
+        return table->header.line_number > 0;
 
+    vn_notice(reading->reporter,
+              "%s: line %zu is not taken as the header, as it does not have a name for each of %zu columns", row.name,
+              table->header.line_number, width);
+    return false;
+}
+
+static vn_status use_header(point_table *table, vn_error *error)
+{
     for (size_t role = VN_X; role <= VN_Z; role++) {
         vn_field unit = table->units[role];
         table->scales[role] = unit.length ? metres_in(unit) : 1;
@@ -182,14 +199,15 @@ static vn_status use_header(point_table *table, const vn_text *row, vn_error *er
                                 VN_FIELD_QUOTE(unit));
     }
     table->scales[VN_INTENSITY] = 1;
-    return vn_layout_check(&table->layout, row->name, error);
+    return vn_layout_check(&table->layout, table->header.name, error);
 }
 
 /* pandas names the columns of a bare array 0,1,2 and so on, above rows that have decimal points. */
 static bool is_column_numbers(vn_text row)
 {
-    return row.line.length >= 5 && !memcmp(row.line.start, "0,1,2", 5) &&
-           !memchr(row.line.start, '.', row.line.length) && vn_text_next_line(&row) &&
+    static const char numbers[] = "0,1,2,3,4,5,6,7,8,9";
+    return row.line.length >= strlen("0,1,2") &&
+           !memcmp(row.line.start, numbers, vn_min(row.line.length, strlen(numbers))) && vn_text_next_line(&row) &&
            memchr(row.line.start, '.', row.line.length);
 }
 
@@ -210,7 +228,7 @@ static vn_status do_without_header(const vn_reading *reading, point_table *table
 
     /* A line with a word for each column is a header in other words, unless it could be any title. */
     vn_layout names = table_under(*title).layout;
-    if (names.value_count == width && (title->separator != ' ' || names.columns[VN_X].rank))
+    if (names.value_count == width && is_plain_line(title) && (title->separator != ' ' || names.columns[VN_X].rank))
         return VN_TEXT_FAIL(title, error, "\"%.*s\" does not say where x, y and z are; %s", VN_FIELD_QUOTE(title->line),
                             remedy);
 
@@ -303,16 +321,14 @@ vn_status vn_parse_table(const vn_reading *reading, vn_error *error)
     point_table table = {.separator = ' '};
     vn_text title = {0};
     VN_TRY(find_rows(&text, &table, &title, error));
-    if (!text.line.length && title.line_number)
-        return vn_row_status(
-            &text,
-            VN_TEXT_FAIL(&title, error,
-                         "\"%.*s\" is no point, nor is any line before it; a row holds x, y and z as plain numbers",
-                         VN_FIELD_QUOTE(title.line)),
-            error);
+    bool is_count_of_none = vn_field_is(title.line, "0");
+    if (!text.line.length && is_plain_line(&title) && !is_count_of_none)
+        return VN_TEXT_FAIL(&title, error,
+                            "\"%.*s\" is no point, nor is any line before it; a row holds x, y and z as plain numbers",
+                            VN_FIELD_QUOTE(title.line));
 
-    if (table.header.line_number)
-        VN_TRY(use_header(&table, &text, error));
+    if (header_applies(reading, &table, text))
+        VN_TRY(use_header(&table, error));
     else if (text.line.length)
         VN_TRY(vn_row_status(&text, do_without_header(reading, &table, &title, &text, error), error));
     return read_rows(reading, &table, &text, error);
