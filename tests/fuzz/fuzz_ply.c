@@ -1,0 +1,7 @@
+#include "tests/fuzz/scan.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    assert(check_scan("a.ply", data, size) * 3 <= size);
+    return 0;
+}
