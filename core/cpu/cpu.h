@@ -1,0 +1,78 @@
+/* What the CPU's kernels share. Work is cut into parts by its shape alone, and parts are summed in order, so that any
+ * number of threads gives the same bits. */
+#ifndef VN_CORE_CPU_H
+#define VN_CORE_CPU_H
+
+#include <assert.h>
+
+#include "core/kernels.h"
+#include "core/memory.h"
+
+enum {
+    VN_CPU_PARTS = 32,
+    VN_CPU_ALIGNMENT = 64,
+};
+
+typedef struct {
+    size_t begin, end;
+} vn_span;
+
+static inline vn_span vn_part_of(size_t count, size_t part, size_t parts)
+{
+    return (vn_span){count * part / parts, count * (part + 1) / parts};
+}
+
+static inline void *vn_cpu_data(vn_view view)
+{
+    return (char *)view.buffer + view.offset;
+}
+
+static inline float *vn_cpu_row(vn_view view, size_t row)
+{
+    return (float *)vn_cpu_data(view) + row * view.stride;
+}
+
+static inline void *vn_cpu_scratch(const vn_device *device, size_t bytes)
+{
+    assert(bytes <= device->scratch_bytes);
+    (void)bytes;
+    return device->scratch;
+}
+
+static inline void vn_cpu_add(float *restrict sum, const float *restrict term, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sum[i] += term[i];
+}
+
+size_t vn_cpu_convolution_scratch(const vn_device *device, const vn_layer_shape *shape);
+void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution);
+void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution);
+void vn_cpu_add_bias(const vn_device *device, vn_view bias, vn_view rows);
+void vn_cpu_bias_gradient(const vn_device *device, vn_view rows_gradient, vn_view bias_gradient);
+
+size_t vn_cpu_norm_scratch(const vn_layer_shape *shape);
+void vn_cpu_norm_sums(const vn_device *device, const vn_norm *norm);
+void vn_cpu_norm_moments(const vn_device *device, const vn_norm *norm);
+void vn_cpu_norm_track(const vn_device *device, const vn_norm *norm, vn_view running, float momentum);
+void vn_cpu_norm_activate(const vn_device *device, const vn_norm *norm, const vn_tensor *y);
+void vn_cpu_norm_gradient_sums(const vn_device *device, const vn_norm *norm, const vn_tensor *dy,
+                               vn_view affine_gradient);
+void vn_cpu_norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx);
+
+void vn_cpu_voxel_maximum(const vn_device *device, const vn_grouping *grouping);
+void vn_cpu_voxel_maximum_gradient(const vn_device *device, const vn_grouping *gradients, vn_view values);
+void vn_cpu_voxel_broadcast(const vn_device *device, const vn_grouping *grouping);
+void vn_cpu_voxel_sum(const vn_device *device, const vn_grouping *grouping);
+
+size_t vn_cpu_densify_scratch(const vn_layer_shape *shape);
+void vn_cpu_densify(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate);
+void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx);
+
+vn_loss vn_cpu_anchor_loss(const vn_device *device, const vn_anchor_loss *loss);
+
+double vn_cpu_sum_of_squares(const vn_device *device, vn_view flat);
+void vn_cpu_adamw(const vn_device *device, const vn_update *update);
+void vn_cpu_sgd(const vn_device *device, const vn_update *update);
+
+#endif

@@ -1,0 +1,75 @@
+/* The CPU's filling of the kernel table. Its buffers are host memory. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/cpu/cpu.h"
+
+static vn_buffer *allocate(size_t bytes, vn_error *error)
+{
+    vn_buffer *buffer = aligned_alloc(VN_CPU_ALIGNMENT, vn_round_up(vn_max(bytes, 1), VN_CPU_ALIGNMENT));
+    if (!buffer)
+        vn_error_set(error, "out of memory: the system refused %.1f MiB", (double)bytes / VN_MIB);
+    return buffer;
+}
+
+static void release(vn_buffer *buffer)
+{
+    free(buffer);
+}
+
+static void *map(vn_view view)
+{
+    return vn_cpu_data(view);
+}
+
+static void unmap(vn_view view)
+{
+    (void)view;
+}
+
+static size_t scratch_bytes(const vn_device *device, const vn_layer_shape *shape)
+{
+    return vn_max(vn_cpu_convolution_scratch(device, shape),
+                  vn_max(vn_cpu_norm_scratch(shape), vn_cpu_densify_scratch(shape)));
+}
+
+static void clear(const vn_device *device, vn_view view)
+{
+    assert(view.stride == view.columns);
+    size_t bytes = view.rows * view.columns * vn_element_size(view.element);
+
+#pragma omp parallel for num_threads(device->threads)
+    for (size_t part = 0; part < VN_CPU_PARTS; part++) {
+        vn_span span = vn_part_of(bytes, part, VN_CPU_PARTS);
+        memset((char *)vn_cpu_data(view) + span.begin, 0, span.end - span.begin);
+    }
+}
+
+const vn_kernels vn_cpu_kernels = {
+    .allocate = allocate,
+    .release = release,
+    .map = map,
+    .unmap = unmap,
+    .scratch_bytes = scratch_bytes,
+    .clear = clear,
+    .convolve = vn_cpu_convolve,
+    .weight_gradient = vn_cpu_weight_gradient,
+    .add_bias = vn_cpu_add_bias,
+    .bias_gradient = vn_cpu_bias_gradient,
+    .norm_sums = vn_cpu_norm_sums,
+    .norm_moments = vn_cpu_norm_moments,
+    .norm_track = vn_cpu_norm_track,
+    .norm_activate = vn_cpu_norm_activate,
+    .norm_gradient_sums = vn_cpu_norm_gradient_sums,
+    .norm_gradient = vn_cpu_norm_gradient,
+    .voxel_maximum = vn_cpu_voxel_maximum,
+    .voxel_maximum_gradient = vn_cpu_voxel_maximum_gradient,
+    .voxel_broadcast = vn_cpu_voxel_broadcast,
+    .voxel_sum = vn_cpu_voxel_sum,
+    .densify = vn_cpu_densify,
+    .densify_gradient = vn_cpu_densify_gradient,
+    .anchor_loss = vn_cpu_anchor_loss,
+    .sum_of_squares = vn_cpu_sum_of_squares,
+    .adamw = vn_cpu_adamw,
+    .sgd = vn_cpu_sgd,
+};

@@ -1,0 +1,235 @@
+/* The table of kernels through which all arithmetic on rows goes. A back end is one filling of it.
+ *
+ * A call covers a whole layer; tiles and threads are the back end's business. It allocates nothing, and its result
+ * depends on its arguments alone, to the bit: not on the number of threads, nor on where the buffers lie. */
+#ifndef VN_CORE_KERNELS_H
+#define VN_CORE_KERNELS_H
+
+#include "core/error.h"
+#include "core/pairs.h"
+
+enum {
+    VN_MAX_CHANNELS = 1024
+};
+
+/* Memory that belongs to a back end. */
+typedef struct vn_buffer vn_buffer;
+
+typedef enum {
+    VN_F32,
+    VN_F64,
+} vn_element;
+
+/* A matrix in a buffer. */
+typedef struct {
+    vn_buffer *buffer;
+    size_t offset; /* bytes */
+    size_t rows, columns;
+    size_t stride; /* elements from row to row */
+    vn_element element;
+} vn_view;
+
+static inline size_t vn_element_size(vn_element element)
+{
+    return element == VN_F64 ? sizeof(double) : sizeof(float);
+}
+
+static inline vn_view vn_view_rows(vn_view view, size_t first, size_t count)
+{
+    view.offset += first * view.stride * vn_element_size(view.element);
+    view.rows = count;
+    return view;
+}
+
+/* A matrix laid over a flat view, from its element `first`. */
+static inline vn_view vn_view_within(vn_view flat, size_t first, size_t rows, size_t columns)
+{
+    return (vn_view){flat.buffer, flat.offset + first * vn_element_size(flat.element), rows, columns, columns,
+                     flat.element};
+}
+
+/* A grid of channel vectors that is never formed. A site's value is its class's background row, plus its own row if
+ * it is active: rows hold differences, so a linear layer treats rows and background apart.
+ *
+ * A gradient has the same shape. An active row holds its site's gradient, and a background row the sum over every site
+ * of its class, active or not. */
+typedef struct {
+    vn_view rows;       /* [sites->rows, channels] */
+    vn_view background; /* [classes->grid.rows, channels] */
+    const vn_sites *sites;
+    const vn_classes *classes;
+} vn_tensor;
+
+/* The rows that hold values rather than differences. */
+static inline vn_view vn_tensor_base(const vn_tensor *x)
+{
+    return x->background.rows ? x->background : x->rows;
+}
+
+/* output = sum over pairs of input row times the tap's weights. */
+typedef struct {
+    vn_pairing pairing;
+    vn_view input, output;
+    vn_view weights; /* [taps * input channels, output channels] */
+    bool transposed; /* each tap's weights are [output channels, input channels], as an input gradient finds them */
+    bool accumulate; /* add to the output */
+} vn_convolution;
+
+/* y = relu((x - mean) / sqrt(variance + epsilon) * weight + bias), per channel. */
+typedef struct {
+    vn_tensor x;
+    vn_view moments; /* [2, channels] mean and variance */
+    vn_view affine;  /* [2, channels] weight and bias */
+    vn_view sums;    /* [2, channels] VN_F64, from the gathering kernel to the applying one */
+    double count;    /* the sites in those sums */
+    float epsilon;
+} vn_norm;
+
+/* Points in order of their voxels. */
+typedef struct {
+    vn_view points, voxels;
+    const uint32_t *first_point; /* [voxels + 1] */
+    bool accumulate;             /* add to the view that is written */
+} vn_grouping;
+
+/* A cell of the head's map holds every anchor's class logits, then every anchor's box, then every anchor's direction
+ * logits. Targets have the same shape: 0 or 1 for each class, the box's residuals, and as the first direction value
+ * the anchor's role. */
+enum {
+    VN_BOX_VALUES = 7,
+    VN_DIRECTIONS = 2
+};
+
+typedef enum {
+    VN_ROLE_IGNORED = -1,
+    VN_ROLE_NEGATIVE,
+    VN_ROLE_POSITIVE, /* plus its direction bin */
+} vn_role;
+
+typedef struct {
+    size_t anchors, classes;
+} vn_head;
+
+static inline size_t vn_head_box(vn_head head, size_t anchor)
+{
+    return head.anchors * head.classes + anchor * VN_BOX_VALUES;
+}
+
+static inline size_t vn_head_direction(vn_head head, size_t anchor)
+{
+    return vn_head_box(head, head.anchors) + anchor * VN_DIRECTIONS;
+}
+
+static inline size_t vn_head_channels(vn_head head)
+{
+    return vn_head_direction(head, head.anchors);
+}
+
+typedef struct {
+    vn_head head;
+    vn_view map;
+    vn_view targets;                     /* replaced by the loss's gradient */
+    float present_weight, absent_weight; /* of a class logit whose target is 1, or 0 */
+    float focus;                         /* the focal loss's gamma; 0 is plain cross-entropy */
+    float box_weight, knee;              /* of the smooth L1 */
+    bool sine_yaw;                       /* the yaw's error is sin(predicted - target) */
+    float direction_weight;
+} vn_anchor_loss;
+
+typedef struct {
+    double score, box, direction;
+} vn_loss;
+
+static inline vn_loss vn_loss_sum(vn_loss a, vn_loss b)
+{
+    return (vn_loss){a.score + b.score, a.box + b.box, a.direction + b.direction};
+}
+
+static inline double vn_loss_total(vn_loss loss)
+{
+    return loss.score + loss.box + loss.direction;
+}
+
+/* All views are flat and of one length. */
+typedef struct {
+    vn_view parameters, gradients;
+    vn_view velocity, squares; /* running means of the gradient and, for Adam, of its square */
+    float gradient_scale;
+    float rate, decay;
+    float beta1, beta2;
+    float correction1, correction2; /* Adam's 1 - beta^t */
+} vn_update;
+
+/* What decides a layer's need for scratch memory. The number of active rows does not. */
+typedef struct {
+    size_t input_channels, output_channels;
+    size_t taps;
+    size_t background_rows;
+    bool training;
+} vn_layer_shape;
+
+typedef struct vn_kernels vn_kernels;
+
+typedef struct {
+    const vn_kernels *kernels;
+    size_t threads;
+    vn_buffer *scratch; /* its first scratch_bytes are the kernels' to use during a call */
+    size_t scratch_bytes;
+} vn_device;
+
+struct vn_kernels {
+    /* A new buffer's contents are undefined, and it need not be resident until it is written. */
+    vn_buffer *(*allocate)(size_t bytes, vn_error *error);
+    void (*release)(vn_buffer *buffer);
+
+    /* The host reads and writes a view only between these two. */
+    void *(*map)(vn_view view);
+    void (*unmap)(vn_view view);
+
+    size_t (*scratch_bytes)(const vn_device *device, const vn_layer_shape *shape);
+    void (*clear)(const vn_device *device, vn_view view);
+
+    void (*convolve)(const vn_device *device, const vn_convolution *convolution);
+    /* Adds to `weights`; `output` holds the output's gradient. */
+    void (*weight_gradient)(const vn_device *device, const vn_convolution *convolution);
+    void (*add_bias)(const vn_device *device, vn_view bias, vn_view rows);
+    void (*bias_gradient)(const vn_device *device, vn_view rows_gradient, vn_view bias_gradient);
+
+    /* Sums of x and of its square over every site. Machines may add theirs up before the moments are taken. */
+    void (*norm_sums)(const vn_device *device, const vn_norm *norm);
+    void (*norm_moments)(const vn_device *device, const vn_norm *norm);
+    /* Moves `running` towards the moments, with the variance unbiased. */
+    void (*norm_track)(const vn_device *device, const vn_norm *norm, vn_view running, float momentum);
+    /* `y` may be x itself. */
+    void (*norm_activate)(const vn_device *device, const vn_norm *norm, const vn_tensor *y);
+    /* The sums that the input gradient needs. They are also the affine gradient, to which they are added. */
+    void (*norm_gradient_sums)(const vn_device *device, const vn_norm *norm, const vn_tensor *dy,
+                               vn_view affine_gradient);
+    /* `dx` may be `dy` itself. */
+    void (*norm_gradient)(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx);
+
+    void (*voxel_maximum)(const vn_device *device, const vn_grouping *grouping);
+    /* Gives each voxel's gradient to the first of its points that holds the maximum of `values`. */
+    void (*voxel_maximum_gradient)(const vn_device *device, const vn_grouping *gradients, vn_view values);
+    /* Each is the other's gradient. */
+    void (*voxel_broadcast)(const vn_device *device, const vn_grouping *grouping);
+    void (*voxel_sum)(const vn_device *device, const vn_grouping *grouping);
+
+    /* Writes every site's value into `dense`, [sites, channels]; and its gradient. */
+    void (*densify)(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate);
+    void (*densify_gradient)(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx);
+
+    vn_loss (*anchor_loss)(const vn_device *device, const vn_anchor_loss *loss);
+
+    double (*sum_of_squares)(const vn_device *device, vn_view flat);
+    void (*adamw)(const vn_device *device, const vn_update *update);
+    void (*sgd)(const vn_device *device, const vn_update *update);
+};
+
+extern const vn_kernels vn_cpu_kernels;
+
+/* A flat view of `count` zeros in a buffer of its own, resident from the start. */
+vn_status vn_view_create(const vn_device *device, size_t count, vn_element element, vn_view *view, vn_error *error);
+void vn_view_destroy(const vn_device *device, vn_view *view);
+
+#endif

@@ -1,0 +1,39 @@
+/* Which input row meets which output row at each tap of a convolution. */
+#ifndef VN_CORE_PAIRS_H
+#define VN_CORE_PAIRS_H
+
+#include "core/sites.h"
+
+/* [output coordinate, tap] -> input coordinate, along one axis. It describes regular, strided and transposed
+ * convolutions alike, and reversed it describes their input gradients. */
+typedef struct {
+    size_t outputs, taps;
+    size_t fan;        /* 1, but in a reversed table of classes: many classes read the same one at the same tap */
+    uint32_t *sources; /* [outputs, taps, fan], or VN_NONE */
+} vn_axis_map;
+
+static inline uint32_t *vn_axis_sources(const vn_axis_map *map, size_t output, size_t tap)
+{
+    return &map->sources[(output * map->taps + tap) * map->fan];
+}
+
+typedef struct {
+    const vn_sites *input, *output;
+    const vn_axis_map *axes; /* [VN_AXES]. NULL: one tap, which pairs each row with itself */
+} vn_pairing;
+
+/* Taps are numbered in raster order of the kernel. */
+size_t vn_pairing_taps(const vn_pairing *pairing);
+
+/* The most pairs that one output row has at one tap. */
+size_t vn_pairing_fan(const vn_pairing *pairing);
+
+typedef struct {
+    uint32_t *inputs, *outputs; /* rows */
+    size_t count;
+} vn_pairs;
+
+/* Lists a tap's pairs for output rows [begin, end). There must be room for (end - begin) * fan. */
+void vn_pairs_find(const vn_pairing *pairing, size_t tap, size_t begin, size_t end, vn_pairs *pairs);
+
+#endif

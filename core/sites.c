@@ -1,0 +1,76 @@
+#include "core/sites.h"
+
+#include <assert.h>
+
+vn_sites vn_dense_sites(size_t samples, const size_t extent[VN_AXES])
+{
+    return (vn_sites){
+        .samples = samples,
+        .extent = {extent[VN_Z], extent[VN_Y], extent[VN_X]},
+        .rows = samples * extent[VN_Z] * extent[VN_Y] * extent[VN_X],
+    };
+}
+
+vn_walk vn_walk_over(const vn_sites *sites, size_t begin, size_t end)
+{
+    assert(end <= sites->rows);
+    return (vn_walk){.sites = sites, .next_row = begin, .end = end};
+}
+
+static void enter_line(vn_walk *walk)
+{
+    const vn_sites *sites = walk->sites;
+    size_t low = walk->line;
+    size_t high = vn_line_count(sites);
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (vn_line_start(sites, middle) <= walk->next_row)
+            low = middle;
+        else
+            high = middle;
+    }
+
+    walk->line = low;
+    walk->line_end = vn_line_start(sites, low + 1);
+    walk->word = 0;
+    walk->at[VN_Y] = low % sites->extent[VN_Y];
+    walk->at[VN_Z] = low / sites->extent[VN_Y] % sites->extent[VN_Z];
+    walk->sample = low / sites->extent[VN_Y] / sites->extent[VN_Z];
+}
+
+static vn_site_word word_of(const vn_sites *sites, size_t line, size_t word)
+{
+    if (sites->words)
+        return sites->words[sites->line_word[line] + word];
+
+    size_t remaining = sites->extent[VN_X] - word * VN_WORD_SITES;
+    return (vn_site_word){
+        .active = remaining < VN_WORD_SITES ? ((uint64_t)1 << remaining) - 1 : UINT64_MAX,
+        .first_row = vn_row_at(sites, line, word * VN_WORD_SITES),
+    };
+}
+
+void vn_walk_seek(vn_walk *walk)
+{
+    if (walk->next_row >= walk->line_end)
+        enter_line(walk);
+
+    size_t last = vn_words_per_line(walk->sites) - 1;
+    while (walk->word < last && word_of(walk->sites, walk->line, walk->word + 1).first_row <= walk->next_row)
+        walk->word++;
+
+    vn_site_word word = word_of(walk->sites, walk->line, walk->word);
+    walk->unvisited = word.active;
+    for (size_t row = word.first_row; row < walk->next_row; row++)
+        walk->unvisited &= walk->unvisited - 1;
+}
+
+size_t vn_class_size(const vn_classes *classes, size_t row)
+{
+    size_t size = 1;
+    for (size_t axis = VN_AXES; axis-- > 0;) {
+        size *= classes->members[axis][row % classes->grid.extent[axis]];
+        row /= classes->grid.extent[axis];
+    }
+    return size;
+}

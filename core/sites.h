@@ -1,0 +1,130 @@
+/* Which sites of a grid have rows, and which background row stands for the others. Kernels read these; layers/ builds
+ * them. */
+#ifndef VN_CORE_SITES_H
+#define VN_CORE_SITES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    VN_Z,
+    VN_Y,
+    VN_X,
+    VN_AXES
+};
+
+#define VN_NONE UINT32_MAX /* no row, coordinate or index */
+#define VN_WORD_SITES 64
+
+typedef struct {
+    uint64_t active; /* bit i: the word's site i */
+    uint32_t first_row;
+} vn_site_word;
+
+/* The active sites of a batch. Their rows are in raster order: sample, z, y, x. A line is all of x at one (sample, z,
+ * y). Only lines with an active site have words, and a dense grid has no tables at all. */
+typedef struct {
+    size_t samples;
+    size_t extent[VN_AXES];
+    size_t rows;
+    uint32_t *line_row;  /* [lines + 1] the line's first row */
+    uint32_t *line_word; /* [lines] its first word, or VN_NONE */
+    vn_site_word *words; /* NULL: every site is active */
+} vn_sites;
+
+vn_sites vn_dense_sites(size_t samples, const size_t extent[VN_AXES]);
+
+static inline size_t vn_line_at(const vn_sites *sites, size_t sample, size_t z, size_t y)
+{
+    return (sample * sites->extent[VN_Z] + z) * sites->extent[VN_Y] + y;
+}
+
+static inline size_t vn_line_count(const vn_sites *sites)
+{
+    return vn_line_at(sites, sites->samples, 0, 0);
+}
+
+static inline size_t vn_words_per_line(const vn_sites *sites)
+{
+    return (sites->extent[VN_X] + VN_WORD_SITES - 1) / VN_WORD_SITES;
+}
+
+static inline bool vn_line_is_empty(const vn_sites *sites, size_t line)
+{
+    return sites->words && sites->line_word[line] == VN_NONE;
+}
+
+/* The first row of a line, or for vn_line_count the number of rows. */
+static inline size_t vn_line_start(const vn_sites *sites, size_t line)
+{
+    return sites->words ? sites->line_row[line] : line * sites->extent[VN_X];
+}
+
+/* The row of a site on a line that is not empty, or VN_NONE. */
+static inline uint32_t vn_row_at(const vn_sites *sites, size_t line, size_t x)
+{
+    if (!sites->words)
+        return (uint32_t)(line * sites->extent[VN_X] + x);
+
+    const vn_site_word *word = &sites->words[sites->line_word[line] + x / VN_WORD_SITES];
+    uint64_t site = (uint64_t)1 << (x % VN_WORD_SITES);
+    return word->active & site ? word->first_row + (uint32_t)__builtin_popcountll(word->active & (site - 1)) : VN_NONE;
+}
+
+/* Visits a range of rows with their coordinates:
+ *
+ *     for (vn_walk walk = vn_walk_over(sites, begin, end); vn_walk_next(&walk);)
+ */
+typedef struct {
+    size_t row, line;
+    size_t sample, at[VN_AXES];
+
+    const vn_sites *sites;
+    size_t next_row, end, line_end;
+    size_t word;        /* within the line */
+    uint64_t unvisited; /* of that word */
+} vn_walk;
+
+vn_walk vn_walk_over(const vn_sites *sites, size_t begin, size_t end);
+
+/* Moves to the line and word that hold `next_row`. */
+void vn_walk_seek(vn_walk *walk);
+
+static inline bool vn_walk_next(vn_walk *walk)
+{
+    if (walk->next_row >= walk->end)
+        return false;
+    if (!walk->unvisited)
+        vn_walk_seek(walk);
+
+    walk->row = walk->next_row++;
+    walk->at[VN_X] = walk->word * VN_WORD_SITES + (size_t)__builtin_ctzll(walk->unvisited);
+    walk->unvisited &= walk->unvisited - 1;
+    return true;
+}
+
+static inline void vn_walk_skip_line(vn_walk *walk)
+{
+    walk->next_row = walk->line_end;
+    walk->unvisited = 0;
+}
+
+/* The network's response to an empty scan differs near borders, and repeats after a transposed convolution. Each axis
+ * maps a coordinate to a class, and a background row belongs to a triple of classes. */
+typedef struct {
+    vn_sites grid;               /* dense, of one sample: a site for each triple. No rows: the active-only kind */
+    uint32_t *class_of[VN_AXES]; /* [coordinate] */
+    uint32_t *members[VN_AXES];  /* [class] its number of coordinates */
+} vn_classes;
+
+static inline size_t vn_class_at(const vn_classes *classes, const size_t at[VN_AXES])
+{
+    size_t line = vn_line_at(&classes->grid, 0, classes->class_of[VN_Z][at[VN_Z]], classes->class_of[VN_Y][at[VN_Y]]);
+    return line * classes->grid.extent[VN_X] + classes->class_of[VN_X][at[VN_X]];
+}
+
+/* How many sites of one sample, active or not, have this background row. */
+size_t vn_class_size(const vn_classes *classes, size_t row);
+
+#endif

@@ -1,0 +1,122 @@
+/* Regular, strided and transposed convolution, in 2D or 3D.
+ *
+ * conv(x) = conv(background) + conv(x - background), and rows hold x - background. So the layer is the same product
+ * twice: over the active sites, and over the small dense grid of background classes. */
+#include "layers/operation.h"
+
+enum {
+    ACTIVE,
+    BACKGROUND,
+    HALVES
+};
+
+static size_t weight_rows(const vn_graph *graph, const vn_node *node)
+{
+    vn_window window = vn_node_window(graph, node);
+    return vn_window_taps(&window) * graph->values[node->input].channels;
+}
+
+static vn_view weights_in(const vn_call *call, vn_view flat)
+{
+    return vn_view_within(flat, call->node->parameters, weight_rows(call->graph, call->node), call->y.rows.columns);
+}
+
+static vn_view bias_in(const vn_call *call, vn_view flat)
+{
+    size_t channels = call->y.rows.columns;
+    return vn_view_within(flat, call->node->parameters + weight_rows(call->graph, call->node) * channels, 1, channels);
+}
+
+/* The product that takes one half of `from` to the same half of `to`. */
+static vn_convolution product_of(const vn_call *call, const vn_tensor *from, const vn_tensor *to, size_t half)
+{
+    const vn_layout *layout = vn_layout_of(call->graph, call->node->output);
+    const vn_link *link = half == ACTIVE ? &layout->site_link : &layout->class_link;
+    bool backward = to == &call->dx;
+    const vn_axis_map *axes = backward ? link->backward : link->forward;
+
+    return (vn_convolution){
+        .pairing.input = half == ACTIVE ? from->sites : &from->classes->grid,
+        .pairing.output = half == ACTIVE ? to->sites : &to->classes->grid,
+        .pairing.axes = from->sites == to->sites ? NULL : axes,
+        .input = half == ACTIVE ? from->rows : from->background,
+        .output = half == ACTIVE ? to->rows : to->background,
+        .weights = weights_in(call, call->parameters),
+        .transposed = backward,
+        .accumulate = call->accumulate,
+    };
+}
+
+static void convolve(const vn_call *call, const vn_tensor *from, const vn_tensor *to)
+{
+    for (size_t half = 0; half < HALVES; half++) {
+        vn_convolution product = product_of(call, from, to, half);
+        call->device->kernels->convolve(call->device, &product);
+    }
+}
+
+static void forward(const vn_call *call)
+{
+    convolve(call, &call->x, &call->y);
+    if (call->node->biased)
+        call->device->kernels->add_bias(call->device, bias_in(call, call->parameters), vn_tensor_base(&call->y));
+}
+
+static void parameter_gradient(const vn_call *call)
+{
+    for (size_t half = 0; half < HALVES; half++) {
+        vn_convolution product = product_of(call, &call->x, &call->dy, half);
+        product.weights = weights_in(call, call->gradients);
+        call->device->kernels->weight_gradient(call->device, &product);
+    }
+    if (call->node->biased)
+        call->device->kernels->bias_gradient(call->device, vn_tensor_base(&call->dy), bias_in(call, call->gradients));
+}
+
+static void input_gradient(const vn_call *call)
+{
+    convolve(call, &call->dy, &call->dx);
+}
+
+/* An estimate from the numbers of rows: it takes no account of the taps that fall outside the grid. */
+static double flops(const vn_graph *graph, const vn_node *node, const size_t *rows)
+{
+    vn_window window = vn_node_window(graph, node);
+    double input_rows =
+        (double)(rows[graph->values[node->input].layout] + vn_layout_of(graph, node->input)->classes.grid.rows);
+    for (size_t axis = 0; !window.transposed && axis < VN_AXES; axis++)
+        input_rows *= (double)vn_max(vn_layout_of(graph, node->output)->extent[axis], 1) /
+                      (double)vn_max(vn_layout_of(graph, node->input)->extent[axis], 1);
+    return 2 * input_rows * (double)(weight_rows(graph, node) * graph->values[node->output].channels);
+}
+
+static const vn_operation convolution = {
+    .run = {[VN_FORWARD] = forward, [VN_PARAMETER_GRADIENT] = parameter_gradient, [VN_INPUT_GRADIENT] = input_gradient},
+    .flops = flops,
+};
+
+static size_t output_layout(vn_graph *graph, size_t input, const vn_window *window)
+{
+    if (vn_window_equals(window, &VN_POINTWISE))
+        return input;
+
+    vn_layout wanted = {.kind = VN_LAYOUT_CONVOLVED, .parent = input, .window = *window};
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        wanted.extent[axis] = vn_window_extent(window, axis, graph->layouts[input].extent[axis]);
+        vn_graph_require(graph, wanted.extent[axis] > 0, "has a kernel that is larger than its input grid");
+        vn_graph_require(graph, wanted.extent[axis] <= VN_MAX_EXTENT, "has a grid over 16,384 cells long");
+    }
+    return vn_graph_layout(graph, &wanted);
+}
+
+vn_node vn_add_convolution(vn_graph *graph, const vn_convolution_layer *layer)
+{
+    if (!vn_graph_is_sound(graph))
+        return (vn_node){0};
+
+    vn_value output = {output_layout(graph, graph->values[layer->input].layout, &layer->window), layer->channels, 0};
+    vn_node node = {.operation = &convolution, .input = layer->input, .biased = layer->biased};
+    node = vn_graph_append(graph, node, output, layer->onto);
+    graph->parameter_count += (weight_rows(graph, &node) + layer->biased) * layer->channels;
+    return node;
+}

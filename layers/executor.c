@@ -1,0 +1,114 @@
+#include "layers/executor.h"
+
+vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error)
+{
+    const vn_graph *graph = options->graph;
+    *executor = (vn_executor){.graph = graph, .device = options->device, .weights = options->weights};
+
+    for (size_t i = 0; i < graph->layout_count; i++)
+        if (vn_dense_sites(options->limits.samples, graph->layouts[i].extent).rows >= VN_NONE)
+            return VN_FAIL(error, VN_BAD_INPUT, "a batch of %zu has over 2^32 grid cells; use a smaller batch or range",
+                           options->limits.samples);
+
+    executor->sites = vn_sites_reserve(graph, options->limits, &executor->pool);
+    executor->rows = vn_pool_take(&executor->pool, graph->layout_count, sizeof(size_t));
+    vn_schedule_reserve(&executor->schedule, graph, &executor->device, options->training, &executor->pool);
+    VN_TRY(vn_pool_status(&executor->pool, error));
+
+    VN_TRY(vn_view_create(&executor->device, graph->statistic_count, VN_F32, &executor->moments, error));
+    return vn_view_create(&executor->device, 2 * (size_t)VN_MAX_CHANNELS, VN_F64, &executor->sums, error);
+}
+
+void vn_executor_destroy(vn_executor *executor)
+{
+    vn_view_destroy(&executor->device, &executor->moments);
+    vn_view_destroy(&executor->device, &executor->sums);
+    vn_pool_free(&executor->pool);
+}
+
+void vn_executor_survey(vn_executor *executor, const vn_voxels *voxels)
+{
+    vn_sites_build(executor->graph, voxels, executor->sites);
+    for (size_t i = 0; i < executor->graph->layout_count; i++)
+        executor->rows[i] = executor->sites[i].rows;
+    executor->first_point = voxels->first_point;
+}
+
+/* A buffer holds a value's active rows, then its background rows. */
+static vn_tensor tensor_in(const vn_executor *executor, size_t value, uint32_t buffer)
+{
+    const vn_value *shape = &executor->graph->values[value];
+    const vn_sites *sites = &executor->sites[shape->layout];
+    const vn_classes *classes = &vn_layout_of(executor->graph, value)->classes;
+
+    vn_view all = {.columns = shape->channels, .stride = shape->channels, .element = VN_F32};
+    if (buffer != VN_NONE) {
+        all.buffer = executor->device.scratch;
+        all.offset = executor->schedule.buffers[buffer].offset;
+    }
+    return (vn_tensor){vn_view_rows(all, 0, sites->rows), vn_view_rows(all, sites->rows, classes->grid.rows), sites,
+                       classes};
+}
+
+static vn_call call_of(const vn_executor *executor, const vn_step *step)
+{
+    const vn_node *node = &executor->graph->nodes[step->node];
+    return (vn_call){
+        .device = &executor->device,
+        .graph = executor->graph,
+        .node = node,
+        .x = tensor_in(executor, node->input, step->buffers[VN_X_BUFFER]),
+        .y = tensor_in(executor, node->output, step->buffers[VN_Y_BUFFER]),
+        .dx = tensor_in(executor, node->input, step->buffers[VN_DX_BUFFER]),
+        .dy = tensor_in(executor, node->output, step->buffers[VN_DY_BUFFER]),
+        .accumulate = step->accumulate,
+        .first_point = executor->first_point,
+        .parameters = executor->weights.parameters,
+        .statistics = executor->weights.statistics,
+        .moments = executor->schedule.training ? executor->moments : executor->weights.statistics,
+        .sums = executor->sums,
+    };
+}
+
+static void run_step(const vn_executor *executor, const vn_step *step, vn_view gradients)
+{
+    vn_call call = call_of(executor, step);
+    call.gradients = gradients;
+    call.node->operation->run[step->phase](&call);
+}
+
+vn_view vn_executor_begin(vn_executor *executor, vn_buffer *arena)
+{
+    executor->device.scratch = arena;
+    executor->device.scratch_bytes = executor->schedule.scratch_bytes;
+    return call_of(executor, &executor->schedule.steps[0]).x.rows;
+}
+
+vn_view vn_executor_forward(const vn_executor *executor)
+{
+    const vn_schedule *schedule = &executor->schedule;
+    for (size_t at = 0; at < schedule->turn; at++)
+        run_step(executor, &schedule->steps[at], (vn_view){0});
+    return call_of(executor, &schedule->steps[schedule->turn]).y.rows;
+}
+
+vn_view vn_executor_output_gradient(const vn_executor *executor)
+{
+    return call_of(executor, &executor->schedule.steps[executor->schedule.turn]).dy.rows;
+}
+
+void vn_executor_backward(const vn_executor *executor, vn_view gradients)
+{
+    const vn_schedule *schedule = &executor->schedule;
+    for (size_t at = schedule->turn + 1; at < schedule->step_count; at++)
+        run_step(executor, &schedule->steps[at], gradients);
+}
+
+void vn_executor_track(const vn_executor *executor)
+{
+    for (uint32_t node = 0; node < executor->graph->node_count; node++) {
+        vn_step step = {.node = node, .phase = VN_TRACK, .buffers = {VN_NONE, VN_NONE, VN_NONE, VN_NONE}};
+        if (executor->graph->nodes[node].operation->run[VN_TRACK])
+            run_step(executor, &step, (vn_view){0});
+    }
+}

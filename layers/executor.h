@@ -1,0 +1,63 @@
+/* Runs a graph. After vn_executor_create nothing here allocates:
+ *
+ *     vn_executor_survey(executor, &voxels);                           every layer's sites
+ *     vn_schedule_fit(&executor->schedule, executor->rows, ...);       steps and their buffers
+ *     vn_view features = vn_executor_begin(executor, arena);           ... fill them ...
+ *     vn_view output = vn_executor_forward(executor);
+ *     vn_view gradient = vn_executor_output_gradient(executor);        ... fill it ...
+ *     vn_executor_backward(executor, parameter_gradients);
+ */
+#ifndef VN_LAYERS_EXECUTOR_H
+#define VN_LAYERS_EXECUTOR_H
+
+#include "layers/schedule.h"
+#include "layers/sites.h"
+
+/* A graph's numbers, as flat views. */
+typedef struct {
+    vn_view parameters;
+    vn_view statistics; /* the norms' running ones */
+} vn_weights;
+
+typedef struct {
+    const vn_graph *graph;
+    vn_device device;
+    vn_weights weights; /* borrowed */
+
+    vn_sites *sites; /* [layout] */
+    size_t *rows;    /* [layout] */
+    const uint32_t *first_point;
+    vn_schedule schedule;
+
+    vn_view moments, sums;
+    vn_pool pool;
+} vn_executor;
+
+typedef struct {
+    const vn_graph *graph;
+    vn_device device;
+    vn_weights weights;
+    vn_batch_limits limits;
+    bool training; /* norms use the batch's statistics, and there is a backward pass */
+} vn_executor_options;
+
+/* Destroy the executor even if this fails. */
+vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error);
+void vn_executor_destroy(vn_executor *executor);
+
+/* `voxels` must last until the passes are done. */
+void vn_executor_survey(vn_executor *executor, const vn_voxels *voxels);
+
+/* Returns the input, [points, channels]. `arena` holds the schedule's arena_bytes. */
+vn_view vn_executor_begin(vn_executor *executor, vn_buffer *arena);
+
+vn_view vn_executor_forward(const vn_executor *executor);
+vn_view vn_executor_output_gradient(const vn_executor *executor);
+
+/* Adds to `gradients`, which lie as the parameters do. */
+void vn_executor_backward(const vn_executor *executor, vn_view gradients);
+
+/* Moves the running statistics towards those of the last forward pass. */
+void vn_executor_track(const vn_executor *executor);
+
+#endif

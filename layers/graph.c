@@ -1,0 +1,107 @@
+#include "layers/graph.h"
+
+#include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "layers/operation.h"
+
+void vn_graph_start(vn_graph *graph, const size_t grid[VN_AXES], size_t channels)
+{
+    *graph = (vn_graph){.norm_epsilon = 1e-5F, .norm_momentum = 0.1F};
+    graph->nodes = vn_pool_take(&graph->pool, VN_MAX_NODES, sizeof(vn_node));
+    graph->values = vn_pool_take(&graph->pool, VN_MAX_NODES + 1, sizeof(vn_value));
+    graph->layouts = vn_pool_take(&graph->pool, VN_MAX_NODES + 2, sizeof(vn_layout));
+    if (graph->pool.failed)
+        return;
+
+    graph->layouts[graph->layout_count++] = (vn_layout){.kind = VN_LAYOUT_POINTS};
+    graph->layouts[graph->layout_count++] =
+        (vn_layout){.kind = VN_LAYOUT_VOXELS, .extent = {grid[VN_Z], grid[VN_Y], grid[VN_X]}};
+    graph->values[graph->value_count++] = (vn_value){.layout = VN_POINTS_LAYOUT, .channels = channels};
+}
+
+vn_status vn_graph_status(const vn_graph *graph, vn_error *error)
+{
+    VN_TRY(vn_pool_status(&graph->pool, error));
+    if (graph->fault)
+        return VN_FAIL(error, VN_BAD_INPUT, "the network's block \"%s\" %s", graph->blocks[graph->block_count - 1].text,
+                       graph->fault);
+    return VN_OK;
+}
+
+void vn_graph_free(vn_graph *graph)
+{
+    vn_pool_free(&graph->pool);
+}
+
+bool vn_graph_require(vn_graph *graph, bool holds, const char *fault)
+{
+    if (vn_graph_is_sound(graph) && !holds)
+        graph->fault = fault;
+    return vn_graph_is_sound(graph);
+}
+
+void vn_graph_begin_block(vn_graph *graph, const char *format, ...)
+{
+    if (!vn_graph_require(graph, graph->block_count < VN_MAX_BLOCKS, "is the last of the 64 that a network may have"))
+        return;
+
+    vn_block_name *name = &graph->blocks[graph->block_count++];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name->text, sizeof name->text, format, arguments);
+    va_end(arguments);
+}
+
+size_t vn_graph_layout(vn_graph *graph, const vn_layout *wanted)
+{
+    for (size_t i = 0; i < graph->layout_count; i++) {
+        const vn_layout *layout = &graph->layouts[i];
+        if (layout->kind == wanted->kind && memcmp(layout->extent, wanted->extent, sizeof layout->extent) == 0 &&
+            layout->parent == wanted->parent && vn_window_equals(&layout->window, &wanted->window))
+            return i;
+    }
+    if (!vn_graph_require(graph, graph->node_count < VN_MAX_NODES, "goes past the limit of 512 operations"))
+        return VN_POINTS_LAYOUT;
+
+    vn_layout *layout = &graph->layouts[graph->layout_count];
+    *layout = *wanted;
+    if (layout->kind == VN_LAYOUT_CONVOLVED)
+        vn_layout_convolve(layout, &graph->layouts[layout->parent], &graph->pool);
+    return graph->layout_count++;
+}
+
+vn_node vn_graph_append(vn_graph *graph, vn_node node, vn_value output, size_t onto)
+{
+    vn_graph_require(graph, graph->node_count < VN_MAX_NODES, "goes past the limit of 512 operations");
+    vn_graph_require(graph, output.channels <= VN_MAX_CHANNELS, "goes past the limit of 1,024 channels");
+    if (onto != VN_NEW_VALUE)
+        vn_graph_require(graph,
+                         graph->values[onto].layout == output.layout && graph->values[onto].channels == output.channels,
+                         "adds its output to one of another shape");
+    if (!vn_graph_is_sound(graph))
+        return (vn_node){0};
+
+    if (onto == VN_NEW_VALUE) {
+        output.first_writer = graph->node_count;
+        onto = graph->value_count++;
+        graph->values[onto] = output;
+    }
+
+    assert(graph->block_count > 0);
+    node.output = onto;
+    node.block = graph->block_count - 1;
+    node.parameters = graph->parameter_count;
+    node.statistics = graph->statistic_count;
+    graph->nodes[graph->node_count++] = node;
+    return node;
+}
+
+vn_window vn_node_window(const vn_graph *graph, const vn_node *node)
+{
+    const vn_layout *output = vn_layout_of(graph, node->output);
+    bool moves = output != vn_layout_of(graph, node->input) && output->kind == VN_LAYOUT_CONVOLVED;
+    return moves ? output->window : VN_POINTWISE;
+}

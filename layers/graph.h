@@ -1,0 +1,102 @@
+/* A network as a list of nodes. Each reads one value and writes another.
+ *
+ * Several nodes may write the same value, which is then their sum; that is how a convolution of a concatenation is
+ * built without forming one. Several may read it, and its gradient is then the sum of theirs.
+ *
+ * Building never stops at a failure: add every layer, then ask vn_graph_status. */
+#ifndef VN_LAYERS_GRAPH_H
+#define VN_LAYERS_GRAPH_H
+
+#include "core/kernels.h"
+#include "layers/layout.h"
+
+enum {
+    VN_MAX_NODES = 512,
+    VN_MAX_BLOCKS = 64,
+};
+
+/* Every graph starts with these. */
+enum {
+    VN_POINTS_LAYOUT,
+    VN_VOXELS_LAYOUT
+};
+enum {
+    VN_INPUT_VALUE
+};
+
+/* As a layer's `onto`: it starts a value of its own. */
+enum {
+    VN_NEW_VALUE = VN_INPUT_VALUE
+};
+
+typedef struct {
+    size_t layout, channels;
+    size_t first_writer; /* a node */
+} vn_value;
+
+typedef struct {
+    const struct vn_operation *operation;
+    size_t input, output; /* values */
+    size_t block;
+    size_t parameters; /* where its own start among the graph's */
+    size_t statistics; /* likewise, for a norm */
+    bool biased;
+} vn_node;
+
+typedef struct {
+    char text[24];
+} vn_block_name;
+
+typedef struct {
+    vn_node *nodes;
+    vn_value *values; /* the last node's output is the network's */
+    vn_layout *layouts;
+    vn_block_name blocks[VN_MAX_BLOCKS];
+    size_t node_count, value_count, layout_count, block_count;
+    size_t parameter_count, statistic_count;
+    float norm_epsilon, norm_momentum;
+
+    vn_pool pool;
+    const char *fault; /* the first reason why the network cannot be */
+} vn_graph;
+
+/* Starts a graph whose input is `channels` features for each point in a grid of voxels. */
+void vn_graph_start(vn_graph *graph, const size_t grid[VN_AXES], size_t channels);
+vn_status vn_graph_status(const vn_graph *graph, vn_error *error);
+void vn_graph_free(vn_graph *graph);
+
+/* The layers that follow belong to a new block, the unit of checkpointing. */
+void vn_graph_begin_block(vn_graph *graph, const char *format, ...) VN_PRINTF(2);
+
+typedef struct {
+    size_t input, onto;
+    size_t channels;
+    vn_window window;
+    bool biased;
+} vn_convolution_layer;
+
+/* Its parameters are [taps, input channels, output channels], then the bias. */
+vn_node vn_add_convolution(vn_graph *graph, const vn_convolution_layer *layer);
+
+/* Batch norm and ReLU, of a value that nothing else reads. Its parameters are the weight, then the bias; its statistics
+ * are the mean, then the variance. */
+vn_node vn_add_norm(vn_graph *graph, size_t input);
+
+/* From points to their voxels, and back. */
+vn_node vn_add_voxel_maximum(vn_graph *graph, size_t points);
+vn_node vn_add_voxel_broadcast(vn_graph *graph, size_t voxels, size_t onto);
+
+/* A row for every site, of a value that nothing else reads. */
+vn_node vn_add_densify(vn_graph *graph, size_t input, size_t onto);
+
+static inline const vn_layout *vn_layout_of(const vn_graph *graph, size_t value)
+{
+    return &graph->layouts[graph->values[value].layout];
+}
+
+static inline size_t vn_graph_output(const vn_graph *graph)
+{
+    return graph->nodes[graph->node_count - 1].output;
+}
+
+#endif

@@ -1,0 +1,125 @@
+#include "layers/layout.h"
+
+#include <string.h>
+
+size_t vn_window_taps(const vn_window *window)
+{
+    return window->kernel[VN_Z] * window->kernel[VN_Y] * window->kernel[VN_X];
+}
+
+bool vn_window_equals(const vn_window *a, const vn_window *b)
+{
+    for (size_t axis = 0; axis < VN_AXES; axis++)
+        if (a->kernel[axis] != b->kernel[axis] || a->stride[axis] != b->stride[axis] ||
+            a->padding[axis] != b->padding[axis])
+            return false;
+    return a->transposed == b->transposed;
+}
+
+size_t vn_window_extent(const vn_window *window, size_t axis, size_t input_extent)
+{
+    size_t kernel = window->kernel[axis];
+    size_t padding = 2 * window->padding[axis];
+    if (window->transposed) {
+        size_t reach = (input_extent - 1) * window->stride[axis] + kernel;
+        return reach > padding ? reach - padding : 0;
+    }
+    return input_extent + padding >= kernel ? (input_extent + padding - kernel) / window->stride[axis] + 1 : 0;
+}
+
+static vn_axis_map empty_map(size_t outputs, size_t taps, size_t fan, vn_pool *pool)
+{
+    vn_axis_map map = {outputs, taps, fan, vn_pool_take(pool, outputs * taps * fan, sizeof(uint32_t))};
+    for (size_t i = 0; map.sources && i < outputs * taps * fan; i++)
+        map.sources[i] = VN_NONE;
+    return map;
+}
+
+static uint32_t source_of(const vn_window *window, size_t axis, size_t output, size_t tap, size_t input_extent)
+{
+    ptrdiff_t stride = (ptrdiff_t)window->stride[axis];
+    ptrdiff_t offset = (ptrdiff_t)tap - (ptrdiff_t)window->padding[axis];
+    ptrdiff_t source = (ptrdiff_t)output * stride + offset;
+    if (window->transposed) {
+        ptrdiff_t spread = (ptrdiff_t)output - offset;
+        source = spread % stride == 0 ? spread / stride : -1;
+    }
+    return source >= 0 && (size_t)source < input_extent ? (uint32_t)source : VN_NONE;
+}
+
+static vn_axis_map site_map(const vn_window *window, size_t axis, size_t input_extent, vn_pool *pool)
+{
+    vn_axis_map map = empty_map(vn_window_extent(window, axis, input_extent), window->kernel[axis], 1, pool);
+    for (size_t output = 0; map.sources && output < map.outputs; output++)
+        for (size_t tap = 0; tap < map.taps; tap++)
+            *vn_axis_sources(&map, output, tap) = source_of(window, axis, output, tap, input_extent);
+    return map;
+}
+
+/* Output coordinates whose taps read the same input classes form one class. A parent with no background is zero
+ * there, as padding is. */
+static vn_axis_map class_map(vn_classes *classes, size_t axis, const vn_axis_map *sites, const vn_classes *parent,
+                             vn_pool *pool)
+{
+    vn_axis_map map = empty_map(sites->outputs, sites->taps, 1, pool);
+    classes->class_of[axis] = vn_pool_take(pool, sites->outputs, sizeof(uint32_t));
+    classes->members[axis] = vn_pool_take(pool, sites->outputs, sizeof(uint32_t));
+    map.outputs = 0;
+
+    for (size_t output = 0; !pool->failed && output < sites->outputs; output++) {
+        uint32_t *reads = vn_axis_sources(&map, map.outputs, 0);
+        for (size_t tap = 0; tap < map.taps; tap++) {
+            uint32_t source = *vn_axis_sources(sites, output, tap);
+            reads[tap] = source != VN_NONE && parent->grid.rows ? parent->class_of[axis][source] : VN_NONE;
+        }
+
+        uint32_t class = 0;
+        while (memcmp(vn_axis_sources(&map, class, 0), reads, map.taps * sizeof *reads) != 0)
+            class += 1;
+        map.outputs = vn_max(map.outputs, (size_t) class + 1);
+        classes->class_of[axis][output] = class;
+        classes->members[axis][class]++;
+    }
+    return map;
+}
+
+/* The most outputs that read one input at one tap. `readers` is [inputs, taps] zeros. */
+static size_t widest_fan(const vn_axis_map *map, uint32_t *readers)
+{
+    size_t fan = 1;
+    for (size_t i = 0; i < map->outputs * map->taps; i++)
+        if (map->sources[i] != VN_NONE)
+            fan = vn_max(fan, ++readers[map->sources[i] * map->taps + i % map->taps]);
+    return fan;
+}
+
+static vn_axis_map reversed(const vn_axis_map *map, size_t inputs, vn_pool *pool)
+{
+    uint32_t *readers = vn_pool_take(pool, inputs * map->taps, sizeof *readers);
+    vn_axis_map result = empty_map(inputs, map->taps, pool->failed ? 1 : widest_fan(map, readers), pool);
+
+    for (size_t i = 0; !pool->failed && i < map->outputs * map->taps; i++) {
+        size_t input = map->sources[i];
+        size_t tap = i % map->taps;
+        if (input != VN_NONE)
+            vn_axis_sources(&result, input, tap)[--readers[input * map->taps + tap]] = (uint32_t)(i / map->taps);
+    }
+    return result;
+}
+
+void vn_layout_convolve(vn_layout *layout, const vn_layout *parent, vn_pool *pool)
+{
+    size_t class_counts[VN_AXES];
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        vn_axis_map sites = site_map(&layout->window, axis, parent->extent[axis], pool);
+        layout->site_link.forward[axis] = sites;
+        layout->site_link.backward[axis] = reversed(&sites, parent->extent[axis], pool);
+        layout->extent[axis] = sites.outputs;
+
+        vn_axis_map classes = class_map(&layout->classes, axis, &sites, &parent->classes, pool);
+        layout->class_link.forward[axis] = classes;
+        layout->class_link.backward[axis] = reversed(&classes, parent->classes.grid.extent[axis], pool);
+        class_counts[axis] = classes.outputs;
+    }
+    layout->classes.grid = vn_dense_sites(1, class_counts);
+}

@@ -1,0 +1,55 @@
+/* What a kind of layer must say about itself. Each has a file of its own, with its vn_add_ function. */
+#ifndef VN_LAYERS_OPERATION_H
+#define VN_LAYERS_OPERATION_H
+
+#include "layers/graph.h"
+
+typedef enum {
+    VN_GATHER,             /* statistics of x: once a training step, however often y is recomputed */
+    VN_FORWARD,            /* y from x */
+    VN_PARAMETER_GRADIENT, /* from x and dy */
+    VN_INPUT_GRADIENT,     /* dx from dy */
+    VN_TRACK,              /* running statistics, once the step is known to be sound */
+    VN_PHASES,
+} vn_phase;
+
+/* One phase of one node. Only the tensors that the phase uses have buffers. */
+typedef struct {
+    const vn_device *device;
+    const vn_graph *graph;
+    const vn_node *node;
+    vn_tensor x, y, dx, dy;
+    bool accumulate; /* y or dx already holds other nodes' share */
+    const uint32_t *first_point;
+
+    /* Flat views of the whole graph's. `moments` is the batch's in training, and otherwise `statistics` itself. */
+    vn_view parameters, gradients;
+    vn_view statistics, moments, sums;
+} vn_call;
+
+typedef struct vn_operation {
+    void (*run[VN_PHASES])(const vn_call *call);                                     /* NULL: nothing to do */
+    double (*flops)(const vn_graph *graph, const vn_node *node, const size_t *rows); /* forward; NULL: next to none */
+    bool gradient_reads_input;
+    bool elementwise; /* so cheap that y is redone rather than kept; y may take x's place, and dx dy's */
+} vn_operation;
+
+/* Appends `node`, of which the caller sets the operation and input. It writes `onto`, or else a new value like
+ * `output`. */
+vn_node vn_graph_append(vn_graph *graph, vn_node node, vn_value output, size_t onto);
+
+/* The index of a layout with this kind, extent, parent and window, which is added if there is none. */
+size_t vn_graph_layout(vn_graph *graph, const vn_layout *wanted);
+
+/* Whether building goes on. Records `fault` unless `holds`. */
+bool vn_graph_require(vn_graph *graph, bool holds, const char *fault);
+
+static inline bool vn_graph_is_sound(const vn_graph *graph)
+{
+    return !graph->fault && !graph->pool.failed;
+}
+
+/* The window that a node reads through. */
+vn_window vn_node_window(const vn_graph *graph, const vn_node *node);
+
+#endif

@@ -1,0 +1,76 @@
+#include "layers/optimiser.h"
+
+#include <math.h>
+
+static double ease(double from, double to, double progress)
+{
+    return to + (from - to) * (1 + cos(M_PI * progress)) / 2;
+}
+
+vn_pace vn_pace_at(const vn_optimiser_options *options, uint64_t step, uint64_t steps)
+{
+    const double rise = 0.4;
+    double progress = (double)step / (double)steps;
+    if (options->schedule == VN_STEP_DOWN)
+        return (vn_pace){progress < 15.0 / 16 ? options->rate : options->rate / 10, options->momentum};
+
+    double high = options->momentum + 0.05;
+    double low = fmax(options->momentum - 0.05, 0);
+    if (progress < rise)
+        return (vn_pace){ease(options->rate / 10, options->rate, progress / rise), ease(high, low, progress / rise)};
+
+    double fall = (progress - rise) / (1 - rise);
+    return (vn_pace){ease(options->rate, options->rate / 1e5, fall), ease(low, high, fall)};
+}
+
+size_t vn_optimiser_bytes(const vn_optimiser_options *options, size_t parameter_count)
+{
+    return (options->kind == VN_ADAMW ? 3 : 2) * parameter_count * sizeof(float);
+}
+
+vn_status vn_optimiser_create(vn_optimiser *optimiser, const vn_optimiser_options *options, const vn_device *device,
+                              size_t parameter_count, vn_error *error)
+{
+    *optimiser = (vn_optimiser){.options = *options, .device = *device};
+    VN_TRY(vn_view_create(device, parameter_count, VN_F32, &optimiser->gradients, error));
+    VN_TRY(vn_view_create(device, parameter_count, VN_F32, &optimiser->velocity, error));
+    if (options->kind == VN_ADAMW)
+        VN_TRY(vn_view_create(device, parameter_count, VN_F32, &optimiser->squares, error));
+    return VN_OK;
+}
+
+void vn_optimiser_destroy(vn_optimiser *optimiser)
+{
+    vn_view_destroy(&optimiser->device, &optimiser->gradients);
+    vn_view_destroy(&optimiser->device, &optimiser->velocity);
+    vn_view_destroy(&optimiser->device, &optimiser->squares);
+}
+
+double vn_optimiser_gradient_norm(const vn_optimiser *optimiser)
+{
+    return sqrt(optimiser->device.kernels->sum_of_squares(&optimiser->device, optimiser->gradients));
+}
+
+void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_pace pace, double scale, double norm)
+{
+    const vn_optimiser_options *options = &optimiser->options;
+    double updates = (double)++optimiser->updates;
+    if (options->clip > 0 && norm > options->clip)
+        scale *= options->clip / norm;
+
+    vn_update update = {
+        .parameters = parameters,
+        .gradients = optimiser->gradients,
+        .velocity = optimiser->velocity,
+        .squares = optimiser->squares,
+        .gradient_scale = (float)scale,
+        .rate = (float)pace.rate,
+        .decay = (float)options->weight_decay,
+        .beta1 = (float)pace.momentum,
+        .beta2 = (float)options->beta2,
+        .correction1 = (float)(1 - pow(pace.momentum, updates)),
+        .correction2 = (float)(1 - pow(options->beta2, updates)),
+    };
+    const vn_kernels *kernels = optimiser->device.kernels;
+    (options->kind == VN_ADAMW ? kernels->adamw : kernels->sgd)(&optimiser->device, &update);
+}

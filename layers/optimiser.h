@@ -1,0 +1,54 @@
+/* AdamW and SGD, with gradient clipping and a schedule for the rate. */
+#ifndef VN_LAYERS_OPTIMISER_H
+#define VN_LAYERS_OPTIMISER_H
+
+#include "core/kernels.h"
+
+typedef enum {
+    VN_ADAMW,
+    VN_SGD,
+} vn_optimiser_kind;
+
+typedef enum {
+    VN_ONE_CYCLE, /* cosines: from rate / 10 up to rate over 40% of the steps, then down to rate / 100,000 */
+    VN_STEP_DOWN, /* rate, and a tenth of it for the last sixteenth of the steps */
+} vn_rate_schedule;
+
+typedef struct {
+    vn_optimiser_kind kind;
+    vn_rate_schedule schedule;
+    double rate;
+    double momentum; /* Adam's beta1. One cycle moves it against the rate, from 0.05 above this to 0.05 below */
+    double beta2;
+    double weight_decay;
+    double clip; /* the largest gradient norm; 0 is no limit */
+} vn_optimiser_options;
+
+typedef struct {
+    double rate, momentum;
+} vn_pace;
+
+/* For a step counted from 0. */
+vn_pace vn_pace_at(const vn_optimiser_options *options, uint64_t step, uint64_t steps);
+
+typedef struct {
+    vn_optimiser_options options;
+    vn_device device;
+    vn_view gradients, velocity, squares; /* flat, as the parameters lie. SGD has no squares */
+    uint64_t updates;
+} vn_optimiser;
+
+/* What vn_optimiser_create will take, gradients included. */
+size_t vn_optimiser_bytes(const vn_optimiser_options *options, size_t parameter_count);
+
+/* Destroy the optimiser even if this fails. */
+vn_status vn_optimiser_create(vn_optimiser *optimiser, const vn_optimiser_options *options, const vn_device *device,
+                              size_t parameter_count, vn_error *error);
+void vn_optimiser_destroy(vn_optimiser *optimiser);
+
+double vn_optimiser_gradient_norm(const vn_optimiser *optimiser);
+
+/* Updates the parameters from the gradients times `scale`, whose norm is then `norm`. */
+void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_pace pace, double scale, double norm);
+
+#endif

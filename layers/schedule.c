@@ -1,0 +1,294 @@
+#include "layers/schedule.h"
+
+#include <assert.h>
+#include <string.h>
+
+void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_device *device, bool training,
+                         vn_pool *pool)
+{
+    /* A node gathers, runs and has two gradients. It may be recomputed, and its input redone for three of those. */
+    size_t capacity = 8 * graph->node_count + 2;
+    *schedule = (vn_schedule){
+        .graph = graph,
+        .training = training,
+        .steps = vn_pool_take(pool, capacity, sizeof(vn_step)),
+        .buffers = vn_pool_take(pool, capacity, sizeof(vn_lifetime)),
+        .value_of = vn_pool_take(pool, capacity, sizeof(uint32_t)),
+        .scratch_indices = vn_pool_take(pool, capacity, sizeof(size_t)),
+        .capacity = capacity,
+    };
+
+    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        vn_window window = vn_node_window(graph, node);
+        vn_layer_shape shape = {
+            .input_channels = graph->values[node->input].channels,
+            .output_channels = graph->values[node->output].channels,
+            .taps = vn_window_taps(&window),
+            .background_rows = vn_layout_of(graph, node->output)->classes.grid.rows,
+            .training = training,
+        };
+        schedule->scratch_bytes = vn_max(schedule->scratch_bytes, device->kernels->scratch_bytes(device, &shape));
+    }
+}
+
+/* Writing steps. A value is forgotten simply by not using its buffer again: lifetimes follow from the uses. */
+
+typedef struct {
+    vn_schedule *schedule;
+    const vn_graph *graph;
+    uint32_t rows_in[VN_MAX_NODES + 1];     /* [value] the buffer that holds it now, or VN_NONE */
+    uint32_t gradient_in[VN_MAX_NODES + 1]; /* likewise */
+} writer;
+
+static const vn_node *first_writer_of(const vn_graph *graph, size_t value)
+{
+    return &graph->nodes[graph->values[value].first_writer];
+}
+
+static bool is_redone(const vn_graph *graph, size_t value)
+{
+    return value != VN_INPUT_VALUE && first_writer_of(graph, value)->operation->elementwise;
+}
+
+/* Gives a value's rows or gradient a buffer unless it has one, and says whether it had. */
+static bool open_buffer(vn_schedule *schedule, uint32_t *holders, size_t value)
+{
+    if (holders[value] != VN_NONE)
+        return true;
+
+    assert(schedule->buffer_count < schedule->capacity);
+    schedule->buffers[schedule->buffer_count] = (vn_lifetime){.first_use = schedule->step_count};
+    schedule->value_of[schedule->buffer_count] = (uint32_t)value;
+    holders[value] = (uint32_t)schedule->buffer_count++;
+    return false;
+}
+
+static void add_step(vn_schedule *schedule, vn_step step)
+{
+    assert(schedule->step_count < schedule->capacity);
+    for (size_t i = 0; i < VN_STEP_BUFFERS; i++)
+        if (step.buffers[i] != VN_NONE)
+            schedule->buffers[step.buffers[i]].last_use = schedule->step_count;
+    schedule->steps[schedule->step_count++] = step;
+}
+
+static void add_phase(writer *w, uint32_t index, vn_phase phase)
+{
+    const vn_node *node = &w->graph->nodes[index];
+    vn_step step = {.node = index, .phase = phase, .buffers = {w->rows_in[node->input], VN_NONE, VN_NONE, VN_NONE}};
+
+    if (phase == VN_FORWARD) {
+        step.accumulate = open_buffer(w->schedule, w->rows_in, node->output);
+        step.buffers[VN_Y_BUFFER] = w->rows_in[node->output];
+    }
+    if (phase == VN_PARAMETER_GRADIENT || phase == VN_INPUT_GRADIENT)
+        step.buffers[VN_DY_BUFFER] = w->gradient_in[node->output];
+    if (phase == VN_INPUT_GRADIENT) {
+        step.accumulate = open_buffer(w->schedule, w->gradient_in, node->input);
+        step.buffers[VN_DX_BUFFER] = w->gradient_in[node->input];
+        if (!node->operation->gradient_reads_input)
+            step.buffers[VN_X_BUFFER] = VN_NONE;
+    }
+    add_step(w->schedule, step);
+}
+
+/* A phase in the backward pass: the node's input may have to be computed again first. */
+static void add_phase_with_input(writer *w, uint32_t index, vn_phase phase)
+{
+    size_t input = w->graph->nodes[index].input;
+    if (w->rows_in[input] == VN_NONE)
+        for (uint32_t earlier = 0; earlier < index; earlier++)
+            if (w->graph->nodes[earlier].output == input)
+                add_phase_with_input(w, earlier, VN_FORWARD);
+
+    add_phase(w, index, phase);
+    if (is_redone(w->graph, input))
+        w->rows_in[input] = VN_NONE;
+}
+
+/* What the backward pass finds still there: the rows before each norm, and of a recomputed block only those that
+ * another block reads. */
+static void keep_checkpoints(writer *w, vn_block_set recomputed)
+{
+    const vn_graph *graph = w->graph;
+    bool kept[VN_MAX_NODES + 1] = {[VN_INPUT_VALUE] = true};
+
+    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        size_t value = is_redone(graph, node->input) ? first_writer_of(graph, node->input)->input : node->input;
+        size_t block = first_writer_of(graph, value)->block;
+        kept[value] |= block != node->block || !(recomputed >> block & 1);
+    }
+
+    for (size_t value = 0; value < graph->value_count; value++)
+        if (!kept[value])
+            w->rows_in[value] = VN_NONE;
+}
+
+static void write_forward(writer *w)
+{
+    open_buffer(w->schedule, w->rows_in, VN_INPUT_VALUE);
+    for (uint32_t index = 0; index < w->graph->node_count; index++) {
+        if (w->schedule->training && w->graph->nodes[index].operation->run[VN_GATHER])
+            add_phase(w, index, VN_GATHER);
+        add_phase(w, index, VN_FORWARD);
+    }
+
+    size_t output = vn_graph_output(w->graph);
+    if (w->schedule->training)
+        open_buffer(w->schedule, w->gradient_in, output);
+    w->schedule->turn = w->schedule->step_count;
+    add_step(w->schedule, (vn_step){.node = (uint32_t)w->graph->node_count - 1,
+                                    .phase = VN_PHASES,
+                                    .buffers = {VN_NONE, w->rows_in[output], VN_NONE, w->gradient_in[output]}});
+}
+
+static void write_backward(writer *w)
+{
+    for (uint32_t index = (uint32_t)w->graph->node_count; index-- > 0;) {
+        const vn_node *node = &w->graph->nodes[index];
+        assert(w->gradient_in[node->output] != VN_NONE);
+
+        if (node->operation->run[VN_PARAMETER_GRADIENT])
+            add_phase_with_input(w, index, VN_PARAMETER_GRADIENT);
+        if (node->input == VN_INPUT_VALUE)
+            continue;
+        if (node->operation->gradient_reads_input)
+            add_phase_with_input(w, index, VN_INPUT_GRADIENT);
+        else
+            add_phase(w, index, VN_INPUT_GRADIENT);
+    }
+}
+
+/* An elementwise step writes over what it reads, if nothing later needs that. */
+static void overwrite_in_place(vn_schedule *schedule)
+{
+    size_t *replacement = schedule->scratch_indices;
+    for (size_t i = 0; i < schedule->buffer_count; i++)
+        replacement[i] = i;
+
+    for (size_t at = 0; at < schedule->step_count; at++) {
+        vn_step *step = &schedule->steps[at];
+        for (size_t i = 0; i < VN_STEP_BUFFERS; i++)
+            if (step->buffers[i] != VN_NONE)
+                step->buffers[i] = (uint32_t)replacement[step->buffers[i]];
+
+        bool forward = step->phase == VN_FORWARD;
+        uint32_t read = step->buffers[forward ? VN_X_BUFFER : VN_DY_BUFFER];
+        uint32_t *written = &step->buffers[forward ? VN_Y_BUFFER : VN_DX_BUFFER];
+        if (*written != VN_NONE && schedule->graph->nodes[step->node].operation->elementwise &&
+            schedule->buffers[read].last_use == at) {
+            schedule->buffers[read].last_use = schedule->buffers[*written].last_use;
+            schedule->value_of[*written] = VN_NONE;
+            replacement[*written] = read;
+            *written = read;
+        }
+    }
+}
+
+static size_t value_bytes(const vn_graph *graph, size_t value, const size_t *rows)
+{
+    size_t all_rows = rows[graph->values[value].layout] + vn_layout_of(graph, value)->classes.grid.rows;
+    return all_rows * graph->values[value].channels * sizeof(float);
+}
+
+size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set recomputed)
+{
+    writer w = {.schedule = schedule, .graph = schedule->graph};
+    memset(w.rows_in, 0xff, sizeof w.rows_in);
+    memset(w.gradient_in, 0xff, sizeof w.gradient_in);
+    schedule->step_count = schedule->buffer_count = 0;
+    schedule->recomputed = recomputed;
+
+    write_forward(&w);
+    if (schedule->training) {
+        keep_checkpoints(&w, recomputed);
+        write_backward(&w);
+    }
+    overwrite_in_place(schedule);
+
+    for (size_t i = 0; i < schedule->buffer_count; i++)
+        if (schedule->value_of[i] != VN_NONE)
+            schedule->buffers[i].bytes = value_bytes(schedule->graph, schedule->value_of[i], rows);
+    schedule->arena_bytes =
+        vn_place_buffers(schedule->buffers, schedule->buffer_count, schedule->scratch_bytes, schedule->scratch_indices);
+    return schedule->arena_bytes;
+}
+
+/* Choosing what to recompute. */
+
+static bool is_alive(const vn_lifetime *buffer, size_t step)
+{
+    return buffer->first_use <= step && step <= buffer->last_use;
+}
+
+static size_t fullest_step(const vn_schedule *schedule)
+{
+    size_t fullest = 0;
+    size_t most = 0;
+    for (size_t step = 0; step < schedule->step_count; step++) {
+        size_t bytes = 0;
+        for (size_t i = 0; i < schedule->buffer_count; i++)
+            bytes += is_alive(&schedule->buffers[i], step) ? schedule->buffers[i].bytes : 0;
+        if (bytes > most) {
+            most = bytes;
+            fullest = step;
+        }
+    }
+    return fullest;
+}
+
+void vn_schedule_costs(const vn_schedule *schedule, const size_t *rows, vn_block_cost *costs)
+{
+    const vn_graph *graph = schedule->graph;
+    memset(costs, 0, graph->block_count * sizeof *costs);
+
+    for (size_t at = 0; at < schedule->step_count; at++) {
+        const vn_step *step = &schedule->steps[at];
+        const vn_node *node = &graph->nodes[step->node];
+        if (at == schedule->turn || !node->operation->flops)
+            continue;
+
+        double flops = node->operation->flops(graph, node, rows);
+        costs[node->block].flops += flops;
+        if (at > schedule->turn && step->phase == VN_FORWARD)
+            costs[node->block].recomputed_flops += flops;
+    }
+
+    size_t fullest = fullest_step(schedule);
+    for (size_t i = 0; i < schedule->buffer_count; i++)
+        if (schedule->value_of[i] != VN_NONE && is_alive(&schedule->buffers[i], fullest))
+            costs[first_writer_of(graph, schedule->value_of[i])->block].bytes += schedule->buffers[i].bytes;
+}
+
+/* From a plan that recomputes everything and fits, spares every block that it can, the costliest first. */
+static vn_block_set spare_blocks(vn_schedule *schedule, const size_t *rows, size_t limit)
+{
+    vn_block_cost costs[VN_MAX_BLOCKS];
+    vn_schedule_costs(schedule, rows, costs);
+
+    vn_block_set recomputed = VN_ALL_BLOCKS;
+    for (size_t round = 0; round < schedule->graph->block_count; round++) {
+        size_t costliest = 0;
+        for (size_t block = 1; block < schedule->graph->block_count; block++)
+            if (costs[block].recomputed_flops > costs[costliest].recomputed_flops)
+                costliest = block;
+        costs[costliest].recomputed_flops = -1;
+
+        vn_block_set fewer = recomputed & ~((vn_block_set)1 << costliest);
+        if (vn_schedule_plan(schedule, rows, fewer) <= limit)
+            recomputed = fewer;
+    }
+    return recomputed;
+}
+
+bool vn_schedule_fit(vn_schedule *schedule, const size_t *rows, vn_checkpointing checkpointing, size_t limit)
+{
+    bool fits = vn_schedule_plan(schedule, rows, checkpointing == VN_CHECKPOINT_BLOCK ? VN_ALL_BLOCKS : 0) <= limit;
+    if (fits || checkpointing != VN_CHECKPOINT_AUTO)
+        return fits;
+    if (vn_schedule_plan(schedule, rows, VN_ALL_BLOCKS) > limit)
+        return false;
+
+    vn_schedule_plan(schedule, rows, spare_blocks(schedule, rows, limit));
+    return true;
+}

@@ -1,0 +1,76 @@
+/* The steps of a pass, the buffers that each uses, and where those lie in the arena.
+ *
+ * A schedule needs only the number of rows in each layout, so the one that predicts a run's memory is the one that
+ * runs. */
+#ifndef VN_LAYERS_SCHEDULE_H
+#define VN_LAYERS_SCHEDULE_H
+
+#include "core/planner.h"
+#include "layers/operation.h"
+
+/* A bit for each block. */
+typedef uint64_t vn_block_set;
+
+#define VN_ALL_BLOCKS UINT64_MAX
+
+enum {
+    VN_X_BUFFER,
+    VN_Y_BUFFER,
+    VN_DX_BUFFER,
+    VN_DY_BUFFER,
+    VN_STEP_BUFFERS
+};
+
+typedef struct {
+    uint32_t node;
+    vn_phase phase;
+    bool accumulate;
+    uint32_t buffers[VN_STEP_BUFFERS]; /* or VN_NONE */
+} vn_step;
+
+typedef struct {
+    const vn_graph *graph;
+    bool training;
+    size_t scratch_bytes; /* the front of the arena, for the kernels */
+
+    vn_step *steps;
+    size_t step_count;
+    size_t turn; /* the step between the passes, where the caller reads the output and writes its gradient */
+
+    vn_lifetime *buffers;
+    uint32_t *value_of; /* [buffer] whose rows or gradient it holds, or VN_NONE if it took another's place */
+    size_t buffer_count;
+
+    vn_block_set recomputed;
+    size_t arena_bytes;
+
+    size_t capacity; /* of steps and buffers */
+    size_t *scratch_indices;
+} vn_schedule;
+
+/* Takes the schedule's memory from `pool`. Nothing after this allocates. */
+void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_device *device, bool training,
+                         vn_pool *pool);
+
+/* Plans for `rows` in each layout, and returns the arena's size. Of the `recomputed` blocks, only what other blocks
+ * read is kept from the forward pass; the rest is computed again for the backward pass, to the same bits. */
+size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set recomputed);
+
+typedef enum {
+    VN_CHECKPOINT_AUTO, /* recompute only what the arena's size requires */
+    VN_CHECKPOINT_NONE,
+    VN_CHECKPOINT_BLOCK, /* recompute every block */
+} vn_checkpointing;
+
+/* Plans to fit `limit` bytes. If it cannot, the plan is the smallest that `checkpointing` allows. */
+bool vn_schedule_fit(vn_schedule *schedule, const size_t *rows, vn_checkpointing checkpointing, size_t limit);
+
+typedef struct {
+    size_t bytes; /* of its values and their gradients, when the arena is fullest */
+    double flops, recomputed_flops;
+} vn_block_cost;
+
+/* Fills a cost for each of the graph's blocks, under the present plan. */
+void vn_schedule_costs(const vn_schedule *schedule, const size_t *rows, vn_block_cost *costs);
+
+#endif

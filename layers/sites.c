@@ -1,0 +1,141 @@
+#include "layers/sites.h"
+
+#include <string.h>
+
+typedef uint64_t line_bits[VN_MAX_EXTENT / VN_WORD_SITES];
+
+/* The most lines that one sample can occupy. */
+static size_t line_limit(const vn_graph *graph, const vn_layout *layout, size_t voxels)
+{
+    size_t reached = voxels;
+    if (layout->kind == VN_LAYOUT_CONVOLVED)
+        reached = line_limit(graph, &graph->layouts[layout->parent], voxels) * layout->window.kernel[VN_Z] *
+                  layout->window.kernel[VN_Y];
+    return vn_min(reached, layout->extent[VN_Z] * layout->extent[VN_Y]);
+}
+
+vn_sites *vn_sites_reserve(const vn_graph *graph, vn_batch_limits limits, vn_pool *pool)
+{
+    vn_sites *all = vn_pool_take(pool, graph->layout_count, sizeof *all);
+    for (size_t i = 0; all && i < graph->layout_count; i++) {
+        const vn_layout *layout = &graph->layouts[i];
+        vn_sites *sites = &all[i];
+        *sites = vn_dense_sites(limits.samples, layout->extent);
+        if (layout->kind == VN_LAYOUT_POINTS || layout->kind == VN_LAYOUT_DENSE)
+            continue;
+
+        size_t words = limits.samples * line_limit(graph, layout, limits.voxels) * vn_words_per_line(sites);
+        sites->line_row = vn_pool_take(pool, vn_line_count(sites) + 1, sizeof(uint32_t));
+        sites->line_word = vn_pool_take(pool, vn_line_count(sites), sizeof(uint32_t));
+        sites->words = vn_pool_take(pool, words, sizeof(vn_site_word));
+    }
+    return pool->failed ? NULL : all;
+}
+
+/* Takes a grid's lines one after another. */
+typedef struct {
+    vn_sites *sites;
+    size_t line, words;
+    line_bits bits; /* of the line in hand */
+} line_writer;
+
+static void activate(line_writer *writer, size_t x)
+{
+    writer->bits[x / VN_WORD_SITES] |= (uint64_t)1 << (x % VN_WORD_SITES);
+}
+
+static void end_line(line_writer *writer)
+{
+    vn_sites *sites = writer->sites;
+    size_t width = vn_words_per_line(sites);
+    uint64_t any = 0;
+    for (size_t i = 0; i < width; i++)
+        any |= writer->bits[i];
+
+    sites->line_word[writer->line] = any ? (uint32_t)writer->words : VN_NONE;
+    for (size_t i = 0; any && i < width; i++) {
+        sites->words[writer->words++] = (vn_site_word){writer->bits[i], (uint32_t)sites->rows};
+        sites->rows += (size_t)__builtin_popcountll(writer->bits[i]);
+        writer->bits[i] = 0;
+    }
+    sites->line_row[++writer->line] = (uint32_t)sites->rows;
+}
+
+static void mark_voxels(const vn_voxels *voxels, line_writer *writer)
+{
+    const size_t *extent = writer->sites->extent;
+    for (size_t sample = 0; sample < voxels->samples; sample++) {
+        size_t voxel = voxels->first_voxel[sample];
+        for (size_t line = 0; line < extent[VN_Z] * extent[VN_Y]; line++) {
+            for (; voxel < voxels->first_voxel[sample + 1] && voxels->cells[voxel] / extent[VN_X] == line; voxel++)
+                activate(writer, voxels->cells[voxel] % extent[VN_X]);
+            end_line(writer);
+        }
+    }
+}
+
+/* The union of the parent's lines that the window sees from one line. */
+static void merge_lines(const vn_sites *parent, const vn_axis_map *maps, size_t line, line_bits merged)
+{
+    size_t y = line % maps[VN_Y].outputs;
+    size_t z = line / maps[VN_Y].outputs % maps[VN_Z].outputs;
+    size_t sample = line / maps[VN_Y].outputs / maps[VN_Z].outputs;
+    size_t width = vn_words_per_line(parent);
+    memset(merged, 0, width * sizeof *merged);
+
+    for (size_t tap = 0; tap < maps[VN_Z].taps * maps[VN_Y].taps; tap++) {
+        uint32_t source_z = *vn_axis_sources(&maps[VN_Z], z, tap / maps[VN_Y].taps);
+        uint32_t source_y = *vn_axis_sources(&maps[VN_Y], y, tap % maps[VN_Y].taps);
+        size_t source = vn_line_at(parent, sample, source_z, source_y);
+        if (source_z == VN_NONE || source_y == VN_NONE || vn_line_is_empty(parent, source))
+            continue;
+        for (size_t i = 0; i < width; i++)
+            merged[i] |= parent->words ? parent->words[parent->line_word[source] + i].active : UINT64_MAX;
+    }
+}
+
+static void dilate(const vn_sites *parent, const vn_link *link, line_writer *writer)
+{
+    const vn_axis_map *readers = &link->backward[VN_X];
+    while (writer->line < vn_line_count(writer->sites)) {
+        line_bits merged;
+        merge_lines(parent, link->forward, writer->line, merged);
+
+        for (size_t i = 0; i < vn_words_per_line(parent); i++) {
+            for (uint64_t bits = merged[i]; bits; bits &= bits - 1) {
+                size_t x = i * VN_WORD_SITES + (size_t)__builtin_ctzll(bits);
+                for (size_t tap = 0; x < readers->outputs && tap < readers->taps; tap++)
+                    if (*vn_axis_sources(readers, x, tap) != VN_NONE)
+                        activate(writer, *vn_axis_sources(readers, x, tap));
+            }
+        }
+        end_line(writer);
+    }
+}
+
+void vn_sites_build(const vn_graph *graph, const vn_voxels *voxels, vn_sites *sites)
+{
+    size_t points = voxels->first_point[voxels->first_voxel[voxels->samples]];
+
+    for (size_t i = 0; i < graph->layout_count; i++) {
+        const vn_layout *layout = &graph->layouts[i];
+        line_writer writer = {.sites = &sites[i]};
+        sites[i].samples = voxels->samples;
+        sites[i].rows = 0;
+
+        switch (layout->kind) {
+        case VN_LAYOUT_POINTS:
+            sites[i] = vn_dense_sites(1, (size_t[]){1, 1, points});
+            break;
+        case VN_LAYOUT_VOXELS:
+            mark_voxels(voxels, &writer);
+            break;
+        case VN_LAYOUT_CONVOLVED:
+            dilate(&sites[layout->parent], &layout->site_link, &writer);
+            break;
+        case VN_LAYOUT_DENSE:
+            sites[i] = vn_dense_sites(voxels->samples, layout->extent);
+            break;
+        }
+    }
+}
