@@ -29,7 +29,6 @@ MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory $(if $(call asked_for,li
 endif
 
 .PHONY: all objects packages test lint fuzz clean
-.SECONDARY:
 .DELETE_ON_ERROR:
 
 # ---- Building
@@ -68,13 +67,14 @@ clean:
 
 WRAPPED = malloc calloc realloc aligned_alloc strdup free write fsync rename
 
-$(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libvoxelnet.a
-	$(call step,LINK,$@) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) -Wl,--start-group $^ -Wl,--end-group $(LIBRARIES) -lcmocka -o $@
+$(TESTS): $(BUILD)/%: $(BUILD)/objects/%.o $(BUILD)/libsupport.a $(BUILD)/libvoxelnet.a
+	$(call step,LINK,$@) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) -Wl,--start-group $^ -Wl,--end-group \
+	    $(LIBRARIES) -lcmocka -o $@
 
 $(filter $(BUILD)/tests/tools/%,$(TESTS)): $(BUILD)/libtools.a | $(BUILD)/voxelnet
 
-test: $(TESTS)
-	@scripts/run-tests $^
+test: all $(TESTS)
+	@scripts/run-tests $(TESTS)
 
 # ---- Lint: a file under $(BUILD)/lint records each check that has passed
 
@@ -110,7 +110,7 @@ FUZZ_CFLAGS = -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-r
 fuzz:
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' packages $(FUZZERS:%=run-fuzzer-%)
 
-$(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(BUILD)/libvoxelnet.a
+$(FUZZERS:%=$(BUILD)/fuzz_%): $(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(BUILD)/libvoxelnet.a
 	$(call step,LINK,$@) $(LINK) -fsanitize=fuzzer $^ $(LIBRARIES) -o $@
 
 run-fuzzer-%: $(BUILD)/fuzz_%
