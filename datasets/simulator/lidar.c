@@ -163,7 +163,7 @@ static void shoot(caster *lidar, const ray *beam, vn_scene *scene)
 
 static void spin(caster *lidar, const beam_fan *fan, vn_scene *scene)
 {
-    float rises[64];
+    float rises[64] = {0};
     for (size_t beam = 0; beam < fan->beams; beam++) {
         double place = 1 - 2 * (double)beam / (double)(fan->beams - 1);
         double degrees = fan->middle + fabs(place) * ((place > 0 ? fan->top : fan->bottom) - fan->middle);

@@ -1,6 +1,7 @@
 /* The loader, and pasting through it, on small data sets whose points say where they come from. */
 #include <dirent.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -217,7 +218,6 @@ TEST(a_draw_is_the_same_whatever_the_pool_and_the_order_of_requests)
     close_data(&data);
 }
 
-/* The box must hold one whole object's points, and no other but the ground's. */
 static size_t count_object_points(const vn_frame *frame, const vn_box *box)
 {
     vn_box_interior interior = vn_box_interior_of(box);
@@ -427,6 +427,26 @@ TEST(a_failed_read_on_the_thread_reaches_the_taker)
     close_data(&data);
 }
 
+TEST(signals_are_left_to_the_programs_own_threads)
+{
+    fixture data;
+    open_data(&street, &data);
+    load(&data, &second);
+
+    sigset_t one;
+    sigset_t before;
+    sigemptyset(&one);
+    sigaddset(&one, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &one, &before);
+    assert_false(sigismember(&before, SIGUSR1));
+
+    kill(getpid(), SIGUSR1); /* fatal, if the loader's thread takes it */
+    drawn(&data, 100);
+    assert_int_equal(sigtimedwait(&one, NULL, &(struct timespec){0}), SIGUSR1);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    close_data(&data);
+}
+
 static vn_status create_and_take(void *context, vn_error *error)
 {
     vn_loader *loader;
@@ -462,6 +482,7 @@ int main(void)
         cmocka_unit_test(a_split_without_objects_trains_as_background),
         cmocka_unit_test(nothing_is_allocated_after_creation_and_each_slot_is_accounted_for),
         cmocka_unit_test(a_failed_read_on_the_thread_reaches_the_taker),
+        cmocka_unit_test(signals_are_left_to_the_programs_own_threads),
         cmocka_unit_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
