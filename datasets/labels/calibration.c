@@ -103,6 +103,11 @@ static vn_field take_key(vn_text *text)
         text->line = (vn_field){colon + 1, (size_t)(end - colon - 1)};
     if (colon)
         key.length = (size_t)(colon - key.start);
+
+    vn_text ahead = *text;
+    vn_field next;
+    if (vn_text_next_field(&ahead, &next) && vn_field_is(next, ":"))
+        *text = ahead;
     return key;
 }
 

@@ -95,7 +95,8 @@ vn_status vn_label_from_name(vn_field name, vn_label *label, vn_error *error)
     if (!name.length)
         return VN_FAIL(error, VN_BAD_INPUT, "the class name is empty; name the object, or remove it");
     if (!is_printable(name))
-        return VN_FAIL(error, VN_BAD_INPUT, "the class name is not printable UTF-8; save the file as UTF-8");
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "the class name has a control character or is not UTF-8; retype it, and save the file as UTF-8");
     if (name.length >= VN_NAME_SIZE)
         return VN_FAIL(error, VN_BAD_INPUT, "the class name \"%.*s...\" is longer than %d bytes; shorten it",
                        VN_FIELD_QUOTE(name), VN_NAME_SIZE - 1);

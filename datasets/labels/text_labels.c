@@ -23,7 +23,10 @@ static label_row take_row(vn_text *text)
     row.scored = row.count == KITTI_FIELDS + 1 || row.count == OPENPCDET_FIELDS + 1;
     if (row.count - row.scored == KITTI_FIELDS)
         row.format = VN_LABELS_KITTI;
-    if (row.count - row.scored == OPENPCDET_FIELDS && vn_field_is_number(row.fields[0]))
+
+    /* A KITTI row that is cut short starts with a word and goes on with numbers. */
+    if (row.count - row.scored == OPENPCDET_FIELDS &&
+        (vn_field_is_number(row.fields[0]) || !vn_field_is_number(row.fields[OPENPCDET_FIELDS - 1])))
         row.format = VN_LABELS_OPENPCDET;
     return row;
 }
