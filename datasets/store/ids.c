@@ -93,16 +93,19 @@ static vn_field unwrapped(vn_field entry)
     return entry;
 }
 
-/* The last name of a path. Blanks before a slash may part two paths, so such an entry stays whole. */
+/* The last name of a path. What goes on after a file's extension may be several paths, and stays whole. */
 static vn_field file_name(vn_field entry)
 {
     size_t start = entry.length;
     while (start > 0 && entry.start[start - 1] != '/' && entry.start[start - 1] != '\\')
         start--;
 
+    bool after_dot = false;
     for (size_t i = 0; i < start; i++) {
-        if (strchr(" \t,;", entry.start[i]))
+        char letter = entry.start[i];
+        if (letter == ',' || letter == ';' || letter == '\t' || (letter == ' ' && after_dot))
             return entry;
+        after_dot = letter == '.' || (after_dot && letter != '/' && letter != '\\');
     }
     return (vn_field){entry.start + start, entry.length - start};
 }

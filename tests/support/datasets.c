@@ -1,0 +1,155 @@
+#include "tests/support/datasets.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+
+static char notices[8192];
+
+vn_path put_text(const char *text, const char *format, ...)
+{
+    char name[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    return scratch_text(name, text);
+}
+
+void put_kitti_frame(const char *half, int number)
+{
+    vn_point points[64] = {{-5, 0, -1, 0.5f}};
+    size_t count = (size_t)number + 3;
+    assert_true(count <= VN_COUNT(points));
+    for (size_t i = 1; i < count; i++)
+        points[i] = (vn_point){10 + (float)number, 0.01f * (float)i, -1, 0.5f};
+
+    char text[256];
+    snprintf(text, sizeof text, "%s/velodyne/%06d.bin", half, number);
+    scratch_file(text, points, count * sizeof *points);
+
+    put_text("P2: 700 0 600 0 0 700 180 0 0 0 1 0\nR0_rect: 1 0 0 0 1 0 0 0 1\n"
+             "Tr_velo_to_cam: 0 -1 0 0 0 0 -1 0 1 0 0 0\n",
+             "%s/calib/%06d.txt", half, number);
+
+    snprintf(text, sizeof text,
+             "Car 0 0 -1.5 500 150 700 290 1.5 1.6 4 0 1.7 %d -1.5\n"
+             "DontCare -1 -1 -10 10 20 30 40 -1 -1 -1 -1000 -1000 -1000 -10\n",
+             10 + number);
+    put_text(text, "%s/label_2/%06d.txt", half, number);
+}
+
+vn_path put_kitti(const char *root, int count)
+{
+    char half[256];
+    snprintf(half, sizeof half, "%s/training", root);
+    for (int number = 0; number < count; number++)
+        put_kitti_frame(half, number);
+    return scratch_path("%s", root);
+}
+
+static void pack_entry(struct archive *archive, struct archive_entry *entry, size_t root_length)
+{
+    vn_error error;
+    vn_path path;
+    assert_ok(vn_path_format(&path, &error, "%s", archive_entry_pathname(entry)));
+    archive_entry_copy_pathname(entry, path.text + root_length + 1);
+    assert_int_equal(archive_write_header(archive, entry), ARCHIVE_OK);
+    if (archive_entry_filetype(entry) != AE_IFREG)
+        return;
+
+    vn_bytes bytes;
+    assert_ok(vn_file_load(path.text, 64 * VN_MIB, &bytes, &error));
+    assert_int_equal(archive_write_data(archive, bytes.data, bytes.size), bytes.size);
+    free(bytes.data);
+}
+
+vn_path put_archive(const char *name, const char *root, const char *part, const char *options)
+{
+    const vn_path path = scratch_path("%s", name);
+    struct archive *archive = archive_write_new();
+    assert_int_equal(archive_write_set_format_filter_by_ext(archive, name), ARCHIVE_OK);
+    assert_int_equal(archive_write_set_options(archive, options), ARCHIVE_OK);
+    assert_int_equal(archive_write_open_filename(archive, path.text), ARCHIVE_OK);
+
+    struct archive *disk = archive_read_disk_new();
+    assert_int_equal(archive_read_disk_open(disk, scratch_path("%s/%s", root, part).text), ARCHIVE_OK);
+    for (struct archive_entry *entry; archive_read_next_header(disk, &entry) == ARCHIVE_OK;) {
+        archive_read_disk_descend(disk);
+        pack_entry(archive, entry, strlen(scratch_path("%s", root).text));
+    }
+
+    archive_read_free(disk);
+    assert_int_equal(archive_write_free(archive), ARCHIVE_OK);
+    return path;
+}
+
+void remove_file(const char *name)
+{
+    assert_int_equal(unlink(scratch_path("%s", name).text), 0);
+}
+
+static void keep_notice(void *context, const char *message)
+{
+    (void)context;
+    size_t length = strlen(notices);
+    snprintf(notices + length, sizeof notices - length, "%s\n", message);
+}
+
+vn_dataset_options test_options(void)
+{
+    static const vn_reporter reporter = {.notice = keep_notice};
+    static vn_path cache;
+    cache = scratch_path("cache");
+    return (vn_dataset_options){.cache = cache.text, .reporter = &reporter};
+}
+
+const char *heard_notices(void)
+{
+    return notices;
+}
+
+vn_status select_from(const char *const *sources, vn_split_request request, vn_split **split, vn_error *error)
+{
+    size_t count = 0;
+    while (sources[count])
+        count++;
+
+    notices[0] = '\0';
+    *split = NULL;
+    const vn_dataset_options options = test_options();
+    vn_dataset *dataset;
+    VN_TRY(vn_dataset_open(sources, count, &options, &dataset, error));
+
+    vn_status status = vn_dataset_select(dataset, &request, split, error);
+    vn_dataset_close(dataset);
+    return status;
+}
+
+selection selected(const char *const *sources, vn_split_request request)
+{
+    vn_error error;
+    vn_split *split;
+    assert_ok(select_from(sources, request, &split, &error));
+
+    selection found = {.about = *vn_split_about(split)};
+    for (size_t i = 0; i < found.about.frame_count; i++) {
+        size_t length = strlen(found.ids);
+        snprintf(found.ids + length, sizeof found.ids - length, "%s%s", i ? " " : "", vn_split_frame(split, i).id);
+    }
+    vn_split_close(split);
+    return found;
+}
+
+void check_refused(const char *const *sources, vn_split_request request, const char *words, const char *file, int line)
+{
+    vn_error error;
+    vn_split *split;
+    check_status(select_from(sources, request, &split, &error), VN_BAD_INPUT, words, &error, file, line);
+    assert_null(split);
+}
