@@ -8,7 +8,8 @@
 #include "datasets/store/source.h"
 
 enum {
-    BLOCK_BYTES = 16 << 10, /* read after every seek, and a zip has one for each member */
+    BLOCK_BYTES = 16 << 10,      /* read after every seek, and a zip has one for each member */
+    MAX_PADDING_BYTES = 1 << 20, /* after a tar's end; tar itself leaves 10 KiB */
 };
 
 static const char *cause_of(struct archive *archive)
@@ -64,11 +65,17 @@ static vn_status visit_entry(const char *source, struct archive_entry *entry, vn
     return visitor->visit(visitor->context, &member, error);
 }
 
-/* libarchive takes a tar that stops between two members for a whole one. */
-static bool lacks_end_mark(struct archive *archive)
+/* libarchive takes a tar for whole if it stops between two members, or turns to the zeros that a downloader set aside.
+ */
+static vn_status check_end(const vn_file *file, struct archive *archive, vn_error *error)
 {
-    return (archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR &&
-           archive_filter_bytes(archive, 0) == archive_read_header_position(archive);
+    if ((archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR)
+        return VN_OK;
+    if (archive_filter_bytes(archive, 0) == archive_read_header_position(archive))
+        return broken(file->path, "it has no end mark", error);
+    if ((uint64_t)archive_filter_bytes(archive, -1) + MAX_PADDING_BYTES < file->size)
+        return broken(file->path, "its files end long before it does", error);
+    return VN_OK;
 }
 
 static vn_status visit_entries(const vn_file *file, uint64_t stamp, struct archive *archive, const vn_visitor *visitor,
@@ -91,7 +98,7 @@ static vn_status visit_entries(const vn_file *file, uint64_t stamp, struct archi
             vn_progress(visitor->reporter, task, done, file->size);
     }
     vn_progress(visitor->reporter, task, file->size, file->size);
-    return lacks_end_mark(archive) ? broken(file->path, "it has no end mark", error) : VN_OK;
+    return check_end(file, archive, error);
 }
 
 static vn_status visit_file(const vn_file *file, uint64_t stamp, struct archive *archive, const vn_visitor *visitor,

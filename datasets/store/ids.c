@@ -5,6 +5,10 @@
 
 #include "core/memory.h"
 
+enum {
+    MAX_COLUMNS = 64, /* of a table, that are searched for its ids */
+};
+
 static vn_field field_of(const char *text)
 {
     return (vn_field){text, strlen(text)};
@@ -158,8 +162,9 @@ typedef struct {
     const vn_ids *ids;
     bool *listed;
     vn_absent_ids *absent;
-    size_t lines;    /* that named frames */
-    size_t wide_row; /* the number of the first line with several ids, or 0 */
+    size_t lines;                   /* that named frames */
+    size_t wide_row;                /* the number of the first line with several ids, or 0 */
+    size_t id_column, column_count; /* of a table whose heading says where the ids are; else 0 */
 } list_reader;
 
 static vn_status take_entry(list_reader *reader, vn_field entry, vn_error *error)
@@ -209,10 +214,39 @@ static vn_status take_row(list_reader *reader, vn_error *error)
     return VN_OK;
 }
 
+static void read_heading(list_reader *reader)
+{
+    vn_field cells[MAX_COLUMNS];
+    size_t count = vn_min(vn_text_fields(&reader->text, cells, MAX_COLUMNS), MAX_COLUMNS);
+
+    size_t matches = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (vn_field_is(cells[i], "id") || vn_field_is(cells[i], "frame") || vn_field_is(cells[i], "frame_id")) {
+            reader->id_column = i;
+            matches++;
+        }
+    }
+    reader->column_count = matches == 1 && count > 1 ? count : 0;
+}
+
+/* Between blanks a cell may be missing or be two words, so there only a row of the heading's width will do. */
+static bool find_id_cell(const list_reader *reader, vn_field *cell)
+{
+    vn_text text = reader->text;
+    vn_field cells[MAX_COLUMNS];
+    size_t count = vn_text_fields(&text, cells, MAX_COLUMNS);
+    if (reader->column_count == 0 || count <= reader->id_column ||
+        (text.separator == ' ' && reader->id_column > 0 && count != reader->column_count))
+        return false;
+
+    *cell = unwrapped(cells[reader->id_column]);
+    return true;
+}
+
 static vn_status take_line(list_reader *reader, vn_error *error)
 {
     vn_field line = unwrapped(reader->text.line);
-    if (frames_named(reader->ids, line).count > 0) {
+    if (frames_named(reader->ids, line).count > 0 || find_id_cell(reader, &line)) {
         reader->lines++;
         return take_entry(reader, line, error);
     }
@@ -222,10 +256,12 @@ static vn_status take_line(list_reader *reader, vn_error *error)
                             VN_FIELD_QUOTE(line));
 
     size_t count = count_entries(reader);
-    if (count == 0) {
-        bool is_heading = reader->lines == 0 && !has_digit(line);
-        return is_heading || line.length == 0 ? VN_OK : take_entry(reader, line, error);
+    if (count == 0 && reader->lines == 0 && !has_digit(line)) {
+        read_heading(reader);
+        return VN_OK;
     }
+    if (count == 0)
+        return line.length == 0 ? VN_OK : take_entry(reader, line, error);
 
     reader->lines++;
     if (count > 1 && reader->wide_row == 0)
@@ -247,7 +283,8 @@ vn_status vn_ids_parse(const char *name, const vn_bytes *bytes, const vn_ids *id
         /* A column of row numbers would pass for ids that have lost their zeros. */
         if (reader.wide_row > 0 && reader.lines > 1)
             return VN_FAIL(error, VN_BAD_INPUT,
-                           "%s: line %zu: has several columns, and it is not clear which hold ids; write one id a line",
+                           "%s: line %zu: has several columns, and it is not clear which hold ids; keep one, or head "
+                           "it with \"id\"",
                            name, reader.wide_row);
     }
     return VN_OK;

@@ -26,7 +26,7 @@ typedef struct {
     char first[64];
 } vn_absent_ids;
 
-/* Sets listed[i] for each of `ids` that the text names: one a line, or all on one line. */
+/* Sets listed[i] for each of `ids` that the text names: one a line, all on one line, or in a column headed "id". */
 vn_status vn_ids_parse(const char *name, const vn_bytes *bytes, const vn_ids *ids, bool *listed, vn_absent_ids *absent,
                        vn_error *error);
 

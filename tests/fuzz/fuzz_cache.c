@@ -1,4 +1,5 @@
-/* Any bytes as a cache file. It must be taken for stale or damaged, unless it holds just what the seed does. */
+/* Any bytes as a cache file. It must be taken for stale or damaged, or else (the fuzzer learns checksums) have
+ * records and strings that lie within it. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,11 +48,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const vn_cache_recipe recipe = {
         .folder = folder, .extension = "fuzz", .key = 1, .stamp = 2, .record_size = sizeof(uint64_t), .fill = decline};
     vn_cache cache;
-    if (vn_cache_open(&recipe, &cache, &error) != VN_OK) {
-        if (strcmp(error.message, "to be rebuilt") != 0)
-            abort();
-    } else if (cache.record_count != 1 || strcmp(vn_cache_string(&cache, *(uint64_t *)cache.records), "name") != 0) {
+    if (vn_cache_open(&recipe, &cache, &error) != VN_OK && strcmp(error.message, "to be rebuilt") != 0)
         abort();
+
+    const uint64_t *places = cache.records;
+    for (size_t i = 0; i < cache.record_count; i++) {
+        if (cache.record_count * sizeof *places + strlen(vn_cache_string(&cache, places[i])) > size)
+            abort();
     }
     vn_cache_close(&cache);
     return 0;

@@ -11,7 +11,7 @@
 
 static char notices[8192];
 
-vn_path put_text(const char *text, const char *format, ...)
+vn_path put_file(const char *text, const char *format, ...)
 {
     char name[512];
     va_list arguments;
@@ -33,7 +33,7 @@ void put_kitti_frame(const char *half, int number)
     snprintf(text, sizeof text, "%s/velodyne/%06d.bin", half, number);
     scratch_file(text, points, count * sizeof *points);
 
-    put_text("P2: 700 0 600 0 0 700 180 0 0 0 1 0\nR0_rect: 1 0 0 0 1 0 0 0 1\n"
+    put_file("P2: 700 0 600 0 0 700 180 0 0 0 1 0\nR0_rect: 1 0 0 0 1 0 0 0 1\n"
              "Tr_velo_to_cam: 0 -1 0 0 0 0 -1 0 1 0 0 0\n",
              "%s/calib/%06d.txt", half, number);
 
@@ -41,7 +41,7 @@ void put_kitti_frame(const char *half, int number)
              "Car 0 0 -1.5 500 150 700 290 1.5 1.6 4 0 1.7 %d -1.5\n"
              "DontCare -1 -1 -10 10 20 30 40 -1 -1 -1 -1000 -1000 -1000 -10\n",
              10 + number);
-    put_text(text, "%s/label_2/%06d.txt", half, number);
+    put_file(text, "%s/label_2/%06d.txt", half, number);
 }
 
 vn_path put_kitti(const char *root, int count)

@@ -6,7 +6,7 @@
 #include "tests/support/testing.h"
 
 /* Writes a scratch file, whose name is formatted. */
-vn_path put_text(const char *text, const char *format, ...) VN_PRINTF(2);
+vn_path put_file(const char *text, const char *format, ...) VN_PRINTF(2);
 
 /* The frame in HALF/velodyne, calib and label_2, with an id of six digits. Its scan has `number` + 2 points in the
  * camera's view and one behind it. Its labels are a car, 10 + `number` metres ahead, and a DontCare. */

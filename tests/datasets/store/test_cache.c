@@ -43,7 +43,7 @@ TEST(unchanged_data_is_not_read_again)
     const vn_path alias = scratch_path("alias");
     assert_int_equal(symlink("warm", alias.text), 0);
     uint64_t expected = fingerprint(folder.text);
-    put_text("loss", "warm/run/log.txt");
+    put_file("loss", "warm/run/log.txt");
 
     size_t writes = fault_calls(FAULT_WRITE);
     assert_int_equal(fingerprint(folder.text), expected);
@@ -80,7 +80,7 @@ TEST(a_scan_that_changes_after_opening_is_noticed)
     vn_dataset *dataset;
     vn_split *split;
     assert_ok(vn_dataset_open(SOURCES(folder.text), 1, &options, &dataset, &error));
-    put_text("", "moving/training/velodyne/000001.bin");
+    put_file("", "moving/training/velodyne/000001.bin");
     assert_fails(vn_dataset_select(dataset, &TRAINING, &split, &error), VN_IO_FAILED, "000001.bin: changed while");
     vn_dataset_close(dataset);
 }
@@ -101,7 +101,7 @@ TEST(a_damaged_or_interrupted_cache_file_is_made_again)
         size_t at = round < 16 ? whole.size - 1 - 2 * (size_t)round : vn_random_below(&random, whole.size);
         whole.data[at] ^= 4;
         assert_ok(vn_file_save(path.text, whole.data, round < 32 ? whole.size : at, &error));
-        put_text("left by a killed run", "cache/%s.partial", strrchr(path.text, '/') + 1);
+        put_file("left by a killed run", "cache/%s.partial", strrchr(path.text, '/') + 1);
         whole.data[at] ^= 4;
 
         vn_bytes again;
@@ -118,8 +118,8 @@ TEST(a_damaged_or_interrupted_cache_file_is_made_again)
 TEST(a_short_split_reads_only_its_own_scans)
 {
     const vn_path folder = put_kitti("short", 3);
-    put_text("seven b", "short/training/velodyne/000002.bin");
-    const vn_path list = put_text("1\n", "short.txt");
+    put_file("seven b", "short/training/velodyne/000002.bin");
+    const vn_path list = put_file("1\n", "short.txt");
     assert_string_equal(selected(SOURCES(folder.text), (vn_split_request){.name = list.text, .scans = true}).ids,
                         "000001");
     assert_string_equal(heard_notices(), "");
@@ -196,7 +196,7 @@ TEST(a_cache_folder_that_cannot_be_made_names_the_option)
 {
     vn_error error;
     const vn_path folder = put_kitti("homeless", 1);
-    const vn_path file = put_text("", "a-file");
+    const vn_path file = put_file("", "a-file");
     vn_dataset *dataset;
     assert_fails(vn_dataset_open(SOURCES(folder.text), 1, &(vn_dataset_options){.cache = file.text}, &dataset, &error),
                  VN_IO_FAILED, "--cache");
@@ -226,9 +226,9 @@ static void no_partial_file_is_left(void *context)
 TEST(any_allocation_or_write_may_fail)
 {
     put_kitti("faults", 3);
-    put_text("0\n1\n", "faults/ImageSets/train.txt");
-    put_text("2\n", "faults/ImageSets/val.txt");
-    put_text("seven b", "faults/training/velodyne/000001.bin");
+    put_file("0\n1\n", "faults/ImageSets/train.txt");
+    put_file("2\n", "faults/ImageSets/val.txt");
+    put_file("seven b", "faults/training/velodyne/000001.bin");
     assert_int_equal(symlink("training/calib", scratch_path("faults/linked").text), 0);
 
     const vn_path sources[] = {scratch_path("faults"), put_archive("faults.zip", "faults", ".", NULL)};
@@ -255,7 +255,7 @@ static vn_status read_results(void *source, vn_error *error)
 
 TEST(any_allocation_may_fail_while_results_are_read)
 {
-    put_text("10 2 -1 4 2 1.5 0.3 car\n", "found/a.txt");
+    put_file("10 2 -1 4 2 1.5 0.3 car\n", "found/a.txt");
     vn_path folder = scratch_path("found");
     assert_true(fail_each(FAULT_ALLOCATION, read_results, NULL, folder.text) > 10);
 }

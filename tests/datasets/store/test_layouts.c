@@ -63,13 +63,13 @@ TEST(an_image_gives_the_size_of_the_view)
 
 TEST(the_other_layouts_are_known_under_any_wrapper_and_in_any_case)
 {
-    put_text("-5 1 0\n", "pcdet/My data/v2/Points/a.XYZ");
-    put_text("-5 1 0 4 2 1.5 0.5 car\n", "pcdet/My data/v2/LABELS/a.Txt");
-    put_text("not KITTI's", "pcdet/My data/v2/calib/a.txt");
+    put_file("-5 1 0\n", "pcdet/My data/v2/Points/a.XYZ");
+    put_file("-5 1 0 4 2 1.5 0.5 car\n", "pcdet/My data/v2/LABELS/a.Txt");
+    put_file("not KITTI's", "pcdet/My data/v2/calib/a.txt");
 
-    put_text("-5 1 0\n", "sustech/scene/lidar/a.xyz");
-    put_text("{}", "sustech/scene/calib/camera/front.json");
-    put_text("[{\"obj_type\":\"car\",\"psr\":{\"position\":{\"x\":-5,\"y\":1,\"z\":0},"
+    put_file("-5 1 0\n", "sustech/scene/lidar/a.xyz");
+    put_file("{}", "sustech/scene/calib/camera/front.json");
+    put_file("[{\"obj_type\":\"car\",\"psr\":{\"position\":{\"x\":-5,\"y\":1,\"z\":0},"
              "\"scale\":{\"x\":4,\"y\":2,\"z\":1.5},\"rotation\":{\"x\":0,\"y\":0,\"z\":0.5}}}]",
              "sustech/scene/label/a.json");
 
@@ -90,9 +90,9 @@ TEST(labelcloud_angles_have_the_unit_of_the_classes_file_beside_them)
                                  "\"rotations\":{\"x\":0,\"y\":0,\"z\":2}}]}";
     static const char *const formats[] = {"{\"format\":\"centroid_abs\"}", "{\"format\":\"centroid_rel\"}"};
     for (int i = 0; i < 2; i++) {
-        put_text("1 2 0\n", "cloud/day%d/pointclouds/%d.xyz", i, i);
-        put_text(labels, "cloud/day%d/labels/%d.json", i, i);
-        put_text(formats[i], "cloud/day%d/labels/_classes.json", i);
+        put_file("1 2 0\n", "cloud/day%d/pointclouds/%d.xyz", i, i);
+        put_file(labels, "cloud/day%d/labels/%d.json", i, i);
+        put_file(formats[i], "cloud/day%d/labels/_classes.json", i);
     }
 
     const vn_path folder = scratch_path("cloud");
@@ -100,13 +100,13 @@ TEST(labelcloud_angles_have_the_unit_of_the_classes_file_beside_them)
     assert_near(read_frame(folder.text, TRAINING, 1).labels[0].box.yaw, 2, 1e-6);
     assert_string_equal(heard_notices(), "");
 
-    put_text(formats[1], "cloud/day0/labels/_classes.json");
+    put_file(formats[1], "cloud/day0/labels/_classes.json");
     assert_near(read_frame(folder.text, TRAINING, 0).labels[0].box.yaw, 2, 1e-6);
 }
 
 TEST(an_unknown_layout_is_shown_the_known_ones)
 {
-    put_text("1 2 3\n", "unknown/clouds/a.xyz");
+    put_file("1 2 3\n", "unknown/clouds/a.xyz");
     const vn_path folder = scratch_path("unknown");
     assert_refused(SOURCES(folder.text), TRAINING, "unknown: no scans or labels were found");
     assert_refused(SOURCES(folder.text), TRAINING, "SUSTechPOINTS  lidar/ID.pcd");
@@ -135,8 +135,8 @@ TEST(a_kitti_scan_is_not_left_uncropped_among_cropped_ones)
 TEST(no_label_file_is_unlabelled_and_an_empty_one_is_background)
 {
     const vn_path folder = put_kitti("holes", 4);
-    put_text("", "holes/training/label_2/000000.txt");
-    put_text("", "holes/training/velodyne/000001.bin");
+    put_file("", "holes/training/label_2/000000.txt");
+    put_file("", "holes/training/velodyne/000001.bin");
     remove_file("holes/training/label_2/000002.txt");
     remove_file("holes/training/velodyne/000003.bin");
 
@@ -165,9 +165,9 @@ TEST(a_missing_archive_is_asked_for)
 TEST(unreadable_frames_are_an_error_or_all_named_as_the_caller_chooses)
 {
     const vn_path folder = put_kitti("odd", 5);
-    put_text("seven b", "odd/training/velodyne/000001.bin");
-    put_text("Car 1 2\n", "odd/training/label_2/000002.txt");
-    put_text("P2: 1\n", "odd/training/calib/000003.txt");
+    put_file("seven b", "odd/training/velodyne/000001.bin");
+    put_file("Car 1 2\n", "odd/training/label_2/000002.txt");
+    put_file("P2: 1\n", "odd/training/calib/000003.txt");
 
     vn_split_request lenient = TRAINING;
     lenient.skip_unreadable = true;
@@ -186,7 +186,7 @@ TEST(unreadable_frames_are_an_error_or_all_named_as_the_caller_chooses)
 TEST(labels_alone_are_read_without_the_scans)
 {
     const vn_path folder = put_kitti("scoring", 2);
-    put_text("seven b", "scoring/training/velodyne/000001.bin");
+    put_file("seven b", "scoring/training/velodyne/000001.bin");
     whole_frame frame = read_frame(folder.text, (vn_split_request){.labels = true}, 1);
     assert_int_equal(frame.about.point_count, 0);
     assert_near(frame.labels[0].box.x, 11, 1e-6);
@@ -211,9 +211,9 @@ TEST(warnings_about_scans_are_few_and_outlast_the_first_run)
 
 TEST(results_are_found_by_id_under_any_wrapper)
 {
-    put_text("Car 0 0 -1.5 500 150 700 290 1.5 1.6 4 0 1.7 12 -1.5 0.75\n", "results/epoch_9/data/000001.txt");
-    put_text("", "results/epoch_9/data/000002.txt");
-    put_text("About these", "results/README.txt");
+    put_file("Car 0 0 -1.5 500 150 700 290 1.5 1.6 4 0 1.7 12 -1.5 0.75\n", "results/epoch_9/data/000001.txt");
+    put_file("", "results/epoch_9/data/000002.txt");
+    put_file("About these", "results/README.txt");
 
     vn_error error;
     const vn_dataset_options options = test_options();
@@ -237,9 +237,9 @@ TEST(results_are_found_by_id_under_any_wrapper)
     }
 
     vn_results *results;
-    put_text("", "results/epoch_8/data/000001.txt");
+    put_file("", "results/epoch_8/data/000001.txt");
     assert_fails(vn_results_open(sources[0].text, &options, &results, &error), VN_BAD_INPUT, "two files for the same");
-    put_text("", "no-results/log");
+    put_file("", "no-results/log");
     assert_fails(vn_results_open(scratch_path("no-results").text, &options, &results, &error), VN_BAD_INPUT,
                  "has no results");
 }

@@ -53,7 +53,7 @@ TEST(a_folder_three_zips_and_a_tar_give_the_same_frames)
         assert_int_equal(fingerprint(SOURCES(archive.text)), expected);
     }
 
-    put_text("", "same/training/label_2/000007.txt");
+    put_file("", "same/training/label_2/000007.txt");
     assert_int_not_equal(fingerprint(SOURCES(folder.text)), expected);
 }
 
@@ -89,6 +89,15 @@ TEST(an_archive_cut_anywhere_is_said_to_be_cut_short)
     }
 }
 
+TEST(a_tar_that_ends_in_room_set_aside_is_said_to_be_cut_short)
+{
+    put_kitti("room", 4);
+    const vn_path path = put_archive("room.tar", "room", "training", NULL);
+    assert_int_equal(truncate(path.text, 8192), 0);
+    assert_int_equal(truncate(path.text, 2 * VN_MIB), 0);
+    assert_refused(SOURCES(path.text), TRAINING, "room.tar: the archive is cut short");
+}
+
 TEST(a_flipped_bit_in_a_zip_spoils_only_its_frame)
 {
     put_kitti("flip", 3);
@@ -111,7 +120,7 @@ TEST(what_is_no_data_set_is_named)
     const vn_path absent = scratch_path("absent.zip");
     assert_fails(select_from(SOURCES(absent.text), TRAINING, &split, &error), VN_IO_FAILED, "absent.zip: cannot open");
 
-    const vn_path scan = put_text("1 2 3\n", "scan.xyz");
+    const vn_path scan = put_file("1 2 3\n", "scan.xyz");
     assert_refused(SOURCES(scan.text), TRAINING, "scan.xyz: is neither a folder nor a whole zip or tar archive");
 
     assert_false(vn_is_dataset(scan.text));
@@ -131,7 +140,7 @@ TEST(junk_is_ignored)
         ".old/training/label_2/000001.txt",      "training/planes/000001.txt",     "training/velodyne/Thumbs.db",
     };
     for (size_t i = 0; i < VN_COUNT(junk); i++)
-        put_text("junk", "junk/%s", junk[i]);
+        put_file("junk", "junk/%s", junk[i]);
 
     const vn_path archive = put_archive("junk.zip", "junk", ".", NULL);
     assert_int_equal(fingerprint(SOURCES(folder.text)), expected);
@@ -164,7 +173,7 @@ TEST(links_are_followed_but_not_around_or_upwards)
 
 TEST(a_link_as_a_source_keeps_the_meaning_of_its_name)
 {
-    put_text("1 2 3\n", "named/drive/a.xyz");
+    put_file("1 2 3\n", "named/drive/a.xyz");
     put_link("drive", "named/points");
     const vn_path points = scratch_path("named/points");
     assert_string_equal(selected(SOURCES(points.text), (vn_split_request){.scans = true}).ids, "a");
@@ -179,7 +188,7 @@ TEST(a_link_with_no_contents_is_not_taken_for_an_empty_file)
     assert_refused(SOURCES(archive.text), TRAINING, "000001.txt: is only a link in the archive");
 
     remove_file("hollow/training/label_2/000000.txt");
-    put_text("", "hollow/training/label_2/000002.txt");
+    put_file("", "hollow/training/label_2/000002.txt");
     assert_refused(SOURCES(folder.text), TRAINING, "000001.txt: cannot open");
 }
 
@@ -204,7 +213,7 @@ TEST(two_files_for_one_frame_are_an_error_unless_they_are_equal_labels)
     assert_string_equal(selected(SOURCES(folder.text, half.text, labels.text), TRAINING).ids, "000000 000001");
     assert_refused(SOURCES(folder.text, scans.text), TRAINING, "two files for the same id, 000000");
 
-    put_text("", "twice/training/label_2/000001.txt");
+    put_file("", "twice/training/label_2/000001.txt");
     assert_refused(SOURCES(folder.text, labels.text), TRAINING, "twice-labels.zip/training/label_2/000001.txt");
 }
 
@@ -214,6 +223,7 @@ int main(void)
         cmocka_unit_test(a_folder_three_zips_and_a_tar_give_the_same_frames),
         cmocka_unit_test(an_archive_stands_for_the_folder_of_its_name),
         cmocka_unit_test(an_archive_cut_anywhere_is_said_to_be_cut_short),
+        cmocka_unit_test(a_tar_that_ends_in_room_set_aside_is_said_to_be_cut_short),
         cmocka_unit_test(a_flipped_bit_in_a_zip_spoils_only_its_frame),
         cmocka_unit_test(what_is_no_data_set_is_named),
         cmocka_unit_test(junk_is_ignored),

@@ -40,6 +40,9 @@ TEST(a_list_reads_the_same_however_it_was_saved)
         "=\"000001\"\n'000012\n",
         "000001, 000012",
         "1 12\n",
+        ",id\n0,000001\n1,000012\n",
+        "Frame\tnote\n1\tlane 0 is shut\n12\t\n",
+        "Scan id\n1\n12\n",
         "['000001', '000012']",
         "[\n  \"000001\",\n  \"000012\"\n]\n",
         "000001.bin\n000012.PCD.bin\n",
@@ -80,13 +83,13 @@ TEST(an_ambiguous_list_is_refused)
     listing found;
     assert_fails(parse("1\n7\n", &found, &error), VN_BAD_INPUT, "line 2: 7 could be frame 007 or 07");
     assert_fails(parse("100,001\n", &found, &error), VN_BAD_INPUT, "line 1: 100,001 could be one id or two");
-    assert_fails(parse(",id\n0,000012\n1,100001\n", &found, &error), VN_BAD_INPUT, "line 2: has several columns");
+    assert_fails(parse(",0\n0,000012\n1,100001\n", &found, &error), VN_BAD_INPUT, "line 1: has several columns");
 }
 
 TEST(any_subset_in_any_order_is_selected_in_the_order_of_its_numbers)
 {
     for (int number = 0; number < 30; number++)
-        put_text("", "subsets/labels/%d.txt", number);
+        put_file("", "subsets/labels/%d.txt", number);
 
     const vn_path folder = scratch_path("subsets");
     for (uint64_t seed = 0; seed < 10; seed++) {
@@ -124,25 +127,25 @@ TEST(the_usual_split_is_every_frame_where_there_is_no_list)
 TEST(training_never_has_val_frames_by_default)
 {
     const vn_path folder = put_kitti("held", 4);
-    put_text("1\n3\n", "held/ImageSets/Val.txt");
+    put_file("1\n3\n", "held/ImageSets/Val.txt");
     selection found = selected(SOURCES(folder.text), TRAINING);
     assert_string_equal(found.ids, "000000 000002");
     assert_false(found.about.fell_back);
     assert_string_equal(selected(SOURCES(folder.text), USUAL(VN_SPLIT_VAL)).ids, "000001 000003");
 
-    put_text("0\n1\n", "held/ImageSets/train.txt");
+    put_file("0\n1\n", "held/ImageSets/train.txt");
     assert_string_equal(selected(SOURCES(folder.text), TRAINING).ids, "000000");
     assert_contains(heard_notices(), "in the val list too: 1");
     assert_string_equal(selected(SOURCES(folder.text), NAMED("train")).ids, "000000 000001");
 
-    put_text("0\n1\n", "held/ImageSets/Val.txt");
+    put_file("0\n1\n", "held/ImageSets/Val.txt");
     assert_refused(SOURCES(folder.text), TRAINING, "no frames are left to train on");
 }
 
 TEST(lists_are_found_beside_the_training_folder)
 {
     put_kitti("beside", 3);
-    put_text("1\n", "beside/ImageSets/val.txt");
+    put_file("1\n", "beside/ImageSets/val.txt");
     const vn_path half = scratch_path("beside/training/");
     const vn_path dot = scratch_path("beside/training/.");
     const vn_path scans = scratch_path("beside/training/velodyne");
@@ -154,8 +157,8 @@ TEST(lists_are_found_beside_the_training_folder)
 TEST(the_testing_half_is_never_mixed_with_the_training_half)
 {
     const vn_path folder = put_kitti("halves", 2);
-    const vn_path list = put_text("1\n", "halves/ImageSets/test.txt");
-    put_text("0\n", "halves/ImageSets/val.txt");
+    const vn_path list = put_file("1\n", "halves/ImageSets/test.txt");
+    put_file("0\n", "halves/ImageSets/val.txt");
     assert_refused(SOURCES(folder.text), NAMED("test"), "KITTI's testing/ folder");
     assert_int_equal(selected(SOURCES(folder.text), NAMED(list.text)).about.max_points, 3);
 
@@ -163,7 +166,7 @@ TEST(the_testing_half_is_never_mixed_with_the_training_half)
     put_kitti_frame("halves/testing", 2);
     remove_file("halves/testing/label_2/000001.txt");
     remove_file("halves/testing/label_2/000002.txt");
-    put_text("", "halves/testing/velodyne/000001.bin");
+    put_file("", "halves/testing/velodyne/000001.bin");
 
     assert_string_equal(selected(SOURCES(folder.text), USUAL(VN_SPLIT_ALL)).ids, "000000 000001");
     assert_string_equal(selected(SOURCES(folder.text), NAMED("testing")).ids, "000001 000002");
@@ -178,9 +181,9 @@ TEST(the_testing_half_is_never_mixed_with_the_training_half)
 
 TEST(outside_kitti_a_test_list_is_like_any_other)
 {
-    put_text("", "custom/points/a.bin");
-    put_text("", "custom/points/b.bin");
-    put_text("b\n", "custom/ImageSets/test.txt");
+    put_file("", "custom/points/a.bin");
+    put_file("", "custom/points/b.bin");
+    put_file("b\n", "custom/ImageSets/test.txt");
     const vn_path folder = scratch_path("custom");
     assert_string_equal(selected(SOURCES(folder.text), NAMED("test")).ids, "b");
 }
@@ -188,13 +191,13 @@ TEST(outside_kitti_a_test_list_is_like_any_other)
 TEST(listed_ids_with_no_frame_are_reported)
 {
     const vn_path folder = put_kitti("absent", 2);
-    put_text("000001\n000008\n000009\n", "absent/ImageSets/val.txt");
+    put_file("000001\n000008\n000009\n", "absent/ImageSets/val.txt");
     selection found = selected(SOURCES(folder.text), NAMED("val"));
     assert_string_equal(found.ids, "000001");
     assert_int_equal(found.about.absent, 2);
     assert_contains(heard_notices(), "val.txt: listed, but not in the data set: 2 (the first is \"000008\")");
 
-    put_text("000008\n", "absent/ImageSets/val.txt");
+    put_file("000008\n", "absent/ImageSets/val.txt");
     vn_split_request request = NAMED("val");
     assert_refused(SOURCES(folder.text), request, "none of the listed ids");
     request.may_be_empty = true;
@@ -204,8 +207,8 @@ TEST(listed_ids_with_no_frame_are_reported)
 TEST(two_splits_know_what_they_share)
 {
     const vn_path folder = put_kitti("shared", 12);
-    put_text("1\n9\n10\n", "shared/ImageSets/a.txt");
-    put_text("0\n9\n10\n11\n", "shared/ImageSets/b.txt");
+    put_file("1\n9\n10\n", "shared/ImageSets/a.txt");
+    put_file("0\n9\n10\n11\n", "shared/ImageSets/b.txt");
 
     vn_error error;
     const vn_dataset_options options = test_options();
