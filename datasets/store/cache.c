@@ -236,7 +236,8 @@ void vn_cache_close(vn_cache *cache)
     if (cache->file.path)
         vn_file_close(&cache->file);
     free(cache->records);
-    *cache = (vn_cache){.path = cache->path};
+    cache->records = cache->strings = NULL;
+    cache->record_count = cache->string_bytes = 0;
 }
 
 const char *vn_cache_string(const vn_cache *cache, uint64_t place)

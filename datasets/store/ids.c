@@ -269,6 +269,18 @@ static vn_status take_line(list_reader *reader, vn_error *error)
     return take_row(reader, error);
 }
 
+/* pandas heads a column that has no name with 0, which stands out only above ids that kept their zeros. */
+static vn_status refuse_zero_heading(vn_text text, const vn_ids *ids, vn_error *error)
+{
+    if (!vn_text_next_line(&text) || !vn_field_is(text.line, "0") || vn_ids_find(ids, text.line) < ids->count)
+        return VN_OK;
+
+    vn_text next = text;
+    if (!vn_text_next_line(&next) || next.line.length < 2 || next.line.start[0] != '0')
+        return VN_OK;
+    return VN_TEXT_FAIL(&text, error, "0 could be a frame or a column's heading; remove it, or write the id in full");
+}
+
 vn_status vn_ids_parse(const char *name, const vn_bytes *bytes, const vn_ids *ids, bool *listed, vn_absent_ids *absent,
                        vn_error *error)
 {
@@ -277,6 +289,7 @@ vn_status vn_ids_parse(const char *name, const vn_bytes *bytes, const vn_ids *id
     reader.listed = listed;
 
     VN_TRY(vn_text_open(name, bytes, &reader.text, error));
+    VN_TRY(refuse_zero_heading(reader.text, ids, error));
     while (vn_text_next_line(&reader.text)) {
         VN_TRY(take_line(&reader, error));
 

@@ -31,8 +31,7 @@ TEST(a_list_reads_the_same_however_it_was_saved)
 {
     static const char *const texts[] = {
         "000001\n000012\n",
-        "\xEF\xBB\xBF"
-        "000012\r\n\r\n000001",
+        "\357\273\277000012\r\n\r\n000001",
         "1\n12\n12\n1\n",
         "1.0\n12.00\n",
         "# fold one\nMy frames\nid\n 000001 \n\t000012\n",
@@ -83,7 +82,8 @@ TEST(an_ambiguous_list_is_refused)
     listing found;
     assert_fails(parse("1\n7\n", &found, &error), VN_BAD_INPUT, "line 2: 7 could be frame 007 or 07");
     assert_fails(parse("100,001\n", &found, &error), VN_BAD_INPUT, "line 1: 100,001 could be one id or two");
-    assert_fails(parse(",0\n0,000012\n1,100001\n", &found, &error), VN_BAD_INPUT, "line 1: has several columns");
+    assert_fails(parse(",0\n0,000012\n1,100001\n", &found, &error), VN_BAD_INPUT, "line 2: has several columns");
+    assert_fails(parse("0\n000012\n", &found, &error), VN_BAD_INPUT, "line 1: 0 could be a frame or");
 }
 
 TEST(any_subset_in_any_order_is_selected_in_the_order_of_its_numbers)
