@@ -111,6 +111,15 @@ static double similarity_of(const vn_label *label, const vn_label *detection)
     return detection ? (1 + cos(label->kitti.alpha - detection->kitti.alpha)) / 2 : 0;
 }
 
+/* The difficulties mostly pass on the same detection, so a seat remembers the last. */
+static double passed_on_overlap(const contest *match, vn_seat *seat, const vn_label *detection)
+{
+    if (seat->passed_on != detection)
+        seat->passed_on_overlap = overlap_of(match->measure, &detection->kitti, &seat->label->kitti);
+    seat->passed_on = detection;
+    return seat->passed_on_overlap;
+}
+
 /* Labels in file order each take the candidate that overlaps them most. With one detection more, the first label to
  * prefer it passes its former choice on to the later ones, and so on, until a label had none or one is left over.
  * Small detections play no part: a label takes one only for want of others, and the pair counts for nothing. */
@@ -121,8 +130,7 @@ static void join_by_overlap(const contest *match, size_t level, const vn_label *
     for (size_t i = 0; i < match->seat_count && offered; i++) {
         vn_seat *seat = &match->frame->seats[i];
         const vn_label *held = seat->at[level].held;
-        double overlap =
-            offered == joining ? seat->overlap : overlap_of(match->measure, &offered->kitti, &seat->label->kitti);
+        double overlap = offered == joining ? seat->overlap : passed_on_overlap(match, seat, offered);
         double to_beat = held ? seat->at[level].held_overlap : match->score->iou;
         if (!(overlap > to_beat || (held && overlap == to_beat && offered < held)))
             continue;

@@ -28,7 +28,9 @@ typedef struct {
 /* A label while its frame is matched. */
 typedef struct {
     const vn_label *label;
-    double overlap; /* with the detection that is joining */
+    double overlap;            /* with the detection that is joining */
+    const vn_label *passed_on; /* KITTI: the last detection that an earlier label gave up */
+    double passed_on_overlap;
     struct {
         bool counted;
         bool taken;           /* by a detection, where they choose in order of score */
