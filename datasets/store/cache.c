@@ -41,11 +41,18 @@ static uint64_t stamp_of(const vn_cache_recipe *recipe)
     return vn_hash(recipe->stamp, format, sizeof format);
 }
 
+static vn_status with_remedy(vn_status status, vn_error *error)
+{
+    if (status != VN_OK)
+        vn_error_prefix(error, "the cache cannot be written, so make room or choose another folder with --cache");
+    return status;
+}
+
 static vn_status write_chunk(vn_cache_writer *writer, size_t size, vn_error *error)
 {
     if (size > 0)
         writer->checksum = vn_hash(writer->checksum, writer->chunk, size);
-    return vn_writer_put(&writer->file, writer->chunk, size, error);
+    return with_remedy(vn_writer_put(&writer->file, writer->chunk, size, error), error);
 }
 
 static vn_status put(vn_cache_writer *writer, const void *data, size_t size, vn_error *error)
@@ -115,7 +122,7 @@ static vn_status build(const vn_cache_recipe *recipe, const char *path, vn_error
         return VN_NO_MEMORY;
     writer->record_size = recipe->record_size;
 
-    vn_status status = vn_writer_open(path, &writer->file, error);
+    vn_status status = with_remedy(vn_writer_open(path, &writer->file, error), error);
     if (status == VN_OK)
         status = vn_writer_close(&writer->file, write_contents(recipe, writer, error), error);
 
@@ -214,12 +221,8 @@ vn_status vn_cache_open(const vn_cache_recipe *recipe, vn_cache *cache, vn_error
     if (!needs_building(status))
         return status;
 
-    int lock;
-    status = take_lock(recipe, cache->path.text, &lock, error);
-    if (status != VN_OK) {
-        vn_error_prefix(error, "the cache cannot be written, so choose another folder with --cache");
-        return status;
-    }
+    int lock = -1;
+    VN_TRY(with_remedy(take_lock(recipe, cache->path.text, &lock, error), error));
 
     status = load(recipe, cache, error);
     if (needs_building(status)) {
