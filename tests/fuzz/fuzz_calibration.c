@@ -26,11 +26,7 @@ static void use(const vn_camera *camera)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     vn_error error;
-    vn_bytes bytes = {vn_allocate(size + 1, 1, &error), size};
-    if (!bytes.data)
-        return 0;
-    memcpy(bytes.data, data, size);
-
+    const vn_bytes bytes = {(char *)data, size}; /* the parsers do without the NUL */
     vn_camera camera = vn_camera_ideal();
     if (vn_camera_fit_image("image.png", &bytes, &camera, &error) == VN_OK)
         use(&camera);
@@ -38,7 +34,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         use(&camera);
     else if (strncmp(error.message, "calib.txt: ", strlen("calib.txt: ")) != 0)
         abort();
-
-    free(bytes.data);
     return 0;
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/memory.h"
 #include "datasets/metrics/metric.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -52,16 +51,10 @@ static void parse(const char *name, const vn_bytes *bytes, vn_angle_unit angles)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     vn_error error;
-    vn_bytes bytes = {vn_allocate(size + 1, 1, &error), size};
-    if (!bytes.data)
-        return 0;
-    memcpy(bytes.data, data, size);
-
+    const vn_bytes bytes = {(char *)data, size}; /* the parsers do without the NUL */
     vn_angle_unit angles;
     (void)vn_labelcloud_parse_classes("_classes.json", &bytes, &angles, &error);
     parse("frame.txt", &bytes, VN_ANGLES_UNKNOWN);
     parse("frame.json", &bytes, (vn_angle_unit)(size % 3));
-
-    free(bytes.data);
     return 0;
 }
