@@ -1,5 +1,13 @@
 #include "layers/executor.h"
 
+enum { SUMS = 2 * VN_MAX_CHANNELS };
+
+size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits)
+{
+    return vn_sites_bytes(graph, limits) + graph->layout_count * sizeof(size_t) + vn_schedule_bytes(graph) +
+           graph->statistic_count * sizeof(float) + SUMS * sizeof(double);
+}
+
 vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error)
 {
     const vn_graph *graph = options->graph;
@@ -16,7 +24,7 @@ vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *o
     VN_TRY(vn_pool_status(&executor->pool, error));
 
     VN_TRY(vn_view_create(&executor->device, graph->statistic_count, VN_F32, &executor->moments, error));
-    return vn_view_create(&executor->device, 2 * (size_t)VN_MAX_CHANNELS, VN_F64, &executor->sums, error);
+    return vn_view_create(&executor->device, SUMS, VN_F64, &executor->sums, error);
 }
 
 void vn_executor_destroy(vn_executor *executor)

@@ -41,6 +41,9 @@ typedef struct {
     bool training; /* norms use the batch's statistics, and there is a backward pass */
 } vn_executor_options;
 
+/* What an executor holds beside its arena. */
+size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits);
+
 /* Destroy the executor even if this fails. */
 vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error);
 void vn_executor_destroy(vn_executor *executor);

@@ -3,11 +3,21 @@
 #include <assert.h>
 #include <string.h>
 
+/* A node gathers, runs and has two gradients. It may be recomputed, and its input redone for three of those. */
+static size_t capacity_for(const vn_graph *graph)
+{
+    return 8 * graph->node_count + 2;
+}
+
+size_t vn_schedule_bytes(const vn_graph *graph)
+{
+    return capacity_for(graph) * (sizeof(vn_step) + sizeof(vn_lifetime) + sizeof(uint32_t) + sizeof(size_t));
+}
+
 void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_device *device, bool training,
                          vn_pool *pool)
 {
-    /* A node gathers, runs and has two gradients. It may be recomputed, and its input redone for three of those. */
-    size_t capacity = 8 * graph->node_count + 2;
+    size_t capacity = capacity_for(graph);
     *schedule = (vn_schedule){
         .graph = graph,
         .training = training,

@@ -48,6 +48,8 @@ typedef struct {
     size_t *scratch_indices;
 } vn_schedule;
 
+size_t vn_schedule_bytes(const vn_graph *graph);
+
 /* Takes the schedule's memory from `pool`. Nothing after this allocates. */
 void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_device *device, bool training,
                          vn_pool *pool);

@@ -14,22 +14,56 @@ static size_t line_limit(const vn_graph *graph, const vn_layout *layout, size_t 
     return vn_min(reached, layout->extent[VN_Z] * layout->extent[VN_Y]);
 }
 
+/* The lengths of a layout's tables; none for one whose every site is active. */
+typedef struct {
+    size_t lines, words;
+} table_sizes;
+
+static table_sizes tables_of(const vn_graph *graph, const vn_layout *layout, vn_batch_limits limits)
+{
+    if (layout->kind == VN_LAYOUT_POINTS || layout->kind == VN_LAYOUT_DENSE)
+        return (table_sizes){0};
+
+    vn_sites all = vn_dense_sites(limits.samples, layout->extent);
+    size_t occupied = limits.samples * line_limit(graph, layout, limits.voxels);
+    return (table_sizes){vn_line_count(&all) + 1, occupied * vn_words_per_line(&all)};
+}
+
+size_t vn_sites_bytes(const vn_graph *graph, vn_batch_limits limits)
+{
+    size_t bytes = graph->layout_count * sizeof(vn_sites);
+    for (size_t i = 0; i < graph->layout_count; i++) {
+        table_sizes sizes = tables_of(graph, &graph->layouts[i], limits);
+        bytes += 2 * sizes.lines * sizeof(uint32_t) + sizes.words * sizeof(vn_site_word);
+    }
+    return bytes;
+}
+
 vn_sites *vn_sites_reserve(const vn_graph *graph, vn_batch_limits limits, vn_pool *pool)
 {
-    vn_sites *all = vn_pool_take(pool, graph->layout_count, sizeof *all);
-    for (size_t i = 0; all && i < graph->layout_count; i++) {
-        const vn_layout *layout = &graph->layouts[i];
-        vn_sites *sites = &all[i];
-        *sites = vn_dense_sites(limits.samples, layout->extent);
-        if (layout->kind == VN_LAYOUT_POINTS || layout->kind == VN_LAYOUT_DENSE)
-            continue;
-
-        size_t words = limits.samples * line_limit(graph, layout, limits.voxels) * vn_words_per_line(sites);
-        sites->line_row = vn_pool_take(pool, vn_line_count(sites) + 1, sizeof(uint32_t));
-        sites->line_word = vn_pool_take(pool, vn_line_count(sites), sizeof(uint32_t));
-        sites->words = vn_pool_take(pool, words, sizeof(vn_site_word));
+    vn_sites *sites = vn_pool_take(pool, graph->layout_count, sizeof *sites);
+    for (size_t i = 0; sites && i < graph->layout_count; i++) {
+        table_sizes sizes = tables_of(graph, &graph->layouts[i], limits);
+        sites[i] = vn_dense_sites(limits.samples, graph->layouts[i].extent);
+        if (sizes.lines) {
+            sites[i].line_row = vn_pool_take(pool, sizes.lines, sizeof(uint32_t));
+            sites[i].line_word = vn_pool_take(pool, sizes.lines, sizeof(uint32_t));
+            sites[i].words = vn_pool_take(pool, sizes.words, sizeof(vn_site_word));
+        }
     }
-    return pool->failed ? NULL : all;
+    return pool->failed ? NULL : sites;
+}
+
+void vn_sites_bound(const vn_graph *graph, size_t points, size_t voxels, size_t *rows)
+{
+    rows[VN_POINTS_LAYOUT] = points;
+    rows[VN_VOXELS_LAYOUT] = voxels;
+    for (size_t i = VN_VOXELS_LAYOUT + 1; i < graph->layout_count; i++) {
+        const vn_layout *layout = &graph->layouts[i];
+        rows[i] = vn_dense_sites(1, layout->extent).rows;
+        if (layout->kind == VN_LAYOUT_CONVOLVED)
+            rows[i] = vn_min(rows[i], rows[layout->parent] * vn_window_taps(&layout->window));
+    }
 }
 
 /* Takes a grid's lines one after another. */

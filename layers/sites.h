@@ -20,6 +20,11 @@ typedef struct {
 /* A vn_sites for each of the graph's layouts, with room for any batch within the limits; NULL if `pool` has failed. */
 vn_sites *vn_sites_reserve(const vn_graph *graph, vn_batch_limits limits, vn_pool *pool);
 
+size_t vn_sites_bytes(const vn_graph *graph, vn_batch_limits limits);
+
+/* The most rows that each layout can have for one sample of so many points and voxels. */
+void vn_sites_bound(const vn_graph *graph, size_t points, size_t voxels, size_t *rows);
+
 void vn_sites_build(const vn_graph *graph, const vn_voxels *voxels, vn_sites *sites);
 
 #endif

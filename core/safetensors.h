@@ -1,0 +1,54 @@
+/* The safetensors format: the length of a JSON header as 8 bytes, the header, then each tensor's values. */
+#ifndef VN_CORE_SAFETENSORS_H
+#define VN_CORE_SAFETENSORS_H
+
+#include <jansson.h>
+
+#include "core/file.h"
+
+enum {
+    VN_MAX_RANK = 5,
+    VN_MAX_SAFETENSORS_HEADER = 4 << 20,
+};
+
+typedef struct {
+    char name[80];
+    size_t rank;
+    size_t shape[VN_MAX_RANK];
+} vn_tensor_info;
+
+size_t vn_tensor_elements(const vn_tensor_info *info);
+
+/* An open file. It borrows its path. */
+typedef struct {
+    vn_file file;
+    json_t *header; /* an entry for each tensor, and "__metadata__" */
+    uint64_t data_start;
+} vn_safetensors;
+
+/* Checks that every tensor lies within the file. Close it even if this fails. */
+vn_status vn_safetensors_open(const char *path, vn_safetensors *file, vn_error *error);
+void vn_safetensors_close(vn_safetensors *file);
+
+/* NULL if there is no such key. */
+const char *vn_safetensors_metadata(const vn_safetensors *file, const char *key);
+
+/* Whether there is a tensor of this name and shape. */
+bool vn_safetensors_has(const vn_safetensors *file, const vn_tensor_info *info);
+
+/* Reads such a tensor, of any floating-point type, whose values must all be finite. */
+vn_status vn_safetensors_read(const vn_safetensors *file, const vn_tensor_info *info, float *values, vn_error *error);
+
+/* A tensor to be written. Its values are asked for when their turn comes, so only one is ever in memory. */
+typedef struct vn_tensor_source {
+    vn_tensor_info info;
+    void (*fill)(const struct vn_tensor_source *source, float *values);
+    const void *owner;
+    size_t index;
+} vn_tensor_source;
+
+/* `metadata` is keys and values in turn, ending with NULL. */
+vn_status vn_safetensors_save(const char *path, const vn_tensor_source *tensors, size_t count,
+                              const char *const *metadata, vn_error *error);
+
+#endif

@@ -1,0 +1,231 @@
+#include "core/schema.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+typedef struct {
+    char text[400];
+} phrase;
+
+static void append(phrase *list, const char *separator, const char *word)
+{
+    size_t length = strlen(list->text);
+    snprintf(list->text + length, sizeof list->text - length, "%s%s", length ? separator : "", word);
+}
+
+vn_status vn_json_parse(const char *text, size_t size, json_t **object, vn_error *error)
+{
+    size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_error_t cause = {0};
+    *object = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &cause);
+    if (!*object && (!cause.text[0] || json_error_code(&cause) == json_error_out_of_memory))
+        return VN_FAIL(error, VN_NO_MEMORY, "out of memory while reading JSON");
+    if (!*object)
+        return VN_FAIL(error, VN_BAD_INPUT, "line %d: not JSON in UTF-8: %s", cause.line, cause.text);
+    if (json_is_object(*object))
+        return VN_OK;
+
+    json_decref(*object);
+    *object = NULL;
+    return VN_FAIL(error, VN_BAD_INPUT, "the JSON is a list, where an object in braces is needed");
+}
+
+static vn_status read_number(const vn_field *field, const json_t *json, const char *path, void *value, vn_error *error)
+{
+    double number = json_number_value(json);
+    bool whole = field->kind == VN_FIELD_COUNT;
+    if (!json_is_number(json) || number < field->low || number > field->high || (whole && number != floor(number)))
+        return VN_FAIL(error, VN_BAD_INPUT, "%s must be a %snumber from %.10g to %.10g", path, whole ? "whole " : "",
+                       field->low, field->high);
+
+    if (whole)
+        *(size_t *)value = (size_t)number;
+    else
+        *(double *)value = number;
+    return VN_OK;
+}
+
+static vn_status read_string(const vn_field *field, const char *text, const char *path, void *value, vn_error *error)
+{
+    if (field->kind == VN_FIELD_TEXT) {
+        if (!text[0] || strlen(text) >= field->size)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s must be a string of 1 to %zu bytes", path, field->size - 1);
+        strncpy(value, text, field->size);
+        return VN_OK;
+    }
+
+    if (field->kind == VN_FIELD_BITS) {
+        char *end = NULL;
+        *(uint64_t *)value = strtoull(text, &end, 16);
+        return end > text && !*end ? VN_OK : VN_FAIL(error, VN_BAD_INPUT, "%s must be a hexadecimal string", path);
+    }
+
+    phrase choices = {""};
+    for (int i = 0; field->choices[i]; i++) {
+        if (strcmp(text, field->choices[i]) == 0) {
+            *(int *)value = i;
+            return VN_OK;
+        }
+        append(&choices, ", ", field->choices[i]);
+    }
+    return VN_FAIL(error, VN_BAD_INPUT, "%s must be one of: %s", path, choices.text);
+}
+
+static vn_status read_object(const vn_field *fields, const json_t *json, const char *path, bool complete, char *record,
+                             vn_error *error);
+
+static vn_status read_value(const vn_field *field, const json_t *json, const char *path, bool complete, void *value,
+                            vn_error *error)
+{
+    switch (field->kind) {
+    case VN_FIELD_NUMBER:
+    case VN_FIELD_COUNT:
+        return read_number(field, json, path, value, error);
+    case VN_FIELD_FLAG:
+        *(bool *)value = json_is_true(json);
+        return json_is_boolean(json) ? VN_OK : VN_FAIL(error, VN_BAD_INPUT, "%s must be true or false", path);
+    case VN_FIELD_OBJECT:
+        if (field->blank)
+            memcpy(value, field->blank, field->size);
+        return read_object(field->fields, json, path, complete, value, error);
+    default:
+        return read_string(field, json_is_string(json) ? json_string_value(json) : "", path, value, error);
+    }
+}
+
+static vn_status read_array(const vn_field *field, const json_t *json, const char *path, char *record, vn_error *error)
+{
+    size_t least = field->length_offset ? field->least : field->most;
+    size_t length = json_array_size(json);
+    if (!json_is_array(json) || length < least || length > field->most)
+        return least == field->most
+                   ? VN_FAIL(error, VN_BAD_INPUT, "%s must be a list of %zu", path, least)
+                   : VN_FAIL(error, VN_BAD_INPUT, "%s must be a list of %zu to %zu", path, least, field->most);
+
+    memset(record + field->offset, 0, field->most * field->size);
+    if (field->length_offset)
+        memcpy(record + field->length_offset, &length, sizeof length);
+
+    for (size_t i = 0; i < length; i++) {
+        phrase item;
+        snprintf(item.text, sizeof item.text, "%.300s[%zu]", path, i);
+        VN_TRY(read_value(field, json_array_get(json, i), item.text, true, record + field->offset + i * field->size,
+                          error));
+    }
+    return VN_OK;
+}
+
+static vn_status check_keys(const vn_field *fields, const json_t *json, const char *path, vn_error *error)
+{
+    phrase keys = {""};
+    for (const vn_field *field = fields; field->key; field++)
+        append(&keys, ", ", field->key);
+    if (!json_is_object(json))
+        return VN_FAIL(error, VN_BAD_INPUT, "%s must be an object, with the keys: %s", path, keys.text);
+
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)json, key, value) {
+        const vn_field *field = fields;
+        while (field->key && strcmp(field->key, key) != 0)
+            field++;
+        if (!field->key)
+            return VN_FAIL(error, VN_BAD_INPUT, "there is no key %s%s%.100s; the keys there are: %s", path,
+                           path[0] ? "." : "", key, keys.text);
+    }
+    return VN_OK;
+}
+
+static vn_status read_object(const vn_field *fields, const json_t *json, const char *path, bool complete, char *record,
+                             vn_error *error)
+{
+    VN_TRY(check_keys(fields, json, path, error));
+    for (const vn_field *field = fields; field->key; field++) {
+        phrase member = {""};
+        append(&member, ".", path);
+        append(&member, ".", field->key);
+
+        const json_t *value = json_object_get(json, field->key);
+        if (!value && complete && !field->optional)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s is missing", member.text);
+        if (value && field->most)
+            VN_TRY(read_array(field, value, member.text, record, error));
+        else if (value)
+            VN_TRY(read_value(field, value, member.text, complete, record + field->offset, error));
+    }
+    return VN_OK;
+}
+
+vn_status vn_schema_read(const vn_field *fields, const json_t *object, void *record, vn_error *error)
+{
+    return read_object(fields, object, "", false, record, error);
+}
+
+static json_t *write_value(const vn_field *field, const void *value)
+{
+    switch (field->kind) {
+    case VN_FIELD_NUMBER:
+        return json_real(*(const double *)value);
+    case VN_FIELD_COUNT:
+        return json_integer((json_int_t) * (const size_t *)value);
+    case VN_FIELD_BITS:
+        return json_sprintf("%" PRIx64, *(const uint64_t *)value);
+    case VN_FIELD_FLAG:
+        return json_boolean(*(const bool *)value);
+    case VN_FIELD_TEXT:
+        return json_string(value);
+    case VN_FIELD_CHOICE:
+        return json_string(field->choices[*(const int *)value]);
+    default:
+        return vn_schema_write(field->fields, value);
+    }
+}
+
+static json_t *discard(json_t *json)
+{
+    json_decref(json);
+    return NULL;
+}
+
+static json_t *write_array(const vn_field *field, const char *record)
+{
+    size_t length = field->most;
+    if (field->length_offset)
+        memcpy(&length, record + field->length_offset, sizeof length);
+
+    json_t *array = json_array();
+    for (size_t i = 0; array && i < length; i++)
+        if (json_array_append_new(array, write_value(field, record + field->offset + i * field->size)) != 0)
+            array = discard(array);
+    return array;
+}
+
+json_t *vn_schema_write(const vn_field *fields, const void *record)
+{
+    json_t *object = json_object();
+    for (const vn_field *field = fields; object && field->key; field++) {
+        json_t *value =
+            field->most ? write_array(field, record) : write_value(field, (const char *)record + field->offset);
+        if (json_object_set_new(object, field->key, value) != 0)
+            object = discard(object);
+    }
+    return object;
+}
+
+char *vn_json_print(json_t *object, size_t flags, vn_error *error)
+{
+    size_t size = object ? json_dumpb(object, NULL, 0, flags) : 0;
+    char *text = size ? vn_allocate(size + 1, 1, error) : NULL;
+    if (!text || json_dumpb(object, text, size, flags) != size) {
+        vn_error_set(error, "out of memory while writing JSON");
+        free(text);
+        text = NULL;
+    }
+    json_decref(object);
+    return text;
+}

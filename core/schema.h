@@ -1,0 +1,59 @@
+/* Between JSON objects and structs, by a table of their fields. A mistake is reported by its key, with what would be
+ * right. */
+#ifndef VN_CORE_SCHEMA_H
+#define VN_CORE_SCHEMA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <jansson.h>
+
+#include "core/error.h"
+
+typedef enum {
+    VN_FIELD_NUMBER, /* double, from `low` to `high` */
+    VN_FIELD_COUNT,  /* size_t, likewise */
+    VN_FIELD_BITS,   /* uint64_t, as a string of hexadecimal digits: JSON's numbers stop short of it */
+    VN_FIELD_FLAG,   /* bool */
+    VN_FIELD_TEXT,   /* char[size] */
+    VN_FIELD_CHOICE, /* an enum, as one of `choices` */
+    VN_FIELD_OBJECT, /* a struct of `size` bytes with `fields` */
+} vn_field_kind;
+
+/* A table of these ends with a NULL key. */
+typedef struct vn_field {
+    const char *key;
+    vn_field_kind kind;
+    size_t offset, size;
+    double low, high;
+    const char *const *choices; /* ends with NULL */
+    const struct vn_field *fields;
+    const void *blank; /* what an object starts as, which is where its optional fields get their values */
+    bool optional;
+
+    /* If `most` is not 0, the field is an array. Unless its length is fixed, that is a size_t at `length_offset`. */
+    size_t least, most;
+    size_t length_offset;
+} vn_field;
+
+/* The start of a vn_field's initialiser: for a member that has its key's name, and for one that is an array. */
+#define VN_FIELD(type, member, field_kind) \
+    .key = #member, .kind = (field_kind), .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
+#define VN_ARRAY(type, member, field_kind)                                                                        \
+    .key = #member, .kind = (field_kind), .offset = offsetof(type, member), .size = sizeof(((type *)0)->member[0]), \
+    .most = sizeof(((type *)0)->member) / sizeof(((type *)0)->member[0])
+
+/* Parses text that must be a JSON object. */
+vn_status vn_json_parse(const char *text, size_t size, json_t **object, vn_error *error);
+
+/* Overwrites the fields that `object` has. Those that it lacks stay as they are, but in the items of a list, where
+ * they must be optional. */
+vn_status vn_schema_read(const vn_field *fields, const json_t *object, void *record, vn_error *error);
+
+/* NULL if memory ran out. */
+json_t *vn_schema_write(const vn_field *fields, const void *record);
+
+/* The text of an object, for free(); it takes the reference. NULL, as an argument too, if memory ran out. */
+char *vn_json_print(json_t *object, size_t flags, vn_error *error);
+
+#endif

@@ -1,0 +1,158 @@
+#include "voxelnet/catalogue.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+size_t vn_catalogue_find(const vn_catalogue *catalogue, const char *name)
+{
+    size_t tensor = 0;
+    while (tensor < catalogue->tensor_count && strcmp(catalogue->tensors[tensor].info.name, name) != 0)
+        tensor++;
+    return tensor;
+}
+
+void vn_catalogue_add(vn_catalogue *catalogue, const vn_named_tensor *tensor, vn_piece piece)
+{
+    vn_error unused;
+    vn_named_tensor *tensors =
+        vn_grow(catalogue->tensors, &catalogue->tensor_capacity, catalogue->tensor_count + 1, sizeof *tensors, &unused);
+    vn_piece *pieces =
+        vn_grow(catalogue->pieces, &catalogue->piece_capacity, catalogue->piece_count + 1, sizeof *pieces, &unused);
+    catalogue->tensors = tensors ? tensors : catalogue->tensors;
+    catalogue->pieces = pieces ? pieces : catalogue->pieces;
+    if (!tensors || !pieces) {
+        catalogue->failed = true;
+        return;
+    }
+
+    piece.tensor = vn_catalogue_find(catalogue, tensor->info.name);
+    if (piece.tensor == catalogue->tensor_count)
+        tensors[catalogue->tensor_count++] = *tensor;
+    pieces[catalogue->piece_count++] = piece;
+    catalogue->largest = vn_max(catalogue->largest, vn_tensor_elements(&tensor->info));
+}
+
+void vn_catalogue_free(vn_catalogue *catalogue)
+{
+    free(catalogue->tensors);
+    free(catalogue->pieces);
+    *catalogue = (vn_catalogue){0};
+}
+
+static vn_view view_of(const vn_weight_set *set, size_t tensor)
+{
+    return set->catalogue->tensors[tensor].role == VN_PARAMETER ? set->views.parameters : set->views.statistics;
+}
+
+bool vn_weight_set_has(const vn_weight_set *set, size_t tensor)
+{
+    return view_of(set, tensor).buffer != NULL;
+}
+
+vn_tensor_info vn_weight_set_info(const vn_weight_set *set, size_t tensor)
+{
+    const vn_tensor_info *plain = &set->catalogue->tensors[tensor].info;
+    vn_tensor_info info = *plain;
+    snprintf(info.name, sizeof info.name, "%.24s%.55s", set->prefix, plain->name);
+    return info;
+}
+
+/* Exactly one of `from` and `to` is the tensor in PyTorch's layout. */
+static void copy_piece(const vn_named_tensor *tensor, const vn_piece *piece, float *packed, const float *from, float *to)
+{
+    for (size_t i = 0; i < piece->inputs; i++) {
+        for (size_t o = 0; o < piece->outputs; o++) {
+            size_t input = piece->first_input + i;
+            size_t output = piece->first_output + o;
+            size_t first = tensor->transposed ? input * tensor->outputs + output : output * tensor->inputs + input;
+
+            for (size_t tap = 0; tap < tensor->taps; tap++) {
+                float *ours = &packed[piece->offset + (tap * piece->inputs + i) * piece->stride + o];
+                if (from)
+                    *ours = from[first * tensor->taps + tap];
+                else if (to)
+                    to[first * tensor->taps + tap] = *ours;
+            }
+        }
+    }
+}
+
+static void copy_tensor(const vn_weight_set *set, size_t tensor, const float *from, float *to)
+{
+    const vn_catalogue *catalogue = set->catalogue;
+    float *packed = set->kernels->map(view_of(set, tensor));
+    for (size_t i = 0; i < catalogue->piece_count; i++)
+        if (catalogue->pieces[i].tensor == tensor)
+            copy_piece(&catalogue->tensors[tensor], &catalogue->pieces[i], packed, from, to);
+    set->kernels->unmap(view_of(set, tensor));
+}
+
+void vn_weight_set_get(const vn_weight_set *set, size_t tensor, float *values)
+{
+    copy_tensor(set, tensor, NULL, values);
+}
+
+void vn_weight_set_put(const vn_weight_set *set, size_t tensor, const float *values)
+{
+    copy_tensor(set, tensor, values, NULL);
+}
+
+static void fill(const vn_tensor_source *source, float *values)
+{
+    vn_weight_set_get(source->owner, source->index, values);
+}
+
+size_t vn_weight_set_sources(const vn_weight_set *set, vn_tensor_source *sources)
+{
+    size_t count = 0;
+    for (size_t tensor = 0; tensor < set->catalogue->tensor_count; tensor++)
+        if (vn_weight_set_has(set, tensor))
+            sources[count++] = (vn_tensor_source){vn_weight_set_info(set, tensor), fill, set, tensor};
+    return count;
+}
+
+static vn_status read_tensor(const vn_weight_set *set, size_t tensor, const vn_safetensors *file, float *values,
+                             vn_error *error)
+{
+    vn_tensor_info info = vn_weight_set_info(set, tensor);
+    VN_TRY(vn_safetensors_read(file, &info, values, error));
+
+    if (set->catalogue->tensors[tensor].role == VN_RUNNING_VARIANCE)
+        for (size_t i = 0; i < vn_tensor_elements(&info); i++)
+            if (values[i] < 0)
+                return VN_FAIL(error, VN_BAD_INPUT, "%s: tensor %s is damaged: it holds a negative variance",
+                               file->file.path, info.name);
+
+    vn_weight_set_put(set, tensor, values);
+    return VN_OK;
+}
+
+vn_status vn_weight_set_read(const vn_weight_set *set, const vn_safetensors *file, vn_error *error)
+{
+    float *values = vn_allocate(set->catalogue->largest, sizeof *values, error);
+    vn_status status = values ? VN_OK : VN_NO_MEMORY;
+    for (size_t tensor = 0; status == VN_OK && tensor < set->catalogue->tensor_count; tensor++)
+        if (vn_weight_set_has(set, tensor))
+            status = read_tensor(set, tensor, file, values, error);
+    free(values);
+    return status;
+}
+
+vn_status vn_weight_set_initialise(const vn_weight_set *set, uint64_t seed, vn_error *error)
+{
+    float *values = vn_allocate(set->catalogue->largest, sizeof *values, error);
+    if (!values)
+        return VN_NO_MEMORY;
+
+    for (size_t index = 0; index < set->catalogue->tensor_count; index++) {
+        const vn_named_tensor *tensor = &set->catalogue->tensors[index];
+        vn_random random = vn_random_stream(seed, tensor->info.name, 0);
+        size_t elements = vn_tensor_elements(&tensor->info);
+        for (size_t i = 0; i < elements; i++)
+            values[i] = tensor->start + (float)vn_random_uniform(&random, -tensor->spread, tensor->spread);
+        vn_weight_set_put(set, index, values);
+    }
+    free(values);
+    return VN_OK;
+}

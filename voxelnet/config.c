@@ -1,0 +1,305 @@
+#include "voxelnet/config.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "core/file.h"
+#include "core/schema.h"
+#include "voxelnet/presets.h"
+
+#define WITHIN(least, most) .low = (least), .high = (most)
+#define LIST(type, length, fewest) .length_offset = offsetof(type, length), .least = (fewest)
+#define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+
+static const vn_field sensor_fields[] = {
+    {VN_FIELD(vn_sensor, intensity_scale, VN_FIELD_NUMBER), WITHIN(1e-6, 1e12)},
+    {VN_FIELD(vn_sensor, height, VN_FIELD_NUMBER), WITHIN(-100, 100)},
+    {VN_ARRAY(vn_sensor, rotation, VN_FIELD_NUMBER), WITHIN(-360, 360)},
+    {0},
+};
+
+static const vn_field voxel_fields[] = {
+    {VN_ARRAY(vn_voxel_config, size, VN_FIELD_NUMBER), WITHIN(0.001, 100)},
+    {VN_FIELD(vn_voxel_config, max_points, VN_FIELD_COUNT), WITHIN(1, 4096)},
+    {VN_FIELD(vn_voxel_config, max_count, VN_FIELD_COUNT), WITHIN(1, VN_MAX_POINTS)},
+    {0},
+};
+
+static const vn_class_config blank_class = {.positive_iou = 0.5, .negative_iou = 0.35};
+static const vn_field class_fields[] = {
+    {VN_FIELD(vn_class_config, name, VN_FIELD_TEXT)},
+    {VN_ARRAY(vn_class_config, size, VN_FIELD_NUMBER), WITHIN(0.001, 1000)},
+    {VN_FIELD(vn_class_config, z, VN_FIELD_NUMBER), WITHIN(-1e4, 1e4)},
+    {VN_FIELD(vn_class_config, positive_iou, VN_FIELD_NUMBER), WITHIN(0.01, 1), .optional = true},
+    {VN_FIELD(vn_class_config, negative_iou, VN_FIELD_NUMBER), WITHIN(0.01, 1), .optional = true},
+    {VN_FIELD(vn_class_config, paste_up_to, VN_FIELD_COUNT), WITHIN(0, 100), .optional = true},
+    {0},
+};
+
+static const vn_field encoder_fields[] = {
+    {VN_ARRAY(vn_encoder_config, widths, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS), LIST(vn_encoder_config, layers, 1)},
+    {0},
+};
+
+static const vn_middle_config blank_middle = {.kernel_zyx = {3, 3, 3}, .stride_zyx = {1, 1, 1}, .padding_zyx = {1, 1, 1}};
+static const vn_field middle_fields[] = {
+    {VN_FIELD(vn_middle_config, channels, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
+    {VN_ARRAY(vn_middle_config, kernel_zyx, VN_FIELD_COUNT), WITHIN(1, 7), .optional = true},
+    {VN_ARRAY(vn_middle_config, stride_zyx, VN_FIELD_COUNT), WITHIN(1, 4), .optional = true},
+    {VN_ARRAY(vn_middle_config, padding_zyx, VN_FIELD_COUNT), WITHIN(0, 3), .optional = true},
+    {0},
+};
+
+static const vn_field up_fields[] = {
+    {VN_FIELD(vn_up_config, channels, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
+    {VN_FIELD(vn_up_config, kernel, VN_FIELD_COUNT), WITHIN(1, 16)},
+    {VN_FIELD(vn_up_config, stride, VN_FIELD_COUNT), WITHIN(1, 16)},
+    {0},
+};
+
+static const vn_field stage_fields[] = {
+    {VN_FIELD(vn_stage_config, channels, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
+    {VN_FIELD(vn_stage_config, layers, VN_FIELD_COUNT), WITHIN(1, 32)},
+    {VN_FIELD(vn_stage_config, stride, VN_FIELD_COUNT), WITHIN(1, 3)},
+    {VN_FIELD(vn_stage_config, up, VN_FIELD_OBJECT), .fields = up_fields},
+    {0},
+};
+
+static const vn_field norm_fields[] = {
+    {VN_FIELD(vn_norm_config, epsilon, VN_FIELD_NUMBER), WITHIN(1e-12, 1)},
+    {VN_FIELD(vn_norm_config, momentum, VN_FIELD_NUMBER), WITHIN(0, 1)},
+    {0},
+};
+
+static const vn_field loss_fields[] = {
+    {VN_FIELD(vn_loss_config, kind, VN_FIELD_CHOICE), CHOICES("second", "paper")},
+    {VN_FIELD(vn_loss_config, box_weight, VN_FIELD_NUMBER), WITHIN(0, 1000)},
+    {VN_FIELD(vn_loss_config, direction_weight, VN_FIELD_NUMBER), WITHIN(0, 1000)},
+    {0},
+};
+
+static const vn_field optimiser_fields[] = {
+    {VN_FIELD(vn_optimiser_options, kind, VN_FIELD_CHOICE), CHOICES("adamw", "sgd")},
+    {VN_FIELD(vn_optimiser_options, schedule, VN_FIELD_CHOICE), CHOICES("one_cycle", "step_down")},
+    {VN_FIELD(vn_optimiser_options, rate, VN_FIELD_NUMBER), WITHIN(0, 100)},
+    {VN_FIELD(vn_optimiser_options, momentum, VN_FIELD_NUMBER), WITHIN(0, 0.999)},
+    {VN_FIELD(vn_optimiser_options, beta2, VN_FIELD_NUMBER), WITHIN(0, 0.99999)},
+    {VN_FIELD(vn_optimiser_options, weight_decay, VN_FIELD_NUMBER), WITHIN(0, 1)},
+    {VN_FIELD(vn_optimiser_options, clip, VN_FIELD_NUMBER), WITHIN(0, 1e9)},
+    {0},
+};
+
+static const vn_field augmentation_fields[] = {
+    {VN_FIELD(vn_augmentation, paste_min_points, VN_FIELD_COUNT), WITHIN(1, 1e6)},
+    {VN_FIELD(vn_augmentation, mirror, VN_FIELD_FLAG)},
+    {VN_FIELD(vn_augmentation, turn, VN_FIELD_NUMBER), WITHIN(0, 3.1416)},
+    {VN_FIELD(vn_augmentation, scale, VN_FIELD_NUMBER), WITHIN(0, 0.5)},
+    {VN_FIELD(vn_augmentation, shuffle, VN_FIELD_FLAG)},
+    {0},
+};
+
+static const vn_field training_fields[] = {
+    {VN_FIELD(vn_training_config, batch, VN_FIELD_COUNT), WITHIN(1, 1024)},
+    {VN_FIELD(vn_training_config, epochs, VN_FIELD_COUNT), WITHIN(1, 1e6)},
+    {0},
+};
+
+static const vn_field suppression_fields[] = {
+    {VN_FIELD(vn_suppression_config, min_score, VN_FIELD_NUMBER), WITHIN(0, 1)},
+    {VN_FIELD(vn_suppression_config, candidates, VN_FIELD_COUNT), WITHIN(1, 16384)},
+    {VN_FIELD(vn_suppression_config, iou, VN_FIELD_NUMBER), WITHIN(0, 1)},
+    {VN_FIELD(vn_suppression_config, max_boxes, VN_FIELD_COUNT), WITHIN(1, VN_MAX_OBJECTS)},
+    {0},
+};
+
+static const vn_field config_fields[] = {
+    {VN_FIELD(vn_config, name, VN_FIELD_TEXT)},
+    {VN_ARRAY(vn_config, range, VN_FIELD_NUMBER), WITHIN(-1e4, 1e4)},
+    {VN_FIELD(vn_config, sensor, VN_FIELD_OBJECT), .fields = sensor_fields},
+    {VN_FIELD(vn_config, voxels, VN_FIELD_OBJECT), .fields = voxel_fields},
+    {VN_ARRAY(vn_config, classes, VN_FIELD_OBJECT), LIST(vn_config, class_count, 1), .fields = class_fields,
+     .blank = &blank_class},
+    {VN_ARRAY(vn_config, anchor_yaws, VN_FIELD_NUMBER), LIST(vn_config, yaw_count, 1), WITHIN(-6.2832, 6.2832)},
+    {VN_FIELD(vn_config, encoder, VN_FIELD_OBJECT), .fields = encoder_fields},
+    {VN_ARRAY(vn_config, middle, VN_FIELD_OBJECT), LIST(vn_config, middle_count, 0), .fields = middle_fields,
+     .blank = &blank_middle},
+    {VN_ARRAY(vn_config, stages, VN_FIELD_OBJECT), LIST(vn_config, stage_count, 1), .fields = stage_fields},
+    {VN_FIELD(vn_config, norm, VN_FIELD_OBJECT), .fields = norm_fields},
+    {VN_FIELD(vn_config, loss, VN_FIELD_OBJECT), .fields = loss_fields},
+    {VN_FIELD(vn_config, optimiser, VN_FIELD_OBJECT), .fields = optimiser_fields},
+    {VN_FIELD(vn_config, augmentation, VN_FIELD_OBJECT), .fields = augmentation_fields},
+    {VN_FIELD(vn_config, training, VN_FIELD_OBJECT), .fields = training_fields},
+    {VN_FIELD(vn_config, suppression, VN_FIELD_OBJECT), .fields = suppression_fields},
+    {0},
+};
+
+vn_status vn_config_preset(const char *name, vn_config *config, vn_error *error)
+{
+    char names[200] = "";
+    for (const vn_preset *preset = vn_presets; preset->name; preset++) {
+        if (strcasecmp(name, preset->name) == 0) {
+            memset(config, 0, sizeof *config);
+            return vn_config_parse(preset->json, strlen(preset->json), config, error);
+        }
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", names[0] ? ", " : "", preset->name);
+    }
+    return VN_FAIL(error, VN_BAD_INPUT, "there is no preset \"%.100s\"; the presets are: %s", name, names);
+}
+
+static vn_status apply(json_t *json, vn_config *config, vn_error *error)
+{
+    const json_t *preset = json_object_get(json, "preset");
+    if (preset) {
+        VN_TRY(vn_config_preset(json_is_string(preset) ? json_string_value(preset) : "", config, error));
+        json_object_del(json, "preset");
+    }
+    VN_TRY(vn_schema_read(config_fields, json, config, error));
+    return vn_config_check(config, error);
+}
+
+vn_status vn_config_parse(const char *text, size_t size, vn_config *config, vn_error *error)
+{
+    json_t *json = NULL;
+    VN_TRY(vn_json_parse(text, size, &json, error));
+    vn_status status = apply(json, config, error);
+    json_decref(json);
+    return status;
+}
+
+vn_status vn_config_load(const char *path, vn_config *config, vn_error *error)
+{
+    vn_bytes bytes;
+    VN_TRY(vn_file_load(path, VN_MIB, &bytes, error));
+    vn_status status = vn_config_parse(bytes.data, bytes.size, config, error);
+    if (status != VN_OK)
+        vn_error_prefix(error, "%s", path);
+    free(bytes.data);
+    return status;
+}
+
+char *vn_config_print(const vn_config *config, bool for_people, vn_error *error)
+{
+    size_t flags = for_people ? JSON_INDENT(2) | JSON_REAL_PRECISION(15) : JSON_COMPACT;
+    return vn_json_print(vn_schema_write(config_fields, config), flags, error);
+}
+
+/* By how much the network shrinks the grid along y or x, at its coarsest. */
+static double total_stride(const vn_config *config, size_t axis)
+{
+    double stride = 1;
+    for (size_t i = 0; i < config->middle_count; i++)
+        stride *= (double)config->middle[i].stride_zyx[axis];
+    for (size_t i = 0; i < config->stage_count; i++)
+        stride *= (double)config->stages[i].stride;
+    return stride;
+}
+
+/* A range that is a whole number of cells but for rounding gets no extra cell. */
+static double covering_cells(const vn_config *config, size_t axis)
+{
+    size_t xyz = VN_X - axis;
+    return ceil((config->range[3 + xyz] - config->range[xyz]) / config->voxels.size[xyz] - 1e-3);
+}
+
+static double padded_cells(const vn_config *config, size_t axis)
+{
+    double multiple = axis == VN_Z ? 1 : total_stride(config, axis);
+    return ceil(covering_cells(config, axis) / multiple) * multiple;
+}
+
+vn_grid vn_config_grid(const vn_config *config)
+{
+    vn_grid grid;
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        grid.covered[axis] = (size_t)covering_cells(config, axis);
+        grid.padded[axis] = (size_t)padded_cells(config, axis);
+    }
+    return grid;
+}
+
+static vn_status check_grid(const vn_config *config, vn_error *error)
+{
+    double cells = 1;
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        if (covering_cells(config, axis) < 1)
+            return VN_FAIL(error, VN_BAD_INPUT, "range is empty along %c: it is lower x, y, z, then upper x, y, z",
+                           "zyx"[axis]);
+        if (padded_cells(config, axis) > VN_MAX_EXTENT)
+            return VN_FAIL(error, VN_BAD_INPUT, "range and voxels.size give %.0f cells along %c; the limit is %d",
+                           padded_cells(config, axis), "zyx"[axis], VN_MAX_EXTENT);
+        cells *= padded_cells(config, axis);
+    }
+    if (cells > INT32_MAX)
+        return VN_FAIL(error, VN_BAD_INPUT, "range and voxels.size give %.3g cells; the limit is 2^31", cells);
+    return VN_OK;
+}
+
+static vn_status check_classes(const vn_config *config, vn_error *error)
+{
+    for (size_t i = 0; i < config->class_count; i++) {
+        if (config->classes[i].negative_iou > config->classes[i].positive_iou)
+            return VN_FAIL(error, VN_BAD_INPUT, "classes[%zu].negative_iou must not be above its positive_iou", i);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcasecmp(config->classes[i].name, config->classes[earlier].name) == 0)
+                return VN_FAIL(error, VN_BAD_INPUT, "classes has \"%s\" twice", config->classes[i].name);
+    }
+
+    size_t channels = vn_head_channels(vn_config_head(config));
+    if (channels > VN_MAX_CHANNELS)
+        return VN_FAIL(error, VN_BAD_INPUT, "classes and anchor_yaws need %zu output channels; the limit is %d",
+                       channels, VN_MAX_CHANNELS);
+    return VN_OK;
+}
+
+static vn_status check_stages(const vn_config *config, vn_error *error)
+{
+    size_t since_first = 1;
+    for (size_t i = 0; i < config->stage_count; i++) {
+        const vn_up_config *up = &config->stages[i].up;
+        since_first *= i ? config->stages[i].stride : 1;
+        if (up->stride != since_first * config->stages[0].up.stride)
+            return VN_FAIL(error, VN_BAD_INPUT, "stages[%zu].up.stride must be %zu, to give the first stage's map size",
+                           i, since_first * config->stages[0].up.stride);
+        if (up->kernel < up->stride || (up->kernel - up->stride) % 2)
+            return VN_FAIL(error, VN_BAD_INPUT, "stages[%zu].up.kernel must be its stride, or an even number more", i);
+    }
+    return VN_OK;
+}
+
+vn_status vn_config_check(const vn_config *config, vn_error *error)
+{
+    if (config->optimiser.schedule == VN_ONE_CYCLE && config->optimiser.momentum >= 0.95)
+        return VN_FAIL(error, VN_BAD_INPUT, "optimiser.momentum must be below 0.95, as one_cycle adds up to 0.05");
+
+    /* Anchors lie evenly over the grid, so no layer may trim or widen it. */
+    for (size_t i = 0; i < config->middle_count; i++) {
+        const vn_middle_config *layer = &config->middle[i];
+        for (size_t axis = VN_Y; axis <= VN_X; axis++) {
+            size_t span = 2 * layer->padding_zyx[axis];
+            if (layer->kernel_zyx[axis] <= span || layer->kernel_zyx[axis] > span + layer->stride_zyx[axis])
+                return VN_FAIL(error, VN_BAD_INPUT,
+                               "middle[%zu].padding_zyx must keep the grid's size along %c, but for the stride: use %zu",
+                               i, "zyx"[axis], (layer->kernel_zyx[axis] - 1) / 2);
+        }
+    }
+
+    VN_TRY(check_classes(config, error));
+    VN_TRY(check_stages(config, error));
+    return check_grid(config, error);
+}
+
+vn_head vn_config_head(const vn_config *config)
+{
+    return (vn_head){.anchors = config->class_count * config->yaw_count, .classes = config->class_count};
+}
+
+vn_augmentation vn_config_augmentation(const vn_config *config)
+{
+    vn_augmentation augmentation = config->augmentation;
+    for (size_t i = 0; i < config->class_count; i++)
+        augmentation.paste_up_to[i] = config->classes[i].paste_up_to;
+    return augmentation;
+}

@@ -1,0 +1,117 @@
+/* A detector as data: its space, classes, network and recipe. docs/configuration.md describes the JSON. */
+#ifndef VN_VOXELNET_CONFIG_H
+#define VN_VOXELNET_CONFIG_H
+
+#include "core/frame.h"
+#include "core/sensor.h"
+#include "layers/layout.h"
+#include "layers/optimiser.h"
+
+enum {
+    VN_MAX_YAWS = 8,
+    VN_MAX_ENCODER_LAYERS = 8,
+    VN_MAX_MIDDLE_LAYERS = 32,
+    VN_MAX_STAGES = 8,
+};
+
+typedef struct {
+    char name[VN_NAME_SIZE];
+    double size[3]; /* of its anchors: length, width, height */
+    double z;       /* of their centres */
+    double positive_iou, negative_iou;
+    size_t paste_up_to;
+} vn_class_config;
+
+typedef struct {
+    size_t channels;
+    size_t kernel_zyx[VN_AXES], stride_zyx[VN_AXES], padding_zyx[VN_AXES];
+} vn_middle_config;
+
+typedef struct {
+    size_t channels, kernel, stride;
+} vn_up_config;
+
+typedef struct {
+    size_t channels, layers;
+    size_t stride; /* of the first layer */
+    vn_up_config up;
+} vn_stage_config;
+
+typedef struct {
+    double size[3];    /* x, y, z */
+    size_t max_points; /* in a voxel */
+    size_t max_count;  /* of voxels in a scan */
+} vn_voxel_config;
+
+typedef struct {
+    size_t widths[VN_MAX_ENCODER_LAYERS], layers;
+} vn_encoder_config;
+
+typedef struct {
+    double epsilon, momentum;
+} vn_norm_config;
+
+typedef struct {
+    enum { VN_SECOND_LOSS, VN_PAPER_LOSS } kind;
+    double box_weight, direction_weight;
+} vn_loss_config;
+
+typedef struct {
+    size_t batch, epochs;
+} vn_training_config;
+
+typedef struct {
+    double min_score;
+    size_t candidates;
+    double iou;
+    size_t max_boxes;
+} vn_suppression_config;
+
+typedef struct {
+    char name[VN_NAME_SIZE];
+    double range[6]; /* lower x, y, z, then upper, in the model's frame */
+    vn_sensor sensor;
+    vn_voxel_config voxels;
+    vn_class_config classes[VN_MAX_CLASSES];
+    double anchor_yaws[VN_MAX_YAWS];
+    size_t class_count, yaw_count;
+
+    vn_encoder_config encoder;
+    vn_middle_config middle[VN_MAX_MIDDLE_LAYERS];
+    vn_stage_config stages[VN_MAX_STAGES];
+    size_t middle_count, stage_count;
+    vn_norm_config norm;
+
+    vn_loss_config loss;
+    vn_optimiser_options optimiser;
+    vn_augmentation augmentation; /* but for paste_up_to, which each class has: see vn_config_augmentation */
+    vn_training_config training;
+    vn_suppression_config suppression;
+} vn_config;
+
+/* Keys that a configuration lacks have this preset's values. */
+#define VN_BASE_PRESET "paper"
+
+vn_status vn_config_preset(const char *name, vn_config *config, vn_error *error);
+
+/* Lays JSON over `config`, or over the preset that its key "preset" names, and checks the result. */
+vn_status vn_config_parse(const char *text, size_t size, vn_config *config, vn_error *error);
+vn_status vn_config_load(const char *path, vn_config *config, vn_error *error);
+
+/* What no single key shows to be wrong. */
+vn_status vn_config_check(const vn_config *config, vn_error *error);
+
+/* The whole configuration as JSON, for free(), or NULL. For people it is indented and has 15 digits; otherwise it is
+ * exact. */
+char *vn_config_print(const vn_config *config, bool for_people, vn_error *error);
+
+/* Cells along z, y and x: those that cover the range, and those of the grid, which is padded to fit the strides. */
+typedef struct {
+    size_t covered[VN_AXES], padded[VN_AXES];
+} vn_grid;
+
+vn_grid vn_config_grid(const vn_config *config);
+vn_head vn_config_head(const vn_config *config); /* anchor a is of class a / yaw_count */
+vn_augmentation vn_config_augmentation(const vn_config *config);
+
+#endif

@@ -1,0 +1,189 @@
+#include "voxelnet/model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char format_key[] = "voxelnet.format";
+static const char config_key[] = "voxelnet.config";
+static const char format_version[] = "1";
+
+vn_status vn_model_create(const vn_config *config, const vn_kernels *kernels, vn_model **model, vn_error *error)
+{
+    *model = NULL;
+    VN_TRY(vn_config_check(config, error));
+    vn_model *made = vn_allocate(1, sizeof *made, error);
+    if (!made)
+        return VN_NO_MEMORY;
+
+    made->config = *config;
+    made->device = (vn_device){.kernels = kernels, .threads = 1};
+    const vn_graph *graph = &made->network.graph;
+    vn_status status = vn_network_build(&made->network, config, error);
+    if (status == VN_OK)
+        status = vn_view_create(&made->device, graph->parameter_count, VN_F32, &made->weights.parameters, error);
+    if (status == VN_OK)
+        status = vn_view_create(&made->device, graph->statistic_count, VN_F32, &made->weights.statistics, error);
+
+    if (status == VN_OK)
+        *model = made;
+    else
+        vn_model_free(made);
+    return status;
+}
+
+void vn_model_free(vn_model *model)
+{
+    if (!model)
+        return;
+
+    vn_view_destroy(&model->device, &model->weights.parameters);
+    vn_view_destroy(&model->device, &model->weights.statistics);
+    vn_network_free(&model->network);
+    free(model);
+}
+
+size_t vn_model_class_count(const vn_model *model)
+{
+    return model->config.class_count;
+}
+
+const char *vn_model_class_name(const vn_model *model, size_t class_index)
+{
+    return class_index < model->config.class_count ? model->config.classes[class_index].name : NULL;
+}
+
+vn_weight_set vn_model_weights(const vn_model *model)
+{
+    return (vn_weight_set){&model->network.catalogue, model->device.kernels, "", model->weights};
+}
+
+vn_weight_set vn_model_companion(const vn_model *model, const char *prefix, vn_view values)
+{
+    return (vn_weight_set){&model->network.catalogue, model->device.kernels, prefix, {.parameters = values}};
+}
+
+size_t vn_model_bytes(const vn_model *model)
+{
+    const vn_graph *graph = &model->network.graph;
+    return (graph->parameter_count + graph->statistic_count) * sizeof(float) + graph->pool.bytes;
+}
+
+size_t vn_model_file_overhead(const vn_model *model)
+{
+    const size_t header_bytes_per_tensor = 4096; /* in Jansson's objects, with the optimiser's two */
+    const vn_catalogue *catalogue = &model->network.catalogue;
+    return catalogue->largest * sizeof(float) + catalogue->tensor_count * header_bytes_per_tensor;
+}
+
+vn_status vn_model_initialise(vn_model *model, uint64_t seed, vn_error *error)
+{
+    vn_weight_set weights = vn_model_weights(model);
+    return vn_weight_set_initialise(&weights, seed, error);
+}
+
+static vn_status parse_config(const vn_safetensors *file, vn_config *config, bool *found, vn_error *error)
+{
+    const char *version = vn_safetensors_metadata(file, format_key);
+    const char *text = vn_safetensors_metadata(file, config_key);
+    *found = version || text;
+    if (!*found)
+        return VN_OK;
+
+    if (!version || !text)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: its metadata lacks %s", file->file.path,
+                       text ? format_key : config_key);
+    if (strcmp(version, format_version) != 0)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is a model of format %.20s, and this voxelnet reads format %s; upgrade it",
+                       file->file.path, version, format_version);
+
+    VN_TRY(vn_config_preset(VN_BASE_PRESET, config, error));
+    vn_status status = vn_config_parse(text, strlen(text), config, error);
+    if (status != VN_OK)
+        vn_error_prefix(error, "%s: in its configuration", file->file.path);
+    return status;
+}
+
+vn_status vn_model_read_config(const char *path, vn_config *config, bool *found, vn_error *error)
+{
+    vn_safetensors file;
+    vn_status status = vn_safetensors_open(path, &file, error);
+    if (status == VN_OK)
+        status = parse_config(&file, config, found, error);
+    vn_safetensors_close(&file);
+    return status;
+}
+
+static bool is_ignored(const char *name)
+{
+    const char *member = strrchr(name, '.');
+    return strcmp(name, "__metadata__") == 0 || strncmp(name, VN_OPTIMISER_PREFIX, strlen(VN_OPTIMISER_PREFIX)) == 0 ||
+           (member && strcmp(member, ".num_batches_tracked") == 0);
+}
+
+static vn_status read_all(vn_model *model, const vn_safetensors *file, vn_error *error)
+{
+    vn_weight_set weights = vn_model_weights(model);
+    VN_TRY(vn_weight_set_read(&weights, file, error));
+
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (file->header, name, entry) {
+        if (!is_ignored(name) && vn_catalogue_find(weights.catalogue, name) == weights.catalogue->tensor_count)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s: tensor %.200s has no place in the network \"%s\"", file->file.path,
+                           name, model->config.name);
+    }
+    return VN_OK;
+}
+
+vn_status vn_model_read(vn_model *model, const char *path, vn_error *error)
+{
+    vn_safetensors file;
+    vn_status status = vn_safetensors_open(path, &file, error);
+    if (status == VN_OK)
+        status = read_all(model, &file, error);
+    vn_safetensors_close(&file);
+    return status;
+}
+
+vn_status vn_model_load(const char *path, vn_model **model, vn_error *error)
+{
+    *model = NULL;
+    vn_config config;
+    bool found = false;
+    VN_TRY(vn_model_read_config(path, &config, &found, error));
+    if (!found)
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: has no configuration; add one with `voxelnet init --model FILE --preset NAME -o NEW`", path);
+
+    VN_TRY(vn_model_create(&config, &vn_cpu_kernels, model, error));
+    vn_status status = vn_model_read(*model, path, error);
+    if (status != VN_OK) {
+        vn_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+vn_status vn_model_save(const vn_model *model, const char *path, const vn_model_extras *extras, vn_error *error)
+{
+    const vn_model_extras none = {0};
+    extras = extras ? extras : &none;
+    vn_weight_set weights = vn_model_weights(model);
+
+    char *config = vn_config_print(&model->config, false, error);
+    size_t capacity = (1 + VN_COUNT(extras->sets)) * weights.catalogue->tensor_count;
+    vn_tensor_source *sources = config ? vn_allocate(capacity, sizeof *sources, error) : NULL;
+    vn_status status = VN_NO_MEMORY;
+
+    if (sources) {
+        size_t count = vn_weight_set_sources(&weights, sources);
+        for (size_t i = 0; i < VN_COUNT(extras->sets) && extras->sets[i].catalogue; i++)
+            count += vn_weight_set_sources(&extras->sets[i], sources + count);
+
+        const char *metadata[] = {format_key, format_version, config_key, config, extras->key, extras->text, NULL};
+        status = vn_safetensors_save(path, sources, count, metadata, error);
+    }
+    free(sources);
+    free(config);
+    return status;
+}

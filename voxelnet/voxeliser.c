@@ -1,0 +1,200 @@
+#include "voxelnet/voxeliser.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "core/random.h"
+
+typedef struct vn_placed_point {
+    uint32_t cell;
+    uint32_t index; /* in its scan */
+} placed_point;
+
+vn_voxeliser_limits vn_voxeliser_limits_of(const vn_config *config, size_t samples, size_t scan_points)
+{
+    size_t voxels = vn_min(config->voxels.max_count, scan_points);
+    return (vn_voxeliser_limits){
+        .samples = samples,
+        .scan_points = scan_points,
+        .scan_voxels = voxels,
+        .batch_points = samples * vn_min(scan_points, voxels * config->voxels.max_points),
+    };
+}
+
+static size_t batch_voxels(const vn_voxeliser_limits *limits)
+{
+    return vn_min(limits->samples * limits->scan_voxels, limits->batch_points);
+}
+
+size_t vn_voxeliser_bytes(const vn_voxeliser_limits *limits)
+{
+    return (limits->samples + 2 * batch_voxels(limits) + 2) * sizeof(uint32_t) +
+           limits->batch_points * sizeof(vn_point) + 2 * limits->scan_points * sizeof(placed_point);
+}
+
+void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, const vn_sensor *sensor,
+                          const vn_voxeliser_limits *limits, vn_pool *pool)
+{
+    *voxeliser = (vn_voxeliser){
+        .config = config,
+        .grid = vn_config_grid(config),
+        .mounting = vn_mounting_of(sensor),
+        .limits = *limits,
+        .first_voxel = vn_pool_take(pool, limits->samples + 1, sizeof(uint32_t)),
+        .cells = vn_pool_take(pool, batch_voxels(limits), sizeof(uint32_t)),
+        .first_point = vn_pool_take(pool, batch_voxels(limits) + 1, sizeof(uint32_t)),
+        .points = vn_pool_take(pool, limits->batch_points, sizeof(vn_point)),
+        .placed = vn_pool_take(pool, limits->scan_points, sizeof(placed_point)),
+        .spare = vn_pool_take(pool, limits->scan_points, sizeof(placed_point)),
+    };
+    vn_voxeliser_clear(voxeliser);
+}
+
+void vn_voxeliser_clear(vn_voxeliser *voxeliser)
+{
+    voxeliser->voxels = (vn_voxels){0, voxeliser->first_voxel, voxeliser->cells, voxeliser->first_point};
+}
+
+/* In float32, as PyTorch's pipelines do. It is the cell that is tested, not the coordinate: 39.999996 is under 40, and
+ * yet falls in cell 400 of 400. */
+static uint32_t cell_of(const vn_voxeliser *voxeliser, const vn_point *point)
+{
+    const float place[VN_AXES] = {point->z, point->y, point->x};
+    size_t cell = 0;
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        size_t xyz = VN_X - axis;
+        float at = (place[axis] - (float)voxeliser->config->range[xyz]) / (float)voxeliser->config->voxels.size[xyz];
+        if (!(at >= 0 && at < (float)voxeliser->grid.covered[axis]))
+            return VN_NONE;
+        cell = cell * voxeliser->grid.padded[axis] + (size_t)at;
+    }
+    return (uint32_t)cell;
+}
+
+static size_t place_points(vn_voxeliser *voxeliser, const vn_cloud *cloud, vn_point_counts *counts)
+{
+    size_t placed = 0;
+    for (size_t i = 0; i < cloud->count; i++) {
+        vn_point point = vn_point_to_model(&voxeliser->mounting, &cloud->points[i]);
+        uint32_t cell = cell_of(voxeliser, &point);
+        if (!vn_point_is_finite(&point))
+            counts->not_finite++;
+        else if (cell == VN_NONE)
+            counts->out_of_range++;
+        else
+            voxeliser->placed[placed++] = (placed_point){cell, (uint32_t)i};
+    }
+    return placed;
+}
+
+/* A radix sort, which keeps each cell's points in their order. */
+static void sort_by_cell(vn_voxeliser *voxeliser, size_t count)
+{
+    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+    for (unsigned shift = 0; shift < 32; shift += DIGIT_BITS) {
+        placed_point *from = voxeliser->placed;
+        placed_point *to = voxeliser->spare;
+        uint32_t starts[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(from[i].cell >> shift) % DIGITS + 1]++;
+        for (size_t digit = 0; digit < DIGITS; digit++)
+            starts[digit + 1] += starts[digit];
+        for (size_t i = 0; i < count; i++)
+            to[starts[(from[i].cell >> shift) % DIGITS]++] = from[i];
+
+        voxeliser->placed = to;
+        voxeliser->spare = from;
+    }
+}
+
+static size_t voxels_under(const placed_point *placed, size_t count, uint64_t threshold)
+{
+    size_t voxels = 0;
+    for (size_t i = 0; i < count; i++)
+        voxels += (i == 0 || placed[i].cell != placed[i - 1].cell) && vn_mix(placed[i].cell) <= threshold;
+    return voxels;
+}
+
+/* A voxel is kept if the hash of its cell is at most this. Hashes have nothing to do with where a cell lies or how the
+ * scan was sorted, so what is kept is spread evenly. */
+static uint64_t thinning_threshold(const placed_point *placed, size_t count, size_t max_voxels)
+{
+    uint64_t low = 0;
+    uint64_t high = UINT64_MAX;
+    if (count <= max_voxels || voxels_under(placed, count, high) <= max_voxels)
+        return high;
+
+    for (size_t kept = 0; kept != max_voxels && high - low > 1;) {
+        uint64_t middle = low + (high - low) / 2;
+        kept = voxels_under(placed, count, middle);
+        if (kept <= max_voxels)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *cloud, size_t max_voxels, vn_point_counts *counts)
+{
+    assert(cloud->count <= voxeliser->limits.scan_points && voxeliser->voxels.samples < voxeliser->limits.samples);
+    *counts = (vn_point_counts){.read = cloud->count};
+    size_t count = place_points(voxeliser, cloud, counts);
+    sort_by_cell(voxeliser, count);
+    const placed_point *placed = voxeliser->placed;
+    uint64_t threshold = thinning_threshold(placed, count, vn_min(max_voxels, voxeliser->limits.scan_voxels));
+
+    uint32_t voxel = voxeliser->first_voxel[voxeliser->voxels.samples];
+    uint32_t point = voxeliser->first_point[voxel];
+    for (size_t begin = 0, end = 0; begin < count; begin = end) {
+        while (end < count && placed[end].cell == placed[begin].cell)
+            end++;
+        if (vn_mix(placed[begin].cell) > threshold) {
+            counts->thinned += end - begin;
+            continue;
+        }
+
+        size_t kept = vn_min(end - begin, voxeliser->config->voxels.max_points);
+        if (point + kept > voxeliser->limits.batch_points)
+            return false;
+        for (size_t i = begin; i < begin + kept; i++)
+            voxeliser->points[point++] = vn_point_to_model(&voxeliser->mounting, &cloud->points[placed[i].index]);
+        voxeliser->cells[voxel] = placed[begin].cell;
+        voxeliser->first_point[++voxel] = point;
+        counts->used += kept;
+        counts->voxel_full += end - begin - kept;
+    }
+
+    voxeliser->first_voxel[++voxeliser->voxels.samples] = voxel;
+    return true;
+}
+
+static void describe_voxel(const vn_point *points, size_t count, float *features, size_t stride)
+{
+    double centroid[3] = {0};
+    for (size_t i = 0; i < count; i++) {
+        centroid[0] += points[i].x;
+        centroid[1] += points[i].y;
+        centroid[2] += points[i].z;
+    }
+
+    for (size_t i = 0; i < count; i++, features += stride) {
+        features[0] = points[i].x;
+        features[1] = points[i].y;
+        features[2] = points[i].z;
+        features[3] = points[i].intensity;
+        for (size_t axis = 0; axis < 3; axis++)
+            features[4 + axis] = (float)(features[axis] - centroid[axis] / (double)count);
+    }
+}
+
+void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features)
+{
+    float *values = kernels->map(features);
+    for (size_t voxel = 0; voxel < voxeliser->first_voxel[voxeliser->voxels.samples]; voxel++) {
+        size_t first = voxeliser->first_point[voxel];
+        describe_voxel(voxeliser->points + first, voxeliser->first_point[voxel + 1] - first,
+                       values + first * features.stride, features.stride);
+    }
+    kernels->unmap(features);
+}

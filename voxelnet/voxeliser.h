@@ -1,0 +1,46 @@
+/* Sorts scans' points into voxels, and gathers them into a batch. Only vn_voxeliser_reserve allocates. */
+#ifndef VN_VOXELNET_VOXELISER_H
+#define VN_VOXELNET_VOXELISER_H
+
+#include "layers/sites.h"
+#include "voxelnet/config.h"
+#include "voxelnet/detector.h"
+
+typedef struct {
+    size_t samples;
+    size_t scan_points;  /* in a scan, as it comes */
+    size_t scan_voxels;  /* beyond which a scan is thinned */
+    size_t batch_points; /* that the batch keeps in all */
+} vn_voxeliser_limits;
+
+/* Limits under which any batch of such scans fits. */
+vn_voxeliser_limits vn_voxeliser_limits_of(const vn_config *config, size_t samples, size_t scan_points);
+
+typedef struct {
+    vn_voxels voxels; /* the batch so far */
+
+    const vn_config *config;
+    vn_grid grid;
+    vn_mounting mounting;
+    vn_voxeliser_limits limits;
+    uint32_t *first_voxel, *cells, *first_point;
+    vn_point *points; /* in the model's frame */
+    struct vn_placed_point *placed, *spare;
+} vn_voxeliser;
+
+size_t vn_voxeliser_bytes(const vn_voxeliser_limits *limits);
+
+/* Scans come in the frame of `sensor`. The configuration must outlast the voxeliser. */
+void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, const vn_sensor *sensor,
+                          const vn_voxeliser_limits *limits, vn_pool *pool);
+
+void vn_voxeliser_clear(vn_voxeliser *voxeliser);
+
+/* Adds a scan to the batch, unless there is no room for its points. A voxel keeps its first points, in the scan's
+ * order. Of more than `max_voxels`, a sample is kept that depends on the voxels' places alone. */
+bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *cloud, size_t max_voxels, vn_point_counts *counts);
+
+/* Writes the network's input, [points, VN_POINT_FEATURES]. */
+void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features);
+
+#endif
