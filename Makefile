@@ -49,6 +49,8 @@ $(BUILD)/flags: packages
 $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 	$(call step,CC,$<) $(COMPILE) -MMD -MP -c $< -o $@
 
+$(call objects,voxelnet/presets.c): $(wildcard voxelnet/presets/*.json)
+
 $(BUILD)/libvoxelnet.a: $(call objects,$(call sources,$(LIBRARY_FOLDERS),*.c))
 $(BUILD)/libtools.a: $(call objects,$(filter-out tools/main.c,$(wildcard tools/*.c)))
 $(BUILD)/libsupport.a: $(call objects,$(call sources,tests/support,*.c))

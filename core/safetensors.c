@@ -81,8 +81,8 @@ vn_status vn_safetensors_open(const char *path, vn_safetensors *file, vn_error *
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is not a safetensors file%s", path,
                        memcmp(start, "PK", 2) == 0 ? ", but a zip or a PyTorch checkpoint" : "");
     if (size > VN_MAX_SAFETENSORS_HEADER)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: its header claims %" PRIu64 " bytes, and 4 MiB is the limit",
-                       path, size);
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: is damaged: its header claims %" PRIu64 " bytes, and 4 MiB is the limit", path, size);
 
     file->data_start = sizeof size + size;
     VN_TRY(read_header(file, (size_t)size, error));
@@ -174,7 +174,9 @@ static const element_type element_types[] = {
 static vn_status read_values(const vn_safetensors *file, const vn_tensor_info *info, uint64_t offset,
                              const element_type *type, float *values, vn_error *error)
 {
-    enum { CHUNK = 4096 };
+    enum {
+        CHUNK = 4096
+    };
     unsigned char bytes[CHUNK * sizeof(double)];
     size_t elements = vn_tensor_elements(info);
 

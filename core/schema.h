@@ -39,7 +39,7 @@ typedef struct vn_field {
 /* The start of a vn_field's initialiser: for a member that has its key's name, and for one that is an array. */
 #define VN_FIELD(type, member, field_kind) \
     .key = #member, .kind = (field_kind), .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
-#define VN_ARRAY(type, member, field_kind)                                                                        \
+#define VN_ARRAY(type, member, field_kind)                                                                          \
     .key = #member, .kind = (field_kind), .offset = offsetof(type, member), .size = sizeof(((type *)0)->member[0]), \
     .most = sizeof(((type *)0)->member) / sizeof(((type *)0)->member[0])
 

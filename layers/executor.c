@@ -1,6 +1,8 @@
 #include "layers/executor.h"
 
-enum { SUMS = 2 * VN_MAX_CHANNELS };
+enum {
+    SUMS = 2 * VN_MAX_CHANNELS
+};
 
 size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits)
 {

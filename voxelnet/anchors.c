@@ -67,7 +67,8 @@ static float ratio_of(float residual)
 vn_box vn_box_decode(const float residuals[VN_BOX_VALUES], size_t direction_bin, const vn_box *anchor)
 {
     float diagonal = hypotf(anchor->length, anchor->width);
-    double yaw = vn_wrap_angle((double)residuals[6] + anchor->yaw, direction_offset, M_PI) + M_PI * (double)direction_bin;
+    double yaw =
+        vn_wrap_angle((double)residuals[6] + anchor->yaw, direction_offset, M_PI) + M_PI * (double)direction_bin;
 
     return (vn_box){
         .x = anchor->x + residuals[0] * diagonal,

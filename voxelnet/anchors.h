@@ -7,7 +7,7 @@
 typedef struct {
     const vn_config *config;
     vn_head head;
-    size_t width, height;       /* cells of the map, along x and y */
+    size_t width, height;        /* cells of the map, along x and y */
     double first[2], spacing[2]; /* of their centres: x, y */
 } vn_anchors;
 

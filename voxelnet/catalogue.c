@@ -59,7 +59,8 @@ vn_tensor_info vn_weight_set_info(const vn_weight_set *set, size_t tensor)
 }
 
 /* Exactly one of `from` and `to` is the tensor in PyTorch's layout. */
-static void copy_piece(const vn_named_tensor *tensor, const vn_piece *piece, float *packed, const float *from, float *to)
+static void copy_piece(const vn_named_tensor *tensor, const vn_piece *piece, float *packed, const float *from,
+                       float *to)
 {
     for (size_t i = 0; i < piece->inputs; i++) {
         for (size_t o = 0; o < piece->outputs; o++) {

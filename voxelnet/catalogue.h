@@ -13,7 +13,11 @@ typedef struct {
     vn_tensor_info info;
     size_t outputs, inputs, taps; /* its elements are [outputs, inputs, taps] */
     bool transposed;              /* or else [inputs, outputs, taps] */
-    enum { VN_PARAMETER, VN_RUNNING_MEAN, VN_RUNNING_VARIANCE } role;
+    enum {
+        VN_PARAMETER,
+        VN_RUNNING_MEAN,
+        VN_RUNNING_VARIANCE
+    } role;
     float start, spread; /* untrained, its values are uniform within `spread` of `start` */
 } vn_named_tensor;
 

@@ -40,11 +40,13 @@ static const vn_field class_fields[] = {
 };
 
 static const vn_field encoder_fields[] = {
-    {VN_ARRAY(vn_encoder_config, widths, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS), LIST(vn_encoder_config, layers, 1)},
+    {VN_ARRAY(vn_encoder_config, widths, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS),
+     LIST(vn_encoder_config, layers, 1)},
     {0},
 };
 
-static const vn_middle_config blank_middle = {.kernel_zyx = {3, 3, 3}, .stride_zyx = {1, 1, 1}, .padding_zyx = {1, 1, 1}};
+static const vn_middle_config blank_middle = {
+    .kernel_zyx = {3, 3, 3}, .stride_zyx = {1, 1, 1}, .padding_zyx = {1, 1, 1}};
 static const vn_field middle_fields[] = {
     {VN_FIELD(vn_middle_config, channels, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
     {VN_ARRAY(vn_middle_config, kernel_zyx, VN_FIELD_COUNT), WITHIN(1, 7), .optional = true},
@@ -280,9 +282,10 @@ vn_status vn_config_check(const vn_config *config, vn_error *error)
         for (size_t axis = VN_Y; axis <= VN_X; axis++) {
             size_t span = 2 * layer->padding_zyx[axis];
             if (layer->kernel_zyx[axis] <= span || layer->kernel_zyx[axis] > span + layer->stride_zyx[axis])
-                return VN_FAIL(error, VN_BAD_INPUT,
-                               "middle[%zu].padding_zyx must keep the grid's size along %c, but for the stride: use %zu",
-                               i, "zyx"[axis], (layer->kernel_zyx[axis] - 1) / 2);
+                return VN_FAIL(
+                    error, VN_BAD_INPUT,
+                    "middle[%zu].padding_zyx must keep the grid's size along %c, but for the stride: use %zu", i,
+                    "zyx"[axis], (layer->kernel_zyx[axis] - 1) / 2);
         }
     }
 

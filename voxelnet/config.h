@@ -52,7 +52,10 @@ typedef struct {
 } vn_norm_config;
 
 typedef struct {
-    enum { VN_SECOND_LOSS, VN_PAPER_LOSS } kind;
+    enum {
+        VN_SECOND_LOSS,
+        VN_PAPER_LOSS
+    } kind;
     double box_weight, direction_weight;
 } vn_loss_config;
 

@@ -6,7 +6,9 @@
 #include "voxelnet/guest.h"
 
 /* Thinning a scan to fewer voxels than this would leave nothing to find. */
-enum { FEWEST_VOXELS = 1000 };
+enum {
+    FEWEST_VOXELS = 1000
+};
 
 struct vn_detector {
     const vn_model *model;

@@ -96,8 +96,10 @@ static vn_status inherit_all(heir *h, const vn_reporter *reporter, vn_error *err
         return VN_FAIL(error, VN_BAD_INPUT, "%s: none of its tensors fits the network \"%s\"", path,
                        h->model->config.name);
     if (h->untrained)
-        vn_notice(reporter, "%s: %zu of the %zu tensors are not there in the shape that is needed, and start untrained; "
-                  "the first is %s", path, h->untrained, tensors, h->first_untrained);
+        vn_notice(reporter,
+                  "%s: %zu of the %zu tensors are not there in the shape that is needed, and start untrained; "
+                  "the first is %s",
+                  path, h->untrained, tensors, h->first_untrained);
     for (size_t class = 0; class < h->model->config.class_count; class ++)
         if (their_class(h, class) == h->theirs->class_count)
             vn_notice(reporter, "%s: has no class %s, whose outputs start untrained", path,

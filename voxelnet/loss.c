@@ -4,7 +4,8 @@
 
 vn_loss vn_loss_of(const vn_device *device, const vn_anchors *anchors, const vn_scan_loss *scan)
 {
-    vn_anchor_counts counts = vn_assign(anchors, scan->objects, scan->object_count, device->kernels->map(scan->gradient));
+    vn_anchor_counts counts =
+        vn_assign(anchors, scan->objects, scan->object_count, device->kernels->map(scan->gradient));
     device->kernels->unmap(scan->gradient);
 
     const vn_loss_config *config = &anchors->config->loss;

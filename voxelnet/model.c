@@ -93,8 +93,9 @@ static vn_status parse_config(const vn_safetensors *file, vn_config *config, boo
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: its metadata lacks %s", file->file.path,
                        text ? format_key : config_key);
     if (strcmp(version, format_version) != 0)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is a model of format %.20s, and this voxelnet reads format %s; upgrade it",
-                       file->file.path, version, format_version);
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: is a model of format %.20s, and this voxelnet reads format %s; upgrade it", file->file.path,
+                       version, format_version);
 
     VN_TRY(vn_config_preset(VN_BASE_PRESET, config, error));
     vn_status status = vn_config_parse(text, strlen(text), config, error);
@@ -153,7 +154,8 @@ vn_status vn_model_load(const char *path, vn_model **model, vn_error *error)
     VN_TRY(vn_model_read_config(path, &config, &found, error));
     if (!found)
         return VN_FAIL(error, VN_BAD_INPUT,
-                       "%s: has no configuration; add one with `voxelnet init --model FILE --preset NAME -o NEW`", path);
+                       "%s: has no configuration; add one with `voxelnet init --model FILE --preset NAME -o NEW`",
+                       path);
 
     VN_TRY(vn_model_create(&config, &vn_cpu_kernels, model, error));
     vn_status status = vn_model_read(*model, path, error);

@@ -56,7 +56,8 @@ static VN_PRINTF(4) unit unit_of(vn_tensor_info info, size_t inputs, bool transp
 
 static vn_named_tensor vector_of(const char *module, const char *member, size_t length, float start)
 {
-    vn_named_tensor tensor = {.info = {.rank = 1, .shape = {length}}, .outputs = length, .inputs = 1, .taps = 1, .start = start};
+    vn_named_tensor tensor = {
+        .info = {.rank = 1, .shape = {length}}, .outputs = length, .inputs = 1, .taps = 1, .start = start};
     snprintf(tensor.info.name, sizeof tensor.info.name, "%s.%s", module, member);
     return tensor;
 }
@@ -108,7 +109,8 @@ static size_t add_encoder(vn_network *network, const vn_encoder_config *encoder)
     for (size_t i = 0; i < encoder->layers; i++) {
         size_t width = channels_of(network, points);
         size_t inputs = i ? 2 * width : width;
-        unit layer = unit_of((vn_tensor_info){.rank = 2, .shape = {encoder->widths[i], inputs}}, inputs, false, "vfe.%zu", i);
+        unit layer =
+            unit_of((vn_tensor_info){.rank = 2, .shape = {encoder->widths[i], inputs}}, inputs, false, "vfe.%zu", i);
         unit_part own = {.input = points, .outputs = encoder->widths[i], .window = VN_POINTWISE};
 
         if (i > 0) {
@@ -175,9 +177,10 @@ static void add_heads(vn_network *network, size_t slice, head_sum *sum)
 {
     size_t inputs = channels_of(network, slice);
     size_t channels = vn_head_channels(sum->head);
-    vn_node node = vn_add_convolution(
-        &network->graph, &(vn_convolution_layer){
-                             .input = slice, .channels = channels, .window = VN_POINTWISE, .biased = !sum->inputs_done});
+    vn_node node = vn_add_convolution(&network->graph, &(vn_convolution_layer){.input = slice,
+                                                                               .channels = channels,
+                                                                               .window = VN_POINTWISE,
+                                                                               .biased = !sum->inputs_done});
 
     for (size_t i = 0; i < VN_HEADS; i++) {
         vn_head_part part = vn_head_part_of(sum->head, i);
@@ -253,7 +256,8 @@ vn_status vn_network_build(vn_network *network, const vn_config *config, vn_erro
     if (network->catalogue.failed)
         return VN_FAIL(error, VN_NO_MEMORY, "out of memory while building the network");
     if (graph->parameter_count > MAX_PARAMETERS)
-        return VN_FAIL(error, VN_BAD_INPUT, "the network has %zu parameters; the limit is 2^28", graph->parameter_count);
+        return VN_FAIL(error, VN_BAD_INPUT, "the network has %zu parameters; the limit is 2^28",
+                       graph->parameter_count);
 
     network->map_height = vn_layout_of(graph, sum.map)->extent[VN_Y];
     network->map_width = vn_layout_of(graph, sum.map)->extent[VN_X];

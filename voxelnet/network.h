@@ -6,7 +6,9 @@
 #include "voxelnet/config.h"
 
 /* x, y, z, intensity, and the offset from the voxel's centroid. */
-enum { VN_POINT_FEATURES = 7 };
+enum {
+    VN_POINT_FEATURES = 7
+};
 
 /* The graph's output is a dense map, [samples * height * width, vn_head_channels]. */
 typedef struct {
@@ -16,7 +18,12 @@ typedef struct {
 } vn_network;
 
 /* The map's channels, as PyTorch's three heads share them out. */
-enum { VN_SCORE_HEAD, VN_BOX_HEAD, VN_DIRECTION_HEAD, VN_HEADS };
+enum {
+    VN_SCORE_HEAD,
+    VN_BOX_HEAD,
+    VN_DIRECTION_HEAD,
+    VN_HEADS
+};
 
 typedef struct {
     const char *name;

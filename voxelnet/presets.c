@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#define EMBED(symbol, file)                                                                      \
+#define EMBED(symbol, file)                                                                     \
     __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" file "\"\n.byte 0\n.popsection\n"); \
     extern const char(symbol)[] __attribute__((visibility("hidden")))
 

@@ -90,7 +90,10 @@ static size_t place_points(vn_voxeliser *voxeliser, const vn_cloud *cloud, vn_po
 /* A radix sort, which keeps each cell's points in their order. */
 static void sort_by_cell(vn_voxeliser *voxeliser, size_t count)
 {
-    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+    enum {
+        DIGIT_BITS = 11,
+        DIGITS = 1 << DIGIT_BITS
+    };
     for (unsigned shift = 0; shift < 32; shift += DIGIT_BITS) {
         placed_point *from = voxeliser->placed;
         placed_point *to = voxeliser->spare;
