@@ -4,6 +4,7 @@
 
 struct vn_pool_block {
     struct vn_pool_block *next;
+    size_t bytes;
     max_align_t data[];
 };
 
@@ -44,6 +45,7 @@ void *vn_pool_take(vn_pool *pool, size_t count, size_t size)
         return NULL;
     }
 
+    block->bytes = bytes;
     block->next = pool->blocks;
     pool->blocks = block;
     pool->bytes += bytes;
@@ -53,6 +55,16 @@ void *vn_pool_take(vn_pool *pool, size_t count, size_t size)
 vn_status vn_pool_status(const vn_pool *pool, vn_error *error)
 {
     return pool->failed ? VN_FAIL(error, VN_NO_MEMORY, "out of memory: the system refused an allocation") : VN_OK;
+}
+
+void vn_pool_touch(const vn_pool *pool)
+{
+    const size_t smallest_page = 4096;
+    for (struct vn_pool_block *block = pool->blocks; block; block = block->next) {
+        volatile char *bytes = (char *)block->data;
+        for (size_t at = 0; at < block->bytes; at += smallest_page)
+            bytes[at] = bytes[at];
+    }
 }
 
 void vn_pool_free(vn_pool *pool)

@@ -270,6 +270,20 @@ void vn_schedule_costs(const vn_schedule *schedule, const size_t *rows, vn_block
             costs[first_writer_of(graph, schedule->value_of[i])->block].bytes += schedule->buffers[i].bytes;
 }
 
+vn_block_cost vn_schedule_total_cost(const vn_schedule *schedule, const size_t *rows)
+{
+    vn_block_cost costs[VN_MAX_BLOCKS];
+    vn_schedule_costs(schedule, rows, costs);
+
+    vn_block_cost total = {0};
+    for (size_t block = 0; block < schedule->graph->block_count; block++) {
+        total.bytes += costs[block].bytes;
+        total.flops += costs[block].flops;
+        total.recomputed_flops += costs[block].recomputed_flops;
+    }
+    return total;
+}
+
 /* From a plan that recomputes everything and fits, spares every block that it can, the costliest first. */
 static vn_block_set spare_blocks(vn_schedule *schedule, const size_t *rows, size_t limit)
 {

@@ -74,5 +74,6 @@ typedef struct {
 
 /* Fills a cost for each of the graph's blocks, under the present plan. */
 void vn_schedule_costs(const vn_schedule *schedule, const size_t *rows, vn_block_cost *costs);
+vn_block_cost vn_schedule_total_cost(const vn_schedule *schedule, const size_t *rows);
 
 #endif

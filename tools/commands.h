@@ -12,8 +12,13 @@ typedef struct {
     vn_status (*run)(const vn_options *options, vn_console *console, vn_error *error);
 } vn_command;
 
+extern const vn_command vn_detect_command;
 extern const vn_command vn_eval_command;
 extern const vn_command vn_info_command;
+extern const vn_command vn_init_command;
+extern const vn_command vn_plan_command;
 extern const vn_command vn_simulate_command;
+extern const vn_command vn_trace_command;
+extern const vn_command vn_train_command;
 
 #endif

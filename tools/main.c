@@ -1,4 +1,5 @@
 /* The voxelnet program: finds the command, reads its options, runs it, and turns its status into an exit status. */
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 
@@ -9,10 +10,7 @@
 
 /* In the order of the help. */
 static const vn_command *const commands[] = {
-    &vn_eval_command,
-    &vn_info_command,
-    &vn_simulate_command,
-    NULL,
+    &vn_detect_command, &vn_train_command, &vn_plan_command, &vn_eval_command, &vn_info_command, &vn_init_command, &vn_simulate_command, &vn_trace_command, NULL,
 };
 
 enum {
@@ -108,6 +106,11 @@ int main(int count, char **arguments)
 {
     /* Each of our threads calls OpenBLAS, whose pthreads build would otherwise start more of its own under them. */
     openblas_set_num_threads(1);
+
+#ifdef M_MMAP_THRESHOLD
+    /* Unless it is set, glibc raises this as it goes, and then keeps large freed blocks resident. */
+    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+#endif
 
     /* A closed pipe and a file size limit are failed writes like any other, not a sudden end. */
     signal(SIGPIPE, SIG_IGN);

@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "core/sensor.h"
+#include "layers/schedule.h"
 #include "tools/values.h"
 
 typedef enum {
@@ -70,11 +71,7 @@ typedef struct {
         FORMAT_TEXT,
         FORMAT_KITTI,
     } format;
-    enum {
-        CHECKPOINT_AUTO,
-        CHECKPOINT_NONE,
-        CHECKPOINT_BLOCK,
-    } checkpoint;
+    vn_checkpointing checkpoint;
     enum {
         DEVICE_CPU,
         DEVICE_CUDA,

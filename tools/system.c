@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "core/file.h"
@@ -138,11 +137,4 @@ size_t vn_resident_size(void)
 size_t vn_peak_resident_size(void)
 {
     return 1024 * (size_t)number_in(VN_THIS_MACHINE, "proc/self/status", "VmHWM:", 0);
-}
-
-double vn_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }

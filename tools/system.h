@@ -18,7 +18,4 @@ size_t vn_available_processors(const char *root);
 size_t vn_resident_size(void);
 size_t vn_peak_resident_size(void);
 
-/* Seconds since some moment, on a clock that never goes back. */
-double vn_now(void);
-
 #endif

@@ -42,6 +42,13 @@ static vn_status set_up(vn_detector *detector, const vn_detector_options *option
     return vn_pool_status(&detector->pool, error);
 }
 
+static size_t least_memory(vn_detector *detector, size_t max_points)
+{
+    vn_executor *executor = &detector->runner.executor;
+    vn_sites_bound(executor->graph, 0, 0, executor->rows);
+    return vn_detector_bytes(detector->model, max_points) + vn_schedule_plan(&executor->schedule, executor->rows, 0);
+}
+
 /* The arena is reserved for the worst scan that the limits allow, or for the budget. Only as much of it as real scans
  * need is ever touched. */
 static vn_status reserve_arena(vn_detector *detector, const vn_detector_options *options, vn_error *error)
@@ -49,9 +56,7 @@ static vn_status reserve_arena(vn_detector *detector, const vn_detector_options 
     vn_executor *executor = &detector->runner.executor;
     const vn_voxeliser_limits *limits = &detector->runner.voxeliser.limits;
     size_t held = vn_detector_bytes(detector->model, options->max_points);
-
-    vn_sites_bound(executor->graph, 0, 0, executor->rows);
-    size_t least = held + vn_schedule_plan(&executor->schedule, executor->rows, 0);
+    size_t least = least_memory(detector, options->max_points);
     if (options->memory && options->memory < least)
         return VN_FAIL(error, VN_NO_MEMORY, "%zu MiB of memory are too few: even an empty scan needs %zu",
                        options->memory / VN_MIB, vn_divide_up(least, VN_MIB));
@@ -92,6 +97,15 @@ vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_opti
                                    vn_error *error)
 {
     return create(model, options, true, detector, error);
+}
+
+vn_status vn_detector_least_memory(const vn_model *model, const vn_detector_options *options, size_t *bytes, vn_error *error)
+{
+    vn_detector *detector = NULL;
+    VN_TRY(vn_detector_create_guest(model, options, &detector, error));
+    *bytes = least_memory(detector, options->max_points);
+    vn_detector_free(detector);
+    return VN_OK;
 }
 
 void vn_detector_free(vn_detector *detector)

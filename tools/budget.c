@@ -1,0 +1,27 @@
+#include "tools/budget.h"
+
+#include "tools/system.h"
+
+static const size_t largest_budget = (size_t)(sizeof(size_t) > 4 ? 0x1p50 : 0x1p31);
+
+size_t vn_default_budget(void)
+{
+    return vn_min(vn_available_memory(VN_THIS_MACHINE) / 10 * 9, largest_budget);
+}
+
+size_t vn_budget_of(const vn_options *options)
+{
+    return options->given[OPTION_MEMORY] ? vn_min(options->memory, largest_budget) : vn_default_budget();
+}
+
+/* A fixed allowance, so that `plan` and `train` agree to the byte; more only where the libraries prove larger. */
+size_t vn_program_bytes(const vn_options *options, size_t accounted)
+{
+    const size_t usual_start = 14 * VN_MIB;
+    const size_t still_to_load = 2 * VN_MIB;
+    const size_t for_each_thread = 2 * VN_MIB;
+
+    size_t resident = vn_resident_size();
+    size_t start = vn_round_up(resident > accounted ? resident - accounted : 0, VN_MIB);
+    return vn_max(start, usual_start) + still_to_load + options->threads * for_each_thread;
+}

@@ -1,0 +1,16 @@
+/* The bound on the process's resident memory, and the part of it that is not the library's to plan. */
+#ifndef VN_TOOLS_BUDGET_H
+#define VN_TOOLS_BUDGET_H
+
+#include "tools/options.h"
+
+/* Most of what the machine or its container has to give. */
+size_t vn_default_budget(void);
+
+/* --memory, or the default. */
+size_t vn_budget_of(const vn_options *options);
+
+/* Code, libraries, stacks and OpenBLAS's buffers. `accounted` is what the process holds now and is counted elsewhere. */
+size_t vn_program_bytes(const vn_options *options, size_t accounted);
+
+#endif

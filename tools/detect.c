@@ -1,0 +1,267 @@
+/* voxelnet detect: the objects in scans, or in a data set's frames. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "datasets/labels/kitti.h"
+#include "datasets/points/points.h"
+#include "tools/commands.h"
+#include "tools/data.h"
+#include "tools/detection.h"
+#include "tools/models.h"
+
+typedef struct {
+    const vn_options *options;
+    vn_console *console;
+    vn_detection_job job;
+    vn_class_list classes;
+    vn_labels rows; /* for KITTI's format */
+    size_t total, done;
+} detect_state;
+
+static json_t *box_json(const detect_state *state, const vn_detection *found)
+{
+    const vn_box *box = &found->box;
+    return json_pack("{so so s[ooo] s[ooo] so}", "label", vn_json_text(state->classes.names[found->class_index]), "score",
+                     vn_json_float(found->score), "center", vn_json_float(box->x), vn_json_float(box->y),
+                     vn_json_float(box->z), "size", vn_json_float(box->length), vn_json_float(box->width),
+                     vn_json_float(box->height), "yaw", vn_json_float(box->yaw));
+}
+
+static json_t *result_json(const detect_state *state, const vn_named_cloud *scan, const vn_detection_result *result)
+{
+    json_t *boxes = json_array();
+    for (size_t i = 0; boxes && i < result->detections.count; i++) {
+        if (json_array_append_new(boxes, box_json(state, &result->detections.boxes[i])) != 0) {
+            json_decref(boxes);
+            boxes = NULL;
+        }
+    }
+
+    const vn_point_counts *points = &result->detections.points;
+    return json_pack("{so so so s{sI sI sI sI sI sI sI}}", "scan", vn_json_text(scan->name), "seconds",
+                     vn_json_float((float)result->seconds), "boxes", boxes, "points", "read",
+                     (json_int_t)points->read + (json_int_t)scan->outside_camera, "used", (json_int_t)points->used,
+                     "not_finite", (json_int_t)points->not_finite, "outside_camera", (json_int_t)scan->outside_camera,
+                     "out_of_range", (json_int_t)points->out_of_range, "voxel_full", (json_int_t)points->voxel_full,
+                     "thinned", (json_int_t)points->thinned);
+}
+
+static vn_status print_table(const detect_state *state, const vn_named_cloud *scan, const vn_detection_result *result,
+                             vn_error *error)
+{
+    const vn_detections *found = &result->detections;
+    vn_console_clear(state->console);
+    printf("%s: %zu %s in %s, from %zu of %zu points", scan->name, found->count, found->count == 1 ? "object" : "objects",
+           vn_duration_text(result->seconds).text, found->points.used, found->points.read + scan->outside_camera);
+    if (found->points.not_finite)
+        printf(" (%zu are not finite)", found->points.not_finite);
+    printf("\n");
+
+    if (found->count)
+        printf("  %-12s %5s %7s %7s %6s %7s %6s %6s %6s\n", "class", "score", "x", "y", "z", "length", "width", "height", "yaw");
+    for (const vn_detection *object = found->boxes; object < found->boxes + found->count; object++)
+        printf("  %-12s %5.2f %7.2f %7.2f %6.2f %7.2f %6.2f %6.2f %6.2f\n", state->classes.names[object->class_index],
+               object->score, object->box.x, object->box.y, object->box.z, object->box.length, object->box.width,
+               object->box.height, object->box.yaw);
+    return vn_flush_output(error);
+}
+
+/* A scan's file name with no folder or extension. A frame's id has neither. */
+typedef struct {
+    const char *text;
+    int length;
+} stem;
+
+static stem stem_of(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    const char *text = slash ? slash + 1 : name;
+    return (stem){text, (int)(strlen(text) - vn_scan_extension_length(text))};
+}
+
+/* Results have the names of the labels, and of the calibrations. Only earlier results may be replaced. */
+static vn_status check_replaceable(detect_state *state, const char *path, vn_error *error)
+{
+    struct stat about;
+    if (stat(path, &about) != 0 || about.st_size == 0)
+        return VN_OK;
+
+    vn_bytes bytes;
+    VN_TRY(vn_file_load(path, VN_MAX_LABEL_BYTES, &bytes, error));
+    vn_status status = vn_labels_parse(path, &bytes, NULL, &state->rows, error);
+    free(bytes.data);
+    if (status == VN_NO_MEMORY || (status == VN_OK && state->rows.scored))
+        return status;
+    return VN_FAIL(error, VN_BAD_INPUT, "%s: is there already, and is no result file; name another folder with -o", path);
+}
+
+static vn_status write_kitti(detect_state *state, const vn_named_cloud *scan, const vn_detections *found,
+                             const vn_camera *camera, vn_error *error)
+{
+    if (!camera)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: has no calibration, which --format kitti needs; use --json instead",
+                       scan->name);
+
+    vn_path path;
+    stem name = stem_of(scan->name);
+    VN_TRY(vn_folder_make(state->options->output, error));
+    VN_TRY(vn_path_format(&path, error, "%s/%.*s.txt", state->options->output, name.length, name.text));
+    VN_TRY(check_replaceable(state, path.text, error));
+    VN_TRY(vn_labels_from_detections(found->boxes, found->count, &state->classes, camera, &state->rows, error));
+    return vn_kitti_save(path.text, &state->rows, error);
+}
+
+static vn_status detect_scan(detect_state *state, const vn_named_cloud *scan, const vn_camera *camera, vn_error *error)
+{
+    vn_detection_result result;
+    VN_TRY(vn_detection_run(&state->job, scan, &result, error));
+
+    if (state->options->format == FORMAT_KITTI) {
+        VN_TRY(write_kitti(state, scan, &result.detections, camera, error));
+        vn_progress(&state->console->reporter, "detecting", ++state->done, state->total);
+    }
+    if (state->options->given[OPTION_JSON])
+        return vn_print_json(state->console, result_json(state, scan, &result), error);
+    return state->options->format == FORMAT_KITTI ? VN_OK : print_table(state, scan, &result, error);
+}
+
+/* Reading a scan takes its file, its points, and for a compressed one a copy in between. */
+static size_t reading_bytes(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 ? 3 * vn_min((size_t)about.st_size, VN_MAX_SCAN_BYTES) : 0;
+}
+
+/* `held` is the room that the detector leaves for reading. It is made anew when a scan needs more than that. */
+static vn_status detect_file(detect_state *state, const char *path, const vn_camera *camera, size_t *held,
+                             vn_error *error)
+{
+    vn_detection_job *job = &state->job;
+    if (!job->detector || reading_bytes(path) > *held) {
+        *held = reading_bytes(path) + VN_MIB;
+        VN_TRY(vn_detection_prepare(job, 0, *held, error));
+    }
+
+    vn_scan scan;
+    VN_TRY(vn_scan_load(path, &state->console->reporter, &scan, error));
+    size_t kept = camera ? vn_camera_crop(camera, scan.points, scan.count) : scan.count;
+    vn_named_cloud cloud = {path, {scan.points, kept}, scan.has_intensity, scan.count - kept};
+
+    vn_status status = VN_OK;
+    if (kept > job->max_points || scan.count * sizeof(vn_point) > *held) {
+        *held = vn_max(*held, scan.count * sizeof(vn_point));
+        status = vn_detection_prepare(job, vn_min(kept + kept / 4, VN_MAX_POINTS), *held, error);
+    }
+    if (status == VN_OK)
+        status = detect_scan(state, &cloud, camera, error);
+    vn_scan_free(&scan);
+    return status;
+}
+
+static vn_status detect_files(detect_state *state, vn_error *error)
+{
+    const vn_options *options = state->options;
+    vn_camera camera;
+    if (options->calib)
+        VN_TRY(vn_camera_load(options->calib, &camera, error));
+
+    size_t held = 0;
+    state->total = options->operand_count;
+    for (size_t i = 0; i < options->operand_count; i++)
+        VN_TRY(detect_file(state, options->operands[i], options->calib ? &camera : NULL, &held, error));
+    return VN_OK;
+}
+
+static vn_status detect_frames(detect_state *state, const vn_split *split, vn_error *error)
+{
+    VN_TRY(vn_detection_prepare_split(&state->job, split, 0, error));
+    state->total = vn_split_about(split)->frame_count;
+
+    for (size_t frame = 0; frame < state->total; frame++) {
+        vn_named_cloud scan;
+        vn_camera camera;
+        bool has_camera = vn_split_frame(split, frame).has_camera;
+        if (has_camera)
+            VN_TRY(vn_split_read_camera(split, frame, &camera, error));
+        VN_TRY(vn_detection_read(&state->job, split, frame, &scan, error));
+        VN_TRY(detect_scan(state, &scan, has_camera ? &camera : NULL, error));
+    }
+    return VN_OK;
+}
+
+static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
+{
+    vn_model *model = NULL;
+    VN_TRY(vn_model_open(options, console, &model, error));
+    detect_state state = {options, console, {.options = options, .reporter = &console->reporter, .model = model}, .classes = vn_classes_of(&model->config)};
+
+    vn_split *split = NULL;
+    vn_status status = VN_OK;
+    if (vn_is_dataset(options->operands[0]))
+        status = vn_data_select(options, (vn_split_request){.usual = VN_SPLIT_VAL, .scans = true}, console, &split, error);
+    if (status == VN_OK)
+        status = split ? detect_frames(&state, split, error) : detect_files(&state, error);
+    if (status == VN_OK && options->format == FORMAT_KITTI)
+        vn_console_note(console, "%s: %zu result %s", options->output, state.total, state.total == 1 ? "file" : "files");
+
+    vn_split_close(split);
+    vn_labels_free(&state.rows);
+    vn_detection_release(&state.job);
+    vn_model_free(model);
+    return status;
+}
+
+static vn_status check_distinct(const vn_options *options, vn_error *error)
+{
+    for (size_t i = 0; i < options->operand_count; i++) {
+        stem name = stem_of(options->operands[i]);
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            stem other = stem_of(options->operands[earlier]);
+            if (name.length == other.length && memcmp(name.text, other.text, (size_t)name.length) == 0)
+                return VN_FAIL(error, VN_BAD_INPUT, "%s and %s would have the same result file",
+                               options->operands[earlier], options->operands[i]);
+        }
+    }
+    return VN_OK;
+}
+
+static vn_status check(const vn_options *options, vn_error *error)
+{
+    bool kitti = options->format == FORMAT_KITTI;
+    bool data = vn_is_dataset(options->operands[0]);
+    for (size_t i = 1; i < options->operand_count; i++)
+        if (vn_is_dataset(options->operands[i]) != data && vn_scan_extension_length(options->operands[data ? i : 0]))
+            return VN_FAIL(error, VN_BAD_INPUT, "give scans or a data set, not both: %s and %s", options->operands[0],
+                           options->operands[i]);
+
+    if (kitti != (options->output != NULL))
+        return VN_FAIL(error, VN_BAD_INPUT, "--format kitti and -o DIR go together");
+    if (data && options->calib)
+        return VN_FAIL(error, VN_BAD_INPUT, "--calib is for single scans; a data set's frames have their own");
+    if (!data && !vn_scan_extension_length(options->operands[0]))
+        return VN_OK; /* reading it will say what is wrong */
+    if (!data && options->split)
+        return VN_FAIL(error, VN_BAD_INPUT, "--split is for a data set, and %s is a scan", options->operands[0]);
+    if (!data && kitti && !options->calib)
+        return VN_FAIL(error, VN_BAD_INPUT, "--format kitti needs --calib FILE, as its boxes are in the camera's frame");
+    return !data && kitti ? check_distinct(options, error) : VN_OK;
+}
+
+const vn_command vn_detect_command = {
+    .usage.name = "detect",
+    .usage.operands = "SCAN...|DATA...",
+    .usage.summary = "find objects in scans, or in a data set",
+    .usage.help = "Boxes are in the scan's frame: x forward, y left, z up, in metres, with yaw in\n"
+                  "radians from +x. Of a data set it takes the val split, or else every frame.\n\n"
+                  "  voxelnet detect scan.bin --model run/model.safetensors --json\n"
+                  "  voxelnet detect kitti/ --split testing --model M --format kitti -o results/\n",
+    .usage.output = {"DIR", "the folder for --format kitti"},
+    .usage.required = {OPTION_MODEL},
+    .usage.optional = {OPTION_PRESET, OPTION_CONFIG, OPTION_CALIB, OPTION_SPLIT, OPTION_FORMAT, OPTION_OUTPUT,
+                       OPTION_MIN_SCORE, OPTION_RANGE, OPTION_INTENSITY_SCALE, OPTION_SENSOR_HEIGHT,
+                       OPTION_SENSOR_ROTATION, OPTION_MEMORY, OPTION_JSON, OPTION_THREADS, OPTION_DEVICE,
+                       OPTION_PRECISION, OPTION_CACHE},
+    .check = check,
+    .run = run,
+};

@@ -1,0 +1,56 @@
+/* Runs a model over scan after scan, within the process's budget, and warns of what looks wrong with them. */
+#ifndef VN_TOOLS_DETECTION_H
+#define VN_TOOLS_DETECTION_H
+
+#include "datasets/dataset.h"
+#include "datasets/ground.h"
+#include "tools/console.h"
+#include "tools/options.h"
+#include "voxelnet/guest.h"
+
+/* Start from one with just the first three members. */
+typedef struct {
+    const vn_options *options;
+    const vn_reporter *reporter;
+    const vn_model *model;
+
+    vn_detector *detector;
+    size_t max_points;
+    vn_point *points; /* for a split's frames */
+    vn_arena borrowed;
+    vn_sensor_warnings warnings;
+} vn_detection_job;
+
+/* Makes a detector for scans of up to `max_points`. The caller holds `held` bytes of the budget, the model aside. */
+vn_status vn_detection_prepare(vn_detection_job *job, size_t max_points, size_t held, vn_error *error);
+
+/* The same for a split's frames. */
+vn_status vn_detection_prepare_split(vn_detection_job *job, const vn_split *split, size_t held, vn_error *error);
+
+/* The same in a trainer's arena, and the bytes that this takes beside it. */
+vn_status vn_detection_prepare_guest(vn_detection_job *job, const vn_split *split, vn_arena arena, vn_error *error);
+size_t vn_detection_guest_bytes(const vn_model *model, const vn_split *split);
+
+/* Frees what was prepared. */
+void vn_detection_release(vn_detection_job *job);
+
+typedef struct {
+    const char *name;
+    vn_cloud cloud;
+    bool has_intensity;
+    size_t outside_camera; /* points that were cropped from it */
+} vn_named_cloud;
+
+typedef struct {
+    vn_detections detections;
+    double seconds;
+} vn_detection_result;
+
+vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn_detection_result *result,
+                           vn_error *error);
+
+/* Reads a frame of the prepared split. It lasts until the next. */
+vn_status vn_detection_read(vn_detection_job *job, const vn_split *split, size_t frame, vn_named_cloud *scan,
+                            vn_error *error);
+
+#endif

@@ -1,0 +1,77 @@
+#include "tools/models.h"
+
+#include <string.h>
+#include <strings.h>
+
+vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_error *error)
+{
+    config->sensor = vn_options_sensor(options, config->sensor);
+    if (options->given[OPTION_MIN_SCORE])
+        config->suppression.min_score = options->min_score;
+    if (options->given[OPTION_RANGE])
+        memcpy(config->range, options->range, sizeof config->range);
+    return vn_config_check(config, error);
+}
+
+vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error)
+{
+    vn_config *config = &choice->config;
+    VN_TRY(vn_config_preset(options->preset ? options->preset : VN_BASE_PRESET, config, error));
+
+    bool found = false;
+    if (options->model)
+        VN_TRY(vn_model_read_config(options->model, config, &found, error));
+    if (options->model && !found && !options->preset && !options->config)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: has no configuration; say which network it is with --preset or --config",
+                       options->model);
+    if (found && options->preset && strcasecmp(options->preset, config->name) != 0)
+        vn_notice(&console->reporter, "%s brings its own configuration, \"%s\", so --preset has no effect",
+                  options->model, config->name);
+
+    choice->stored = *config;
+    if (options->config)
+        VN_TRY(vn_config_load(options->config, config, error));
+    if (!found)
+        choice->stored = *config;
+    return vn_config_adjust(options, config, error);
+}
+
+static vn_status keep_if_whole(vn_status status, vn_model **model)
+{
+    if (status != VN_OK) {
+        vn_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model **model, vn_error *error)
+{
+    vn_model_choice choice;
+    VN_TRY(vn_model_choose(options, console, &choice, error));
+    VN_TRY(vn_model_create(&choice.config, &vn_cpu_kernels, model, error));
+
+    vn_status status = vn_model_read(*model, options->model, error);
+    if (status == VN_BAD_INPUT && vn_config_grid(&choice.config).covered[VN_Z] != vn_config_grid(&choice.stored).covered[VN_Z])
+        vn_error_prefix(error, "the weights are for a range that is %g m high, so keep Z1 - Z0 at that",
+                        choice.stored.range[5] - choice.stored.range[2]);
+    return keep_if_whole(status, model);
+}
+
+vn_status vn_model_start(const vn_options *options, const vn_model_choice *choice, uint64_t seed, vn_console *console,
+                         vn_model **model, vn_error *error)
+{
+    VN_TRY(vn_model_create(&choice->config, &vn_cpu_kernels, model, error));
+    vn_status status = vn_model_initialise(*model, seed, error);
+    if (status == VN_OK && options->model)
+        status = vn_model_inherit(*model, options->model, &choice->stored, &console->reporter, error);
+    return keep_if_whole(status, model);
+}
+
+vn_class_list vn_classes_of(const vn_config *config)
+{
+    vn_class_list classes = {.count = config->class_count};
+    for (size_t i = 0; i < classes.count; i++)
+        memcpy(classes.names[i], config->classes[i].name, VN_NAME_SIZE);
+    return classes;
+}

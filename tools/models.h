@@ -1,0 +1,30 @@
+/* From a command's options to its configuration and its model. */
+#ifndef VN_TOOLS_MODELS_H
+#define VN_TOOLS_MODELS_H
+
+#include "tools/console.h"
+#include "tools/options.h"
+#include "voxelnet/model.h"
+
+typedef struct {
+    vn_config config; /* to work with */
+    vn_config stored; /* that the weights of --model were made for */
+} vn_model_choice;
+
+/* The configuration in --model, or else --preset, or else the default one. --config is laid over that, and then --range,
+ * --min-score and the sensor's options. */
+vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error);
+
+/* Lays just those last options over `config`. */
+vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_error *error);
+
+/* A model to run: --model, which must fit the configuration exactly. */
+vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model **model, vn_error *error);
+
+/* A model to train: untrained, but for what it can take from --model, if that is given. */
+vn_status vn_model_start(const vn_options *options, const vn_model_choice *choice, uint64_t seed, vn_console *console,
+                         vn_model **model, vn_error *error);
+
+vn_class_list vn_classes_of(const vn_config *config);
+
+#endif

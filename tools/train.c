@@ -1,0 +1,172 @@
+/* voxelnet train: a run, with progress, scoring, and a checkpoint when it is told to stop. */
+#include <math.h>
+
+#include "tools/commands.h"
+#include "tools/training.h"
+#include "tools/validation.h"
+
+static volatile sig_atomic_t stop_signal;
+
+/* The handler is for once: a second signal ends the process at once, and the last checkpoint stands. */
+static void note_signal(int number)
+{
+    stop_signal = number;
+}
+
+static void catch_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    for (size_t i = 0; i < VN_COUNT(numbers); i++) {
+        struct sigaction before;
+        sigaction(numbers[i], NULL, &before);
+        if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN) /* as nohup leaves it */
+            sigaction(numbers[i], &action, NULL);
+    }
+}
+
+typedef struct {
+    const vn_options *options;
+    vn_console *console;
+    vn_training training;
+    vn_trainer trainer;
+    vn_detection_job detection;
+    vn_scoring *scoring;
+    double smoothed_loss;
+    bool scored;
+} train_state;
+
+static bool should_stop(void *context)
+{
+    (void)context;
+    return stop_signal != 0;
+}
+
+static vn_status report(void *context, const vn_run_state *run, const vn_step_result *result, double seconds,
+                        vn_error *error)
+{
+    train_state *state = context;
+    double loss = vn_loss_total(result->loss);
+    if (isfinite(loss))
+        state->smoothed_loss = isnan(state->smoothed_loss) ? loss : 0.9 * state->smoothed_loss + 0.1 * loss;
+
+    if (state->options->given[OPTION_JSON])
+        VN_TRY(vn_print_json(state->console,
+                             json_pack("{sI so so so sI sI sb}", "step", (json_int_t)run->step, "loss",
+                                       vn_json_float((float)loss), "seconds", vn_json_float((float)seconds), "rate",
+                                       vn_json_float((float)result->rate), "scans", (json_int_t)result->scans, "parts",
+                                       (json_int_t)result->parts, "skipped", result->diverged || !result->scans),
+                             error));
+
+    char tail[64];
+    snprintf(tail, sizeof tail, "loss %.3f", state->smoothed_loss);
+    vn_console_progress(state->console, "training", run->step, run->steps, tail);
+    return VN_OK;
+}
+
+static vn_status validate(void *context, const vn_run_state *run, double *score, vn_error *error)
+{
+    train_state *state = context;
+    VN_TRY(vn_validation_run(&state->detection, state->training.val, state->scoring, state->console, &stop_signal, error));
+
+    /* The warnings about too few objects and the like would be the same each time. */
+    vn_scores scores;
+    vn_scoring_finish(state->scoring, state->scored || stop_signal ? NULL : &state->console->reporter, &scores);
+    state->scored = true;
+    state->detection.reporter = NULL;
+
+    *score = stop_signal ? NAN : scores.mean_ap;
+    if (!stop_signal)
+        vn_console_note(state->console, "step %zu: 3D AP %.2f on the %zu val frames%s", run->step, *score,
+                        scores.frame_count, run->best_step && *score > run->best_score ? ", the best so far" : "");
+    return VN_OK;
+}
+
+static vn_status prepare_scoring(train_state *state, vn_error *error)
+{
+    const vn_training *training = &state->training;
+    const vn_reporter *reporter = &state->console->reporter;
+    vn_class_list classes = vn_classes_of(&training->model->config);
+    VN_TRY(vn_scoring_create(training->val, &classes, state->options, reporter, &state->scoring, error));
+
+    state->detection = (vn_detection_job){.options = state->options, .reporter = reporter, .model = training->model};
+    return vn_detection_prepare_guest(&state->detection, training->val, state->trainer.arena, error);
+}
+
+static void announce(const train_state *state)
+{
+    const vn_training *training = &state->training;
+    const vn_run *run = &training->run;
+    vn_console_note(state->console, "%s on %zu frames: %zu steps of batch %zu, in at most %s of memory",
+                    training->model->config.name, training->source.frame_count, run->state.steps, run->state.batch,
+                    vn_size_text(training->plan.peak).text);
+    if (run->has_checkpoint)
+        vn_console_note(state->console, "resuming after step %zu", run->state.step);
+    else if (state->options->given[OPTION_RESUME])
+        vn_console_note(state->console, "%s has no checkpoint yet, so the run starts at step 1", run->folder.text);
+}
+
+static void conclude(const train_state *state)
+{
+    const vn_run *run = &state->training.run;
+    if (stop_signal) {
+        vn_console_note(state->console, "stopped and saved after step %zu of %zu; add --resume to go on",
+                        run->state.step, run->state.steps);
+        return;
+    }
+
+    vn_console_note(state->console, "%s: the model after step %zu", run->model.text, run->state.step);
+    if (run->state.best_step)
+        vn_console_note(state->console, "%s: the best on the val frames, with 3D AP %.2f after step %zu", run->best.text,
+                        run->state.best_score, run->state.best_step);
+}
+
+static vn_status train(train_state *state, vn_error *error)
+{
+    const vn_options *options = state->options;
+    const vn_reporter *reporter = &state->console->reporter;
+    vn_training *training = &state->training;
+    VN_TRY(vn_run_find(options->output, options->given[OPTION_RESUME], &training->run, error));
+    VN_TRY(vn_training_prepare(training, options, state->console, error));
+    VN_TRY(vn_plan_check(&training->plan, reporter, error));
+
+    VN_TRY(vn_trainer_create(&state->trainer, training->model, &training->source, &training->plan, reporter, error));
+    if (training->val)
+        VN_TRY(prepare_scoring(state, error));
+
+    catch_signals();
+    announce(state);
+    vn_run_hooks hooks = {report, training->val ? validate : NULL, should_stop, state, options->save_every};
+    VN_TRY(vn_run_train(&training->run, &state->trainer, &hooks, error));
+    conclude(state);
+    return VN_OK;
+}
+
+static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
+{
+    train_state state = {.options = options, .console = console, .smoothed_loss = NAN};
+    vn_status status = train(&state, error);
+    vn_scoring_free(state.scoring);
+    vn_detection_release(&state.detection);
+    vn_trainer_destroy(&state.trainer);
+    vn_training_free(&state.training);
+
+    /* The run is not done, and the shell or the scheduler should see why. */
+    if (status == VN_OK && stop_signal)
+        raise(stop_signal);
+    return status;
+}
+
+const vn_command vn_train_command = {
+    .usage.name = "train",
+    .usage.operands = "DATA...",
+    .usage.summary = "train a model",
+    .usage.help = "RUN/model.safetensors is the last step's model, and RUN/best.safetensors the\n"
+                  "best on the val split. Ctrl-C saves and stops; --resume goes on to the same\n"
+                  "result. --model fine-tunes. `voxelnet plan` predicts memory and time.\n\n"
+                  "  voxelnet train kitti/ -o run --batch 4 --memory 1G\n",
+    .usage.output = {"RUN", "the folder for the run's models, checkpoint and log"},
+    .usage.required = {OPTION_OUTPUT},
+    .usage.optional = {VN_TRAINING_OPTIONS},
+    .run = run,
+};

@@ -1,0 +1,209 @@
+#include "tools/training.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "tools/budget.h"
+#include "tools/data.h"
+#include "tools/validation.h"
+
+typedef struct {
+    vn_training *training;
+    const vn_options *options;
+    vn_console *console;
+    vn_dataset *data, *paste_data;
+} preparation;
+
+static vn_status refuse_change(const vn_run *run, const char *what, vn_error *error)
+{
+    return VN_FAIL(error, VN_BAD_INPUT,
+                   "%s: was started with another %s, and cannot change it. Resume it as it was started, or begin a new "
+                   "run from its weights with --model",
+                   run->folder.text, what);
+}
+
+static vn_status check_same_config(const vn_run *run, const vn_config *stored, const vn_config *asked, vn_error *error)
+{
+    char *first = vn_config_print(stored, false, error);
+    char *second = first ? vn_config_print(asked, false, error) : NULL;
+    vn_status status = second ? VN_OK : VN_NO_MEMORY;
+    if (second && strcmp(first, second) != 0)
+        status = refuse_change(run, "configuration", error);
+    free(first);
+    free(second);
+    return status;
+}
+
+/* A resumed run has its own configuration. The options that it was started with may be given again, or left out. */
+static vn_status resume_model(const preparation *p, vn_error *error)
+{
+    const vn_options *options = p->options;
+    const vn_run *run = &p->training->run;
+    vn_config stored;
+    bool found = false;
+    VN_TRY(vn_model_read_config(run->checkpoint.text, &stored, &found, error));
+    if (!found)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: it has no configuration", run->checkpoint.text);
+
+    vn_config asked = stored;
+    if (options->config)
+        VN_TRY(vn_config_load(options->config, &asked, error));
+    VN_TRY(vn_config_adjust(options, &asked, error));
+    VN_TRY(check_same_config(run, &stored, &asked, error));
+    if (options->preset && !options->model && strcasecmp(options->preset, stored.name) != 0)
+        return refuse_change(run, "--preset", error);
+    return vn_model_create(&stored, &vn_cpu_kernels, &p->training->model, error);
+}
+
+static vn_status start_model(const preparation *p, vn_model_choice *choice, vn_error *error)
+{
+    return vn_model_start(p->options, choice, p->options->seed, p->console, &p->training->model, error);
+}
+
+static vn_status select_splits(const preparation *p, vn_error *error)
+{
+    const vn_options *options = p->options;
+    vn_training *training = p->training;
+    vn_split_request request = {options->split, VN_SPLIT_TRAIN, .scans = true, .labels = true, .skip_unreadable = true};
+    VN_TRY(vn_dataset_select(p->data, &request, &training->split, error));
+
+    const vn_run *run = &training->run;
+    bool wanted = options->given[OPTION_VAL_EVERY] ? options->val_every > 0
+                                                   : !run->has_checkpoint || run->state.validate_every || options->val_split;
+    if (wanted && !options->val_split && !vn_dataset_has_list(p->data, "val"))
+        vn_notice(&p->console->reporter,
+                  "there is no val split, so the model will not be scored; a score on the training frames would "
+                  "mislead. List frame ids in ImageSets/train.txt and ImageSets/val.txt, or give --split and "
+                  "--val-split. KITTI's standard lists, of 3,712 and 3,769 frames, come with OpenPCDet, in "
+                  "data/kitti/ImageSets");
+    else if (wanted)
+        VN_TRY(vn_validation_select(p->data, training->split, options, p->console, &training->val, error));
+    return VN_OK;
+}
+
+/* What decides the run's bits is fixed at its start. */
+static vn_status settle_fixed(const preparation *p, vn_error *error)
+{
+    const vn_options *options = p->options;
+    const bool *given = options->given;
+    vn_run *run = &p->training->run;
+    vn_run_state *state = &run->state;
+    if (!run->has_checkpoint) {
+        state->seed = options->seed;
+        state->batch = given[OPTION_BATCH] ? options->batch : p->training->model->config.training.batch;
+        state->augment = !given[OPTION_NO_AUGMENT];
+    }
+
+    if (given[OPTION_SEED] && options->seed != state->seed)
+        return refuse_change(run, "--seed", error);
+    if (given[OPTION_BATCH] && options->batch != state->batch)
+        return refuse_change(run, "--batch", error);
+    if (given[OPTION_NO_AUGMENT] && state->augment)
+        return refuse_change(run, "augmentation", error);
+    return VN_OK;
+}
+
+/* The rest may be given anew on resuming. */
+static vn_status settle_adjustable(const preparation *p, vn_error *error)
+{
+    const vn_options *options = p->options;
+    const bool *given = options->given;
+    vn_training *training = p->training;
+    vn_run_state *state = &training->run.state;
+    bool fresh = !training->run.has_checkpoint;
+    size_t frames = vn_split_about(training->split)->frame_count;
+
+    size_t epochs = given[OPTION_EPOCHS] ? options->epochs : training->model->config.training.epochs;
+    if (given[OPTION_STEPS] || given[OPTION_EPOCHS] || fresh)
+        state->steps = given[OPTION_STEPS] ? options->steps : vn_divide_up(epochs * frames, state->batch);
+    if (state->steps < state->step)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is at step %zu already, and --steps or --epochs is the total",
+                       training->run.folder.text, state->step);
+
+    if (given[OPTION_CHECKPOINT] || fresh)
+        state->checkpointing = options->checkpoint;
+    if (given[OPTION_MEMORY] || fresh)
+        state->budget = vn_budget_of(options);
+    else if (!state->budget_stated)
+        state->budget = vn_min(state->budget, vn_default_budget());
+    state->budget_stated |= given[OPTION_MEMORY];
+
+    if (given[OPTION_VAL_EVERY])
+        state->validate_every = options->val_every;
+    else if (training->val && !state->validate_every)
+        state->validate_every = vn_validation_interval(training->val, frames, state->batch);
+    return VN_OK;
+}
+
+static vn_status create_loader(preparation *p, vn_error *error)
+{
+    const vn_options *options = p->options;
+    vn_training *training = p->training;
+    vn_run *run = &training->run;
+    const vn_config *config = &training->model->config;
+    if (options->paste_from.count && run->state.augment)
+        VN_TRY(vn_data_open_sources(options->paste_from.paths, options->paste_from.count, options, p->console,
+                                    &p->paste_data, error));
+
+    vn_loader_options loader = {
+        .split = training->split,
+        .data = p->data,
+        .paste_data = p->paste_data,
+        .classes = vn_classes_of(config),
+        .sensor = config->sensor,
+        .augmentation = run->state.augment ? vn_config_augmentation(config) : (vn_augmentation){.mirror = false},
+        .seed = run->state.seed,
+        .slots = vn_min(run->state.batch, 4) + 1,
+    };
+    VN_TRY(vn_loader_create(&loader, &p->console->reporter, &training->loader, error));
+    training->source = vn_loader_source(training->loader);
+
+    if (run->has_checkpoint && run->state.data != training->source.fingerprint)
+        return refuse_change(run, "set of frames (DATA, --split and --paste-from)", error);
+    run->state.data = training->source.fingerprint;
+    return VN_OK;
+}
+
+static vn_status open_all(preparation *p, vn_error *error)
+{
+    bool resumed = p->training->run.has_checkpoint;
+    vn_model_choice choice;
+    if (!resumed)
+        VN_TRY(vn_model_choose(p->options, p->console, &choice, error));
+
+    VN_TRY(vn_data_open(p->options, p->console, &p->data, error));
+    VN_TRY(select_splits(p, error));
+    VN_TRY(resumed ? resume_model(p, error) : start_model(p, &choice, error));
+    VN_TRY(settle_fixed(p, error));
+    VN_TRY(settle_adjustable(p, error));
+    return create_loader(p, error);
+}
+
+vn_status vn_training_prepare(vn_training *training, const vn_options *options, vn_console *console, vn_error *error)
+{
+    preparation p = {.training = training, .options = options, .console = console};
+    vn_status status = open_all(&p, error);
+    vn_dataset_close(p.data);
+    vn_dataset_close(p.paste_data);
+    VN_TRY(status);
+
+    const vn_run_state *state = &training->run.state;
+    size_t validation = training->val ? vn_validation_bytes(training->model, training->val) : 0;
+    vn_plan_request request = {
+        .batch = state->batch,
+        .checkpointing = state->checkpointing,
+        .threads = options->threads,
+        .budget = state->budget,
+        .program = validation + vn_program_bytes(options, vn_model_bytes(training->model) + training->source.bytes),
+    };
+    return vn_plan_make(training->model, &training->source, &request, &training->plan, error);
+}
+
+void vn_training_free(vn_training *training)
+{
+    vn_loader_free(training->loader);
+    vn_split_close(training->split);
+    vn_split_close(training->val);
+    vn_model_free(training->model);
+}

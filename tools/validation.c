@@ -1,0 +1,56 @@
+#include "tools/validation.h"
+
+vn_status vn_validation_select(const vn_dataset *data, const vn_split *training, const vn_options *options,
+                               vn_console *console, vn_split **val, vn_error *error)
+{
+    vn_split_request request = {options->val_split, VN_SPLIT_VAL, .scans = true, .labels = true, .skip_unreadable = true};
+    vn_status status = vn_dataset_select(data, &request, val, error);
+    if (status == VN_BAD_INPUT && !options->val_split) {
+        vn_notice(&console->reporter, "the model will not be scored: %s", error->message);
+        return VN_OK;
+    }
+    VN_TRY(status);
+
+    size_t shared = vn_split_overlap(training, *val);
+    if (shared > 0) {
+        vn_notice(&console->reporter,
+                  "%zu of the val frames are training frames too. A score on them would mislead, so the model will not "
+                  "be scored", shared);
+        vn_split_close(*val);
+        *val = NULL;
+    }
+    return VN_OK;
+}
+
+size_t vn_validation_interval(const vn_split *val, size_t training_frames, size_t batch)
+{
+    /* Training on a frame takes three times as long as detecting in it, or more. */
+    size_t epochs = vn_divide_up(3 * vn_split_about(val)->frame_count, training_frames);
+    return vn_divide_up(epochs * training_frames, batch);
+}
+
+size_t vn_scoring_bytes(const vn_model *model, const vn_split *split)
+{
+    const vn_split_summary *about = vn_split_about(split);
+    return vn_metric_bytes(about->frame_count, about->max_labels, model->config.suppression.max_boxes);
+}
+
+size_t vn_validation_bytes(const vn_model *model, const vn_split *val)
+{
+    return vn_detection_guest_bytes(model, val) + vn_scoring_bytes(model, val);
+}
+
+vn_status vn_validation_run(vn_detection_job *job, const vn_split *split, vn_scoring *scoring, vn_console *console,
+                            const volatile sig_atomic_t *stop, vn_error *error)
+{
+    size_t frames = vn_split_about(split)->frame_count;
+    for (size_t frame = 0; frame < frames && !(stop && *stop); frame++) {
+        vn_named_cloud scan;
+        vn_detection_result result;
+        VN_TRY(vn_detection_read(job, split, frame, &scan, error));
+        VN_TRY(vn_detection_run(job, &scan, &result, error));
+        VN_TRY(vn_scoring_add_detections(scoring, frame, result.detections.boxes, result.detections.count, error));
+        vn_progress(&console->reporter, "scoring", frame + 1, frames);
+    }
+    return VN_OK;
+}

@@ -1,0 +1,40 @@
+/* A training run and its folder. However it is stopped, resuming it gives the bits of an unbroken run.
+ *
+ *     checkpoint.safetensors   all that resuming needs
+ *     model.safetensors        the weights at the last checkpoint
+ *     best.safetensors         those with the best validation score
+ *     log.csv                  a row for each step
+ */
+#ifndef VN_VOXELNET_RUN_H
+#define VN_VOXELNET_RUN_H
+
+#include "voxelnet/checkpoint.h"
+
+/* So many steps in a row that are not finite end a run. */
+enum { VN_MAX_DIVERGED_STEPS = 5 };
+
+typedef struct {
+    vn_path folder, checkpoint, model, best, log;
+    bool has_checkpoint;
+    vn_run_state state; /* the checkpoint's, or else zeros. The caller fills in what is asked for */
+} vn_run;
+
+/* Looks at the folder, and writes nothing. Refuses one that holds a run, unless it is to be resumed and can be. */
+vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *error);
+
+/* Any function may be NULL. */
+typedef struct {
+    vn_status (*report)(void *context, const vn_run_state *state, const vn_step_result *result, double seconds,
+                        vn_error *error);
+    /* Scores the model; higher is better, and NAN means that it was told to stop. It may use the trainer's arena. */
+    vn_status (*validate)(void *context, const vn_run_state *state, double *score,
+                          vn_error *error);
+    bool (*should_stop)(void *context);
+    void *context;
+    double save_every; /* seconds */
+} vn_run_hooks;
+
+/* Trains until the last step or until it should stop, and saves. */
+vn_status vn_run_train(vn_run *run, vn_trainer *trainer, const vn_run_hooks *hooks, vn_error *error);
+
+#endif

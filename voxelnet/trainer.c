@@ -1,0 +1,177 @@
+#include "voxelnet/trainer.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "voxelnet/loss.h"
+
+size_t vn_trainer_bytes(const vn_model *model, const vn_frame_source *source, const vn_voxeliser_limits *limits)
+{
+    return vn_runner_bytes(model, limits) + limits->samples * source->max_objects * sizeof(vn_object) +
+           (limits->samples + 1) * sizeof(size_t);
+}
+
+vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame_source *source, const vn_plan *plan,
+                            const vn_reporter *reporter, vn_error *error)
+{
+    *trainer = (vn_trainer){
+        .model = model,
+        .source = *source,
+        .plan = plan,
+        .reporter = reporter,
+        .anchors = vn_anchors_of(&model->config, &model->network),
+    };
+    vn_runner_options options = {plan->limits, VN_KITTI_SENSOR, plan->request.threads, .training = true};
+    VN_TRY(vn_runner_create(&trainer->runner, model, &options, error));
+
+    trainer->objects = vn_pool_take(&trainer->pool, plan->request.batch * source->max_objects, sizeof(vn_object));
+    trainer->first_object = vn_pool_take(&trainer->pool, plan->request.batch + 1, sizeof(size_t));
+    VN_TRY(vn_pool_status(&trainer->pool, error));
+    vn_pool_touch(&trainer->pool);
+    vn_pool_touch(&trainer->runner.pool);
+    vn_pool_touch(&trainer->runner.executor.pool);
+
+    const vn_device *device = &trainer->runner.executor.device;
+    VN_TRY(vn_optimiser_create(&trainer->optimiser, &model->config.optimiser, device,
+                               model->network.graph.parameter_count, error));
+
+    vn_view arena;
+    VN_TRY(vn_view_create(device, vn_divide_up(plan->arena, sizeof(float)), VN_F32, &arena, error));
+    trainer->arena = (vn_arena){arena.buffer, plan->arena};
+    return VN_OK;
+}
+
+void vn_trainer_destroy(vn_trainer *trainer)
+{
+    if (trainer->arena.buffer)
+        trainer->model->device.kernels->release(trainer->arena.buffer);
+    vn_optimiser_destroy(&trainer->optimiser);
+    vn_runner_destroy(&trainer->runner);
+    vn_pool_free(&trainer->pool);
+}
+
+/* Some of a batch's draws, which go through the network together. */
+typedef struct {
+    uint64_t first;
+    size_t count;
+    const char *last_name;
+    bool fits;
+} part;
+
+static vn_status load_part(vn_trainer *trainer, part *scans, vn_error *error)
+{
+    vn_voxeliser_clear(&trainer->runner.voxeliser);
+    scans->fits = true;
+
+    for (size_t i = 0; scans->fits && i < scans->count; i++) {
+        vn_frame frame;
+        VN_TRY(trainer->source.take(trainer->source.context, scans->first + i, &frame, error));
+        scans->last_name = frame.name;
+        for (size_t object = 0; object < frame.object_count; object++)
+            trainer->objects[trainer->first_object[i] + object] = frame.objects[object];
+        trainer->first_object[i + 1] = trainer->first_object[i] + frame.object_count;
+
+        vn_point_counts counts;
+        scans->fits = vn_voxeliser_add(&trainer->runner.voxeliser, &frame.cloud, SIZE_MAX, &counts);
+        if (counts.thinned && !trainer->told_of_thinning) {
+            vn_notice(trainer->reporter, "scan %s has more than voxels.max_count, %zu, voxels. Such scans are thinned evenly",
+                      frame.name, trainer->model->config.voxels.max_count);
+            trainer->told_of_thinning = true;
+        }
+    }
+    return VN_OK;
+}
+
+/* Placement is greedy, so a smaller batch can need a larger arena. The plan's own placement then serves. */
+static bool schedule_part(vn_trainer *trainer)
+{
+    const vn_plan *plan = trainer->plan;
+    vn_schedule *schedule = &trainer->runner.executor.schedule;
+    const size_t *rows = vn_runner_survey(&trainer->runner);
+    if (vn_schedule_fit(schedule, rows, plan->request.checkpointing, plan->arena))
+        return true;
+
+    vn_rows roomy = plan->largest;
+    for (size_t layout = 0; layout < schedule->graph->layout_count; layout++)
+        roomy.of[layout] = vn_max(roomy.of[layout], rows[layout]);
+    return vn_schedule_fit(schedule, roomy.of, plan->request.checkpointing, plan->arena);
+}
+
+static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_result *result)
+{
+    vn_executor *executor = &trainer->runner.executor;
+    vn_view maps = vn_runner_forward(&trainer->runner, trainer->arena);
+    size_t cells = maps.rows / scans;
+
+    for (size_t i = 0; i < scans; i++) {
+        vn_scan_loss scan = {
+            .objects = trainer->objects + trainer->first_object[i],
+            .object_count = trainer->first_object[i + 1] - trainer->first_object[i],
+            .map = vn_view_rows(maps, i * cells, cells),
+            .gradient = vn_view_rows(vn_executor_output_gradient(executor), i * cells, cells),
+            .weight = 1 / (double)trainer->plan->request.batch,
+        };
+        result->loss = vn_loss_sum(result->loss, vn_loss_of(&executor->device, &trainer->anchors, &scan));
+    }
+    vn_executor_backward(executor, trainer->optimiser.gradients);
+
+    result->scans += scans;
+    result->parts++;
+    result->flops += vn_schedule_total_cost(&executor->schedule, executor->rows).flops;
+    result->gradient_norm = vn_optimiser_gradient_norm(&trainer->optimiser);
+    result->diverged = !isfinite(result->gradient_norm) || !isfinite(vn_loss_total(result->loss));
+
+    /* The statistics of empty space say nothing of real scans. */
+    if (!result->diverged && executor->rows[VN_POINTS_LAYOUT] > 1)
+        vn_executor_track(executor);
+}
+
+/* Takes the batch whole if it fits. If not, it takes the next scans in halves until they do. */
+static vn_status run_batch(vn_trainer *trainer, size_t step, vn_step_result *result, vn_error *error)
+{
+    size_t batch = trainer->plan->request.batch;
+    uint64_t end = (uint64_t)(step + 1) * batch;
+
+    for (part scans = {.first = end - batch, .count = batch}; scans.first < end;) {
+        VN_TRY(load_part(trainer, &scans, error));
+        bool fits = scans.fits && schedule_part(trainer);
+        if (!fits && scans.count > 1) {
+            scans.count = vn_divide_up(scans.count, 2);
+            continue;
+        }
+
+        if (fits)
+            accumulate_gradients(trainer, scans.count, result);
+        else
+            vn_notice(trainer->reporter, "step %zu: scan %s is skipped: even alone it needs %zu MiB more memory", step + 1,
+                      scans.last_name,
+                      vn_divide_up(trainer->runner.executor.schedule.arena_bytes - trainer->arena.bytes, VN_MIB));
+        scans.first += scans.count;
+        scans.count = (size_t)(end - scans.first);
+    }
+    return VN_OK;
+}
+
+vn_status vn_trainer_step(vn_trainer *trainer, size_t step, size_t steps, vn_step_result *result, vn_error *error)
+{
+    vn_optimiser *optimiser = &trainer->optimiser;
+    vn_pace pace = vn_pace_at(&optimiser->options, step, steps);
+    *result = (vn_step_result){.rate = pace.rate};
+    optimiser->device.kernels->clear(&optimiser->device, optimiser->gradients);
+    VN_TRY(run_batch(trainer, step, result, error));
+
+    if (result->parts > 1 && !trainer->told_of_splitting) {
+        vn_notice(trainer->reporter,
+                  "step %zu: the batch is larger than planned for, and is split into %zu with accumulated gradients. Its "
+                  "norm statistics differ from the whole batch's. The log counts the parts of later steps",
+                  step + 1, result->parts);
+        trainer->told_of_splitting = true;
+    }
+
+    double scale = result->scans ? (double)trainer->plan->request.batch / (double)result->scans : NAN;
+    result->loss = (vn_loss){scale * result->loss.score, scale * result->loss.box, scale * result->loss.direction};
+    result->gradient_norm *= scale;
+    if (result->scans && !result->diverged)
+        vn_optimiser_step(optimiser, trainer->model->weights.parameters, pace, scale, result->gradient_norm);
+    return VN_OK;
+}
