@@ -10,7 +10,8 @@ size_t vn_default_budget(void);
 /* --memory, or the default. */
 size_t vn_budget_of(const vn_options *options);
 
-/* Code, libraries, stacks and OpenBLAS's buffers. `accounted` is what the process holds now and is counted elsewhere. */
+/* Code, libraries, stacks and OpenBLAS's buffers. `accounted` is what the process holds now and is counted elsewhere.
+ */
 size_t vn_program_bytes(const vn_options *options, size_t accounted);
 
 #endif

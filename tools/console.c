@@ -9,9 +9,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "core/clock.h"
 #include "core/file.h"
 #include "core/memory.h"
-#include "tools/system.h"
 
 #define SECONDS_PER_REDRAW 0.1
 #define SECONDS_PER_LINE 10.0

@@ -22,8 +22,8 @@ typedef struct {
 static json_t *box_json(const detect_state *state, const vn_detection *found)
 {
     const vn_box *box = &found->box;
-    return json_pack("{so so s[ooo] s[ooo] so}", "label", vn_json_text(state->classes.names[found->class_index]), "score",
-                     vn_json_float(found->score), "center", vn_json_float(box->x), vn_json_float(box->y),
+    return json_pack("{so so s[ooo] s[ooo] so}", "label", vn_json_text(state->classes.names[found->class_index]),
+                     "score", vn_json_float(found->score), "center", vn_json_float(box->x), vn_json_float(box->y),
                      vn_json_float(box->z), "size", vn_json_float(box->length), vn_json_float(box->width),
                      vn_json_float(box->height), "yaw", vn_json_float(box->yaw));
 }
@@ -52,14 +52,16 @@ static vn_status print_table(const detect_state *state, const vn_named_cloud *sc
 {
     const vn_detections *found = &result->detections;
     vn_console_clear(state->console);
-    printf("%s: %zu %s in %s, from %zu of %zu points", scan->name, found->count, found->count == 1 ? "object" : "objects",
-           vn_duration_text(result->seconds).text, found->points.used, found->points.read + scan->outside_camera);
+    printf("%s: %zu %s in %s, from %zu of %zu points", scan->name, found->count,
+           found->count == 1 ? "object" : "objects", vn_duration_text(result->seconds).text, found->points.used,
+           found->points.read + scan->outside_camera);
     if (found->points.not_finite)
         printf(" (%zu are not finite)", found->points.not_finite);
     printf("\n");
 
     if (found->count)
-        printf("  %-12s %5s %7s %7s %6s %7s %6s %6s %6s\n", "class", "score", "x", "y", "z", "length", "width", "height", "yaw");
+        printf("  %-12s %5s %7s %7s %6s %7s %6s %6s %6s\n", "class", "score", "x", "y", "z", "length", "width",
+               "height", "yaw");
     for (const vn_detection *object = found->boxes; object < found->boxes + found->count; object++)
         printf("  %-12s %5.2f %7.2f %7.2f %6.2f %7.2f %6.2f %6.2f %6.2f\n", state->classes.names[object->class_index],
                object->score, object->box.x, object->box.y, object->box.z, object->box.length, object->box.width,
@@ -93,7 +95,8 @@ static vn_status check_replaceable(detect_state *state, const char *path, vn_err
     free(bytes.data);
     if (status == VN_NO_MEMORY || (status == VN_OK && state->rows.scored))
         return status;
-    return VN_FAIL(error, VN_BAD_INPUT, "%s: is there already, and is no result file; name another folder with -o", path);
+    return VN_FAIL(error, VN_BAD_INPUT, "%s: is there already, and is no result file; name another folder with -o",
+                   path);
 }
 
 static vn_status write_kitti(detect_state *state, const vn_named_cloud *scan, const vn_detections *found,
@@ -194,16 +197,21 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
 {
     vn_model *model = NULL;
     VN_TRY(vn_model_open(options, console, &model, error));
-    detect_state state = {options, console, {.options = options, .reporter = &console->reporter, .model = model}, .classes = vn_classes_of(&model->config)};
+    detect_state state = {options,
+                          console,
+                          {.options = options, .reporter = &console->reporter, .model = model},
+                          .classes = vn_classes_of(&model->config)};
 
     vn_split *split = NULL;
     vn_status status = VN_OK;
     if (vn_is_dataset(options->operands[0]))
-        status = vn_data_select(options, (vn_split_request){.usual = VN_SPLIT_VAL, .scans = true}, console, &split, error);
+        status =
+            vn_data_select(options, (vn_split_request){.usual = VN_SPLIT_VAL, .scans = true}, console, &split, error);
     if (status == VN_OK)
         status = split ? detect_frames(&state, split, error) : detect_files(&state, error);
     if (status == VN_OK && options->format == FORMAT_KITTI)
-        vn_console_note(console, "%s: %zu result %s", options->output, state.total, state.total == 1 ? "file" : "files");
+        vn_console_note(console, "%s: %zu result %s", options->output, state.total,
+                        state.total == 1 ? "file" : "files");
 
     vn_split_close(split);
     vn_labels_free(&state.rows);
@@ -244,7 +252,8 @@ static vn_status check(const vn_options *options, vn_error *error)
     if (!data && options->split)
         return VN_FAIL(error, VN_BAD_INPUT, "--split is for a data set, and %s is a scan", options->operands[0]);
     if (!data && kitti && !options->calib)
-        return VN_FAIL(error, VN_BAD_INPUT, "--format kitti needs --calib FILE, as its boxes are in the camera's frame");
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "--format kitti needs --calib FILE, as its boxes are in the camera's frame");
     return !data && kitti ? check_distinct(options, error) : VN_OK;
 }
 

@@ -1,15 +1,14 @@
 #include "tools/detection.h"
 
-#include <stdlib.h>
-
 #include "core/clock.h"
 #include "tools/budget.h"
-#include "tools/models.h"
 
 static vn_status refuse_budget(const vn_options *options, size_t minimum, vn_error *error)
 {
-    return VN_FAIL(error, VN_NO_MEMORY, "%s of memory is too little: the minimum, even for an empty scan, is %zu MiB. "
-                   "Raise --memory", vn_size_text(vn_budget_of(options)).text, vn_divide_up(minimum, VN_MIB));
+    return VN_FAIL(error, VN_NO_MEMORY,
+                   "%s of memory is too little: the minimum, even for an empty scan, is %zu MiB. "
+                   "Raise --memory",
+                   vn_size_text(vn_budget_of(options)).text, vn_divide_up(minimum, VN_MIB));
 }
 
 vn_status vn_detection_prepare(vn_detection_job *job, size_t max_points, size_t held, vn_error *error)
@@ -36,12 +35,18 @@ static size_t points_bytes(const vn_split *split)
     return vn_split_about(split)->max_points * sizeof(vn_point);
 }
 
+static vn_status reserve_points(vn_detection_job *job, vn_error *error)
+{
+    job->points = vn_pool_take(&job->pool, job->max_points, sizeof(vn_point));
+    vn_pool_touch(&job->pool);
+    return vn_pool_status(&job->pool, error);
+}
+
 vn_status vn_detection_prepare_split(vn_detection_job *job, const vn_split *split, size_t held, vn_error *error)
 {
     const vn_split_summary *about = vn_split_about(split);
     VN_TRY(vn_detection_prepare(job, about->max_points, held + about->bytes + points_bytes(split), error));
-    job->points = vn_allocate(about->max_points, sizeof(vn_point), error);
-    return job->points ? VN_OK : VN_NO_MEMORY;
+    return reserve_points(job, error);
 }
 
 size_t vn_detection_guest_bytes(const vn_model *model, const vn_split *split)
@@ -56,14 +61,13 @@ vn_status vn_detection_prepare_guest(vn_detection_job *job, const vn_split *spli
     job->borrowed = arena;
     vn_detector_options options = {.max_points = job->max_points, .threads = job->options->threads};
     VN_TRY(vn_detector_create_guest(job->model, &options, &job->detector, error));
-    job->points = vn_allocate(job->max_points, sizeof(vn_point), error);
-    return job->points ? VN_OK : VN_NO_MEMORY;
+    return reserve_points(job, error);
 }
 
 void vn_detection_release(vn_detection_job *job)
 {
     vn_detector_free(job->detector);
-    free(job->points);
+    vn_pool_free(&job->pool);
     job->detector = NULL;
     job->points = NULL;
 }
@@ -72,16 +76,19 @@ static void warn_of_points(const vn_detection_job *job, const vn_named_cloud *sc
 {
     const double *range = job->model->config.range;
     if (points->used == 0 && points->out_of_range > 0)
-        vn_notice(job->reporter, "%s: no point lies within the range, x %g to %g, y %g to %g, z %g to %g m; see --range",
-                  scan->name, range[0], range[3], range[1], range[4], range[2], range[5]);
+        vn_notice(job->reporter,
+                  "%s: no point lies within the range, x %g to %g, y %g to %g, z %g to %g m; see --range", scan->name,
+                  range[0], range[3], range[1], range[4], range[2], range[5]);
     else if (points->used == 0)
         vn_notice(job->reporter, "%s: has no %spoints%s", scan->name, points->not_finite ? "finite " : "",
                   scan->outside_camera ? " in the camera's view" : "");
 
     if (points->thinned > 0)
-        vn_notice(job->reporter,
-                  "%s: has too many voxels for --memory or for the model's voxels.max_count, so it is thinned evenly by "
-                  "%zu points, to %zu", scan->name, points->thinned, points->used);
+        vn_notice(
+            job->reporter,
+            "%s: has too many voxels for --memory or for the model's voxels.max_count, so it is thinned evenly by "
+            "%zu points, to %zu",
+            scan->name, points->thinned, points->used);
 }
 
 vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn_detection_result *result,

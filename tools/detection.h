@@ -19,6 +19,7 @@ typedef struct {
     vn_point *points; /* for a split's frames */
     vn_arena borrowed;
     vn_sensor_warnings warnings;
+    vn_pool pool;
 } vn_detection_job;
 
 /* Makes a detector for scans of up to `max_points`. The caller holds `held` bytes of the budget, the model aside. */

@@ -1,8 +1,9 @@
 /* voxelnet eval: how good a detector's results are. */
 #include "tools/commands.h"
 #include "tools/data.h"
+#include "tools/models.h"
 #include "tools/scores.h"
-#include "tools/scoring.h"
+#include "tools/validation.h"
 
 /* Leaving out the frames without a file would hide their misses. */
 static vn_status check_complete(const vn_results *results, const vn_split *split, const char *source, vn_error *error)
@@ -51,15 +52,34 @@ static vn_status report(vn_scoring *scoring, const vn_options *options, vn_conso
     return VN_OK;
 }
 
-static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
+static vn_status add_detections(vn_scoring *scoring, const vn_split *split, const vn_model *model,
+                                const vn_options *options, vn_console *console, vn_error *error)
+{
+    vn_detection_job job = {.options = options, .reporter = &console->reporter, .model = model};
+    vn_status status = vn_detection_prepare_split(&job, split, vn_scoring_bytes(model, split), error);
+    if (status == VN_OK)
+        status = vn_validation_run(&job, split, scoring, console, NULL, error);
+    vn_detection_release(&job);
+    return status;
+}
+
+/* `model` is NULL for result files. */
+static vn_status score(const vn_model *model, const vn_options *options, vn_console *console, vn_error *error)
 {
     vn_split *split = NULL;
-    VN_TRY(vn_data_select(options, (vn_split_request){.usual = VN_SPLIT_VAL, .labels = true}, console, &split, error));
+    vn_split_request request = {.usual = VN_SPLIT_VAL, .scans = model != NULL, .labels = true};
+    VN_TRY(vn_data_select(options, request, console, &split, error));
+    if (model && vn_split_about(split)->fell_back)
+        vn_notice(&console->reporter,
+                  "there is no val split, so every frame is scored. If the model was trained on them, "
+                  "the figures mislead; name other frames with --split");
 
+    vn_class_list classes = model ? vn_classes_of(&model->config) : (vn_class_list){.count = 0};
     vn_scoring *scoring = NULL;
-    vn_status status = vn_scoring_create(split, NULL, options, &console->reporter, &scoring, error);
+    vn_status status = vn_scoring_create(split, model ? &classes : NULL, options, &console->reporter, &scoring, error);
     if (status == VN_OK)
-        status = add_results(scoring, split, options, console, error);
+        status = model ? add_detections(scoring, split, model, options, console, error)
+                       : add_results(scoring, split, options, console, error);
     if (status == VN_OK)
         status = report(scoring, options, console, error);
 
@@ -68,15 +88,37 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
     return status;
 }
 
+static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
+{
+    vn_model *model = NULL;
+    if (options->model)
+        VN_TRY(vn_model_open(options, console, &model, error));
+
+    vn_status status = score(model, options, console, error);
+    vn_model_free(model);
+    return status;
+}
+
+static vn_status check(const vn_options *options, vn_error *error)
+{
+    if (!options->model && !options->results)
+        return VN_FAIL(error, VN_BAD_INPUT, "eval needs --model FILE or --results PATH");
+    return VN_OK;
+}
+
 const vn_command vn_eval_command = {
     .usage.name = "eval",
     .usage.operands = "DATA...",
-    .usage.summary = "score result files against labels",
-    .usage.help = "Scores the val split, or every frame if there is none. It needs no scans.\n"
-                  "KITTI's labels get KITTI's official metric. Other labels, or any with --iou,\n"
-                  "are scored in the lidar frame.\n\n"
+    .usage.summary = "score a model, or result files, against labels",
+    .usage.help = "Scores the val split, or every frame if there is none. KITTI's labels get KITTI's\n"
+                  "official metric. Other labels, or any with --iou, are scored in the lidar frame.\n"
+                  "Scoring result files needs no scans.\n\n"
+                  "  voxelnet eval kitti/ --model run/best.safetensors\n"
                   "  voxelnet eval data_object_label_2.zip --split val.txt --results results/\n",
-    .usage.required = {OPTION_RESULTS},
-    .usage.optional = {OPTION_SPLIT, OPTION_CLASSES, OPTION_IOU, OPTION_JSON, OPTION_THREADS, OPTION_CACHE},
+    .usage.optional = {OPTION_MODEL, OPTION_RESULTS, OPTION_SPLIT, OPTION_CLASSES, OPTION_IOU, OPTION_PRESET,
+                       OPTION_CONFIG, OPTION_MIN_SCORE, OPTION_RANGE, OPTION_INTENSITY_SCALE, OPTION_SENSOR_HEIGHT,
+                       OPTION_SENSOR_ROTATION, OPTION_MEMORY, OPTION_JSON, OPTION_THREADS, OPTION_DEVICE,
+                       OPTION_PRECISION, OPTION_CACHE},
+    .check = check,
     .run = run,
 };

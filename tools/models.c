@@ -22,8 +22,8 @@ vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_mod
     if (options->model)
         VN_TRY(vn_model_read_config(options->model, config, &found, error));
     if (options->model && !found && !options->preset && !options->config)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: has no configuration; say which network it is with --preset or --config",
-                       options->model);
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: has no configuration; say which network it is with --preset or --config", options->model);
     if (found && options->preset && strcasecmp(options->preset, config->name) != 0)
         vn_notice(&console->reporter, "%s brings its own configuration, \"%s\", so --preset has no effect",
                   options->model, config->name);
@@ -52,7 +52,8 @@ vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model
     VN_TRY(vn_model_create(&choice.config, &vn_cpu_kernels, model, error));
 
     vn_status status = vn_model_read(*model, options->model, error);
-    if (status == VN_BAD_INPUT && vn_config_grid(&choice.config).covered[VN_Z] != vn_config_grid(&choice.stored).covered[VN_Z])
+    if (status == VN_BAD_INPUT &&
+        vn_config_grid(&choice.config).covered[VN_Z] != vn_config_grid(&choice.stored).covered[VN_Z])
         vn_error_prefix(error, "the weights are for a range that is %g m high, so keep Z1 - Z0 at that",
                         choice.stored.range[5] - choice.stored.range[2]);
     return keep_if_whole(status, model);

@@ -11,7 +11,8 @@ typedef struct {
     vn_config stored; /* that the weights of --model were made for */
 } vn_model_choice;
 
-/* The configuration in --model, or else --preset, or else the default one. --config is laid over that, and then --range,
+/* The configuration in --model, or else --preset, or else the default one. --config is laid over that, and then
+ * --range,
  * --min-score and the sensor's options. */
 vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error);
 

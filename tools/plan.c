@@ -40,8 +40,9 @@ static json_t *blocks_json(const vn_training *training)
     json_t *blocks = json_array();
     for (size_t i = 0; blocks && i < graph->block_count; i++) {
         const vn_block_cost *cost = &training->plan.blocks[i];
-        if (json_array_append_new(blocks, json_pack("{ss sI sb}", "name", graph->blocks[i].text, "bytes",
-                                                    (json_int_t)cost->bytes, "recomputed", cost->recomputed_flops > 0))) {
+        if (json_array_append_new(blocks,
+                                  json_pack("{ss sI sb}", "name", graph->blocks[i].text, "bytes",
+                                            (json_int_t)cost->bytes, "recomputed", cost->recomputed_flops > 0))) {
             json_decref(blocks);
             blocks = NULL;
         }
@@ -80,7 +81,8 @@ static void print_memory(const vn_training *training)
         flops += plan->blocks[i].flops - plan->blocks[i].recomputed_flops;
     }
 
-    printf("Peak memory: %s, of a budget of %s\n", vn_size_text(plan->peak).text, vn_size_text(plan->request.budget).text);
+    printf("Peak memory: %s, of a budget of %s\n", vn_size_text(plan->peak).text,
+           vn_size_text(plan->request.budget).text);
     print_share("weights", plan->weights, "with room to save them");
     print_share("optimiser", plan->optimiser, "with the gradients");
     print_share("activations", activations, "of the largest batch expected, at their fullest:");
@@ -96,7 +98,8 @@ static void print_memory(const vn_training *training)
     print_share("scratch", plan->arena - activations, "the kernels' panels, and slack");
     print_share("voxels", plan->tables, "the batch's points and sites");
     print_share("loader", plan->loader, "frames read ahead, and the data's index");
-    print_share("program", plan->request.program, training->val ? "code, libraries, threads, scoring" : "code, libraries, threads");
+    print_share("program", plan->request.program,
+                training->val ? "code, libraries, threads, scoring" : "code, libraries, threads");
 }
 
 static void print_plan(const vn_training *training, double seconds)

@@ -22,7 +22,8 @@ static vn_tensor_info head_info(const tracer *t, size_t head)
 {
     vn_head_part part = vn_head_part_of(vn_config_head(&t->model->config), head);
     const vn_network *network = &t->model->network;
-    vn_tensor_info info = {.rank = 4, .shape = {t->options->operand_count, part.channels, network->map_height, network->map_width}};
+    vn_tensor_info info = {
+        .rank = 4, .shape = {t->options->operand_count, part.channels, network->map_height, network->map_width}};
     snprintf(info.name, sizeof info.name, "%s", part.name);
     return info;
 }

@@ -67,7 +67,8 @@ static vn_status report(void *context, const vn_run_state *run, const vn_step_re
 static vn_status validate(void *context, const vn_run_state *run, double *score, vn_error *error)
 {
     train_state *state = context;
-    VN_TRY(vn_validation_run(&state->detection, state->training.val, state->scoring, state->console, &stop_signal, error));
+    VN_TRY(
+        vn_validation_run(&state->detection, state->training.val, state->scoring, state->console, &stop_signal, error));
 
     /* The warnings about too few objects and the like would be the same each time. */
     vn_scores scores;
@@ -117,8 +118,8 @@ static void conclude(const train_state *state)
 
     vn_console_note(state->console, "%s: the model after step %zu", run->model.text, run->state.step);
     if (run->state.best_step)
-        vn_console_note(state->console, "%s: the best on the val frames, with 3D AP %.2f after step %zu", run->best.text,
-                        run->state.best_score, run->state.best_step);
+        vn_console_note(state->console, "%s: the best on the val frames, with 3D AP %.2f after step %zu",
+                        run->best.text, run->state.best_score, run->state.best_step);
 }
 
 static vn_status train(train_state *state, vn_error *error)

@@ -69,8 +69,9 @@ static vn_status select_splits(const preparation *p, vn_error *error)
     VN_TRY(vn_dataset_select(p->data, &request, &training->split, error));
 
     const vn_run *run = &training->run;
-    bool wanted = options->given[OPTION_VAL_EVERY] ? options->val_every > 0
-                                                   : !run->has_checkpoint || run->state.validate_every || options->val_split;
+    bool wanted = options->given[OPTION_VAL_EVERY]
+                      ? options->val_every > 0
+                      : !run->has_checkpoint || run->state.validate_every || options->val_split;
     if (wanted && !options->val_split && !vn_dataset_has_list(p->data, "val"))
         vn_notice(&p->console->reporter,
                   "there is no val split, so the model will not be scored; a score on the training frames would "

@@ -99,7 +99,8 @@ vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_opti
     return create(model, options, true, detector, error);
 }
 
-vn_status vn_detector_least_memory(const vn_model *model, const vn_detector_options *options, size_t *bytes, vn_error *error)
+vn_status vn_detector_least_memory(const vn_model *model, const vn_detector_options *options, size_t *bytes,
+                                   vn_error *error)
 {
     vn_detector *detector = NULL;
     VN_TRY(vn_detector_create_guest(model, options, &detector, error));

@@ -50,7 +50,8 @@ vn_status vn_forecast_create(vn_forecast *forecast, const vn_model *model, const
         .training = true,
     };
     VN_TRY(vn_runner_create(&forecast->runner, model, &options, error));
-    forecast->rows = vn_pool_take(&forecast->pool, forecast->frames * model->network.graph.layout_count, sizeof(size_t));
+    forecast->rows =
+        vn_pool_take(&forecast->pool, forecast->frames * model->network.graph.layout_count, sizeof(size_t));
     forecast->bytes = vn_pool_take(&forecast->pool, forecast->frames, sizeof(size_t));
     VN_TRY(vn_pool_status(&forecast->pool, error));
 
@@ -106,7 +107,8 @@ vn_rows vn_forecast_rows(const vn_forecast *forecast, size_t batch, vn_batch_kin
         spread frame = spread_of(forecast, layout, kind == VN_LARGEST_BATCH ? SIZE_MAX : forecast->ordinary);
         frame.largest *= forecast->complete ? 1 : unseen_margin;
 
-        rows.of[layout] = (size_t)ceil(kind == VN_MEAN_BATCH ? (double)batch * frame.mean : largest_sum(frame, (double)batch));
+        rows.of[layout] =
+            (size_t)ceil(kind == VN_MEAN_BATCH ? (double)batch * frame.mean : largest_sum(frame, (double)batch));
         if (layout != VN_POINTS_LAYOUT)
             rows.of[layout] = vn_min(rows.of[layout], vn_dense_sites(batch, graph->layouts[layout].extent).rows);
     }

@@ -4,7 +4,9 @@
 
 #include "voxelnet/runner.h"
 
-enum { VN_FORECAST_FRAMES = 256 };
+enum {
+    VN_FORECAST_FRAMES = 256
+};
 
 typedef struct {
     size_t of[VN_MAX_NODES + 2]; /* [layout] */

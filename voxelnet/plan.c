@@ -4,7 +4,9 @@
 
 #include "voxelnet/trainer.h"
 
-enum { MAX_BATCH = 1024 };
+enum {
+    MAX_BATCH = 1024
+};
 
 static vn_schedule *schedule_of(vn_forecast *forecast)
 {
@@ -136,8 +138,9 @@ vn_status vn_plan_check(const vn_plan *plan, const vn_reporter *reporter, vn_err
     char remedy[64] = "a smaller --range or a smaller network";
     if (plan->largest_batch)
         snprintf(remedy, sizeof remedy, "--batch %zu", plan->largest_batch);
-    return VN_FAIL(error, VN_NO_MEMORY, "batch %zu does not fit in %zu MiB of memory: the minimum is %zu MiB. "
-                   "Use --memory %zuM, or %s%s", request->batch, request->budget / VN_MIB, plan->minimum / VN_MIB,
-                   plan->minimum / VN_MIB, request->checkpointing == VN_CHECKPOINT_NONE ? "--checkpoint auto, or " : "",
-                   remedy);
+    return VN_FAIL(error, VN_NO_MEMORY,
+                   "batch %zu does not fit in %zu MiB of memory: the minimum is %zu MiB. "
+                   "Use --memory %zuM, or %s%s",
+                   request->batch, request->budget / VN_MIB, plan->minimum / VN_MIB, plan->minimum / VN_MIB,
+                   request->checkpointing == VN_CHECKPOINT_NONE ? "--checkpoint auto, or " : "", remedy);
 }

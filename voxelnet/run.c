@@ -11,7 +11,8 @@
 
 #include "core/clock.h"
 
-static const char log_header[] = "step,loss,score_loss,box_loss,direction_loss,gradient_norm,rate,scans,parts,seconds\n";
+static const char log_header[] =
+    "step,loss,score_loss,box_loss,direction_loss,gradient_norm,rate,scans,parts,seconds\n";
 
 static bool has_contents(const vn_path *path)
 {
@@ -31,13 +32,15 @@ vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *er
     /* A run's first act is to save a checkpoint, so other files without one are not ours to replace. */
     run->has_checkpoint = access(run->checkpoint.text, F_OK) == 0;
     if (run->has_checkpoint && !resume)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: already holds a run; add --resume to go on with it, or name another folder", folder);
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: already holds a run; add --resume to go on with it, or name another folder", folder);
     if (run->has_checkpoint)
         return vn_checkpoint_read_state(run->checkpoint.text, &run->state, error);
     if (has_contents(&run->model) || has_contents(&run->best) || has_contents(&run->log))
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: holds a model or a log, but no checkpoint to resume; name another folder, and start from "
-                       "the weights with --model", folder);
+                       "the weights with --model",
+                       folder);
     return VN_OK;
 }
 
@@ -117,18 +120,19 @@ static vn_status take_step(loop *s, vn_error *error)
         vn_notice(s->trainer->reporter, "step %zu is skipped: its loss or gradient is not finite", state->step);
 
     char row[256];
-    snprintf(row, sizeof row, "%zu,%.9g,%.6g,%.6g,%.6g,%.6g,%.6g,%zu,%zu,%.4f\n", state->step, vn_loss_total(result.loss),
-             result.loss.score, result.loss.box, result.loss.direction, result.gradient_norm, result.rate, result.scans,
-             result.parts, seconds);
+    snprintf(row, sizeof row, "%zu,%.9g,%.6g,%.6g,%.6g,%.6g,%.6g,%zu,%zu,%.4f\n", state->step,
+             vn_loss_total(result.loss), result.loss.score, result.loss.box, result.loss.direction,
+             result.gradient_norm, result.rate, result.scans, result.parts, seconds);
     VN_TRY(append_to_log(s, row, error));
     if (s->hooks->report)
         VN_TRY(s->hooks->report(s->hooks->context, state, &result, seconds, error));
 
     if (state->diverged_steps >= VN_MAX_DIVERGED_STEPS)
-        return VN_FAIL(error, VN_BAD_INPUT,
-                       "%s: %zu steps in a row were not finite, so the run stops; its last checkpoint is whole. Look at "
-                       "the data with `voxelnet check`, or lower optimiser.rate",
-                       s->run->folder.text, state->diverged_steps);
+        return VN_FAIL(
+            error, VN_BAD_INPUT,
+            "%s: %zu steps in a row were not finite, so the run stops; its last checkpoint is whole. Look at "
+            "the data with `voxelnet check`, or lower optimiser.rate",
+            s->run->folder.text, state->diverged_steps);
     return VN_OK;
 }
 
@@ -183,7 +187,8 @@ vn_status vn_run_train(vn_run *run, vn_trainer *trainer, const vn_run_hooks *hoo
     VN_TRY(vn_folder_make(run->folder.text, error));
 
     /* It counts as unsaved from the start: the last run may have died between its checkpoint and its model. */
-    loop s = {.run = run, .state = &run->state, .trainer = trainer, .hooks = hooks, .saved_at = vn_now(), .unsaved = true};
+    loop s = {
+        .run = run, .state = &run->state, .trainer = trainer, .hooks = hooks, .saved_at = vn_now(), .unsaved = true};
     s.log = open(run->log.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (s.log < 0)
         return vn_io_error(run->log.text, "create", error);

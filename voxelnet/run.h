@@ -11,7 +11,9 @@
 #include "voxelnet/checkpoint.h"
 
 /* So many steps in a row that are not finite end a run. */
-enum { VN_MAX_DIVERGED_STEPS = 5 };
+enum {
+    VN_MAX_DIVERGED_STEPS = 5
+};
 
 typedef struct {
     vn_path folder, checkpoint, model, best, log;
@@ -27,8 +29,7 @@ typedef struct {
     vn_status (*report)(void *context, const vn_run_state *state, const vn_step_result *result, double seconds,
                         vn_error *error);
     /* Scores the model; higher is better, and NAN means that it was told to stop. It may use the trainer's arena. */
-    vn_status (*validate)(void *context, const vn_run_state *state, double *score,
-                          vn_error *error);
+    vn_status (*validate)(void *context, const vn_run_state *state, double *score, vn_error *error);
     bool (*should_stop)(void *context);
     void *context;
     double save_every; /* seconds */

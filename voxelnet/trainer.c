@@ -28,8 +28,6 @@ vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame
     trainer->first_object = vn_pool_take(&trainer->pool, plan->request.batch + 1, sizeof(size_t));
     VN_TRY(vn_pool_status(&trainer->pool, error));
     vn_pool_touch(&trainer->pool);
-    vn_pool_touch(&trainer->runner.pool);
-    vn_pool_touch(&trainer->runner.executor.pool);
 
     const vn_device *device = &trainer->runner.executor.device;
     VN_TRY(vn_optimiser_create(&trainer->optimiser, &model->config.optimiser, device,
@@ -74,8 +72,9 @@ static vn_status load_part(vn_trainer *trainer, part *scans, vn_error *error)
         vn_point_counts counts;
         scans->fits = vn_voxeliser_add(&trainer->runner.voxeliser, &frame.cloud, SIZE_MAX, &counts);
         if (counts.thinned && !trainer->told_of_thinning) {
-            vn_notice(trainer->reporter, "scan %s has more than voxels.max_count, %zu, voxels. Such scans are thinned evenly",
-                      frame.name, trainer->model->config.voxels.max_count);
+            vn_notice(trainer->reporter,
+                      "scan %s has more than voxels.max_count, %zu, voxels. Such scans are thinned evenly", frame.name,
+                      trainer->model->config.voxels.max_count);
             trainer->told_of_thinning = true;
         }
     }
@@ -143,8 +142,8 @@ static vn_status run_batch(vn_trainer *trainer, size_t step, vn_step_result *res
         if (fits)
             accumulate_gradients(trainer, scans.count, result);
         else
-            vn_notice(trainer->reporter, "step %zu: scan %s is skipped: even alone it needs %zu MiB more memory", step + 1,
-                      scans.last_name,
+            vn_notice(trainer->reporter, "step %zu: scan %s is skipped: even alone it needs %zu MiB more memory",
+                      step + 1, scans.last_name,
                       vn_divide_up(trainer->runner.executor.schedule.arena_bytes - trainer->arena.bytes, VN_MIB));
         scans.first += scans.count;
         scans.count = (size_t)(end - scans.first);
@@ -161,10 +160,11 @@ vn_status vn_trainer_step(vn_trainer *trainer, size_t step, size_t steps, vn_ste
     VN_TRY(run_batch(trainer, step, result, error));
 
     if (result->parts > 1 && !trainer->told_of_splitting) {
-        vn_notice(trainer->reporter,
-                  "step %zu: the batch is larger than planned for, and is split into %zu with accumulated gradients. Its "
-                  "norm statistics differ from the whole batch's. The log counts the parts of later steps",
-                  step + 1, result->parts);
+        vn_notice(
+            trainer->reporter,
+            "step %zu: the batch is larger than planned for, and is split into %zu with accumulated gradients. Its "
+            "norm statistics differ from the whole batch's. The log counts the parts of later steps",
+            step + 1, result->parts);
         trainer->told_of_splitting = true;
     }
 

@@ -33,9 +33,9 @@ typedef struct {
     vn_loss loss;         /* the mean over `scans`; NAN if there were none */
     double gradient_norm; /* before clipping */
     double rate;
-    size_t scans;   /* fewer than the batch if some could not fit even alone */
-    size_t parts;   /* more than 1 if the batch was split */
-    bool diverged;  /* the loss or the gradient was not finite, and the weights are as they were */
+    size_t scans;  /* fewer than the batch if some could not fit even alone */
+    size_t parts;  /* more than 1 if the batch was split */
+    bool diverged; /* the loss or the gradient was not finite, and the weights are as they were */
     double flops;
 } vn_step_result;
 

@@ -58,6 +58,12 @@ void vn_metric_reset(vn_metric *metric)
     }
 }
 
+/* Sorting may copy the outcomes. */
+size_t vn_metric_bytes(size_t detections)
+{
+    return sizeof(vn_metric) + 2 * detections * sizeof(vn_outcome);
+}
+
 vn_status vn_metric_create(const vn_metric_settings *settings, vn_metric **metric, vn_error *error)
 {
     *metric = NULL;

@@ -79,6 +79,9 @@ typedef struct vn_metric vn_metric;
 /* Whether KITTI's metric scores any of these classes. */
 bool vn_kitti_scores_any(const vn_class_list *classes);
 
+/* The most that a metric holds, once it has been given so many detections in all. */
+size_t vn_metric_bytes(size_t detections);
+
 vn_status vn_metric_create(const vn_metric_settings *settings, vn_metric **metric, vn_error *error);
 
 /* Keeps a few bytes per object, and neither argument. After a failure the metric can only be reset or freed. */

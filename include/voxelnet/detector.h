@@ -51,7 +51,8 @@ typedef struct {
 typedef struct vn_detector vn_detector;
 
 /* The least `memory` that is accepted with the other options. It is what an empty scan needs. */
-vn_status vn_detector_least_memory(const vn_model *model, const vn_detector_options *options, size_t *bytes, vn_error *error);
+vn_status vn_detector_least_memory(const vn_model *model, const vn_detector_options *options, size_t *bytes,
+                                   vn_error *error);
 
 vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
                              vn_error *error);

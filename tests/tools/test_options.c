@@ -43,7 +43,7 @@ TEST(a_default_does_not_count_as_given)
 {
     assert_ok(PARSE("a"));
     assert_int_equal(options.beams, 64);
-    assert_int_equal(options.checkpoint, CHECKPOINT_AUTO);
+    assert_int_equal(options.checkpoint, VN_CHECKPOINT_AUTO);
     for (size_t option = 0; option < OPTION_COUNT; option++)
         assert_false(options.given[option]);
 }
@@ -63,7 +63,7 @@ TEST(lists_choices_and_the_largest_seed_are_read_whole)
                     "--classes", "Car, traffic cone", "--classes", "Bus", "--iou", "Car=0.7, Bus = 0.6,0.25",
                     "--paste-from", "a.zip", "--paste-from", "b.zip"));
     assert_memory_equal(options.range, ((double[]){-10, -20.5, -3, 40, 20.5, 1}), sizeof options.range);
-    assert_int_equal(options.checkpoint, CHECKPOINT_BLOCK);
+    assert_int_equal(options.checkpoint, VN_CHECKPOINT_BLOCK);
     assert_true(options.seed == UINT64_MAX);
     assert_int_equal(options.classes.count, 3);
     assert_string_equal(options.classes.names[1], "traffic cone");
