@@ -3,24 +3,24 @@
 vn_status vn_validation_select(const vn_dataset *data, const vn_split *training, const vn_options *options,
                                vn_console *console, vn_split **val, vn_error *error)
 {
-    vn_split_request request = {options->val_split, VN_SPLIT_VAL, .scans = true, .labels = true,
-                                .skip_unreadable = true};
-    vn_status status = vn_dataset_select(data, &request, val, error);
-    if (status == VN_BAD_INPUT && !options->val_split) {
-        vn_notice(&console->reporter, "the model will not be scored: %s", error->message);
-        return VN_OK;
-    }
-    VN_TRY(status);
+    vn_split_request request = {options->val_split,      VN_SPLIT_VAL,
+                                .scans = true,           .labels = true,
+                                .skip_unreadable = true, .may_be_empty = !options->val_split};
+    VN_TRY(vn_dataset_select(data, &request, val, error));
 
     size_t shared = vn_split_overlap(training, *val);
-    if (shared > 0) {
+    if (shared > 0)
         vn_notice(&console->reporter,
                   "%zu of the val frames are training frames too. A score on them would mislead, so the model will not "
                   "be scored",
                   shared);
-        vn_split_close(*val);
-        *val = NULL;
-    }
+    else if (vn_split_about(*val)->frame_count == 0)
+        vn_notice(&console->reporter, "the data has none of the val list's frames, so the model will not be scored");
+    else
+        return VN_OK;
+
+    vn_split_close(*val);
+    *val = NULL;
     return VN_OK;
 }
 
