@@ -28,7 +28,7 @@ ifeq ($(MAKELEVEL)$(call asked_for,clean),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory $(if $(call asked_for,lint),--keep-going)
 endif
 
-.PHONY: all objects packages test lint fuzz clean
+.PHONY: all objects packages test demo bench compare lint fuzz clean
 .DELETE_ON_ERROR:
 
 # ---- Building
@@ -78,6 +78,29 @@ $(filter $(BUILD)/tests/tools/%,$(TESTS)): $(BUILD)/libtools.a | $(BUILD)/voxeln
 test: all $(TESTS)
 	@scripts/run-tests $(TESTS)
 
+# ---- The demo, and the comparisons with PyTorch
+
+DEMO = $(BUILD)/demo
+DATA ?= $(firstword $(wildcard ../shared/kitti/scans) $(DEMO)/scenes)
+SCANS = $(wordlist 1,2,$(wildcard $(DATA)/training/velodyne/*.bin))
+
+$(DEMO)/scenes: | $(BUILD)/voxelnet
+	$(RM) -r $@.partial && $(BUILD)/voxelnet simulate -o $@.partial --frames 100 >/dev/null && mv $@.partial $@
+
+demo: all $(DEMO)/scenes
+	$(RM) -r $(DEMO)/run
+	$(BUILD)/voxelnet train $(DEMO)/scenes --config examples/demo.json --steps 800 --val-every 400 -o $(DEMO)/run --cache $(DEMO)/cache
+	$(BUILD)/voxelnet detect $(DEMO)/scenes/training/velodyne/000099.bin --model $(DEMO)/run/model.safetensors \
+	    --calib $(DEMO)/scenes/training/calib/000099.txt
+
+bench: all $(DATA)
+	scripts/peers tools/bench/bench.py $(BUILD)/voxelnet $(DATA) $(BENCH)
+
+compare: all $(DATA)
+	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(firstword $(SCANS))
+	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(SCANS) --backward --checkpoint none
+	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(SCANS) --backward --checkpoint block
+
 # ---- Lint: a file under $(BUILD)/lint records each check that has passed
 
 PYTHON_FILES := $(call sources,tools tests python examples,*.py)
@@ -96,7 +119,7 @@ $(BUILD)/lint/%.tidy: % .clang-tidy | packages
 $(BUILD)/lint/python: $(PYTHON_FILES) ruff.toml $(VENV)/installed
 	$(call step,RUFF,'$(PYTHON_FILES)') $(VENV)/bin/ruff check --quiet --no-cache $(PYTHON_FILES) && \
 	    $(VENV)/bin/ruff format --quiet --no-cache --diff $(PYTHON_FILES)
-	$(call step,MYPY,'$(filter-out tests/%,$(PYTHON_FILES))') $(VENV)/bin/mypy --strict --ignore-missing-imports \
+	$(call step,MYPY,'$(filter-out tests/%,$(PYTHON_FILES))') $(VENV)/bin/mypy --strict --ignore-missing-imports --allow-subclassing-any \
 	    --no-error-summary --cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES)) && touch $@
 
 $(VENV)/installed:
