@@ -70,6 +70,7 @@ typedef struct {
     size_t scanless;   /* no scan, where scans were asked for */
     size_t unlabelled; /* no label file, where labels were asked for */
     size_t unreadable;
+    size_t held_out; /* in the train list, but in the val list too */
 } vn_split_summary;
 
 const vn_split_summary *vn_split_about(const vn_split *split);
@@ -96,6 +97,11 @@ vn_status vn_split_read_camera(const vn_split *split, size_t frame, vn_camera *c
 
 /* The number of frames that two splits of one data set have in common. */
 size_t vn_split_overlap(const vn_split *a, const vn_split *b);
+
+/* Sets listed[frame] for each frame of `split` whose id is in a list of that name, if there is one. The split may be of
+ * another data set: this goes by the list's text, whether or not `dataset` has those frames. */
+vn_status vn_dataset_mark_listed(const vn_dataset *dataset, const char *name, const vn_split *split, bool *listed,
+                                 vn_error *error);
 
 /* A detector's results: ID.txt or ID.json for each frame, in a folder or an archive, under any wrapper folders. */
 typedef struct vn_results vn_results;

@@ -2,11 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "core/box.h"
 #include "datasets/ground.h"
-#include "datasets/store/index.h"
 
 /* A box that turns most points away with one comparison. */
 typedef struct {
@@ -33,42 +31,6 @@ static size_t count_inside(const vn_sample *sample, const vn_box *box)
     for (size_t i = 0; i < sample->point_count; i++)
         count += holds(&place, &sample->points[i]);
     return count;
-}
-
-/* Goes by the list's text and not by a val split, which would lack the ids that only the other data set has. */
-static vn_status mark_val_list(const vn_dataset *dataset, const vn_ids *ids, bool *is_val, vn_error *error)
-{
-    const vn_catalog *catalog = &dataset->catalog;
-    for (size_t i = 0; i < dataset->list_count; i++) {
-        const vn_entry *list = dataset->lists[i];
-        if (strcasecmp(vn_cache_string(&catalog->cache, list->id), "val") != 0)
-            continue;
-
-        vn_bytes text;
-        vn_absent_ids absent;
-        VN_TRY(vn_catalog_load(catalog, list, &text, error));
-        vn_status status = vn_ids_parse(vn_catalog_name(catalog, list).text, &text, ids, is_val, &absent, error);
-        free(text.data);
-        VN_TRY(status);
-    }
-    return VN_OK;
-}
-
-static vn_status mark_val_frames(const vn_paste_options *options, bool *is_val, vn_error *error)
-{
-    vn_ids ids = {.count = vn_split_about(options->split)->frame_count};
-    ids.items = vn_allocate(ids.count, sizeof *ids.items, error);
-    if (!ids.items)
-        return VN_NO_MEMORY;
-    for (size_t frame = 0; frame < ids.count; frame++)
-        ids.items[frame] = vn_split_frame(options->split, frame).id;
-
-    vn_status status = VN_OK;
-    for (size_t i = 0; i < VN_COUNT(options->guards) && status == VN_OK; i++)
-        if (options->guards[i])
-            status = mark_val_list(options->guards[i], &ids, is_val, error);
-    free(ids.items);
-    return status;
 }
 
 static vn_status index_frame(vn_paster *paster, size_t frame, size_t min_points, size_t *capacity, vn_error *error)
@@ -142,7 +104,9 @@ vn_status vn_paster_index(const vn_paste_options *options, const vn_reporter *re
     paster->donor = vn_sample_take(&paster->pool, about->max_points, about->max_labels);
     bool *is_val = vn_pool_take(&paster->pool, about->frame_count, sizeof *is_val);
     VN_TRY(vn_pool_status(&paster->pool, error));
-    VN_TRY(mark_val_frames(options, is_val, error));
+    for (size_t i = 0; i < VN_COUNT(options->guards); i++)
+        if (options->guards[i])
+            VN_TRY(vn_dataset_mark_listed(options->guards[i], "val", options->split, is_val, error));
 
     size_t capacity = 0;
     vn_status status = VN_OK;

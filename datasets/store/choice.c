@@ -152,16 +152,34 @@ static vn_status choose_named(vn_choice *choice, const char *name, vn_error *err
     return no_such_split(dataset, name, error);
 }
 
-static vn_status mark_list(const vn_choice *choice, const vn_entry *list, bool *listed, vn_error *error)
+static vn_status mark_list(const vn_catalog *catalog, const vn_entry *list, const vn_ids *ids, bool *listed,
+                           vn_error *error)
 {
-    const vn_catalog *catalog = &choice->dataset->catalog;
     vn_bytes text;
     VN_TRY(vn_catalog_load(catalog, list, &text, error));
 
     vn_absent_ids absent;
     const vn_path name = vn_catalog_name(catalog, list);
-    vn_status status = vn_ids_parse(name.text, &text, &choice->shelf->ids, listed, &absent, error);
+    vn_status status = vn_ids_parse(name.text, &text, ids, listed, &absent, error);
     free(text.data);
+    return status;
+}
+
+vn_status vn_dataset_mark_listed(const vn_dataset *dataset, const char *name, const vn_split *split, bool *listed,
+                                 vn_error *error)
+{
+    vn_ids ids = {.count = vn_split_about(split)->frame_count};
+    ids.items = vn_allocate(ids.count, sizeof *ids.items, error);
+    if (!ids.items)
+        return VN_NO_MEMORY;
+    for (size_t frame = 0; frame < ids.count; frame++)
+        ids.items[frame] = vn_split_frame(split, frame).id;
+
+    vn_status status = VN_OK;
+    for (size_t i = 0; i < dataset->list_count && status == VN_OK; i++)
+        if (strcasecmp(list_name(dataset, dataset->lists[i]), name) == 0)
+            status = mark_list(&dataset->catalog, dataset->lists[i], &ids, listed, error);
+    free(ids.items);
     return status;
 }
 
@@ -169,7 +187,8 @@ static vn_status mark_list(const vn_choice *choice, const vn_entry *list, bool *
 static vn_status hold_out(vn_choice *choice, const vn_entry *list, size_t *count, vn_error *error)
 {
     bool *listed = vn_allocate(choice->shelf->ids.count, sizeof(bool), error);
-    vn_status status = listed ? mark_list(choice, list, listed, error) : VN_NO_MEMORY;
+    vn_status status =
+        listed ? mark_list(&choice->dataset->catalog, list, &choice->shelf->ids, listed, error) : VN_NO_MEMORY;
 
     for (size_t i = 0; status == VN_OK && i < choice->shelf->ids.count; i++) {
         *count += choice->chosen[i] && listed[i];
@@ -199,6 +218,7 @@ static vn_status choose_usual(vn_choice *choice, vn_usual_split usual, vn_error 
     size_t count = 0;
     VN_TRY(hold_out(choice, held_out, &count, error));
     choice->holds_out = count > 0;
+    choice->summary.held_out = list ? count : 0;
     if (list && count > 0)
         vn_notice(reporter_of(choice), "%s: frames left out for being in the val list too: %zu", choice->origin.text,
                   count);
