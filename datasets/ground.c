@@ -205,8 +205,7 @@ static double scale_for(double peak)
     return ceil(peak / unit) * unit;
 }
 
-static bool check_intensity(const vn_sensor *sensor, const char *name, const vn_cloud *cloud,
-                            const vn_reporter *reporter)
+vn_intensities vn_intensities_of(const vn_cloud *cloud, const vn_sensor *sensor)
 {
     double peak = 0;
     size_t too_bright = 0;
@@ -221,13 +220,20 @@ static bool check_intensity(const vn_sensor *sensor, const char *name, const vn_
     /* A few reflectors may pass the scale, and a dull scan stay well under it. */
     bool scale_too_small = too_bright > cloud->count / 100;
     bool scale_too_large = peak > 0 && peak < sensor->intensity_scale / 20 && scale_for(peak) < sensor->intensity_scale;
-    if (!scale_too_small && !scale_too_large)
+    return (vn_intensities){peak, scale_too_small || scale_too_large ? scale_for(peak) : sensor->intensity_scale};
+}
+
+static bool check_intensity(const vn_sensor *sensor, const char *name, const vn_cloud *cloud,
+                            const vn_reporter *reporter)
+{
+    vn_intensities seen = vn_intensities_of(cloud, sensor);
+    if (seen.scale == sensor->intensity_scale)
         return false;
 
     vn_notice(reporter,
               "%s: intensities reach %g, but are read on a scale of 0 to %g, so objects will be missed; "
               "give --intensity-scale %g, or the sensor's largest value if you know it",
-              name, peak, sensor->intensity_scale, scale_for(peak));
+              name, seen.peak, sensor->intensity_scale, seen.scale);
     return true;
 }
 

@@ -20,6 +20,13 @@ vn_ground vn_ground_of(const vn_cloud *cloud, const vn_sensor *sensor);
 
 double vn_ground_z(const vn_ground *ground, double x, double y);
 
+typedef struct {
+    double peak;  /* as stored */
+    double scale; /* the vn_sensor.intensity_scale to give: the stated one, if that fits */
+} vn_intensities;
+
+vn_intensities vn_intensities_of(const vn_cloud *cloud, const vn_sensor *sensor);
+
 /* The notices that have been sent. Start from {0} and keep it from scan to scan, to be told once. */
 typedef struct {
     bool height, intensity;

@@ -201,8 +201,8 @@ static vn_status check_labels(const vn_sample_reader *reader, const vn_reporter 
     const char *others = tally.counts[LISTED_NAMES] ? " and others" : "";
     if (tally.matched == 0 && tally.unmatched > 0)
         return VN_FAIL(error, VN_BAD_INPUT,
-                       "no label matches a class, so there is nothing to learn; name the labels' classes in a "
-                       "configuration and give it with --config. The classes are %s; the labels are %s%s",
+                       "no label matches a class, so there is nothing to learn; name the labels' classes with "
+                       "--classes A,B,C, which fits their anchors. The classes are %s; the labels are %s%s",
                        listing_of(&reader->classes, NULL).message, unknown.message, others);
 
     if (tally.unmatched > 0)

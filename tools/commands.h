@@ -12,6 +12,7 @@ typedef struct {
     vn_status (*run)(const vn_options *options, vn_console *console, vn_error *error);
 } vn_command;
 
+extern const vn_command vn_check_command;
 extern const vn_command vn_detect_command;
 extern const vn_command vn_eval_command;
 extern const vn_command vn_info_command;

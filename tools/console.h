@@ -48,6 +48,9 @@ json_t *vn_json_float(float value);
 /* A string. If `text` is not UTF-8, as a file's name need not be, its bytes above 127 are spelled \xNN. */
 json_t *vn_json_text(const char *text);
 
+/* `array` with `item` added. It takes both references, and gives NULL if either is NULL or memory runs out. */
+json_t *vn_json_append(json_t *array, json_t *item);
+
 /* Prints `object` on standard output as one flushed line, and releases it. NULL is a failed allocation, so that a call
  * of json_pack can stand as the argument. */
 vn_status vn_print_json(vn_console *console, json_t *object, vn_error *error);

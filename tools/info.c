@@ -3,6 +3,7 @@
 
 #include "datasets/points/points.h"
 #include "tools/commands.h"
+#include "tools/model_info.h"
 
 /* Of the points with finite x, y and z. What has no value, as in an empty cloud, is NAN. */
 typedef struct {
@@ -88,7 +89,8 @@ static vn_status describe_cloud(const char *path, const vn_options *options, vn_
 static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
 {
     for (size_t i = 0; i < options->operand_count; i++) {
-        VN_TRY(describe_cloud(options->operands[i], options, console, error));
+        const char *path = options->operands[i];
+        VN_TRY((vn_is_model(path) ? vn_describe_model : describe_cloud)(path, options, console, error));
         VN_TRY(vn_flush_output(error));
     }
     return VN_OK;
@@ -97,10 +99,11 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
 const vn_command vn_info_command = {
     .usage.name = "info",
     .usage.operands = "FILE...",
-    .usage.summary = "describe a point cloud",
+    .usage.summary = "describe a point cloud or a model",
     .usage.help = "Describes point clouds as they are stored: .bin, .pcd.bin, .pcd, .ply, .npy,\n"
-                  ".xyz, .txt or .csv.\n\n"
-                  "  voxelnet info scan.pcd\n",
-    .usage.optional = {OPTION_JSON},
+                  ".xyz, .txt or .csv. Describes a model, or a run's folder, and verifies its\n"
+                  "tensors. --preset or --config says which network a file of bare weights is.\n\n"
+                  "  voxelnet info scan.pcd run/best.safetensors\n",
+    .usage.optional = {OPTION_PRESET, OPTION_CONFIG, OPTION_JSON},
     .run = run,
 };

@@ -6,6 +6,7 @@
 
 #include "tools/budget.h"
 #include "tools/data.h"
+#include "tools/fit.h"
 #include "tools/validation.h"
 
 typedef struct {
@@ -35,6 +36,20 @@ static vn_status check_same_config(const vn_run *run, const vn_config *stored, c
     return status;
 }
 
+/* What --classes would make of `asked`, with the anchors that were fitted when the run began. */
+static vn_status resume_classes(const preparation *p, const vn_config *stored, vn_config *asked, vn_error *error)
+{
+    const vn_class_list *names = &p->options->classes;
+    bool same = names->count == stored->class_count;
+    for (size_t i = 0; same && i < names->count; i++)
+        same = vn_same_class(names->names[i], stored->classes[i].name);
+    if (!same)
+        return refuse_change(&p->training->run, "list of classes", error);
+
+    vn_config_take_classes(asked, stored->classes, stored->class_count);
+    return VN_OK;
+}
+
 /* A resumed run has its own configuration. The options that it was started with may be given again, or left out. */
 static vn_status resume_model(const preparation *p, vn_error *error)
 {
@@ -49,6 +64,8 @@ static vn_status resume_model(const preparation *p, vn_error *error)
     vn_config asked = stored;
     if (options->config)
         VN_TRY(vn_config_load(options->config, &asked, error));
+    if (options->classes.count)
+        VN_TRY(resume_classes(p, &stored, &asked, error));
     VN_TRY(vn_config_adjust(options, &asked, error));
     VN_TRY(check_same_config(run, &stored, &asked, error));
     if (options->preset && !options->model && strcasecmp(options->preset, stored.name) != 0)
@@ -58,6 +75,8 @@ static vn_status resume_model(const preparation *p, vn_error *error)
 
 static vn_status start_model(const preparation *p, vn_model_choice *choice, vn_error *error)
 {
+    if (p->options->classes.count)
+        VN_TRY(vn_fit_new_classes(p->training->split, &p->options->classes, &choice->config, error));
     return vn_model_start(p->options, choice, p->options->seed, p->console, &p->training->model, error);
 }
 

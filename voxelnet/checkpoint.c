@@ -5,8 +5,6 @@
 
 #include "core/schema.h"
 
-static const char state_key[] = "voxelnet.run";
-
 #define COUNT(member, least, most) VN_FIELD(vn_run_state, member, VN_FIELD_COUNT), .low = (least), .high = (most)
 
 static const vn_field state_fields[] = {
@@ -45,7 +43,7 @@ vn_status vn_checkpoint_save(const char *path, const vn_trainer *trainer, const 
         return VN_NO_MEMORY;
 
     vn_model_extras extras = optimiser_sets(trainer);
-    extras.key = state_key;
+    extras.key = VN_RUN_STATE_KEY;
     extras.text = text;
     vn_status status = vn_model_save(trainer->model, path, &extras, error);
     free(text);
@@ -54,7 +52,7 @@ vn_status vn_checkpoint_save(const char *path, const vn_trainer *trainer, const 
 
 static vn_status parse_state(const vn_safetensors *file, vn_run_state *state, vn_error *error)
 {
-    const char *text = vn_safetensors_metadata(file, state_key);
+    const char *text = vn_safetensors_metadata(file, VN_RUN_STATE_KEY);
     if (!text)
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is no checkpoint: it has no run's state", file->file.path);
 

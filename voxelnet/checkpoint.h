@@ -5,6 +5,9 @@
 
 #include "voxelnet/trainer.h"
 
+/* Of the metadata that holds the state. */
+#define VN_RUN_STATE_KEY "voxelnet.run"
+
 typedef struct {
     /* What was asked for. */
     uint64_t seed;

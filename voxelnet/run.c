@@ -24,7 +24,7 @@ vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *er
 {
     *run = (vn_run){0};
     VN_TRY(vn_path_format(&run->folder, error, "%s", folder));
-    VN_TRY(vn_path_format(&run->checkpoint, error, "%s/checkpoint.safetensors", folder));
+    VN_TRY(vn_path_format(&run->checkpoint, error, "%s/" VN_CHECKPOINT_FILE, folder));
     VN_TRY(vn_path_format(&run->model, error, "%s/model.safetensors", folder));
     VN_TRY(vn_path_format(&run->best, error, "%s/best.safetensors", folder));
     VN_TRY(vn_path_format(&run->log, error, "%s/log.csv", folder));

@@ -10,6 +10,8 @@
 
 #include "voxelnet/checkpoint.h"
 
+#define VN_CHECKPOINT_FILE "checkpoint.safetensors"
+
 /* So many steps in a row that are not finite end a run. */
 enum {
     VN_MAX_DIVERGED_STEPS = 5

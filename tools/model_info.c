@@ -1,0 +1,144 @@
+#include "tools/model_info.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tools/models.h"
+#include "voxelnet/run.h"
+
+typedef struct {
+    const char *path;
+    size_t tensors;
+    uint64_t bytes;
+    vn_model *model;  /* NULL if nothing says which network the tensors are for */
+    vn_run_state run; /* zeros, unless the file is a checkpoint */
+} model_file;
+
+static bool is_folder(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+bool vn_is_model(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return is_folder(path) || (extension && strcasecmp(extension, ".safetensors") == 0);
+}
+
+static vn_status read_header(model_file *file, vn_error *error)
+{
+    vn_safetensors opened;
+    vn_status status = vn_safetensors_open(file->path, &opened, error);
+    file->tensors = json_object_size(opened.header) - (json_object_get(opened.header, "__metadata__") != NULL);
+    file->bytes = opened.file.size;
+    bool has_state = vn_safetensors_metadata(&opened, VN_RUN_STATE_KEY) != NULL;
+    vn_safetensors_close(&opened);
+
+    return status == VN_OK && has_state ? vn_checkpoint_read_state(file->path, &file->run, error) : status;
+}
+
+static vn_status read_model(model_file *file, const vn_options *options, vn_console *console, vn_error *error)
+{
+    vn_config config;
+    bool found = false;
+    VN_TRY(vn_model_read_config(file->path, &config, &found, error));
+    if (!found && !options->preset && !options->config)
+        return VN_OK;
+
+    vn_options as_model = *options;
+    as_model.model = file->path;
+    return vn_model_open(&as_model, console, &file->model, error);
+}
+
+static json_t *network_json(const vn_model *model, vn_error *error)
+{
+    const vn_config *config = &model->config;
+    char *text = vn_config_print(config, false, error);
+    json_t *whole = text ? json_loads(text, 0, NULL) : NULL;
+    free(text);
+
+    json_t *classes = json_array();
+    for (size_t i = 0; i < config->class_count; i++)
+        classes = vn_json_append(classes, json_string(config->classes[i].name));
+
+    const vn_grid grid = vn_config_grid(config);
+    return json_pack("{ss so sO s[III] sO sI so}", "name", config->name, "classes", classes, "range",
+                     json_object_get(whole, "range"), "grid", (json_int_t)grid.padded[VN_X],
+                     (json_int_t)grid.padded[VN_Y], (json_int_t)grid.padded[VN_Z], "sensor",
+                     json_object_get(whole, "sensor"), "parameters", (json_int_t)model->network.graph.parameter_count,
+                     "config", whole);
+}
+
+static json_t *file_json(const model_file *file, vn_error *error)
+{
+    json_t *json = json_pack("{so sI sI}", "file", vn_json_text(file->path), "tensors", (json_int_t)file->tensors,
+                             "bytes", (json_int_t)file->bytes);
+    bool failed =
+        file->run.steps && json_object_update_new(json, json_pack("{sI sI}", "step", (json_int_t)file->run.step,
+                                                                  "steps", (json_int_t)file->run.steps));
+    failed |=
+        json_object_update_new(json, file->model ? network_json(file->model, error) : json_pack("{sn}", "config")) != 0;
+    if (failed)
+        json_decref(json);
+    return failed ? NULL : json;
+}
+
+static void print_network(const vn_model *model)
+{
+    const vn_config *config = &model->config;
+    printf("  name       %s\n", config->name);
+    for (const vn_class_config *class = config->classes; class < config->classes + config->class_count; class ++)
+        printf("  %-10s %s: anchors of %g x %g x %g m, at z = %g\n", class == config->classes ? "classes" : "",
+               class->name, class->size[0], class->size[1], class->size[2], class->z);
+
+    const double *range = config->range;
+    const double *voxel = config->voxels.size;
+    const vn_sensor *sensor = &config->sensor;
+    const vn_grid grid = vn_config_grid(config);
+    printf("  range      x %g to %g, y %g to %g, z %g to %g\n", range[0], range[3], range[1], range[4], range[2],
+           range[5]);
+    printf("  grid       %zu x %zu x %zu voxels of %g x %g x %g m\n", grid.padded[VN_X], grid.padded[VN_Y],
+           grid.padded[VN_Z], voxel[0], voxel[1], voxel[2]);
+    printf("  sensor     height %g m, rotation %g,%g,%g, intensity 0 to %g\n", sensor->height, sensor->rotation[0],
+           sensor->rotation[1], sensor->rotation[2], sensor->intensity_scale);
+    printf("  parameters %zu, verified\n", model->network.graph.parameter_count);
+}
+
+static void print_file(const model_file *file)
+{
+    printf("%s\n  file       %zu tensors, %s\n", file->path, file->tensors, vn_size_text((size_t)file->bytes).text);
+    if (file->run.steps)
+        printf("  step       %zu of %zu\n", file->run.step, file->run.steps);
+    if (file->model)
+        print_network(file->model);
+    else
+        printf("  network    not stated; name it with --preset or --config to verify the tensors\n");
+}
+
+vn_status vn_describe_model(const char *path, const vn_options *options, vn_console *console, vn_error *error)
+{
+    model_file file = {.path = path};
+    vn_path checkpoint;
+    if (is_folder(path)) {
+        VN_TRY(vn_path_format(&checkpoint, error, "%s/" VN_CHECKPOINT_FILE, path));
+        if (access(checkpoint.text, F_OK) != 0)
+            return VN_FAIL(
+                error, VN_BAD_INPUT,
+                "%s: is a folder with no run's checkpoint; name a file, or for a data set use `voxelnet check`", path);
+        file.path = checkpoint.text;
+    }
+    VN_TRY(read_header(&file, error));
+    VN_TRY(read_model(&file, options, console, error));
+
+    vn_status status = VN_OK;
+    if (options->given[OPTION_JSON])
+        status = vn_print_json(console, file_json(&file, error), error);
+    else
+        print_file(&file);
+    vn_model_free(file.model);
+    return status;
+}
