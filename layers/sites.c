@@ -7,7 +7,7 @@ typedef uint64_t line_bits[VN_MAX_EXTENT / VN_WORD_SITES];
 /* The most lines that one sample can occupy. */
 static size_t line_limit(const vn_graph *graph, const vn_layout *layout, size_t voxels)
 {
-    size_t reached = voxels;
+    size_t reached = layout->kind == VN_LAYOUT_DENSE ? SIZE_MAX : voxels;
     if (layout->kind == VN_LAYOUT_CONVOLVED)
         reached = line_limit(graph, &graph->layouts[layout->parent], voxels) * layout->window.kernel[VN_Z] *
                   layout->window.kernel[VN_Y];
