@@ -103,10 +103,17 @@ vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn
                            : vn_detector_run(job->detector, &scan->cloud, &result->detections, error);
     result->seconds = vn_now() - start;
 
-    if (status == VN_OK)
+    if (status == VN_OK) {
         warn_of_points(job, scan, &result->detections.points);
-    else
+    } else if (status == VN_NO_MEMORY && job->borrowed.buffer) {
+        vn_notice(job->reporter,
+                  "%s: is too large to score in the training's memory, so its objects count as missed; `voxelnet eval` "
+                  "will score it",
+                  scan->name);
+        return VN_OK;
+    } else {
         vn_error_prefix(error, "%s", scan->name);
+    }
     return status;
 }
 

@@ -47,6 +47,7 @@ typedef struct {
     double seconds;
 } vn_detection_result;
 
+/* In a trainer's arena, a scan that does not fit has no boxes: it must not end the run. */
 vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn_detection_result *result,
                            vn_error *error);
 
