@@ -130,10 +130,14 @@ static vn_status detect_scan(detect_state *state, const vn_named_cloud *scan, co
 }
 
 /* Reading a scan takes its file, its points, and for a compressed one a copy in between. */
-static size_t reading_bytes(const char *path)
+static vn_status reading_bytes(const char *path, size_t *bytes, vn_error *error)
 {
     struct stat about;
-    return stat(path, &about) == 0 ? 3 * vn_min((size_t)about.st_size, VN_MAX_SCAN_BYTES) : 0;
+    if (stat(path, &about) != 0)
+        return vn_io_error(path, "open", error);
+
+    *bytes = 3 * vn_min((size_t)about.st_size, VN_MAX_SCAN_BYTES);
+    return VN_OK;
 }
 
 /* `held` is the room that the detector leaves for reading. It is made anew when a scan needs more than that. */
@@ -141,8 +145,10 @@ static vn_status detect_file(detect_state *state, const char *path, const vn_cam
                              vn_error *error)
 {
     vn_detection_job *job = &state->job;
-    if (!job->detector || reading_bytes(path) > *held) {
-        *held = reading_bytes(path) + VN_MIB;
+    size_t reading = 0;
+    VN_TRY(reading_bytes(path, &reading, error));
+    if (!job->detector || reading > *held) {
+        *held = reading + VN_MIB;
         VN_TRY(vn_detection_prepare(job, 0, *held, error));
     }
 
