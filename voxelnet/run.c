@@ -75,6 +75,15 @@ static vn_status save(loop *s, vn_error *error)
     return VN_OK;
 }
 
+/* A hook fails between steps, so what has been learnt can still be kept. Ctrl-C on `train | tee` comes this way. */
+static vn_status save_if_failed(loop *s, vn_status hook_status)
+{
+    vn_error ignored;
+    if (hook_status != VN_OK && s->unsaved)
+        save(s, &ignored);
+    return hook_status;
+}
+
 /* Another process may have trained here between vn_run_find and the lock. */
 static vn_status lock_folder(const loop *s, vn_error *error)
 {
@@ -125,7 +134,7 @@ static vn_status take_step(loop *s, vn_error *error)
              result.gradient_norm, result.rate, result.scans, result.parts, seconds);
     VN_TRY(append_to_log(s, row, error));
     if (s->hooks->report)
-        VN_TRY(s->hooks->report(s->hooks->context, state, &result, seconds, error));
+        VN_TRY(save_if_failed(s, s->hooks->report(s->hooks->context, state, &result, seconds, error)));
 
     if (state->diverged_steps >= VN_MAX_DIVERGED_STEPS)
         return VN_FAIL(
@@ -147,7 +156,7 @@ static vn_status validate(loop *s, vn_error *error)
 {
     vn_run_state *state = s->state;
     double score = NAN;
-    VN_TRY(s->hooks->validate(s->hooks->context, state, &score, error));
+    VN_TRY(save_if_failed(s, s->hooks->validate(s->hooks->context, state, &score, error)));
     if (isnan(score))
         return VN_OK;
 

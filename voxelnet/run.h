@@ -26,7 +26,7 @@ typedef struct {
 /* Looks at the folder, and writes nothing. Refuses one that holds a run, unless it is to be resumed and can be. */
 vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *error);
 
-/* Any function may be NULL. */
+/* Any function may be NULL. One that fails ends the run, which is saved first. */
 typedef struct {
     vn_status (*report)(void *context, const vn_run_state *state, const vn_step_result *result, double seconds,
                         vn_error *error);
