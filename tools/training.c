@@ -121,6 +121,11 @@ static vn_status settle_fixed(const preparation *p, vn_error *error)
         return refuse_change(run, "--batch", error);
     if (given[OPTION_NO_AUGMENT] && state->augment)
         return refuse_change(run, "augmentation", error);
+
+    uint64_t val_data = p->training->val ? vn_split_about(p->training->val)->fingerprint : state->val_data;
+    if (state->val_data && val_data != state->val_data)
+        return refuse_change(run, "val split", error);
+    state->val_data = val_data;
     return VN_OK;
 }
 

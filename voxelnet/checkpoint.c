@@ -18,6 +18,7 @@ static const vn_field state_fields[] = {
     {VN_FIELD(vn_run_state, budget_stated, VN_FIELD_FLAG)},
     {COUNT(validate_every, 0, 0x1p53)},
     {VN_FIELD(vn_run_state, data, VN_FIELD_BITS)},
+    {VN_FIELD(vn_run_state, val_data, VN_FIELD_BITS)},
     {COUNT(step, 0, 0x1p53)},
     {COUNT(updates, 0, 0x1p53)},
     {COUNT(diverged_steps, 0, 0x1p53)},

@@ -18,6 +18,7 @@ typedef struct {
     bool budget_stated;    /* by the user, rather than taken from the machine */
     size_t validate_every; /* steps; 0 is never */
     uint64_t data;         /* the frame source's fingerprint */
+    uint64_t val_data;     /* that of the frames that best_score is for; 0 if there are none */
 
     /* How far it has come. */
     size_t step, updates;
