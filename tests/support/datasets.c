@@ -101,9 +101,16 @@ static void keep_notice(void *context, const char *message)
     snprintf(notices + length, sizeof notices - length, "%s\n", message);
 }
 
+static const vn_reporter reporter = {.notice = keep_notice};
+
+const vn_reporter *fresh_reporter(void)
+{
+    notices[0] = '\0';
+    return &reporter;
+}
+
 vn_dataset_options test_options(void)
 {
-    static const vn_reporter reporter = {.notice = keep_notice};
     static vn_path cache;
     cache = scratch_path("cache");
     return (vn_dataset_options){.cache = cache.text, .reporter = &reporter};

@@ -25,7 +25,10 @@ void remove_file(const char *name);
 /* Options with a cache in the scratch folder, whose notices are kept. */
 vn_dataset_options test_options(void);
 
-/* The notices since the last select_from began, one a line. */
+/* Forgets the notices so far, and keeps those that are sent to it. */
+const vn_reporter *fresh_reporter(void);
+
+/* The notices since the last select_from or fresh_reporter, one a line. */
 const char *heard_notices(void);
 
 /* Opens the sources, which end with NULL, selects, and closes the data set. */

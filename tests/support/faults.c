@@ -1,6 +1,7 @@
 #include "tests/support/faults.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -53,7 +54,6 @@ void *__real_aligned_alloc(size_t alignment, size_t size);
 char *__real_strdup(const char *text);
 void __real_free(void *memory);
 ssize_t __real_write(int descriptor, const void *data, size_t size);
-int __real_fsync(int descriptor);
 int __real_rename(const char *from, const char *to);
 
 void *__wrap_malloc(size_t size)
@@ -98,9 +98,10 @@ ssize_t __wrap_write(int descriptor, const void *data, size_t size)
     return -1;
 }
 
+/* No test outlives a power cut, and waiting for the disk would be most of their time. */
 int __wrap_fsync(int descriptor)
 {
-    return fails(FAULT_WRITE) ? -1 : __real_fsync(descriptor);
+    return fails(FAULT_WRITE) || fcntl(descriptor, F_GETFD) < 0 ? -1 : 0;
 }
 
 int __wrap_rename(const char *from, const char *to)

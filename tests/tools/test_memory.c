@@ -1,0 +1,157 @@
+/* `plan`, and the resident size of the commands that take --memory. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tests/support/datasets.h"
+#include "tests/support/runs.h"
+
+#define NETWORK "{" WIDE ", " EAGER "}"
+#define RUN "--batch", "6", "--steps", "2"
+
+static vn_path data;
+
+static int set_up(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < 6; i++) {
+        toy_scene scene = toy_scatter(i, 3000 + 1000 * i, 64);
+        scene.cars[scene.car_count++] = toy_street(i, 0).cars[0];
+        data = put_toy_frame("wide", TOY_OPENPCDET, i, scene);
+    }
+    put_file("000005\n", "wide/ImageSets/val.txt");
+    return 0;
+}
+
+#define plan(...) \
+    voxelnet("plan", data.text, "--config", toy_config_file(NETWORK).text, "--threads", "1", RUN, __VA_ARGS__)
+
+static size_t bytes_at(const command_result *result, const char *key)
+{
+    return (size_t)json_number_at(command_json(result, 0), key);
+}
+
+TEST(the_plan_says_in_words_what_takes_the_memory_and_the_time)
+{
+    static const char *const words[] = {
+        "256 augmented draws",     "Peak memory", "weights", "optimiser", "middle.0",
+        "recomputed, for",         "scratch",     "loader",  "program",   "dense tensors",
+        "largest batch that fits", "a step,",     "an epoch"};
+    const command_result result = plan("--checkpoint", "block");
+    assert_exits(&result, 0, "");
+    for (size_t i = 0; i < VN_COUNT(words); i++)
+        assert_contains(result.out, words[i]);
+}
+
+TEST(the_measured_peak_is_the_planned_one_but_for_slack_in_the_programs_share)
+{
+    skip_unless_resident_size_counts();
+    const command_result planned = plan("--json");
+    assert_exits(&planned, 0, "");
+    assert_true(json_number_at(command_json(&planned, 0), "seconds_per_step") > 0);
+
+    const command_result result = toy_train(data, NETWORK, "planned", RUN);
+    assert_finite_losses(&result, 2);
+    const size_t peak = bytes_at(&planned, "peak_bytes");
+    assert_in_range(result.peak_bytes, peak - bytes_at(&planned, "bytes.program"), peak);
+}
+
+TEST(the_minimum_runs_unsplit_with_the_same_losses_and_less_is_refused_before_anything_is_written)
+{
+    skip_unless_resident_size_counts();
+    const command_result planned = plan("--json", "--memory", "1M");
+    assert_exits(&planned, 3, "the minimum is");
+    const size_t minimum = bytes_at(&planned, "minimum_bytes");
+
+    const command_result ample = toy_train(data, NETWORK, "ample", RUN);
+    const command_result tight = toy_train(data, NETWORK, "tight", RUN, "--memory", argument_of(minimum).text);
+    assert_same_losses(&ample, &tight);
+    assert_same_runs("ample", "tight");
+    assert_null(strstr(tight.err, "split"));
+    assert_in_range(tight.peak_bytes, 1, minimum);
+    assert_in_range(tight.peak_bytes, 1, ample.peak_bytes - VN_MIB);
+
+    const command_result refused = toy_train(data, NETWORK, "less", RUN, "--memory", argument_of(minimum - 1).text);
+    assert_exits(&refused, 3, "--batch 5");
+    assert_int_equal(number_after(refused.err, "Use --memory ") * VN_MIB, minimum);
+    assert_false(exists(run_path("less")));
+}
+
+static size_t peak_so_far(const command_process *process)
+{
+    char text[4096] = "";
+    snprintf(text, sizeof text, "/proc/%d/status", (int)process->id);
+    FILE *file = fopen(text, "r");
+    assert_non_null(file);
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+    return 1024 * number_after(text, "VmHWM:");
+}
+
+/* The first scoring comes after step 200, as it does in real runs. */
+TEST(from_step_200_to_2000_on_scans_that_vary_tenfold_the_peak_grows_by_under_1_percent)
+{
+    skip_unless_resident_size_counts();
+    vn_path varied;
+    for (size_t i = 0; i < 30; i++)
+        varied = put_toy_frame("varied", TOY_OPENPCDET, i, toy_street(i, 150 + 150 * (i % 10)));
+    put_file("000028\n000029\n", "varied/ImageSets/val.txt");
+
+    const command_process process =
+        toy_train_start(varied, "{}", "long", "--steps", "100000", "--batch", "1", "--val-every", "400");
+    command_await_lines(&process, 200);
+    const size_t early = peak_so_far(&process);
+    command_await_lines(&process, 2001);
+    const size_t late = peak_so_far(&process);
+    command_signal(&process, SIGTERM);
+    command_wait(process);
+
+    print_message("peak after step 200: %zu bytes; after step 2,000: %zu\n", early, late);
+    assert_in_range(late, early, early + early / 100 - 1);
+}
+
+/* Raises the budget from what a refusal names until `command` works, and holds it to that and to larger ones. */
+static void assert_keeps_to_its_budget(const char *command, vn_path input)
+{
+    const vn_path model = toy_model_file(NETWORK);
+    command_result result = voxelnet(command, input.text, "--model", model.text, "--threads", "1", "--memory", "1M");
+    assert_exits(&result, 3, "Raise --memory");
+    skip_unless_resident_size_counts();
+
+    bool thinned = false;
+    size_t budget = number_after(result.err, "scan, is ") * VN_MIB;
+    for (; result.status != 0 || strstr(result.err, "thinned"); budget += VN_MIB) {
+        result = voxelnet(command, input.text, "--model", model.text, "--threads", "1", "--memory",
+                          argument_of(budget).text);
+        assert_exits(&result, result.status ? 3 : 0, "");
+        assert_in_range(result.peak_bytes, 1, budget);
+        assert_true(budget < 64 * VN_MIB);
+        thinned |= result.status == 0 && strstr(result.err, "thinned");
+    }
+    assert_true(thinned);
+}
+
+TEST(detect_keeps_to_its_budget_or_refuses_it)
+{
+    assert_keeps_to_its_budget("detect", put_scan("full.bin", toy_scatter(0, 40000, 64)));
+}
+
+TEST(eval_keeps_to_its_budget_or_refuses_it)
+{
+    toy_scene scene = toy_scatter(0, 40000, 64);
+    scene.cars[scene.car_count++] = toy_street(0, 0).cars[0];
+    assert_keeps_to_its_budget("eval", put_toy_frame("full", TOY_OPENPCDET, 0, scene));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_plan_says_in_words_what_takes_the_memory_and_the_time),
+        cmocka_unit_test(the_measured_peak_is_the_planned_one_but_for_slack_in_the_programs_share),
+        cmocka_unit_test(the_minimum_runs_unsplit_with_the_same_losses_and_less_is_refused_before_anything_is_written),
+        cmocka_unit_test(from_step_200_to_2000_on_scans_that_vary_tenfold_the_peak_grows_by_under_1_percent),
+        cmocka_unit_test(detect_keeps_to_its_budget_or_refuses_it),
+        cmocka_unit_test(eval_keeps_to_its_budget_or_refuses_it),
+    };
+    return cmocka_run_group_tests(tests, set_up, NULL);
+}
