@@ -1,0 +1,300 @@
+/* Every operation against the dense network. Layers with parameters come before it, so that its input gradient counts.
+ * The group's state is the table of kernels. */
+#include "tests/support/testing.h"
+#include "tests/support/twin.h"
+
+static bool coin(twin *t)
+{
+    return vn_random_below(&t->random, 2);
+}
+
+static size_t convolve(twin *t, size_t input, vn_window window)
+{
+    static const size_t widths[] = {1, 2, 3, 3, 5, 5};
+    dense_layer layer = {.kind = DENSE_CONVOLUTION, .input = input, .window = window};
+    layer.channels = widths[vn_random_below(&t->random, VN_COUNT(widths))];
+    layer.biased = coin(t);
+    return twin_add(t, layer);
+}
+
+/* Adds a convolution of `input` to the one that wrote `sum`, through the same window. */
+static size_t convolve_onto(twin *t, size_t input, size_t sum)
+{
+    const dense_layer *first = &t->dense.layers[sum - 1];
+    return twin_add(t, (dense_layer){.kind = DENSE_CONVOLUTION,
+                                     .input = input,
+                                     .onto = sum,
+                                     .channels = first->channels,
+                                     .window = first->window,
+                                     .biased = coin(t)});
+}
+
+static size_t apply(twin *t, dense_kind kind, size_t input)
+{
+    return twin_add(t, (dense_layer){.kind = kind, .input = input});
+}
+
+static size_t points_of(twin *t)
+{
+    return convolve(t, 0, VN_POINTWISE);
+}
+
+static size_t voxels_of(twin *t)
+{
+    return apply(t, DENSE_SCATTER, apply(t, DENSE_MAXIMUM, points_of(t)));
+}
+
+/* A grid on a background that is not zero and differs near the borders. */
+static size_t background_of(twin *t)
+{
+    const vn_window along_x = {.kernel = {1, 1, 2}, .stride = {1, 1, 1}, .padding = {0, 0, 1}};
+    size_t depth = t->shape.grid[VN_Z] > 1 ? 3 : 1;
+    const vn_window back = {.kernel = {depth, 3, 2}, .stride = {1, 1, 1}, .padding = {depth / 2, 1, 0}};
+    dense_layer biased = {
+        .kind = DENSE_CONVOLUTION, .input = voxels_of(t), .channels = 2, .window = along_x, .biased = true};
+    return convolve(t, twin_add(t, biased), back);
+}
+
+/* Each way in which a grid can be held: with no background, with one, and dense. */
+static size_t grid_of(twin *t)
+{
+    size_t kind = vn_random_below(&t->random, 4);
+    size_t grid = kind == 0 ? voxels_of(t) : background_of(t);
+    return kind == 1 ? apply(t, DENSE_COPY, grid) : grid;
+}
+
+static void check_rounds(const vn_kernels *kernels, void (*describe)(twin *t))
+{
+    for (size_t round = 0; round < TWIN_ROUNDS; round++) {
+        twin t;
+        twin_start(&t, kernels, twin_shape_for(round));
+        describe(&t);
+        twin_check(&t);
+        twin_free(&t);
+    }
+}
+
+static void add_windowed(twin *t, size_t max_stride, bool transposed)
+{
+    size_t x = grid_of(t);
+    size_t y = convolve(t, x, twin_window(t, x, max_stride, transposed));
+    apply(t, DENSE_COPY, coin(t) ? convolve_onto(t, x, y) : y);
+}
+
+static void regular(twin *t)
+{
+    add_windowed(t, 1, false);
+}
+
+TEST(regular_convolution_equals_the_dense_one)
+{
+    check_rounds(*state, regular);
+}
+
+static void strided(twin *t)
+{
+    add_windowed(t, 3, false);
+}
+
+TEST(strided_convolution_equals_the_dense_one)
+{
+    check_rounds(*state, strided);
+}
+
+static void transposed(twin *t)
+{
+    add_windowed(t, t->shape.grid[VN_Z] > 1 ? 2 : 3, true);
+}
+
+TEST(transposed_convolution_equals_the_dense_one)
+{
+    check_rounds(*state, transposed);
+}
+
+static void pointwise(twin *t)
+{
+    size_t x = background_of(t);
+    x = coin(t) ? apply(t, DENSE_COPY, x) : x;
+    size_t y = convolve(t, x, VN_POINTWISE);
+    apply(t, DENSE_COPY, coin(t) ? convolve_onto(t, x, y) : y);
+}
+
+TEST(pointwise_convolution_equals_the_dense_one)
+{
+    check_rounds(*state, pointwise);
+}
+
+static void grid_norm(twin *t)
+{
+    size_t x = background_of(t);
+    if (coin(t))
+        x = convolve(t, x, twin_window(t, x, 2, t->shape.grid[VN_Z] == 1));
+    if (vn_random_below(&t->random, 4) == 0)
+        x = apply(t, DENSE_COPY, x);
+    apply(t, DENSE_COPY, apply(t, DENSE_NORM, x));
+}
+
+TEST(norm_of_a_grid_spans_every_site)
+{
+    check_rounds(*state, grid_norm);
+}
+
+static void list_norm(twin *t)
+{
+    apply(t, DENSE_NORM, coin(t) ? points_of(t) : apply(t, DENSE_MAXIMUM, points_of(t)));
+}
+
+TEST(norm_of_points_or_voxels_spans_only_those)
+{
+    check_rounds(*state, list_norm);
+}
+
+/* Two maxima read the points, so that one's gradient adds to the other's. */
+static void maximum(twin *t)
+{
+    size_t points = coin(t) ? points_of(t) : apply(t, DENSE_NORM, points_of(t));
+    size_t voxels = apply(t, DENSE_MAXIMUM, points);
+    if (coin(t)) {
+        size_t again = apply(t, DENSE_MAXIMUM, points);
+        convolve_onto(t, again, convolve(t, voxels, VN_POINTWISE));
+    }
+}
+
+TEST(voxel_maximum_equals_the_plain_one_and_counts_a_tie_once)
+{
+    check_rounds(*state, maximum);
+}
+
+static void broadcast(twin *t)
+{
+    size_t voxels = apply(t, DENSE_MAXIMUM, points_of(t));
+    size_t sum = apply(t, DENSE_BROADCAST, voxels);
+    if (coin(t))
+        twin_add(t, (dense_layer){.kind = DENSE_BROADCAST, .input = voxels, .onto = sum});
+}
+
+TEST(voxel_broadcast_equals_the_plain_one)
+{
+    check_rounds(*state, broadcast);
+}
+
+static void densify(twin *t)
+{
+    size_t sum = apply(t, DENSE_COPY, grid_of(t));
+    if (coin(t)) {
+        dense_layer other = {.kind = DENSE_CONVOLUTION, .window = VN_POINTWISE, .biased = true};
+        other.input = background_of(t);
+        other.channels = t->dense.tensors[sum].channels;
+        twin_add(t, (dense_layer){.kind = DENSE_COPY, .input = twin_add(t, other), .onto = sum});
+    }
+}
+
+TEST(densify_adds_up_values_with_different_sites)
+{
+    check_rounds(*state, densify);
+}
+
+/* Units of random windows, in random blocks. Some are sums of two convolutions, of a value and of its own function. */
+static void chain(twin *t)
+{
+    size_t x = apply(t, DENSE_SCATTER, apply(t, DENSE_MAXIMUM, apply(t, DENSE_NORM, points_of(t))));
+    for (size_t i = 0; i < 3; i++) {
+        if (coin(t))
+            vn_graph_begin_block(&t->graph, "unit.%zu", i);
+        size_t side = i > 0 && coin(t) ? apply(t, DENSE_NORM, convolve(t, x, VN_POINTWISE)) : 0;
+        bool grows = dense_sites(&t->dense.tensors[x]) < 300 && coin(t);
+        size_t sum = convolve(t, x, twin_window(t, x, 2, grows));
+
+        if (coin(t))
+            vn_graph_begin_block(&t->graph, "rest.%zu", i);
+        x = apply(t, DENSE_NORM, side ? convolve_onto(t, side, sum) : sum);
+    }
+    apply(t, DENSE_COPY, x);
+}
+
+TEST(chains_of_random_layers_equal_the_dense_ones)
+{
+    check_rounds(*state, chain);
+}
+
+TEST(chains_give_the_same_bits_whatever_the_threads_and_checkpoints)
+{
+    for (size_t round = 0; round < TWIN_ROUNDS / 2; round++) {
+        twin t;
+        twin_start(&t, *state, twin_shape_for(round));
+        chain(&t);
+        twin_check_bits(&t);
+        twin_free(&t);
+    }
+}
+
+static void check_large(const vn_kernels *kernels, twin_shape shape, size_t inputs, size_t outputs)
+{
+    const vn_window cube = {.kernel = {3, 3, 3}, .stride = {1, 1, 1}, .padding = {1, 1, 1}};
+    const vn_window up = {.kernel = {1, 2, 2}, .stride = {1, 2, 2}, .transposed = true};
+    twin t;
+    twin_start(&t, kernels, shape);
+
+    size_t x = twin_add(&t, (dense_layer){.kind = DENSE_CONVOLUTION, .channels = inputs, .window = VN_POINTWISE});
+    x = apply(&t, DENSE_SCATTER, apply(&t, DENSE_MAXIMUM, x));
+    x = twin_add(&t, (dense_layer){.kind = DENSE_CONVOLUTION, .input = x, .channels = outputs, .window = cube});
+    vn_graph_begin_block(&t.graph, "up");
+    apply(&t, DENSE_COPY, convolve(&t, apply(&t, DENSE_NORM, x), up));
+
+    twin_check(&t);
+    twin_check_bits(&t);
+    twin_free(&t);
+}
+
+TEST(layers_of_many_tiles_equal_the_dense_ones)
+{
+    check_large(*state, (twin_shape){.samples = 2, .grid = {2, 17, 129}, .channels = 3, .fill = TWIN_FULL}, 1, 2);
+    check_large(*state, (twin_shape){.samples = 2, .grid = {2, 17, 150}, .channels = 3, .fill = TWIN_SPARSE}, 2, 3);
+}
+
+TEST(layers_of_many_channels_equal_the_dense_ones)
+{
+    check_large(*state, (twin_shape){.samples = 2, .grid = {2, 4, 7}, .channels = 7, .fill = TWIN_BORDERS}, 33, 67);
+    check_large(*state, (twin_shape){.samples = 1, .grid = {2, 5, 9}, .channels = 7, .fill = TWIN_FULL}, 64, 32);
+}
+
+TEST(gradients_add_up_over_passes)
+{
+    twin t;
+    twin_start(&t, *state, (twin_shape){.samples = 2, .grid = {3, 5, 9}, .channels = 3, .fill = TWIN_BORDERS});
+    chain(&t);
+    twin_draw(&t);
+
+    twin_result once = twin_run(&t, (twin_options){.training = true});
+    twin_result twice = twin_run(&t, (twin_options){.training = true, .repeats = 1});
+    for (size_t i = 0; i < t.dense.parameter_count; i++)
+        assert_near(twice.gradients[i], 2 * once.gradients[i], 1e-4);
+    twin_free(&t);
+}
+
+static int use_cpu(void **state)
+{
+    *state = (void *)&vn_cpu_kernels;
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(regular_convolution_equals_the_dense_one),
+        cmocka_unit_test(strided_convolution_equals_the_dense_one),
+        cmocka_unit_test(transposed_convolution_equals_the_dense_one),
+        cmocka_unit_test(pointwise_convolution_equals_the_dense_one),
+        cmocka_unit_test(norm_of_a_grid_spans_every_site),
+        cmocka_unit_test(norm_of_points_or_voxels_spans_only_those),
+        cmocka_unit_test(voxel_maximum_equals_the_plain_one_and_counts_a_tie_once),
+        cmocka_unit_test(voxel_broadcast_equals_the_plain_one),
+        cmocka_unit_test(densify_adds_up_values_with_different_sites),
+        cmocka_unit_test(chains_of_random_layers_equal_the_dense_ones),
+        cmocka_unit_test(chains_give_the_same_bits_whatever_the_threads_and_checkpoints),
+        cmocka_unit_test(layers_of_many_tiles_equal_the_dense_ones),
+        cmocka_unit_test(layers_of_many_channels_equal_the_dense_ones),
+        cmocka_unit_test(gradients_add_up_over_passes),
+    };
+    return cmocka_run_group_tests_name("cpu", tests, use_cpu, NULL);
+}

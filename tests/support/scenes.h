@@ -1,0 +1,27 @@
+/* A small detector's anchors, and random objects among them. */
+#ifndef VN_TESTS_SCENES_H
+#define VN_TESTS_SCENES_H
+
+#include "core/random.h"
+#include "voxelnet/anchors.h"
+
+/* Cars and pedestrians at two yaws, on a map of cells 0.4 m long and 0.5 m wide, from x = 2 and y = -4. */
+enum {
+    SCENE_WIDTH = 24,
+    SCENE_HEIGHT = 16,
+    SCENE_CELLS = SCENE_WIDTH * SCENE_HEIGHT,
+    SCENE_CLASSES = 2,
+    SCENE_ANCHORS = 4,
+    SCENE_CHANNELS = SCENE_ANCHORS * (SCENE_CLASSES + VN_BOX_VALUES + VN_DIRECTIONS),
+};
+
+/* Lays JSON, written with ' for ", over the base preset. */
+vn_config config_from(const char *json);
+
+/* Fills `config`, which must outlast the anchors. */
+vn_anchors scene_anchors(vn_config *config);
+
+/* Of about its class's size. A few lie just outside the range. */
+vn_object random_object(const vn_config *config, vn_random *random);
+
+#endif

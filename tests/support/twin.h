@@ -1,0 +1,88 @@
+/* A graph and its dense twin, built from one description, on a random batch:
+ *
+ *     twin t;
+ *     twin_start(&t, &vn_cpu_kernels, twin_shape_for(round));
+ *     size_t x = twin_add(&t, (dense_layer){DENSE_CONVOLUTION, .channels = 5, .window = VN_POINTWISE});
+ *     twin_add(&t, (dense_layer){DENSE_MAXIMUM, .input = x});
+ *     twin_check(&t);
+ *     twin_free(&t);
+ *
+ * A new operation needs its loops in dense.c and a case in twin.c's add_node. A new back end needs only its table. */
+#ifndef VN_TESTS_TWIN_H
+#define VN_TESTS_TWIN_H
+
+#include "core/random.h"
+#include "layers/executor.h"
+#include "tests/support/dense.h"
+
+typedef enum {
+    TWIN_SPARSE,
+    TWIN_BORDERS, /* the corners, and some of the other cells on the grid's faces */
+    TWIN_FULL,
+    TWIN_GAP, /* sparse, with one sample empty */
+    TWIN_EMPTY,
+    TWIN_FILLS,
+} twin_fill;
+
+typedef struct {
+    size_t samples, grid[VN_AXES], channels;
+    twin_fill fill;
+    uint64_t seed;
+} twin_shape;
+
+/* So many rounds take every fill through every width, in 2D and in 3D. */
+enum {
+    TWIN_ROUNDS = 7 * TWIN_FILLS * 2
+};
+
+twin_shape twin_shape_for(size_t round);
+
+typedef struct {
+    const vn_kernels *kernels;
+    twin_shape shape;
+    vn_random random;
+
+    vn_graph graph;
+    dense_network dense;
+    size_t value_of[DENSE_MAX_LAYERS + 1];       /* [tensor] in the graph */
+    size_t *parameter_places, *statistic_places; /* where the graph holds each of the dense network's */
+    vn_pool pool;
+} twin;
+
+void twin_start(twin *t, const vn_kernels *kernels, twin_shape shape);
+void twin_free(twin *t);
+
+/* Adds a layer to both, and returns its tensor. DENSE_COPY is the graph's densify. The graph has no scatter: its voxels
+ * are a list to pointwise layers and norms, and a grid to the others. */
+size_t twin_add(twin *t, dense_layer layer);
+
+/* A window that fits the tensor and is not pointwise. It is 2D if the tensor is. */
+vn_window twin_window(twin *t, size_t tensor, size_t max_stride, bool transposed);
+
+/* Gives the network random weights, and its output a random gradient. */
+void twin_draw(twin *t);
+
+typedef struct {
+    bool training;
+    size_t threads;
+    vn_block_set recomputed;
+    size_t repeats; /* further passes over the same batch */
+} twin_options;
+
+/* In the dense network's order. They last as long as the twin. */
+typedef struct {
+    float *output, *gradients, *statistics;
+} twin_result;
+
+/* Runs the graph with the dense network's numbers, in an arena full of NaN. The passes must allocate nothing. */
+twin_result twin_run(twin *t, twin_options options);
+
+/* Draws weights, and holds the graph to the dense network: outputs in inference and in training, running statistics,
+ * and every parameter's gradient, that also to finite differences. */
+void twin_check(twin *t);
+
+/* Holds a training step to the same bits on 1, 2 and 5 threads, with no block, every block and random ones recomputed.
+ */
+void twin_check_bits(twin *t);
+
+#endif
