@@ -25,79 +25,90 @@ static vn_status select_splits(const vn_options *options, vn_console *console, v
     return status;
 }
 
-static vn_status examine(const vn_options *options, vn_console *console, vn_examination *e, vn_error *error)
+/* Of the report's splits. `classes` is as --classes. */
+static vn_status examine(const vn_config *config, const vn_class_list *classes, const vn_reporter *reporter,
+                         vn_check_report *report, vn_error *error)
 {
-    vn_model_choice choice;
-    VN_TRY(vn_model_choose(options, console, &choice, error));
-    VN_TRY(select_splits(options, console, e, error));
-
-    vn_config *config = &e->config;
-    *config = choice.config;
+    vn_examination *e = &report->examination;
+    e->config = *config;
     e->stated = config->sensor;
     VN_TRY(vn_survey_sensor(e->split, &e->stated, config->range, &e->sensor, error));
-    config->sensor = e->sensor.fitted;
-    if (options->classes.count)
-        VN_TRY(vn_fit_new_classes(e->split, &options->classes, config, error));
+    e->config.sensor = e->sensor.fitted;
+    if (classes->count)
+        VN_TRY(vn_fit_new_classes(e->split, classes, &e->config, error));
 
-    const vn_class_list classes = vn_classes_of(config);
-    VN_TRY(vn_census_take(e->split, &classes, &config->sensor, &e->census, error));
-    return vn_survey_frames(e->split, config, &console->reporter, &e->survey, error);
+    const vn_class_list wanted = vn_classes_of(&e->config);
+    VN_TRY(vn_census_take(e->split, &wanted, &e->config.sensor, &e->census, error));
+    VN_TRY(vn_survey_frames(e->split, &e->config, reporter, &e->survey, error));
+    vn_diagnose(e, &report->findings);
+    return VN_OK;
 }
 
-static size_t count_findings(const vn_findings *findings, vn_severity least, bool once_fitted)
+static size_t count_findings(const vn_check_report *report, vn_severity least, bool fittable_too)
 {
+    const vn_findings *findings = &report->findings;
     size_t count = 0;
     for (const vn_finding *finding = findings->items; finding < findings->items + findings->count; finding++)
-        count += finding->severity >= least && !(once_fitted && finding->fittable);
+        count += finding->severity >= least && (fittable_too || !finding->fittable);
     return count;
-}
-
-/* What the command line states is written as it is stated. */
-static vn_status write_fitted(const vn_options *options, const vn_examination *e, vn_error *error)
-{
-    vn_config config = e->config;
-    VN_TRY(vn_config_adjust(options, &config, error));
-    VN_TRY(vn_fit_all(e->split, &options->classes, &config, error));
-    VN_TRY(vn_config_adjust(options, &config, error));
-    return vn_fit_save(&config, options->output, error);
 }
 
 static void pass_verdict(const vn_options *options, vn_check_report *report)
 {
-    size_t problems = count_findings(&report->findings, VN_PROBLEM, false);
-    size_t lasting = count_findings(&report->findings, VN_PROBLEM, true);
-    const char *plural = problems == 1 ? "" : "s";
-    const char *offer =
-        lasting < problems && !options->output ? " `check -o FILE` writes a configuration that fits the data." : "";
-    report->trainable = count_findings(&report->findings, VN_FATAL, report->written) == 0;
+    size_t problems = count_findings(report, VN_PROBLEM, true);
+    const char *advice = "";
+    if (options->output)
+        advice = " No configuration was written.";
+    else if (count_findings(report, VN_PROBLEM, false) < problems)
+        advice = " `check -o FILE` writes a configuration that fits the data.";
 
+    report->trainable = count_findings(report, VN_FATAL, true) == 0;
     if (!report->trainable)
-        vn_error_set(&report->verdict, "Cannot be trained on as it is.%s%s", offer,
-                     options->output ? " No configuration was written." : "");
-    else if (report->written && lasting)
-        vn_error_set(&report->verdict,
-                     "Wrote %s, but %zu of the %zu problem%s must be mended in the data. Then fit again.",
-                     report->written, lasting, problems, plural);
-    else if (report->written)
-        vn_error_set(&report->verdict,
-                     "Fit to train on with --config %s, which has the fitted sensor, range and classes.",
-                     report->written);
+        vn_error_set(&report->verdict, "Cannot be trained on as it is.%s", advice);
     else if (problems)
-        vn_error_set(&report->verdict, "Can be trained on, but mend the %zu problem%s first.%s", problems, plural,
-                     offer);
+        vn_error_set(&report->verdict, "Can be trained on, but mend %zu problem%s first.%s", problems,
+                     problems == 1 ? "" : "s", advice);
     else
         vn_error_set(&report->verdict, "Fit to train on.");
 }
 
-static vn_status check_data(const vn_options *options, vn_console *console, vn_check_report *report, vn_error *error)
+/* Writes the fitted configuration, and passes the verdict on the data with it. What options state is not fitted. */
+static vn_status fit(const vn_options *options, vn_console *console, vn_check_report *report, vn_check_report *after,
+                     vn_error *error)
 {
-    VN_TRY(examine(options, console, &report->examination, error));
-    vn_diagnose(&report->examination, &report->findings);
-    if (options->output && count_findings(&report->findings, VN_FATAL, true) == 0) {
-        VN_TRY(write_fitted(options, &report->examination, error));
-        report->written = options->output;
-    }
-    pass_verdict(options, report);
+    vn_config config = report->examination.config;
+    config.sensor = vn_options_sensor(options, config.sensor);
+    VN_TRY(vn_fit_all(report->examination.split, &options->classes, &config, error));
+    VN_TRY(vn_config_adjust(options, &config, error));
+
+    after->examination.split = report->examination.split;
+    after->examination.val = report->examination.val;
+    VN_TRY(examine(&config, &(vn_class_list){.count = 0}, &console->reporter, after, error));
+    VN_TRY(vn_fit_save(&config, options->output, error));
+
+    const char *path = report->written = options->output;
+    size_t problems = count_findings(after, VN_PROBLEM, true);
+    report->trainable = count_findings(after, VN_FATAL, true) == 0;
+    if (problems)
+        vn_error_set(&report->verdict, "Wrote %s, which leaves %zu problem%s; see `check --config %s`.", path, problems,
+                     problems == 1 ? "" : "s", path);
+    else
+        vn_error_set(&report->verdict,
+                     "Fit to train on with --config %s, which has the fitted sensor, range and classes.", path);
+    return VN_OK;
+}
+
+static vn_status check_data(const vn_options *options, vn_console *console, vn_check_report *report,
+                            vn_check_report *after, vn_error *error)
+{
+    vn_model_choice choice;
+    VN_TRY(vn_model_choose(options, console, &choice, error));
+    VN_TRY(select_splits(options, console, &report->examination, error));
+    VN_TRY(examine(&choice.config, &options->classes, &console->reporter, report, error));
+    if (options->output && count_findings(report, VN_FATAL, false) == 0)
+        VN_TRY(fit(options, console, report, after, error));
+    else
+        pass_verdict(options, report);
 
     vn_console_clear(console);
     if (options->given[OPTION_JSON])
@@ -116,15 +127,17 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is there already, and is not overwritten; remove it or name another",
                        options->output);
 
-    vn_check_report *report = vn_allocate(1, sizeof *report, error);
-    if (!report)
+    /* With the configuration that is given, and with the fitted one. */
+    vn_check_report *reports = vn_allocate(2, sizeof *reports, error);
+    if (!reports)
         return VN_NO_MEMORY;
 
-    vn_status status = check_data(options, console, report, error);
-    vn_split_close(report->examination.split);
-    vn_split_close(report->examination.val);
-    free(report->examination.census);
-    free(report);
+    vn_status status = check_data(options, console, &reports[0], &reports[1], error);
+    vn_split_close(reports[0].examination.split);
+    vn_split_close(reports[0].examination.val);
+    free(reports[0].examination.census);
+    free(reports[1].examination.census);
+    free(reports);
     return status;
 }
 

@@ -23,7 +23,7 @@ static VN_PRINTF(3) void add(vn_findings *findings, vn_finding finding, const ch
 /* A few odd frames or boxes are in every data set. */
 static vn_severity by_share(size_t count, size_t total, double share)
 {
-    return (double)count > share * (double)total ? VN_PROBLEM : VN_NOTE;
+    return (double)count > share * (double)total && (count > 2 || count == total) ? VN_PROBLEM : VN_NOTE;
 }
 
 static void judge_splits(const vn_examination *e, vn_findings *out)

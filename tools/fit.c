@@ -81,15 +81,16 @@ vn_status vn_fit_new_classes(const vn_split *split, const vn_class_list *names, 
     return status == VN_OK ? verify(config, error) : status;
 }
 
-/* Along one axis, where the objects lie, but for a stray one in a hundred. */
+/* Along one axis, where the objects lie, but for strays. Far objects stray in height most, with the road. */
 static void extent_of(const vn_census *census, size_t rows, size_t axis, double *low, double *high)
 {
+    const double strays = axis == 2 ? 0.04 : 0.005;
     *low = INFINITY;
     *high = -INFINITY;
     for (const vn_census_row *row = census->rows; row < census->rows + rows; row++) {
         double reach = axis == 2 ? 0 : fmax(vn_median(&row->size[0]), vn_median(&row->size[1])) / 2;
-        *low = fmin(*low, vn_quantile(&row->centre[axis], 0.005) - reach);
-        *high = fmax(*high, vn_quantile(&row->centre[axis], 0.995) + reach);
+        *low = fmin(*low, vn_quantile(&row->centre[axis], strays) - reach);
+        *high = fmax(*high, vn_quantile(&row->centre[axis], 1 - strays) + reach);
     }
 }
 
@@ -112,11 +113,9 @@ static void fit_range(const vn_census *census, vn_config *config)
     }
 
     extent_of(census, config->class_count, 2, &low, &high);
-    double height = fmax(upper[2] - lower[2], ceil(high - low));
-    if (low < lower[2] || high > upper[2]) {
-        lower[2] = round((low + high - height) * 5) / 10;
-        upper[2] = lower[2] + height;
-    }
+    const double height = fmax(upper[2] - lower[2], ceil(high - low));
+    lower[2] = fmin(fmax(lower[2], ceil((high - height) * 10) / 10), floor(low * 10) / 10);
+    upper[2] = lower[2] + height;
 }
 
 static size_t most_classes(const vn_config *config)

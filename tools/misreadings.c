@@ -70,6 +70,13 @@ static vn_box turned_about_sensor(vn_box box, size_t member)
     return box;
 }
 
+/* By half metres, up to two either way. */
+static vn_box moved_up_or_down(vn_box box, size_t member)
+{
+    box.z += member <= 4 ? (float)member / 2 : 2 - (float)member / 2;
+    return box;
+}
+
 /* Readers wrap yaw into one turn, so of an angle in degrees nothing is left to convert. */
 static vn_box turned_anyhow(vn_box box, size_t member)
 {
@@ -111,6 +118,10 @@ static const struct {
      3,
      {"labels_turned", "the labels' frame seems to be a quarter or half turn from the scans'",
       "Give the labels in the scans' own frame"}},
+    {moved_up_or_down,
+     8,
+     {"z_offset", "the labels' z seems to start at another height than the scans', such as the ground's",
+      "Give z in the scans' own frame"}},
     {turned_anyhow,
      11,
      {"yaw_degrees", "yaw does not follow the objects, as when it is in degrees",
@@ -138,14 +149,13 @@ bool vn_misreading_weigh(size_t index, const vn_box *box, const vn_point_counter
     }
 
     size_t stated = moved ? counter->count(counter->scan, box) : 0;
-    size_t most = vn_max(stated, corrected);
-    if (most < enough_points)
+    if (vn_max(stated, corrected) < enough_points)
         return false;
 
     evidence->tried++;
     evidence->better += is_clearly_more(corrected, stated);
     evidence->worse += is_clearly_more(stated, corrected);
-    evidence->gain += ((double)corrected - (double)stated) / (double)most;
+    evidence->gain += sqrt((double)corrected) - sqrt((double)stated);
     return is_clearly_more(corrected, stated);
 }
 
@@ -156,7 +166,7 @@ size_t vn_misreading_found(const vn_evidence evidence[VN_MISREADINGS])
     for (size_t i = 0; i < VN_MISREADINGS; i++) {
         const vn_evidence *e = &evidence[i];
         bool borne_out = e->better >= 4 && 5 * e->better >= 2 * e->tried && e->better >= 2 * e->worse;
-        double gain = misreadings[i].members > 1 ? e->gain * 2 / 3 : e->gain; /* the best of several has luck in it */
+        double gain = misreadings[i].members > 1 ? 0.8 * e->gain : e->gain; /* the best of several has luck in it */
         if (borne_out && gain > best) {
             best = gain;
             found = i;

@@ -8,14 +8,14 @@
 #include "voxelnet/geometry.h"
 
 enum {
-    VN_MISREADINGS = 10
+    VN_MISREADINGS = 11
 };
 
 /* Each is from the boxes that the misreading would move, and that hold enough points either way to judge by. */
 typedef struct {
     size_t tried;
     size_t better, worse; /* they hold clearly more points once corrected, or clearly fewer */
-    double gain;          /* the sum of their changes, each from -1 to 1 */
+    double gain;          /* in the square roots of their points, so that a few near boxes do not decide */
 } vn_evidence;
 
 /* The points of objects, so not the ground's, in a box that is in the sensor's frame. */

@@ -1,0 +1,369 @@
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+#include "tests/support/command.h"
+#include "tests/support/datasets.h"
+#include "tests/support/faults.h"
+#include "tests/support/own_data.h"
+#include "tools/commands.h"
+
+/* The kinds of all findings but notes, with spaces between. */
+static vn_error problems_in(const command_result *result)
+{
+    vn_error kinds = {""};
+    const json_t *findings = json_at(command_json(result, 0), "findings");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const vn_error before = kinds;
+        if (strcmp(json_string_value(json_at(finding, "severity")), "note") != 0)
+            vn_error_set(&kinds, "%s%s%s", before.message, before.message[0] ? " " : "",
+                         json_string_value(json_at(finding, "kind")));
+    }
+    return kinds;
+}
+
+#define assert_problems(kinds, exit_status, ...)                           \
+    do {                                                                   \
+        command_result checked = voxelnet("check", "--json", __VA_ARGS__); \
+        assert_exits(&checked, exit_status, "");                           \
+        assert_string_equal(problems_in(&checked).message, kinds);         \
+    } while (0)
+
+static const char *last_line(const command_result *result)
+{
+    const char *line = result->out + strlen(result->out) - 1;
+    while (line > result->out && line[-1] != '\n')
+        line--;
+    return line;
+}
+
+TEST(sound_data_raises_no_alarm)
+{
+    const vn_path streets = scratch_path("streets");
+    voxelnet("simulate", "-o", streets.text, "--frames", "10", "--beams", "16");
+    assert_problems("", 0, streets.text, "--classes", "Car,Pedestrian,Cyclist");
+
+    command_result text = voxelnet("check", put_own_data("sound", &(spoiling){.all_round = false}).text);
+    assert_exits(&text, 0, "");
+    assert_contains(text.out, "note: labels that match no class train as background: Pedestrian (");
+    assert_string_equal(last_line(&text), "Fit to train on.\n");
+}
+
+TEST(real_kitti_frames_raise_no_alarm)
+{
+    assert_problems("", 0, shared_path("kitti/scans").text);
+}
+
+TEST(points_and_boxes_are_counted)
+{
+    put_file("10 0 -1\n10.5 0 -1\n11 0.5 -1\n-5 0 -1\nnan 0 0\n", "counted/points/a.xyz");
+    put_file("10 0 -1 3.9 1.6 1.5 0 car\n30 0 -1 3.9 1.6 1.5 0 CAR\n-20 0 -1 3.9 1.6 1.5 0 Car\n"
+             "40 0 -1 1 1 1.5 0 Car\n20 9 -1 1 1 1 0 Dog\n",
+             "counted/labels/a.txt");
+    put_file("", "counted/points/b.xyz");
+    put_file("", "counted/labels/b.txt");
+    command_result result = voxelnet("check", scratch_path("counted").text, "--json");
+
+    static const struct {
+        const char *path;
+        double value;
+    } expected[] = {{"training.frames", 2},     {"empty_scans", 1},     {"background_frames", 1},
+                    {"points.read", 5},         {"points.in_range", 3}, {"points.not_finite", 1},
+                    {"classes.0.boxes", 4},     {"classes.0.empty", 3}, {"classes.0.out_of_range", 1},
+                    {"classes.0.no_anchor", 1}, {"classes.1.boxes", 1}};
+    for (size_t i = 0; i < VN_COUNT(expected); i++)
+        assert_near(json_number_at(command_json(&result, 0), expected[i].path), expected[i].value, 0);
+    assert_true(json_is_false(json_at(command_json(&result, 0), "classes.1.known")));
+    assert_contains(result.out, "\"frames\": [\"b\"]");
+    assert_contains(problems_in(&result).message, "empty_boxes");
+}
+
+static void z_at_bottom(vn_box *box)
+{
+    box->z -= box->height / 2;
+}
+
+static void z_from_ground(vn_box *box)
+{
+    box->z += 1.73F;
+}
+
+static void width_first(vn_box *box)
+{
+    *box = (vn_box){box->x, box->y, box->z, box->width, box->length, box->height, box->yaw};
+}
+
+static void height_first(vn_box *box)
+{
+    *box = (vn_box){box->x, box->y, box->z, box->height, box->width, box->length, box->yaw};
+}
+
+static void in_degrees(vn_box *box)
+{
+    box->yaw *= 180 / (float)M_PI;
+}
+
+static void clockwise(vn_box *box)
+{
+    box->yaw = -box->yaw;
+}
+
+static void quarter_off(vn_box *box)
+{
+    box->yaw += (float)M_PI_2;
+}
+
+static void by_compass(vn_box *box)
+{
+    box->yaw = (float)M_PI_2 - box->yaw;
+}
+
+static void left_handed(vn_box *box)
+{
+    box->y = -box->y;
+    box->yaw = -box->yaw;
+}
+
+static void y_forward(vn_box *box)
+{
+    *box = (vn_box){-box->y, box->x, box->z, box->length, box->width, box->height, box->yaw + (float)M_PI_2};
+}
+
+static void as_a_camera_sees(vn_box *box)
+{
+    *box = (vn_box){-box->y,     box->height / 2 - box->z, box->x, box->length, box->width,
+                    box->height, -box->yaw - (float)M_PI_2};
+}
+
+/* The sensor is askew, as mirroring does little to cars that drive along x. */
+TEST(labels_under_another_convention_have_it_named)
+{
+    static const struct {
+        const char *kind;
+        void (*spoil)(vn_box *box);
+    } cases[] = {
+        {"z_at_bottom", z_at_bottom},      {"z_offset", z_from_ground},       {"length_and_width", width_first},
+        {"size_order", height_first},      {"yaw_degrees", in_degrees},       {"yaw_mirrored", clockwise},
+        {"yaw_quarter_turn", quarter_off}, {"yaw_from_y", by_compass},        {"y_mirrored", left_handed},
+        {"labels_turned", y_forward},      {"camera_frame", as_a_camera_sees}};
+    for (size_t i = 0; i < VN_COUNT(cases); i++) {
+        const spoiling how = {.sensor = {1, VN_MODEL_HEIGHT, {0, 0, 20}}, .box = cases[i].spoil};
+        command_result result = voxelnet("check", put_own_data(cases[i].kind, &how).text, "--json");
+        assert_string_equal(problems_in(&result).message, cases[i].kind);
+    }
+}
+
+static void in_centimetres(vn_box *box)
+{
+    *box = (vn_box){100 * box->x,     100 * box->y,      100 * box->z, 100 * box->length,
+                    100 * box->width, 100 * box->height, box->yaw};
+}
+
+static void in_millimetres(vn_point *point)
+{
+    *point = (vn_point){1000 * point->x, 1000 * point->y, 1000 * point->z, point->intensity};
+}
+
+static void on_a_map(vn_point *point)
+{
+    point->x += 5000;
+}
+
+static void lost(vn_point *point)
+{
+    point->z = point->x = NAN;
+}
+
+static void far_overhead(vn_box *box)
+{
+    box->z += 100;
+}
+
+TEST(data_with_nothing_to_learn_is_status_1_and_gets_no_configuration)
+{
+    static const struct {
+        const char *kind;
+        spoiling how;
+    } cases[] = {{"label_units", {.box = in_centimetres}},
+                 {"scan_units", {.point = in_millimetres}},
+                 {"origin", {.point = on_a_map}},
+                 {"no_points", {.point = lost}},
+                 {"no_points_in_boxes", {.box = far_overhead}}};
+    const vn_path config = scratch_path("unwritten.json");
+    for (size_t i = 0; i < VN_COUNT(cases); i++)
+        assert_problems(cases[i].kind, 1, put_own_data(cases[i].kind, &cases[i].how).text, "-o", config.text);
+    assert_int_not_equal(access(config.text, F_OK), 0);
+
+    put_file("1 2 3\n", "blank/points/a.xyz");
+    put_file("", "blank/labels/a.txt");
+    assert_problems("no_objects", 1, scratch_path("blank").text);
+    command_result text = voxelnet("check", scratch_path("blank").text);
+    assert_string_equal(last_line(&text), "Cannot be trained on as it is.\n");
+}
+
+TEST(another_sensor_is_measured_and_its_fitted_configuration_is_quiet)
+{
+    static const struct {
+        const char *kinds;
+        vn_sensor sensor;
+    } cases[] = {{"sensor_height", {1, 0.4, {0, 0, 0}}},    {"intensity_scale", {255, 1.73, {0, 0, 0}}},
+                 {"sensor_facing", {1, 1.73, {0, 0, -90}}}, {"sensor_facing", {1, 1.73, {0, 0, 180}}},
+                 {"sensor_tilt", {1, 1.73, {4, -7, 0}}},    {"sensor_tilt sensor_height", {1, 4, {0, 25, 0}}}};
+    for (size_t i = 0; i < VN_COUNT(cases); i++) {
+        char name[32];
+        snprintf(name, sizeof name, "sensor%zu", i);
+        const vn_sensor *sensor = &cases[i].sensor;
+        const vn_path data = put_own_data(name, &(spoiling){.sensor = *sensor});
+        const vn_path config = scratch_path("%s.json", name);
+        assert_problems(cases[i].kinds, 0, data.text, "-o", config.text);
+        assert_problems("", 0, data.text, "--config", config.text);
+
+        json_t *fitted = json_load_file(config.text, 0, NULL);
+        assert_int_equal(json_object_size(fitted), 4);
+        assert_near(json_number_at(fitted, "sensor.intensity_scale"), sensor->intensity_scale, 0);
+        assert_near(json_number_at(fitted, "sensor.height"), sensor->height, 0.05);
+        assert_near(json_number_at(fitted, "sensor.rotation.0"), sensor->rotation[0], 1);
+        assert_near(json_number_at(fitted, "sensor.rotation.1"), sensor->rotation[1], 1);
+        assert_near(json_number_at(fitted, "sensor.rotation.2"), sensor->rotation[2], 0);
+        json_decref(fitted);
+    }
+}
+
+TEST(objects_behind_the_sensor_get_a_range_that_holds_them)
+{
+    const vn_path data = put_own_data("round", &(spoiling){.all_round = true});
+    const vn_path config = scratch_path("round.json");
+    assert_problems("out_of_range", 0, data.text, "-o", config.text);
+    assert_problems("", 0, data.text, "--config", config.text);
+
+    command_result kept = voxelnet("check", data.text, "--classes", "Car", "--range", "0,-40,-3,70,40,1", "-o",
+                                   scratch_path("front.json").text);
+    assert_contains(last_line(&kept), "leaves 1 problem");
+}
+
+TEST(anchors_of_another_size_are_fitted)
+{
+    const vn_path data = put_own_data("anchors", &(spoiling){.all_round = false});
+    const vn_path given =
+        scratch_text("bus.json", "{\"classes\": [{\"name\": \"Car\", \"size\": [12, 2.5, 3], \"z\": 0},"
+                                 "{\"name\": \"Bus\", \"size\": [12, 2.5, 3], \"z\": 0}]}");
+    const vn_path config = scratch_path("anchors.json");
+    assert_problems("class_without_objects anchors", 0, data.text, "--config", given.text, "-o", config.text);
+    assert_problems("", 0, data.text, "--config", config.text);
+}
+
+TEST(names_that_match_no_class_are_fitted_over_the_given_network_and_then_train)
+{
+    const vn_path data = put_own_data("named", &(spoiling){.car = "vehicle"});
+    const vn_path config = scratch_path("named.json");
+    assert_problems("no_class_matches", 1, data.text);
+    assert_problems("no_class_matches", 0, data.text, "--config", small_network().text, "-o", config.text);
+
+    const vn_path run = scratch_path("run");
+    command_result trained = voxelnet("train", data.text, "--config", config.text, "--steps", "1", "-o", run.text);
+    assert_exits(&trained, 0, "small on 6 frames");
+    command_result info = voxelnet("info", run.text, "--json");
+    assert_contains(info.out, "\"classes\": [\"vehicle\", \"Pedestrian\", \"Cyclist\"]");
+}
+
+TEST(a_file_that_is_there_is_never_overwritten)
+{
+    const vn_path config = scratch_text("mine.json", "mine");
+    command_result result =
+        voxelnet("check", put_own_data("kept", &(spoiling){.all_round = false}).text, "-o", config.text);
+    assert_exits(&result, 1, "mine.json: is there already");
+
+    vn_error error;
+    vn_bytes bytes;
+    assert_ok(vn_file_load(config.text, 100, &bytes, &error));
+    assert_string_equal(bytes.data, "mine");
+    free(bytes.data);
+}
+
+TEST(frames_that_are_left_out_or_in_both_splits_are_counted)
+{
+    const vn_path data = put_own_data("lists", &(spoiling){.all_round = false});
+    remove_file("lists/labels/0.txt");
+    put_file("1 2 three", "lists/labels/1.txt");
+    put_file("0\n1\n2\n3\n4\n77\n", "lists/ImageSets/train.txt");
+    put_file("4\n5\n", "lists/ImageSets/val.txt");
+    assert_problems("unreadable absent split_overlap", 0, data.text, "--split", "train");
+
+    command_result result = voxelnet("check", data.text);
+    assert_exits(&result, 0, "labels/1.txt: line 1");
+    assert_contains(result.out, "training   2 frames; left out: 1 unlabelled, 1 unreadable, 1 with no scan");
+    assert_contains(result.out, "val list: 1, so training leaves them out");
+    assert_string_equal(last_line(&result), "Can be trained on, but mend 3 problems first.\n");
+}
+
+static void hollow(vn_box *box)
+{
+    box->z += 0.25F;
+    box->height -= 0.5F;
+}
+
+TEST(boxes_that_float_or_repeat_and_scans_that_are_thinned_are_problems)
+{
+    const vn_path data = put_own_data("floating", &(spoiling){.box = hollow});
+    command_result floating = voxelnet("check", data.text, "--config",
+                                       scratch_text("few.json", "{\"voxels\": {\"max_count\": 500}}").text, "--json");
+    assert_contains(problems_in(&floating).message, "thinned off_ground");
+
+    put_file("10 0 -1\n", "twice/points/a.xyz");
+    put_file("10 0 -1 4 2 1.5 0 Car\n10 0 -1 4 2 1.5 0 Car\n10 0 -1 4 2 1.5 0 Car\n10 0 -1 4 2 1.5 0 Car\n",
+             "twice/labels/a.txt");
+    assert_problems("doubled", 0, scratch_path("twice").text);
+}
+
+static vn_status check_and_fit(void *context, vn_error *error)
+{
+    const vn_options *options = context;
+    vn_console console;
+    vn_console_open(&console, stderr);
+    console.reporter = (vn_reporter){0};
+    unlink(options->output);
+    return vn_check_command.run(options, &console, error);
+}
+
+TEST(any_allocation_or_write_may_fail)
+{
+    put_file("10 0 -1\n", "faults/points/a.xyz");
+    put_file("10 0 -1 4 2 1.5 0 Box\n", "faults/labels/a.txt");
+    const vn_path data = scratch_path("faults");
+    const vn_path config = scratch_path("faults.json");
+    const vn_path network = small_network();
+    vn_options options = {.operands = (const char *[]){data.text},
+                          .operand_count = 1,
+                          .output = config.text,
+                          .cache = test_options().cache,
+                          .config = network.text};
+
+    vn_error error;
+    assert_ok(check_and_fit(&options, &error));
+    assert_true(fail_each(FAULT_ALLOCATION, check_and_fit, NULL, &options) > 10);
+    assert_true(fail_each(FAULT_WRITE, check_and_fit, NULL, &options) > 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sound_data_raises_no_alarm),
+        cmocka_unit_test(real_kitti_frames_raise_no_alarm),
+        cmocka_unit_test(points_and_boxes_are_counted),
+        cmocka_unit_test(labels_under_another_convention_have_it_named),
+        cmocka_unit_test(data_with_nothing_to_learn_is_status_1_and_gets_no_configuration),
+        cmocka_unit_test(another_sensor_is_measured_and_its_fitted_configuration_is_quiet),
+        cmocka_unit_test(objects_behind_the_sensor_get_a_range_that_holds_them),
+        cmocka_unit_test(anchors_of_another_size_are_fitted),
+        cmocka_unit_test(names_that_match_no_class_are_fitted_over_the_given_network_and_then_train),
+        cmocka_unit_test(a_file_that_is_there_is_never_overwritten),
+        cmocka_unit_test(frames_that_are_left_out_or_in_both_splits_are_counted),
+        cmocka_unit_test(boxes_that_float_or_repeat_and_scans_that_are_thinned_are_problems),
+        cmocka_unit_test(any_allocation_or_write_may_fail),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
