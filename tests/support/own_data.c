@@ -54,7 +54,7 @@ static void put_labels(const char *name, size_t frame, const spoiling *how, cons
 
 vn_path put_own_data(const char *name, const spoiling *how)
 {
-    const vn_mounting mounting = vn_mounting_of(how->sensor.intensity_scale ? &how->sensor : &VN_KITTI_SENSOR);
+    const vn_mounting mounting = vn_mounting_of(how->sensor.intensity_scale > 0 ? &how->sensor : &VN_KITTI_SENSOR);
     for (size_t frame = 0; frame < OWN_FRAMES; frame++) {
         put_points(name, frame, how, &mounting);
         put_labels(name, frame, how, &mounting);
