@@ -1,7 +1,6 @@
 #include "tests/support/twin.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "tests/support/faults.h"
@@ -344,9 +343,10 @@ static void compare_values(const twin *t, const char *what, const float *actual,
         compare(t, what, i, actual[i], expected[i], tolerance);
 }
 
-/* The function whose gradient the backward passes take, with a layer's parameters moved by `step` along `direction`. */
-static double objective_at(dense_network *dense, const dense_layer *layer, const double *direction, double step)
+/* The loss, with a layer's parameters moved by `step` along `direction`. */
+static double loss_at(twin *t, const dense_layer *layer, const double *direction, double step)
 {
+    dense_network *dense = &t->dense;
     double *parameters = dense->parameters + layer->parameters;
     for (size_t i = 0; i < layer->parameter_count; i++)
         parameters[i] += step * direction[i];
@@ -355,6 +355,9 @@ static double objective_at(dense_network *dense, const dense_layer *layer, const
         parameters[i] = (float)(parameters[i] - step * direction[i]);
 
     const dense_tensor *output = dense_output(dense);
+    if (t->loss.plain_value)
+        return t->loss.plain_value(t->loss.context, output->values);
+
     double sum = 0;
     for (size_t i = 0; i < dense_size(output); i++)
         sum += output->values[i] * output->gradients[i];
@@ -372,7 +375,7 @@ static void compare_slope(twin *t, const dense_layer *layer, const float *gradie
         slope += direction[i] * gradients[layer->parameters + i];
     }
 
-    double rise = objective_at(&t->dense, layer, direction, step) - objective_at(&t->dense, layer, direction, -step);
+    double rise = loss_at(t, layer, direction, step) - loss_at(t, layer, direction, -step);
     compare(t, "the slope of layer", (size_t)(layer - t->dense.layers), slope, rise / (2 * step),
             tolerance * sqrt((double)layer->parameter_count));
 }
@@ -403,6 +406,8 @@ void twin_check(twin *t)
         twin_draw(t);
         dense_forward(dense);
     } while (dense->margin < least_margin);
+    if (t->loss.engine_gradient)
+        t->loss.engine_gradient(t->loss.context, output->values, output->gradients);
 
     twin_result trained = twin_run(t, (twin_options){.training = true});
     dense_backward(dense);

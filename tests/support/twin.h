@@ -2,8 +2,8 @@
  *
  *     twin t;
  *     twin_start(&t, &vn_cpu_kernels, twin_shape_for(round));
- *     size_t x = twin_add(&t, (dense_layer){DENSE_CONVOLUTION, .channels = 5, .window = VN_POINTWISE});
- *     twin_add(&t, (dense_layer){DENSE_MAXIMUM, .input = x});
+ *     size_t x = twin_add(&t, (dense_layer){.kind = DENSE_CONVOLUTION, .channels = 5, .window = VN_POINTWISE});
+ *     twin_add(&t, (dense_layer){.kind = DENSE_MAXIMUM, .input = x});
  *     twin_check(&t);
  *     twin_free(&t);
  *
@@ -37,10 +37,18 @@ enum {
 
 twin_shape twin_shape_for(size_t round);
 
+/* What the backward passes take the gradient of. With no functions, it is a random weighted sum of the output. */
+typedef struct {
+    double (*plain_value)(const void *context, const double *output);
+    void (*engine_gradient)(const void *context, const double *output, double *gradient);
+    const void *context;
+} twin_loss;
+
 typedef struct {
     const vn_kernels *kernels;
     twin_shape shape;
     vn_random random;
+    twin_loss loss;
 
     vn_graph graph;
     dense_network dense;

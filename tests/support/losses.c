@@ -1,0 +1,104 @@
+#include "tests/support/losses.h"
+
+#include <math.h>
+
+#include "tests/support/testing.h"
+#include "voxelnet/loss.h"
+
+static size_t cells_of(const labelled_scan *scan)
+{
+    return scan->anchors->width * scan->anchors->height;
+}
+
+size_t assign_scan(labelled_scan *scan)
+{
+    size_t values = cells_of(scan) * vn_head_channels(scan->anchors->head);
+    assert_in_range(values, 1, MAX_MAP_VALUES);
+    scan->counts = vn_assign(scan->anchors, scan->objects, scan->object_count, scan->targets);
+    return values;
+}
+
+vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradient, size_t threads)
+{
+    const vn_device device = {.kernels = &vn_cpu_kernels, .threads = threads};
+    size_t channels = vn_head_channels(scan->anchors->head);
+    size_t count = cells_of(scan) * channels;
+    vn_error error;
+    vn_view both;
+    assert_ok(vn_view_create(&device, 2 * count, VN_F32, &both, &error));
+
+    float *values = device.kernels->map(both);
+    for (size_t i = 0; i < count; i++) {
+        values[i] = (float)map[i];
+        values[count + i] = NAN;
+    }
+    device.kernels->unmap(both);
+
+    vn_scan_loss request = {scan->objects, scan->object_count, vn_view_within(both, 0, cells_of(scan), channels),
+                            vn_view_within(both, count, cells_of(scan), channels), scan->weight};
+    vn_loss loss = vn_loss_of(&device, scan->anchors, &request);
+
+    values = device.kernels->map(both);
+    for (size_t i = 0; i < count; i++)
+        gradient[i] = values[count + i];
+    device.kernels->unmap(both);
+    vn_view_destroy(&device, &both);
+    return loss;
+}
+
+static double plain_score(const labelled_scan *scan, double logit, bool present)
+{
+    double positives = fmax((double)scan->counts.positives, 1);
+    double yes = 1 / (1 + exp(-logit));
+    double no = 1 / (1 + exp(logit));
+    if (scan->anchors->config->loss.kind == VN_PAPER_LOSS)
+        return present ? -1.5 * log(yes) / positives : -log(no) / (double)scan->counts.negatives;
+    return (present ? -0.25 * no * no * log(yes) : -0.75 * yes * yes * log(no)) / positives;
+}
+
+static double plain_box(const vn_loss_config *config, const double *box, const float *targets)
+{
+    bool second = config->kind == VN_SECOND_LOSS;
+    double knee = second ? 1.0 / 9 : 1;
+    double sum = 0;
+    for (size_t i = 0; i < 7; i++) {
+        double miss = fabs(second && i == 6 ? sin(box[i] - targets[i]) : box[i] - targets[i]);
+        sum += miss < knee ? 0.5 * miss * miss / knee : miss - 0.5 * knee;
+    }
+    return config->box_weight * sum;
+}
+
+vn_loss plain_cell_loss(const labelled_scan *scan, const double *map, size_t cell)
+{
+    const vn_loss_config *config = &scan->anchors->config->loss;
+    vn_head head = scan->anchors->head;
+    size_t channels = head.anchors * (head.classes + 7 + 2);
+    const double *values = map + cell * channels;
+    const float *targets = scan->targets + cell * channels;
+    vn_loss sum = {0};
+
+    for (size_t anchor = 0; anchor < head.anchors; anchor++) {
+        size_t box = head.anchors * head.classes + 7 * anchor;
+        size_t direction = head.anchors * (head.classes + 7) + 2 * anchor;
+        int role = (int)targets[direction];
+        for (size_t i = anchor * head.classes; role != VN_ROLE_IGNORED && i < (anchor + 1) * head.classes; i++)
+            sum.score += scan->weight * plain_score(scan, values[i], targets[i] == 1);
+        if (role < VN_ROLE_POSITIVE)
+            continue;
+
+        double share = scan->weight / (double)scan->counts.positives;
+        double right = values[direction + (size_t)(role - VN_ROLE_POSITIVE)];
+        double entropy = log(exp(values[direction]) + exp(values[direction + 1])) - right;
+        sum.box += share * plain_box(config, values + box, targets + box);
+        sum.direction += share * config->direction_weight * entropy;
+    }
+    return sum;
+}
+
+vn_loss plain_loss(const labelled_scan *scan, const double *map)
+{
+    vn_loss sum = {0};
+    for (size_t cell = 0; cell < cells_of(scan); cell++)
+        sum = vn_loss_sum(sum, plain_cell_loss(scan, map, cell));
+    return sum;
+}

@@ -1,0 +1,29 @@
+/* One scan's loss twice over: as the engine takes it, and as plain formulas in double precision. */
+#ifndef VN_TESTS_LOSSES_H
+#define VN_TESTS_LOSSES_H
+
+#include "voxelnet/assignment.h"
+
+enum {
+    MAX_MAP_VALUES = 1 << 15
+};
+
+typedef struct {
+    const vn_anchors *anchors;
+    const vn_object *objects;
+    size_t object_count;
+    double weight;
+
+    float targets[MAX_MAP_VALUES]; /* these two are set by assign_scan */
+    vn_anchor_counts counts;
+} labelled_scan;
+
+/* Returns the number of values in the scan's map. */
+size_t assign_scan(labelled_scan *scan);
+
+vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradient, size_t threads);
+
+vn_loss plain_cell_loss(const labelled_scan *scan, const double *map, size_t cell);
+vn_loss plain_loss(const labelled_scan *scan, const double *map);
+
+#endif
