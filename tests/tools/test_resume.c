@@ -45,36 +45,34 @@ TEST(killed_at_20_random_moments_and_resumed_each_time_a_run_ends_with_the_same_
     }
 }
 
-TEST(an_interrupted_or_terminated_run_saves_its_last_step_and_resumes_with_no_options)
+TEST(an_interrupted_or_terminated_run_saves_its_last_step)
 {
     static const int signals[] = {SIGINT, SIGTERM};
     size_t steps = 0;
     for (size_t i = 0; i < VN_COUNT(signals); i++) {
-        const command_process process = toy_train_start(data, "{}", "stopped", WHOLE_RUN, "--resume");
+        const command_process process = toy_train_start(data, "{}", "stopped", ENDLESS, "--resume");
         command_await_lines(&process, 2);
         command_signal(&process, signals[i]);
         const command_result result = command_wait(process);
         assert_exits(&result, 128 + signals[i], "add --resume to go on");
+        assert_near(json_number_at(command_json(&result, 0), "step"), (double)steps + 1, 0);
         steps += command_lines(&result);
         assert_int_equal(saved_state("stopped").step, steps);
     }
-
-    const command_result result =
-        voxelnet("train", data.text, "-o", run_path("stopped").text, "--resume", "--threads", "1");
-    assert_exits(&result, 0, "");
-    assert_int_equal(number_after(result.err, "resuming after step "), steps);
-    assert_same_runs("stopped", "unbroken");
 }
 
-TEST(a_run_whose_output_is_lost_saves_before_it_ends)
+TEST(a_run_whose_output_is_lost_is_saved_and_resumes_with_no_options)
 {
     const vn_path config = toy_config_file("{}");
     const vn_path run = run_path("unheard");
-    const char *arguments[] = {"train",  data.text, "--config",  config.text, "-o",
-                               run.text, "--json",  "--threads", "1",         NULL};
-    const command_result result = command_wait(command_start(arguments, "/dev/full"));
+    const char *arguments[] = {"train",   data.text, "--config",  config.text, "-o", run.text,
+                               WHOLE_RUN, "--json",  "--threads", "1",         NULL};
+    command_result result = command_wait(command_start(arguments, "/dev/full"));
     assert_exits(&result, 1, "standard output: cannot write");
-    assert_int_equal(saved_state("unheard").step, 1);
+
+    result = voxelnet("train", data.text, "-o", run.text, "--resume", "--threads", "1");
+    assert_exits(&result, 0, "resuming after step 1\n");
+    assert_same_runs("unheard", "unbroken");
 }
 
 TEST(a_run_is_never_overwritten_nor_shared)
@@ -146,8 +144,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(killed_at_20_random_moments_and_resumed_each_time_a_run_ends_with_the_same_bytes),
-        cmocka_unit_test(an_interrupted_or_terminated_run_saves_its_last_step_and_resumes_with_no_options),
-        cmocka_unit_test(a_run_whose_output_is_lost_saves_before_it_ends),
+        cmocka_unit_test(an_interrupted_or_terminated_run_saves_its_last_step),
+        cmocka_unit_test(a_run_whose_output_is_lost_is_saved_and_resumes_with_no_options),
         cmocka_unit_test(a_run_is_never_overwritten_nor_shared),
         cmocka_unit_test(resuming_refuses_whatever_would_change_the_bits),
         cmocka_unit_test(a_resumed_run_keeps_its_budget_until_it_is_given_another),

@@ -64,7 +64,8 @@ TEST(openpcdet_sustechpoints_and_labelcloud_folders_give_the_same_losses)
     static const char *const names[] = {"openpcdet", "sustechpoints", "labelcloud"};
     command_result results[VN_COUNT(names)];
     for (size_t i = 0; i < VN_COUNT(names); i++) {
-        results[i] = toy_train(put_toy_set(names[i], TOY_OPENPCDET + i, 5, 1), "{}", names[i], "--steps", "4");
+        results[i] =
+            toy_train(put_toy_set(names[i], (toy_layout)(TOY_OPENPCDET + i), 5, 1), "{}", names[i], "--steps", "4");
         assert_exits(&results[i], 0, "step 4: 3D AP");
         assert_same_losses(&results[0], &results[i]);
     }
