@@ -22,6 +22,7 @@ step = $(if $(V),,@printf '%-6s %s\n' $(1) $(2) && )mkdir -p $(@D) &&
 
 LIBRARY_FOLDERS = core layers voxelnet datasets
 C_FILES := $(call sources,include $(LIBRARY_FOLDERS) tools tests examples,*.[ch])
+EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources,tests,test_*.c))
 
 ifeq ($(MAKELEVEL)$(call asked_for,clean),0)
@@ -33,7 +34,7 @@ endif
 
 # ---- Building
 
-all: $(BUILD)/voxelnet
+all: $(BUILD)/voxelnet $(EXAMPLES)
 
 objects: $(call objects,$(filter %.c,$(C_FILES)))
 
@@ -60,6 +61,9 @@ $(BUILD)/%.a:
 $(BUILD)/voxelnet: $(call objects,tools/main.c) $(BUILD)/libtools.a $(BUILD)/libvoxelnet.a
 	$(call step,LINK,$@) $(LINK) $^ $(LIBRARIES) -o $@
 
+$(EXAMPLES): $(BUILD)/%: $(BUILD)/objects/%.o $(BUILD)/libvoxelnet.a
+	$(call step,LINK,$@) $(LINK) $^ $(LIBRARIES) -o $@
+
 clean:
 	$(RM) -r $(BUILD)
 
@@ -74,6 +78,8 @@ $(TESTS): $(BUILD)/%: $(BUILD)/objects/%.o $(BUILD)/libsupport.a $(BUILD)/libvox
 	    $(LIBRARIES) -lcmocka -o $@
 
 $(filter $(BUILD)/tests/tools/%,$(TESTS)): $(BUILD)/libtools.a | $(BUILD)/voxelnet
+
+$(filter $(BUILD)/tests/examples/%,$(TESTS)): | $(EXAMPLES)
 
 test: all $(TESTS)
 	@scripts/run-tests $(TESTS)
@@ -100,6 +106,8 @@ compare: all $(DATA)
 	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(firstword $(SCANS))
 	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(SCANS) --backward --checkpoint none
 	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(SCANS) --backward --checkpoint block
+	scripts/peers tools/bench/compare_second.py $(BUILD)/voxelnet $(SCANS)
+	scripts/peers tools/bench/compare_unet.py $(BUILD)/examples/volume_unet
 
 # ---- Lint: a file under $(BUILD)/lint records each check that has passed
 

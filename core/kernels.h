@@ -85,12 +85,21 @@ typedef struct {
     float epsilon;
 } vn_norm;
 
-/* Points in order of their voxels. */
+/* Rows in groups: points in their voxels, or a dense grid's sites in windows of 2 along each axis. */
 typedef struct {
-    vn_view points, voxels;
-    const uint32_t *first_point; /* [voxels + 1] */
-    bool accumulate;             /* add to the view that is written */
+    vn_view members, groups;
+    const uint32_t *first_member; /* [groups + 1], or NULL for windows */
+    const vn_sites *sites;        /* the members', for windows. Those at its far edges may be cut short */
+    bool accumulate;              /* add to the view that is written */
 } vn_grouping;
+
+/* Of one sample: the mean cross-entropy of its sites, and the mean over its classes of 1 - (2 I + 1) / (P + T + 1),
+ * where P and T are a class's predicted and true sizes and I their overlap. */
+typedef struct {
+    vn_view logits;  /* [sites, classes] */
+    vn_view targets; /* the same, with each site's class in its first column. Replaced by the loss's gradient */
+    float entropy_weight, dice_weight;
+} vn_segmentation_loss;
 
 /* A cell of the head's map holds every anchor's class logits, then every anchor's box, then every anchor's direction
  * logits. Targets have the same shape: 0 or 1 for each class, the box's residuals, and as the first direction value
@@ -208,18 +217,19 @@ struct vn_kernels {
     /* `dx` may be `dy` itself. */
     void (*norm_gradient)(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx);
 
-    void (*voxel_maximum)(const vn_device *device, const vn_grouping *grouping);
-    /* Gives each voxel's gradient to the first of its points that holds the maximum of `values`. */
-    void (*voxel_maximum_gradient)(const vn_device *device, const vn_grouping *gradients, vn_view values);
+    void (*group_maximum)(const vn_device *device, const vn_grouping *grouping);
+    /* Gives each group's gradient to the first of its members that holds the maximum of `values`. */
+    void (*group_maximum_gradient)(const vn_device *device, const vn_grouping *gradients, vn_view values);
     /* Each is the other's gradient. */
-    void (*voxel_broadcast)(const vn_device *device, const vn_grouping *grouping);
-    void (*voxel_sum)(const vn_device *device, const vn_grouping *grouping);
+    void (*group_broadcast)(const vn_device *device, const vn_grouping *grouping);
+    void (*group_sum)(const vn_device *device, const vn_grouping *grouping);
 
     /* Writes every site's value into `dense`, [sites, channels]; and its gradient. */
     void (*densify)(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate);
     void (*densify_gradient)(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx);
 
     vn_loss (*anchor_loss)(const vn_device *device, const vn_anchor_loss *loss);
+    double (*segmentation_loss)(const vn_device *device, const vn_segmentation_loss *loss);
 
     double (*sum_of_squares)(const vn_device *device, vn_view flat);
     void (*adamw)(const vn_device *device, const vn_update *update);

@@ -41,13 +41,13 @@ static void add_pairs(const vn_sites *input, const columns *table, vn_walk walk,
         uint32_t z = source_of(table, VN_Z, &walk);
         uint32_t y = source_of(table, VN_Y, &walk);
         size_t line = vn_line_at(input, walk.sample, z, y);
-        if (z == VN_NONE || y == VN_NONE || vn_line_is_empty(input, line)) {
+        if (z >= input->extent[VN_Z] || y >= input->extent[VN_Y] || vn_line_is_empty(input, line)) {
             vn_walk_skip_line(&walk);
             continue;
         }
 
         uint32_t x = source_of(table, VN_X, &walk);
-        uint32_t row = x == VN_NONE ? VN_NONE : vn_row_at(input, line, x);
+        uint32_t row = x >= input->extent[VN_X] ? VN_NONE : vn_row_at(input, line, x);
         if (row != VN_NONE) {
             pairs->inputs[pairs->count] = row;
             pairs->outputs[pairs->count++] = (uint32_t)walk.row;

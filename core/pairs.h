@@ -5,7 +5,8 @@
 #include "core/sites.h"
 
 /* [output coordinate, tap] -> input coordinate, along one axis. It describes regular, strided and transposed
- * convolutions alike, and reversed it describes their input gradients. */
+ * convolutions alike, and reversed it describes their input gradients. It also serves smaller grids
+ * than it was made for: a coordinate past the input's end is no source. */
 typedef struct {
     size_t outputs, taps;
     size_t fan;        /* 1, but in a reversed table of classes: many classes read the same one at the same tap */

@@ -6,14 +6,17 @@
 
 enum {
     ACTIVE,
-    BACKGROUND,
-    HALVES
+    BACKGROUND
 };
+
+static size_t halves_of(const vn_call *call)
+{
+    return call->y.background.rows ? 2 : 1;
+}
 
 static size_t weight_rows(const vn_graph *graph, const vn_node *node)
 {
-    vn_window window = vn_node_window(graph, node);
-    return vn_window_taps(&window) * graph->values[node->input].channels;
+    return vn_window_taps(&node->window) * graph->values[node->input].channels;
 }
 
 static vn_view weights_in(const vn_call *call, vn_view flat)
@@ -30,15 +33,18 @@ static vn_view bias_in(const vn_call *call, vn_view flat)
 /* The product that takes one half of `from` to the same half of `to`. */
 static vn_convolution product_of(const vn_call *call, const vn_tensor *from, const vn_tensor *to, size_t half)
 {
-    const vn_layout *layout = vn_layout_of(call->graph, call->node->output);
-    const vn_link *link = half == ACTIVE ? &layout->site_link : &layout->class_link;
+    const vn_link *link = call->node->link;
+    if (link && half == BACKGROUND)
+        link = &vn_layout_of(call->graph, call->node->output)->class_link;
     bool backward = to == &call->dx;
-    const vn_axis_map *axes = backward ? link->backward : link->forward;
+    const vn_axis_map *axes = NULL;
+    if (link)
+        axes = backward ? link->backward : link->forward;
 
     return (vn_convolution){
         .pairing.input = half == ACTIVE ? from->sites : &from->classes->grid,
         .pairing.output = half == ACTIVE ? to->sites : &to->classes->grid,
-        .pairing.axes = from->sites == to->sites ? NULL : axes,
+        .pairing.axes = axes,
         .input = half == ACTIVE ? from->rows : from->background,
         .output = half == ACTIVE ? to->rows : to->background,
         .weights = weights_in(call, call->parameters),
@@ -49,7 +55,7 @@ static vn_convolution product_of(const vn_call *call, const vn_tensor *from, con
 
 static void convolve(const vn_call *call, const vn_tensor *from, const vn_tensor *to)
 {
-    for (size_t half = 0; half < HALVES; half++) {
+    for (size_t half = 0; half < halves_of(call); half++) {
         vn_convolution product = product_of(call, from, to, half);
         call->device->kernels->convolve(call->device, &product);
     }
@@ -64,7 +70,7 @@ static void forward(const vn_call *call)
 
 static void parameter_gradient(const vn_call *call)
 {
-    for (size_t half = 0; half < HALVES; half++) {
+    for (size_t half = 0; half < halves_of(call); half++) {
         vn_convolution product = product_of(call, &call->x, &call->dy, half);
         product.weights = weights_in(call, call->gradients);
         call->device->kernels->weight_gradient(call->device, &product);
@@ -81,10 +87,9 @@ static void input_gradient(const vn_call *call)
 /* An estimate from the numbers of rows: it takes no account of the taps that fall outside the grid. */
 static double flops(const vn_graph *graph, const vn_node *node, const size_t *rows)
 {
-    vn_window window = vn_node_window(graph, node);
     double input_rows =
         (double)(rows[graph->values[node->input].layout] + vn_layout_of(graph, node->input)->classes.grid.rows);
-    for (size_t axis = 0; !window.transposed && axis < VN_AXES; axis++)
+    for (size_t axis = 0; !node->window.transposed && axis < VN_AXES; axis++)
         input_rows *= (double)vn_max(vn_layout_of(graph, node->output)->extent[axis], 1) /
                       (double)vn_max(vn_layout_of(graph, node->input)->extent[axis], 1);
     return 2 * input_rows * (double)(weight_rows(graph, node) * graph->values[node->output].channels);
@@ -95,18 +100,31 @@ static const vn_operation convolution = {
     .flops = flops,
 };
 
-static size_t output_layout(vn_graph *graph, size_t input, const vn_window *window)
+/* Finds the output's layout, and the tables that lead to it. */
+static size_t link_node(vn_graph *graph, const vn_convolution_layer *layer, vn_node *node)
 {
-    if (vn_window_equals(window, &VN_POINTWISE))
+    size_t input = graph->values[layer->input].layout;
+    const vn_layout *from = &graph->layouts[input];
+    vn_graph_require(graph, layer->reach == VN_EXACT || !from->exact, "is active-only, and its input is not");
+
+    size_t output = layer->reach == VN_GIVEN_SITES ? graph->values[layer->like].layout : input;
+    bool opens_background = layer->reach == VN_EXACT && !from->exact &&
+                            (from->kind == VN_LAYOUT_VOXELS || from->kind == VN_LAYOUT_CONVOLVED);
+    if (vn_window_equals(&layer->window, &VN_POINTWISE) && output == input && !opens_background)
         return input;
 
-    vn_layout wanted = {.kind = VN_LAYOUT_CONVOLVED, .parent = input, .window = *window};
-    for (size_t axis = 0; axis < VN_AXES; axis++) {
-        wanted.extent[axis] = vn_window_extent(window, axis, graph->layouts[input].extent[axis]);
-        vn_graph_require(graph, wanted.extent[axis] > 0, "has a kernel that is larger than its input grid");
-        vn_graph_require(graph, wanted.extent[axis] <= VN_MAX_EXTENT, "has a grid over 16,384 cells long");
+    if (layer->reach != VN_GIVEN_SITES) {
+        output = vn_graph_derive(graph, input, &layer->window, layer->reach == VN_EXACT);
+        node->link = &graph->layouts[output].site_link;
+        return output;
     }
-    return vn_graph_layout(graph, &wanted);
+
+    vn_graph_require(graph, !graph->layouts[output].exact, "is active-only, and the sites that it is given are not");
+    vn_link *link = vn_pool_take(&graph->pool, 1, sizeof *link);
+    if (link)
+        *link = vn_link_of(&layer->window, from->extent, graph->layouts[output].extent, &graph->pool);
+    node->link = link;
+    return output;
 }
 
 vn_node vn_add_convolution(vn_graph *graph, const vn_convolution_layer *layer)
@@ -114,8 +132,8 @@ vn_node vn_add_convolution(vn_graph *graph, const vn_convolution_layer *layer)
     if (!vn_graph_is_sound(graph))
         return (vn_node){0};
 
-    vn_value output = {output_layout(graph, graph->values[layer->input].layout, &layer->window), layer->channels, 0};
-    vn_node node = {.operation = &convolution, .input = layer->input, .biased = layer->biased};
+    vn_node node = {.operation = &convolution, .input = layer->input, .window = layer->window, .biased = layer->biased};
+    vn_value output = {.layout = link_node(graph, layer, &node), .channels = layer->channels};
     node = vn_graph_append(graph, node, output, layer->onto);
     graph->parameter_count += (weight_rows(graph, &node) + layer->biased) * layer->channels;
     return node;

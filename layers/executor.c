@@ -1,5 +1,6 @@
 #include "layers/executor.h"
 
+/* Moments and sums have room for each sample apart. */
 enum {
     SUMS = 2 * VN_MAX_CHANNELS
 };
@@ -7,17 +8,18 @@ enum {
 size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits)
 {
     return vn_sites_bytes(graph, limits) + graph->layout_count * sizeof(size_t) + vn_schedule_bytes(graph) +
-           graph->statistic_count * sizeof(float) + SUMS * sizeof(double);
+           limits.samples * (graph->statistic_count * sizeof(float) + SUMS * sizeof(double));
 }
 
 vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error)
 {
     const vn_graph *graph = options->graph;
-    *executor = (vn_executor){.graph = graph, .device = options->device, .weights = options->weights};
+    *executor = (vn_executor){
+        .graph = graph, .device = options->device, .weights = options->weights, .momentum = graph->norm_momentum};
 
     for (size_t i = 0; i < graph->layout_count; i++)
         if (vn_dense_sites(options->limits.samples, graph->layouts[i].extent).rows >= VN_NONE)
-            return VN_FAIL(error, VN_BAD_INPUT, "a batch of %zu has over 2^32 grid cells; use a smaller batch or range",
+            return VN_FAIL(error, VN_BAD_INPUT, "a batch of %zu has over 2^32 grid cells; use a smaller batch or grid",
                            options->limits.samples);
 
     executor->sites = vn_sites_reserve(graph, options->limits, &executor->pool);
@@ -25,8 +27,9 @@ vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *o
     vn_schedule_reserve(&executor->schedule, graph, &executor->device, options->training, &executor->pool);
     VN_TRY(vn_pool_status(&executor->pool, error));
 
-    VN_TRY(vn_view_create(&executor->device, graph->statistic_count, VN_F32, &executor->moments, error));
-    return vn_view_create(&executor->device, SUMS, VN_F64, &executor->sums, error);
+    VN_TRY(vn_view_create(&executor->device, options->limits.samples * graph->statistic_count, VN_F32,
+                          &executor->moments, error));
+    return vn_view_create(&executor->device, options->limits.samples * SUMS, VN_F64, &executor->sums, error);
 }
 
 void vn_executor_destroy(vn_executor *executor)
@@ -75,8 +78,10 @@ static vn_call call_of(const vn_executor *executor, const vn_step *step)
         .first_point = executor->first_point,
         .parameters = executor->weights.parameters,
         .statistics = executor->weights.statistics,
-        .moments = executor->schedule.training ? executor->moments : executor->weights.statistics,
+        .moments = executor->schedule.training || node->operation->always_gathers ? executor->moments
+                                                                                  : executor->weights.statistics,
         .sums = executor->sums,
+        .momentum = executor->momentum,
     };
 }
 

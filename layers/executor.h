@@ -30,6 +30,7 @@ typedef struct {
     vn_schedule schedule;
 
     vn_view moments, sums;
+    float momentum; /* of the running statistics; at first the graph's */
     vn_pool pool;
 } vn_executor;
 
@@ -51,7 +52,7 @@ void vn_executor_destroy(vn_executor *executor);
 /* `voxels` must last until the passes are done. */
 void vn_executor_survey(vn_executor *executor, const vn_voxels *voxels);
 
-/* Returns the input, [points, channels]. `arena` holds the schedule's arena_bytes. */
+/* Returns the input, [rows, channels]. `arena` holds the schedule's arena_bytes. */
 vn_view vn_executor_begin(vn_executor *executor, vn_buffer *arena);
 
 vn_view vn_executor_forward(const vn_executor *executor);

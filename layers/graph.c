@@ -7,7 +7,7 @@
 
 #include "layers/operation.h"
 
-void vn_graph_start(vn_graph *graph, const size_t grid[VN_AXES], size_t channels)
+void vn_graph_start(vn_graph *graph, vn_layout_kind input, const size_t grid[VN_AXES], size_t channels)
 {
     *graph = (vn_graph){.norm_epsilon = 1e-5F, .norm_momentum = 0.1F};
     graph->nodes = vn_pool_take(&graph->pool, VN_MAX_NODES, sizeof(vn_node));
@@ -17,9 +17,10 @@ void vn_graph_start(vn_graph *graph, const size_t grid[VN_AXES], size_t channels
         return;
 
     graph->layouts[graph->layout_count++] = (vn_layout){.kind = VN_LAYOUT_POINTS};
-    graph->layouts[graph->layout_count++] =
-        (vn_layout){.kind = VN_LAYOUT_VOXELS, .extent = {grid[VN_Z], grid[VN_Y], grid[VN_X]}};
-    graph->values[graph->value_count++] = (vn_value){.layout = VN_POINTS_LAYOUT, .channels = channels};
+    graph->layouts[graph->layout_count++] = (vn_layout){.kind = input == VN_LAYOUT_VOLUME ? input : VN_LAYOUT_VOXELS,
+                                                        .extent = {grid[VN_Z], grid[VN_Y], grid[VN_X]}};
+    graph->values[graph->value_count++] =
+        (vn_value){.layout = input == VN_LAYOUT_POINTS ? VN_POINTS_LAYOUT : VN_VOXELS_LAYOUT, .channels = channels};
 }
 
 vn_status vn_graph_status(const vn_graph *graph, vn_error *error)
@@ -60,7 +61,8 @@ size_t vn_graph_layout(vn_graph *graph, const vn_layout *wanted)
     for (size_t i = 0; i < graph->layout_count; i++) {
         const vn_layout *layout = &graph->layouts[i];
         if (layout->kind == wanted->kind && memcmp(layout->extent, wanted->extent, sizeof layout->extent) == 0 &&
-            layout->parent == wanted->parent && vn_window_equals(&layout->window, &wanted->window))
+            layout->parent == wanted->parent && layout->exact == wanted->exact &&
+            vn_window_equals(&layout->window, &wanted->window))
             return i;
     }
     if (!vn_graph_require(graph, graph->node_count < VN_MAX_NODES, "goes past the limit of 512 operations"))
@@ -68,9 +70,26 @@ size_t vn_graph_layout(vn_graph *graph, const vn_layout *wanted)
 
     vn_layout *layout = &graph->layouts[graph->layout_count];
     *layout = *wanted;
-    if (layout->kind == VN_LAYOUT_CONVOLVED)
-        vn_layout_convolve(layout, &graph->layouts[layout->parent], &graph->pool);
+    if (layout->kind == VN_LAYOUT_CONVOLVED || layout->kind == VN_LAYOUT_RESAMPLED)
+        vn_layout_link(layout, &graph->layouts[layout->parent], &graph->pool);
     return graph->layout_count++;
+}
+
+size_t vn_graph_derive(vn_graph *graph, size_t parent, const vn_window *window, bool exact)
+{
+    const vn_layout *from = &graph->layouts[parent];
+    vn_layout wanted = {
+        .kind = vn_layout_is_volume(from) ? VN_LAYOUT_RESAMPLED : VN_LAYOUT_CONVOLVED,
+        .parent = parent,
+        .window = *window,
+        .exact = exact && !vn_layout_is_volume(from),
+    };
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        wanted.extent[axis] = vn_window_extent(window, axis, from->extent[axis]);
+        vn_graph_require(graph, wanted.extent[axis] > 0, "has a kernel that is larger than its input grid");
+        vn_graph_require(graph, wanted.extent[axis] <= VN_MAX_EXTENT, "has a grid over 16,384 cells long");
+    }
+    return vn_graph_layout(graph, &wanted);
 }
 
 vn_node vn_graph_append(vn_graph *graph, vn_node node, vn_value output, size_t onto)
@@ -97,11 +116,4 @@ vn_node vn_graph_append(vn_graph *graph, vn_node node, vn_value output, size_t o
     node.statistics = graph->statistic_count;
     graph->nodes[graph->node_count++] = node;
     return node;
-}
-
-vn_window vn_node_window(const vn_graph *graph, const vn_node *node)
-{
-    const vn_layout *output = vn_layout_of(graph, node->output);
-    bool moves = output != vn_layout_of(graph, node->input) && output->kind == VN_LAYOUT_CONVOLVED;
-    return moves ? output->window : VN_POINTWISE;
 }

@@ -40,6 +40,10 @@ typedef struct {
     size_t block;
     size_t parameters; /* where its own start among the graph's */
     size_t statistics; /* likewise, for a norm */
+
+    /* A convolution's. */
+    vn_window window;
+    const vn_link *link; /* NULL if it is pointwise */
     bool biased;
 } vn_node;
 
@@ -60,18 +64,28 @@ typedef struct {
     const char *fault; /* the first reason why the network cannot be */
 } vn_graph;
 
-/* Starts a graph whose input is `channels` features for each point in a grid of voxels. */
-void vn_graph_start(vn_graph *graph, const size_t grid[VN_AXES], size_t channels);
+/* Starts a graph whose input has `channels` for each of its POINTS, for each of its VOXELS, or for each site of a
+ * VOLUME. */
+void vn_graph_start(vn_graph *graph, vn_layout_kind input, const size_t grid[VN_AXES], size_t channels);
 vn_status vn_graph_status(const vn_graph *graph, vn_error *error);
 void vn_graph_free(vn_graph *graph);
 
 /* The layers that follow belong to a new block, the unit of checkpointing. */
 void vn_graph_begin_block(vn_graph *graph, const char *format, ...) VN_PRINTF(2);
 
+/* Where a convolution's output is. That of a dense volume is dense for the first two alike. */
+typedef enum {
+    VN_EXACT,       /* everywhere, as in a dense network: the sites that active ones reach, on a background */
+    VN_ACTIVE_ONLY, /* only at the sites that active ones reach: spconv's regular convolution */
+    VN_GIVEN_SITES, /* only at the sites of the value `like`. If that is the input, it is a submanifold convolution */
+} vn_reach;
+
 typedef struct {
     size_t input, onto;
     size_t channels;
     vn_window window;
+    vn_reach reach;
+    size_t like;
     bool biased;
 } vn_convolution_layer;
 
@@ -81,6 +95,12 @@ vn_node vn_add_convolution(vn_graph *graph, const vn_convolution_layer *layer);
 /* Batch norm and ReLU, of a value that nothing else reads. Its parameters are the weight, then the bias; its statistics
  * are the mean, then the variance. */
 vn_node vn_add_norm(vn_graph *graph, size_t input);
+
+/* The same for each sample of a dense volume by itself, in inference too. It has no running statistics. */
+vn_node vn_add_instance_norm(vn_graph *graph, size_t volume);
+
+/* The maximum over windows of 2 along each axis. An odd size is rounded up. */
+vn_node vn_add_max_pool(vn_graph *graph, size_t volume);
 
 /* From points to their voxels, and back. */
 vn_node vn_add_voxel_maximum(vn_graph *graph, size_t points);

@@ -47,9 +47,10 @@ static uint32_t source_of(const vn_window *window, size_t axis, size_t output, s
     return source >= 0 && (size_t)source < input_extent ? (uint32_t)source : VN_NONE;
 }
 
-static vn_axis_map site_map(const vn_window *window, size_t axis, size_t input_extent, vn_pool *pool)
+static vn_axis_map site_map(const vn_window *window, size_t axis, size_t input_extent, size_t output_extent,
+                            vn_pool *pool)
 {
-    vn_axis_map map = empty_map(vn_window_extent(window, axis, input_extent), window->kernel[axis], 1, pool);
+    vn_axis_map map = empty_map(output_extent, window->kernel[axis], 1, pool);
     for (size_t output = 0; map.sources && output < map.outputs; output++)
         for (size_t tap = 0; tap < map.taps; tap++)
             *vn_axis_sources(&map, output, tap) = source_of(window, axis, output, tap, input_extent);
@@ -107,16 +108,26 @@ static vn_axis_map reversed(const vn_axis_map *map, size_t inputs, vn_pool *pool
     return result;
 }
 
-void vn_layout_convolve(vn_layout *layout, const vn_layout *parent, vn_pool *pool)
+vn_link vn_link_of(const vn_window *window, const size_t input[VN_AXES], const size_t output[VN_AXES], vn_pool *pool)
 {
+    vn_link link;
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        link.forward[axis] = site_map(window, axis, input[axis], output[axis], pool);
+        link.backward[axis] = reversed(&link.forward[axis], input[axis], pool);
+    }
+    return link;
+}
+
+void vn_layout_link(vn_layout *layout, const vn_layout *parent, vn_pool *pool)
+{
+    layout->site_link = vn_link_of(&layout->window, parent->extent, layout->extent, pool);
+    if (!layout->exact)
+        return;
+
     size_t class_counts[VN_AXES];
     for (size_t axis = 0; axis < VN_AXES; axis++) {
-        vn_axis_map sites = site_map(&layout->window, axis, parent->extent[axis], pool);
-        layout->site_link.forward[axis] = sites;
-        layout->site_link.backward[axis] = reversed(&sites, parent->extent[axis], pool);
-        layout->extent[axis] = sites.outputs;
-
-        vn_axis_map classes = class_map(&layout->classes, axis, &sites, &parent->classes, pool);
+        vn_axis_map classes =
+            class_map(&layout->classes, axis, &layout->site_link.forward[axis], &parent->classes, pool);
         layout->class_link.forward[axis] = classes;
         layout->class_link.backward[axis] = reversed(&classes, parent->classes.grid.extent[axis], pool);
         class_counts[axis] = classes.outputs;

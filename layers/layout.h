@@ -24,27 +24,38 @@ size_t vn_window_extent(const vn_window *window, size_t axis, size_t input_exten
 
 typedef enum {
     VN_LAYOUT_POINTS,    /* the input's points: a list, not a grid */
-    VN_LAYOUT_VOXELS,    /* the voxels that hold them, with no background */
-    VN_LAYOUT_CONVOLVED, /* the sites that the parent's reach through a window, on a background */
-    VN_LAYOUT_DENSE,     /* every site */
+    VN_LAYOUT_VOXELS,    /* the input's voxels */
+    VN_LAYOUT_CONVOLVED, /* the sites that the parent's reach through a window */
+    VN_LAYOUT_DENSE,     /* every site of a grid of fixed size */
+    VN_LAYOUT_VOLUME,    /* every site of an input whose size may change; `extent` is its largest */
+    VN_LAYOUT_RESAMPLED, /* every site that such a parent has through a window */
 } vn_layout_kind;
 
 typedef struct {
-    vn_axis_map forward[VN_AXES];  /* to the parent */
-    vn_axis_map backward[VN_AXES]; /* from it */
+    vn_axis_map forward[VN_AXES];  /* from the output to the input */
+    vn_axis_map backward[VN_AXES]; /* and back */
 } vn_link;
+
+/* Both this and the next are incomplete if `pool` has failed. */
+vn_link vn_link_of(const vn_window *window, const size_t input[VN_AXES], const size_t output[VN_AXES], vn_pool *pool);
 
 typedef struct {
     vn_layout_kind kind;
     size_t extent[VN_AXES];
-    vn_classes classes;
-
     size_t parent;
     vn_window window;
-    vn_link site_link, class_link;
+    bool exact; /* it has a background; if not, it is the active-only kind */
+
+    vn_classes classes;
+    vn_link site_link, class_link; /* to the parent */
 } vn_layout;
 
-/* Fills a convolved layout whose window fits its parent. It is incomplete if `pool` has failed. */
-void vn_layout_convolve(vn_layout *layout, const vn_layout *parent, vn_pool *pool);
+/* Makes the tables of a layout that has a parent. */
+void vn_layout_link(vn_layout *layout, const vn_layout *parent, vn_pool *pool);
+
+static inline bool vn_layout_is_volume(const vn_layout *layout)
+{
+    return layout->kind == VN_LAYOUT_VOLUME || layout->kind == VN_LAYOUT_RESAMPLED;
+}
 
 #endif

@@ -1,17 +1,33 @@
-/* Batch normalisation, then ReLU. With a background it spans every site of the grid; without, the rows. */
+/* Normalisation, then ReLU. With a background it spans every site of the grid; without, the rows. Batch norm takes the
+ * samples together, and instance norm each by itself. */
 #include "layers/operation.h"
 
-static vn_norm norm_of(const vn_call *call)
+static size_t groups_of(const vn_call *call)
 {
-    const vn_tensor *x = &call->x;
-    size_t channels = x->rows.columns;
-    size_t sites = x->background.rows ? vn_dense_sites(x->sites->samples, x->sites->extent).rows : x->rows.rows;
+    return call->node->operation->always_gathers ? call->x.sites->samples : 1;
+}
+
+/* Samples have the same number of rows wherever they are taken apart. */
+static vn_tensor group_of(const vn_call *call, const vn_tensor *all, size_t group)
+{
+    vn_tensor part = *all;
+    size_t rows = all->rows.rows / groups_of(call);
+    part.rows = vn_view_rows(all->rows, group * rows, rows);
+    return part;
+}
+
+static vn_norm norm_of(const vn_call *call, size_t group)
+{
+    vn_tensor x = group_of(call, &call->x, group);
+    size_t channels = x.rows.columns;
+    size_t sites = x.background.rows ? vn_dense_sites(x.sites->samples, x.sites->extent).rows : x.rows.rows;
 
     return (vn_norm){
-        .x = *x,
-        .moments = vn_view_within(call->moments, call->node->statistics, 2, channels),
+        .x = x,
+        .moments =
+            vn_view_within(call->moments, group * call->graph->statistic_count + call->node->statistics, 2, channels),
         .affine = vn_view_within(call->parameters, call->node->parameters, 2, channels),
-        .sums = vn_view_within(call->sums, 0, 2, channels),
+        .sums = vn_view_within(call->sums, 2 * group * channels, 2, channels),
         .count = (double)sites,
         .epsilon = call->graph->norm_epsilon,
     };
@@ -19,57 +35,82 @@ static vn_norm norm_of(const vn_call *call)
 
 static void gather(const vn_call *call)
 {
-    vn_norm norm = norm_of(call);
-    call->device->kernels->norm_sums(call->device, &norm);
-    call->device->kernels->norm_moments(call->device, &norm);
+    for (size_t group = 0; group < groups_of(call); group++) {
+        vn_norm norm = norm_of(call, group);
+        call->device->kernels->norm_sums(call->device, &norm);
+        call->device->kernels->norm_moments(call->device, &norm);
+    }
 }
 
 static void forward(const vn_call *call)
 {
-    vn_norm norm = norm_of(call);
-    call->device->kernels->norm_activate(call->device, &norm, &call->y);
+    for (size_t group = 0; group < groups_of(call); group++) {
+        vn_norm norm = norm_of(call, group);
+        vn_tensor y = group_of(call, &call->y, group);
+        call->device->kernels->norm_activate(call->device, &norm, &y);
+    }
 }
 
 /* The input gradient is the very next step, and finds the sums where this one leaves them. */
 static void parameter_gradient(const vn_call *call)
 {
-    vn_norm norm = norm_of(call);
-    vn_view gradient = vn_view_within(call->gradients, call->node->parameters, 2, norm.affine.columns);
-    call->device->kernels->norm_gradient_sums(call->device, &norm, &call->dy, gradient);
+    vn_view gradient = vn_view_within(call->gradients, call->node->parameters, 2, call->x.rows.columns);
+    for (size_t group = 0; group < groups_of(call); group++) {
+        vn_norm norm = norm_of(call, group);
+        vn_tensor dy = group_of(call, &call->dy, group);
+        call->device->kernels->norm_gradient_sums(call->device, &norm, &dy, gradient);
+    }
 }
 
 static void input_gradient(const vn_call *call)
 {
-    vn_norm norm = norm_of(call);
-    call->device->kernels->norm_gradient(call->device, &norm, &call->dy, &call->dx);
+    for (size_t group = 0; group < groups_of(call); group++) {
+        vn_norm norm = norm_of(call, group);
+        vn_tensor dy = group_of(call, &call->dy, group);
+        vn_tensor dx = group_of(call, &call->dx, group);
+        call->device->kernels->norm_gradient(call->device, &norm, &dy, &dx);
+    }
 }
 
 static void track(const vn_call *call)
 {
-    vn_norm norm = norm_of(call);
+    vn_norm norm = norm_of(call, 0);
     vn_view running = vn_view_within(call->statistics, call->node->statistics, 2, norm.moments.columns);
     if (norm.count > 1)
-        call->device->kernels->norm_track(call->device, &norm, running, call->graph->norm_momentum);
+        call->device->kernels->norm_track(call->device, &norm, running, call->momentum);
 }
 
 static const vn_operation batch_norm = {
-    .run = {[VN_GATHER] = gather,
-            [VN_FORWARD] = forward,
-            [VN_PARAMETER_GRADIENT] = parameter_gradient,
-            [VN_INPUT_GRADIENT] = input_gradient,
-            [VN_TRACK] = track},
+    .run = {gather, forward, parameter_gradient, input_gradient, track},
     .gradient_reads_input = true,
     .elementwise = true,
 };
 
-vn_node vn_add_norm(vn_graph *graph, size_t input)
-{
-    if (!vn_graph_is_sound(graph))
-        return (vn_node){0};
+static const vn_operation instance_norm = {
+    .run = {gather, forward, parameter_gradient, input_gradient},
+    .gradient_reads_input = true,
+    .elementwise = true,
+    .always_gathers = true,
+};
 
+static vn_node add_norm(vn_graph *graph, const vn_operation *operation, size_t input)
+{
     vn_value output = graph->values[input];
-    vn_node node = vn_graph_append(graph, (vn_node){.operation = &batch_norm, .input = input}, output, VN_NEW_VALUE);
+    vn_node node = vn_graph_append(graph, (vn_node){.operation = operation, .input = input}, output, VN_NEW_VALUE);
     graph->parameter_count += 2 * output.channels;
     graph->statistic_count += 2 * output.channels;
     return node;
+}
+
+vn_node vn_add_norm(vn_graph *graph, size_t input)
+{
+    return vn_graph_is_sound(graph) ? add_norm(graph, &batch_norm, input) : (vn_node){0};
+}
+
+vn_node vn_add_instance_norm(vn_graph *graph, size_t volume)
+{
+    if (!vn_graph_is_sound(graph) || !vn_graph_require(graph, vn_layout_is_volume(vn_layout_of(graph, volume)),
+                                                       "has an instance norm of a tensor that is not dense"))
+        return (vn_node){0};
+    return add_norm(graph, &instance_norm, volume);
 }

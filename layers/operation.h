@@ -22,16 +22,18 @@ typedef struct {
     bool accumulate; /* y or dx already holds other nodes' share */
     const uint32_t *first_point;
 
-    /* Flat views of the whole graph's. `moments` is the batch's in training, and otherwise `statistics` itself. */
+    /* Flat views of the whole graph's. `moments` are those gathered, or if none are, `statistics` itself. */
     vn_view parameters, gradients;
     vn_view statistics, moments, sums;
+    float momentum; /* of the running statistics */
 } vn_call;
 
 typedef struct vn_operation {
     void (*run[VN_PHASES])(const vn_call *call);                                     /* NULL: nothing to do */
     double (*flops)(const vn_graph *graph, const vn_node *node, const size_t *rows); /* forward; NULL: next to none */
     bool gradient_reads_input;
-    bool elementwise; /* so cheap that y is redone rather than kept; y may take x's place, and dx dy's */
+    bool always_gathers; /* in inference too, and for each sample apart */
+    bool elementwise;    /* so cheap that y is redone rather than kept; y may take x's place, and dx dy's */
 } vn_operation;
 
 /* Appends `node`, of which the caller sets the operation and input. It writes `onto`, or else a new value like
@@ -41,6 +43,9 @@ vn_node vn_graph_append(vn_graph *graph, vn_node node, vn_value output, size_t o
 /* The index of a layout with this kind, extent, parent and window, which is added if there is none. */
 size_t vn_graph_layout(vn_graph *graph, const vn_layout *wanted);
 
+/* The layout that `parent` has through a window. */
+size_t vn_graph_derive(vn_graph *graph, size_t parent, const vn_window *window, bool exact);
+
 /* Whether building goes on. Records `fault` unless `holds`. */
 bool vn_graph_require(vn_graph *graph, bool holds, const char *fault);
 
@@ -48,8 +53,5 @@ static inline bool vn_graph_is_sound(const vn_graph *graph)
 {
     return !graph->fault && !graph->pool.failed;
 }
-
-/* The window that a node reads through. */
-vn_window vn_node_window(const vn_graph *graph, const vn_node *node);
 
 #endif

@@ -29,11 +29,10 @@ void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_
     };
 
     for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        vn_window window = vn_node_window(graph, node);
         vn_layer_shape shape = {
             .input_channels = graph->values[node->input].channels,
             .output_channels = graph->values[node->output].channels,
-            .taps = vn_window_taps(&window),
+            .taps = vn_max(vn_window_taps(&node->window), 1),
             .background_rows = vn_layout_of(graph, node->output)->classes.grid.rows,
             .training = training,
         };
@@ -138,7 +137,8 @@ static void write_forward(writer *w)
 {
     open_buffer(w->schedule, w->rows_in, VN_INPUT_VALUE);
     for (uint32_t index = 0; index < w->graph->node_count; index++) {
-        if (w->schedule->training && w->graph->nodes[index].operation->run[VN_GATHER])
+        const vn_operation *operation = w->graph->nodes[index].operation;
+        if (operation->run[VN_GATHER] && (w->schedule->training || operation->always_gathers))
             add_phase(w, index, VN_GATHER);
         add_phase(w, index, VN_FORWARD);
     }

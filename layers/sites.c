@@ -21,7 +21,7 @@ typedef struct {
 
 static table_sizes tables_of(const vn_graph *graph, const vn_layout *layout, vn_batch_limits limits)
 {
-    if (layout->kind == VN_LAYOUT_POINTS || layout->kind == VN_LAYOUT_DENSE)
+    if (layout->kind != VN_LAYOUT_VOXELS && layout->kind != VN_LAYOUT_CONVOLVED)
         return (table_sizes){0};
 
     vn_sites all = vn_dense_sites(limits.samples, layout->extent);
@@ -147,9 +147,17 @@ static void dilate(const vn_sites *parent, const vn_link *link, line_writer *wri
     }
 }
 
+static vn_sites resample(const vn_sites *parent, const vn_window *window)
+{
+    size_t extent[VN_AXES];
+    for (size_t axis = 0; axis < VN_AXES; axis++)
+        extent[axis] = vn_window_extent(window, axis, parent->extent[axis]);
+    return vn_dense_sites(parent->samples, extent);
+}
+
 void vn_sites_build(const vn_graph *graph, const vn_voxels *voxels, vn_sites *sites)
 {
-    size_t points = voxels->first_point[voxels->first_voxel[voxels->samples]];
+    size_t points = voxels->first_point ? voxels->first_point[voxels->first_voxel[voxels->samples]] : 0;
 
     for (size_t i = 0; i < graph->layout_count; i++) {
         const vn_layout *layout = &graph->layouts[i];
@@ -169,6 +177,12 @@ void vn_sites_build(const vn_graph *graph, const vn_voxels *voxels, vn_sites *si
             break;
         case VN_LAYOUT_DENSE:
             sites[i] = vn_dense_sites(voxels->samples, layout->extent);
+            break;
+        case VN_LAYOUT_VOLUME:
+            sites[i] = vn_dense_sites(voxels->samples, voxels->extent);
+            break;
+        case VN_LAYOUT_RESAMPLED:
+            sites[i] = resample(&sites[layout->parent], &layout->window);
             break;
         }
     }

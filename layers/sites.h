@@ -10,6 +10,7 @@ typedef struct {
     const uint32_t *first_voxel; /* [samples + 1] */
     const uint32_t *cells;       /* [voxels] (z * height + y) * width + x */
     const uint32_t *first_point; /* [voxels + 1] */
+    size_t extent[VN_AXES];      /* for a graph of dense volumes, in place of those three */
 } vn_voxels;
 
 typedef struct {

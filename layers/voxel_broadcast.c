@@ -3,14 +3,14 @@
 
 static void forward(const vn_call *call)
 {
-    vn_grouping values = {call->y.rows, call->x.rows, call->first_point, call->accumulate};
-    call->device->kernels->voxel_broadcast(call->device, &values);
+    vn_grouping values = {call->y.rows, call->x.rows, call->first_point, .accumulate = call->accumulate};
+    call->device->kernels->group_broadcast(call->device, &values);
 }
 
 static void input_gradient(const vn_call *call)
 {
-    vn_grouping gradients = {call->dy.rows, call->dx.rows, call->first_point, call->accumulate};
-    call->device->kernels->voxel_sum(call->device, &gradients);
+    vn_grouping gradients = {call->dy.rows, call->dx.rows, call->first_point, .accumulate = call->accumulate};
+    call->device->kernels->group_sum(call->device, &gradients);
 }
 
 static const vn_operation voxel_broadcast = {

@@ -110,7 +110,7 @@ const vn_command vn_eval_command = {
     .usage.name = "eval",
     .usage.operands = "DATA...",
     .usage.summary = "score a model, or result files, against labels",
-    .usage.help = "Scores the val split, or every frame if there is none. KITTI's labels get KITTI's\n"
+    .usage.help = "Scores the val split, or every frame if there is none. KITTI's labels get the\n"
                   "official metric. Other labels, or any with --iou, are scored in the lidar frame.\n"
                   "Scoring result files needs no scans.\n\n"
                   "  voxelnet eval kitti/ --model run/best.safetensors\n"

@@ -163,9 +163,9 @@ const vn_command vn_trace_command = {
     .usage.name = "trace",
     .usage.operands = "SCAN...",
     .usage.summary = "write raw outputs and gradients, to compare with another framework",
-    .usage.help = "The scans form one batch, uncropped and with no limit on voxels. OUT holds score,\n"
-                  "box and direction as [batch, channels, y, x]. With --backward, norms use the\n"
-                  "batch's statistics, and OUT also holds grad.NAME for every parameter.\n\n"
+    .usage.help = "The scans form one batch, uncropped and with no limit on voxels. OUT holds\n"
+                  "score, box and direction as [batch, channels, y, x]. With --backward, norms use\n"
+                  "the batch's statistics, and OUT also holds grad.NAME for every parameter.\n\n"
                   "  voxelnet trace scan.bin --model m.safetensors -o out.safetensors\n",
     .usage.output = {"OUT", "the safetensors file to write"},
     .usage.required = {OPTION_MODEL, OPTION_OUTPUT},

@@ -18,8 +18,10 @@ vn_anchors vn_anchors_of(const vn_config *config, const vn_network *network)
     vn_grid grid = vn_config_grid(config);
 
     for (size_t xy = 0; xy < 2; xy++) {
-        anchors.spacing[xy] = config->voxels.size[xy] * (double)grid.padded[VN_X - xy] / (double)cells[xy];
-        anchors.first[xy] = config->range[xy] + anchors.spacing[xy] / 2;
+        bool to_the_ends = config->anchor_spacing == VN_ANCHORS_END_TO_END && cells[xy] > 1;
+        anchors.spacing[xy] =
+            config->voxels.size[xy] * (double)grid.padded[VN_X - xy] / (double)(cells[xy] - to_the_ends);
+        anchors.first[xy] = config->range[xy] + (to_the_ends ? 0 : anchors.spacing[xy] / 2);
     }
     return anchors;
 }

@@ -1,4 +1,4 @@
-/* The boxes that the head's outputs are measured from: one for each class and yaw, at the centre of every cell. */
+/* The boxes that the head's outputs are measured from: one for each class and yaw, in every cell of the map. */
 #ifndef VN_VOXELNET_ANCHORS_H
 #define VN_VOXELNET_ANCHORS_H
 
@@ -8,7 +8,7 @@ typedef struct {
     const vn_config *config;
     vn_head head;
     size_t width, height;        /* cells of the map, along x and y */
-    double first[2], spacing[2]; /* of their centres: x, y */
+    double first[2], spacing[2]; /* of the anchors' centres: x, y */
 } vn_anchors;
 
 vn_anchors vn_anchors_of(const vn_config *config, const vn_network *network);

@@ -25,6 +25,8 @@ static const vn_field voxel_fields[] = {
     {VN_ARRAY(vn_voxel_config, size, VN_FIELD_NUMBER), WITHIN(0.001, 100)},
     {VN_FIELD(vn_voxel_config, max_points, VN_FIELD_COUNT), WITHIN(1, 4096)},
     {VN_FIELD(vn_voxel_config, max_count, VN_FIELD_COUNT), WITHIN(1, VN_MAX_POINTS)},
+    {VN_FIELD(vn_voxel_config, max_training_count, VN_FIELD_COUNT), WITHIN(0, VN_MAX_POINTS)},
+    {VN_FIELD(vn_voxel_config, extra_z_layers, VN_FIELD_COUNT), WITHIN(0, 64)},
     {0},
 };
 
@@ -40,6 +42,7 @@ static const vn_field class_fields[] = {
 };
 
 static const vn_field encoder_fields[] = {
+    {VN_FIELD(vn_encoder_config, kind, VN_FIELD_CHOICE), CHOICES("learned", "mean")},
     {VN_ARRAY(vn_encoder_config, widths, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS),
      LIST(vn_encoder_config, layers, 1)},
     {0},
@@ -48,6 +51,7 @@ static const vn_field encoder_fields[] = {
 static const vn_middle_config blank_middle = {
     .kernel_zyx = {3, 3, 3}, .stride_zyx = {1, 1, 1}, .padding_zyx = {1, 1, 1}};
 static const vn_field middle_fields[] = {
+    {VN_FIELD(vn_middle_config, kind, VN_FIELD_CHOICE), CHOICES("exact", "regular", "submanifold"), .optional = true},
     {VN_FIELD(vn_middle_config, channels, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
     {VN_ARRAY(vn_middle_config, kernel_zyx, VN_FIELD_COUNT), WITHIN(1, 7), .optional = true},
     {VN_ARRAY(vn_middle_config, stride_zyx, VN_FIELD_COUNT), WITHIN(1, 4), .optional = true},
@@ -125,6 +129,7 @@ static const vn_field config_fields[] = {
     {VN_ARRAY(vn_config, classes, VN_FIELD_OBJECT), LIST(vn_config, class_count, 1), .fields = class_fields,
      .blank = &blank_class},
     {VN_ARRAY(vn_config, anchor_yaws, VN_FIELD_NUMBER), LIST(vn_config, yaw_count, 1), WITHIN(-6.2832, 6.2832)},
+    {VN_FIELD(vn_config, anchor_spacing, VN_FIELD_CHOICE), CHOICES("centres", "end_to_end")},
     {VN_FIELD(vn_config, encoder, VN_FIELD_OBJECT), .fields = encoder_fields},
     {VN_ARRAY(vn_config, middle, VN_FIELD_OBJECT), LIST(vn_config, middle_count, 0), .fields = middle_fields,
      .blank = &blank_middle},
@@ -208,8 +213,9 @@ static double covering_cells(const vn_config *config, size_t axis)
 
 static double padded_cells(const vn_config *config, size_t axis)
 {
-    double multiple = axis == VN_Z ? 1 : total_stride(config, axis);
-    return ceil(covering_cells(config, axis) / multiple) * multiple;
+    if (axis == VN_Z)
+        return covering_cells(config, axis) + (double)config->voxels.extra_z_layers;
+    return ceil(covering_cells(config, axis) / total_stride(config, axis)) * total_stride(config, axis);
 }
 
 vn_grid vn_config_grid(const vn_config *config)
@@ -256,6 +262,47 @@ static vn_status check_classes(const vn_config *config, vn_error *error)
     return VN_OK;
 }
 
+/* Anchors lie evenly over the grid, so no layer may trim or widen it along y or x. */
+static vn_status check_window(const vn_middle_config *layer, size_t index, vn_error *error)
+{
+    bool submanifold = layer->kind == VN_GIVEN_SITES;
+    for (size_t axis = submanifold ? VN_Z : VN_Y; axis < VN_AXES; axis++) {
+        size_t kernel = layer->kernel_zyx[axis];
+        size_t span = 2 * layer->padding_zyx[axis];
+        if (submanifold && layer->stride_zyx[axis] != 1)
+            return VN_FAIL(error, VN_BAD_INPUT, "middle[%zu].stride_zyx must be [1, 1, 1] for a submanifold layer",
+                           index);
+        if (kernel % 2 == 0 && layer->stride_zyx[axis] == 1)
+            return VN_FAIL(error, VN_BAD_INPUT, "middle[%zu].kernel_zyx must be odd along %c, where its stride is 1",
+                           index, "zyx"[axis]);
+        if (kernel <= span || kernel > span + layer->stride_zyx[axis])
+            return VN_FAIL(error, VN_BAD_INPUT,
+                           "middle[%zu].padding_zyx must keep the grid's size along %c, but for the stride: use %zu",
+                           index, "zyx"[axis], (kernel - 1) / 2);
+    }
+    return VN_OK;
+}
+
+static vn_status check_middle(const vn_config *config, vn_error *error)
+{
+    size_t depth = vn_config_grid(config).padded[VN_Z];
+    for (size_t i = 0; i < config->middle_count; i++) {
+        const vn_middle_config *layer = &config->middle[i];
+        VN_TRY(check_window(layer, i, error));
+        if (i > 0 && layer->kind != VN_EXACT && layer[-1].kind == VN_EXACT)
+            return VN_FAIL(error, VN_BAD_INPUT, "middle[%zu].kind must be exact, as the layer before it is", i);
+
+        size_t padded = depth + 2 * layer->padding_zyx[VN_Z];
+        if (padded < layer->kernel_zyx[VN_Z])
+            return VN_FAIL(error, VN_BAD_INPUT,
+                           "middle[%zu].kernel_zyx is deeper than the %zu cells that are left along z; use a taller "
+                           "range, smaller voxels.size or more padding",
+                           i, depth);
+        depth = (padded - layer->kernel_zyx[VN_Z]) / layer->stride_zyx[VN_Z] + 1;
+    }
+    return VN_OK;
+}
+
 static vn_status check_stages(const vn_config *config, vn_error *error)
 {
     size_t since_first = 1;
@@ -276,27 +323,21 @@ vn_status vn_config_check(const vn_config *config, vn_error *error)
     if (config->optimiser.schedule == VN_ONE_CYCLE && config->optimiser.momentum >= 0.95)
         return VN_FAIL(error, VN_BAD_INPUT, "optimiser.momentum must be below 0.95, as one_cycle adds up to 0.05");
 
-    /* Anchors lie evenly over the grid, so no layer may trim or widen it. */
-    for (size_t i = 0; i < config->middle_count; i++) {
-        const vn_middle_config *layer = &config->middle[i];
-        for (size_t axis = VN_Y; axis <= VN_X; axis++) {
-            size_t span = 2 * layer->padding_zyx[axis];
-            if (layer->kernel_zyx[axis] <= span || layer->kernel_zyx[axis] > span + layer->stride_zyx[axis])
-                return VN_FAIL(
-                    error, VN_BAD_INPUT,
-                    "middle[%zu].padding_zyx must keep the grid's size along %c, but for the stride: use %zu", i,
-                    "zyx"[axis], (layer->kernel_zyx[axis] - 1) / 2);
-        }
-    }
-
+    VN_TRY(check_grid(config, error));
+    VN_TRY(check_middle(config, error));
     VN_TRY(check_classes(config, error));
-    VN_TRY(check_stages(config, error));
-    return check_grid(config, error);
+    return check_stages(config, error);
 }
 
 vn_head vn_config_head(const vn_config *config)
 {
     return (vn_head){.anchors = config->class_count * config->yaw_count, .classes = config->class_count};
+}
+
+size_t vn_config_training_voxels(const vn_config *config)
+{
+    const vn_voxel_config *voxels = &config->voxels;
+    return voxels->max_training_count ? vn_min(voxels->max_training_count, voxels->max_count) : voxels->max_count;
 }
 
 vn_augmentation vn_config_augmentation(const vn_config *config)

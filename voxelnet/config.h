@@ -4,7 +4,7 @@
 
 #include "core/frame.h"
 #include "core/sensor.h"
-#include "layers/layout.h"
+#include "layers/graph.h"
 #include "layers/optimiser.h"
 
 enum {
@@ -23,6 +23,7 @@ typedef struct {
 } vn_class_config;
 
 typedef struct {
+    vn_reach kind;
     size_t channels;
     size_t kernel_zyx[VN_AXES], stride_zyx[VN_AXES], padding_zyx[VN_AXES];
 } vn_middle_config;
@@ -38,12 +39,18 @@ typedef struct {
 } vn_stage_config;
 
 typedef struct {
-    double size[3];    /* x, y, z */
-    size_t max_points; /* in a voxel */
-    size_t max_count;  /* of voxels in a scan */
+    double size[3];            /* x, y, z */
+    size_t max_points;         /* in a voxel */
+    size_t max_count;          /* of voxels in a scan */
+    size_t max_training_count; /* a lower limit for training, or 0 */
+    size_t extra_z_layers;     /* of the grid, above the range and always empty */
 } vn_voxel_config;
 
 typedef struct {
+    enum {
+        VN_LEARNED_ENCODER,
+        VN_MEAN_ENCODER
+    } kind;
     size_t widths[VN_MAX_ENCODER_LAYERS], layers;
 } vn_encoder_config;
 
@@ -78,6 +85,10 @@ typedef struct {
     vn_class_config classes[VN_MAX_CLASSES];
     double anchor_yaws[VN_MAX_YAWS];
     size_t class_count, yaw_count;
+    enum {
+        VN_ANCHORS_AT_CENTRES,
+        VN_ANCHORS_END_TO_END
+    } anchor_spacing;
 
     vn_encoder_config encoder;
     vn_middle_config middle[VN_MAX_MIDDLE_LAYERS];
@@ -115,6 +126,7 @@ typedef struct {
 
 vn_grid vn_config_grid(const vn_config *config);
 vn_head vn_config_head(const vn_config *config); /* anchor a is of class a / yaw_count */
+size_t vn_config_training_voxels(const vn_config *config);
 vn_augmentation vn_config_augmentation(const vn_config *config);
 
 #endif

@@ -14,7 +14,7 @@ static vn_status survey_frame(vn_forecast *forecast, const vn_frame_source *sour
     vn_runner *runner = &forecast->runner;
     vn_point_counts counts;
     vn_voxeliser_clear(&runner->voxeliser);
-    vn_voxeliser_add(&runner->voxeliser, &frame.cloud, SIZE_MAX, &counts);
+    vn_voxeliser_add(&runner->voxeliser, &frame.cloud, vn_config_training_voxels(&forecast->model->config), &counts);
 
     size_t layouts = runner->executor.graph->layout_count;
     const size_t *rows = memcpy(forecast->rows + draw * layouts, vn_runner_survey(runner), layouts * sizeof *rows);

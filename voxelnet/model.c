@@ -68,13 +68,6 @@ size_t vn_model_bytes(const vn_model *model)
     return (graph->parameter_count + graph->statistic_count) * sizeof(float) + graph->pool.bytes;
 }
 
-size_t vn_model_file_overhead(const vn_model *model)
-{
-    const size_t header_bytes_per_tensor = 4096; /* in Jansson's objects, with the optimiser's two */
-    const vn_catalogue *catalogue = &model->network.catalogue;
-    return catalogue->largest * sizeof(float) + catalogue->tensor_count * header_bytes_per_tensor;
-}
-
 vn_status vn_model_initialise(vn_model *model, uint64_t seed, vn_error *error)
 {
     vn_weight_set weights = vn_model_weights(model);
@@ -114,36 +107,10 @@ vn_status vn_model_read_config(const char *path, vn_config *config, bool *found,
     return status;
 }
 
-static bool is_ignored(const char *name)
-{
-    const char *member = strrchr(name, '.');
-    return strcmp(name, "__metadata__") == 0 || strncmp(name, VN_OPTIMISER_PREFIX, strlen(VN_OPTIMISER_PREFIX)) == 0 ||
-           (member && strcmp(member, ".num_batches_tracked") == 0);
-}
-
-static vn_status read_all(vn_model *model, const vn_safetensors *file, vn_error *error)
-{
-    vn_weight_set weights = vn_model_weights(model);
-    VN_TRY(vn_weight_set_read(&weights, file, error));
-
-    const char *name = NULL;
-    json_t *entry = NULL;
-    json_object_foreach (file->header, name, entry) {
-        if (!is_ignored(name) && vn_catalogue_find(weights.catalogue, name) == weights.catalogue->tensor_count)
-            return VN_FAIL(error, VN_BAD_INPUT, "%s: tensor %.200s has no place in the network \"%s\"", file->file.path,
-                           name, model->config.name);
-    }
-    return VN_OK;
-}
-
 vn_status vn_model_read(vn_model *model, const char *path, vn_error *error)
 {
-    vn_safetensors file;
-    vn_status status = vn_safetensors_open(path, &file, error);
-    if (status == VN_OK)
-        status = read_all(model, &file, error);
-    vn_safetensors_close(&file);
-    return status;
+    vn_weight_set weights = vn_model_weights(model);
+    return vn_weight_set_load(&weights, path, VN_OPTIMISER_PREFIX, error);
 }
 
 vn_status vn_model_load(const char *path, vn_model **model, vn_error *error)
@@ -168,24 +135,14 @@ vn_status vn_model_load(const char *path, vn_model **model, vn_error *error)
 
 vn_status vn_model_save(const vn_model *model, const char *path, const vn_model_extras *extras, vn_error *error)
 {
-    const vn_model_extras none = {0};
-    extras = extras ? extras : &none;
-    vn_weight_set weights = vn_model_weights(model);
-
     char *config = vn_config_print(&model->config, false, error);
-    size_t capacity = (1 + VN_COUNT(extras->sets)) * weights.catalogue->tensor_count;
-    vn_tensor_source *sources = config ? vn_allocate(capacity, sizeof *sources, error) : NULL;
-    vn_status status = VN_NO_MEMORY;
+    if (!config)
+        return VN_NO_MEMORY;
 
-    if (sources) {
-        size_t count = vn_weight_set_sources(&weights, sources);
-        for (size_t i = 0; i < VN_COUNT(extras->sets) && extras->sets[i].catalogue; i++)
-            count += vn_weight_set_sources(&extras->sets[i], sources + count);
-
-        const char *metadata[] = {format_key, format_version, config_key, config, extras->key, extras->text, NULL};
-        status = vn_safetensors_save(path, sources, count, metadata, error);
-    }
-    free(sources);
+    const vn_model_extras more = extras ? *extras : (vn_model_extras){0};
+    const vn_weight_set sets[] = {vn_model_weights(model), more.sets[0], more.sets[1]};
+    const char *metadata[] = {format_key, format_version, config_key, config, more.key, more.text, NULL};
+    vn_status status = vn_weight_sets_save(path, sets, extras ? VN_COUNT(sets) : 1, metadata, error);
     free(config);
     return status;
 }

@@ -45,8 +45,6 @@ typedef struct {
 /* `extras` may be NULL. */
 vn_status vn_model_save(const vn_model *model, const char *path, const vn_model_extras *extras, vn_error *error);
 
-/* What it holds, and what more it takes for a moment to read or save it. */
 size_t vn_model_bytes(const vn_model *model);
-size_t vn_model_file_overhead(const vn_model *model);
 
 #endif

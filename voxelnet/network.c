@@ -1,9 +1,9 @@
 #include "voxelnet/network.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "layers/module.h"
 
 enum {
     /* An upsampled map is the widest tensor of all. Norms work by channel and the heads are sums over channels, so it
@@ -12,90 +12,31 @@ enum {
     MAX_PARAMETERS = 1 << 28,
 };
 
-/* What PyTorch calls a module: a bias-free linear map "op", and its batch norm "bn". */
-typedef struct {
-    char name[32];
-    vn_named_tensor weight;
-} unit;
-
-/* A unit's share that one node computes. */
-typedef struct {
-    size_t input, onto;
-    size_t first_input;
-    size_t first_output, outputs;
-    vn_window window;
-} unit_part;
-
 static size_t channels_of(const vn_network *network, size_t value)
 {
     return network->graph.values[value].channels;
 }
 
-/* `info` gives the weight's shape. Its untrained values are PyTorch's. */
-static VN_PRINTF(4) unit unit_of(vn_tensor_info info, size_t inputs, bool transposed, const char *format, ...)
-{
-    unit result;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(result.name, sizeof result.name, format, arguments);
-    va_end(arguments);
+/* A bias-free linear map, NAME.op, with its batch norm, NAME.bn. */
+typedef struct {
+    vn_module_name norm;
+    vn_named_tensor weight;
+} unit;
 
-    size_t outputs = info.shape[transposed ? 1 : 0];
-    size_t elements = vn_tensor_elements(&info);
-    snprintf(info.name, sizeof info.name, "%s.op.weight", result.name);
-    result.weight = (vn_named_tensor){
-        .info = info,
-        .outputs = outputs,
-        .inputs = inputs,
-        .taps = elements / (outputs * inputs),
-        .transposed = transposed,
-        .spread = sqrtf((float)info.shape[0] / (float)elements),
-    };
-    return result;
+static unit unit_of(vn_module_name name, vn_tensor_info shape, size_t inputs, bool transposed)
+{
+    return (unit){vn_module_named("%s.bn", name.text),
+                  vn_module_weight(vn_module_named("%s.op", name.text).text, shape, inputs, transposed)};
 }
 
-static vn_named_tensor vector_of(const char *module, const char *member, size_t length, float start)
+/* The unit's output channels from `first_output` on, as many as the layer has. */
+static size_t add_unit(vn_network *network, const unit *module, const vn_convolution_layer *layer, size_t first_output)
 {
-    vn_named_tensor tensor = {
-        .info = {.rank = 1, .shape = {length}}, .outputs = length, .inputs = 1, .taps = 1, .start = start};
-    snprintf(tensor.info.name, sizeof tensor.info.name, "%s.%s", module, member);
-    return tensor;
-}
-
-static size_t add_map(vn_network *network, const unit *layer, const unit_part *part)
-{
-    vn_node node = vn_add_convolution(&network->graph, &(vn_convolution_layer){.input = part->input,
-                                                                               .onto = part->onto,
-                                                                               .channels = part->outputs,
-                                                                               .window = part->window});
-    vn_catalogue_add(&network->catalogue, &layer->weight,
-                     (vn_piece){.first_output = part->first_output,
-                                .outputs = part->outputs,
-                                .first_input = part->first_input,
-                                .inputs = channels_of(network, part->input),
-                                .offset = node.parameters,
-                                .stride = part->outputs});
-    return node.output;
-}
-
-/* The map, then the norm. */
-static size_t add_unit(vn_network *network, const unit *layer, const unit_part *part)
-{
-    static const char *const members[] = {"bn.weight", "bn.bias", "bn.running_mean", "bn.running_var"};
-    static const float starts[] = {1, 0, 0, 1};
-
-    vn_node node = vn_add_norm(&network->graph, add_map(network, layer, part));
-    for (size_t i = 0; i < VN_COUNT(members); i++) {
-        vn_named_tensor tensor = vector_of(layer->name, members[i], layer->weight.outputs, starts[i]);
-        if (i >= 2)
-            tensor.role = i == 2 ? VN_RUNNING_MEAN : VN_RUNNING_VARIANCE;
-
-        size_t offset = (i < 2 ? node.parameters : node.statistics) + i % 2 * part->outputs;
-        vn_catalogue_add(
-            &network->catalogue, &tensor,
-            (vn_piece){.first_output = part->first_output, .outputs = part->outputs, .inputs = 1, .offset = offset});
-    }
-    return node.output;
+    vn_graph *graph = &network->graph;
+    size_t mapped = vn_module_convolution(graph, &network->catalogue, layer, &module->weight, NULL,
+                                          (vn_module_offset){.output = first_output});
+    return vn_module_norm(graph, &network->catalogue, vn_add_norm(graph, mapped), module->norm.text,
+                          module->weight.outputs, first_output);
 }
 
 /* After the first, each layer reads a point's features and its voxel's maximum, side by side. The second half of that
@@ -108,36 +49,40 @@ static size_t add_encoder(vn_network *network, const vn_encoder_config *encoder)
     size_t points = VN_INPUT_VALUE;
     for (size_t i = 0; i < encoder->layers; i++) {
         size_t width = channels_of(network, points);
-        size_t inputs = i ? 2 * width : width;
-        unit layer =
-            unit_of((vn_tensor_info){.rank = 2, .shape = {encoder->widths[i], inputs}}, inputs, false, "vfe.%zu", i);
-        unit_part own = {.input = points, .outputs = encoder->widths[i], .window = VN_POINTWISE};
+        vn_tensor_info shape = {.rank = 2, .shape = {encoder->widths[i], i ? 2 * width : width}};
+        unit module = unit_of(vn_module_named("vfe.%zu", i), shape, shape.shape[1], false);
+        vn_convolution_layer own = {
+            .input = points, .channels = encoder->widths[i], .window = VN_POINTWISE, .reach = VN_ACTIVE_ONLY};
 
         if (i > 0) {
-            unit_part shared = own;
+            vn_convolution_layer shared = own;
             shared.input = vn_add_voxel_maximum(graph, points).output;
-            shared.first_input = width;
-            own.onto = vn_add_voxel_broadcast(graph, add_map(network, &layer, &shared), VN_NEW_VALUE).output;
+            size_t voxels = vn_module_convolution(graph, &network->catalogue, &shared, &module.weight, NULL,
+                                                  (vn_module_offset){.input = width});
+            own.onto = vn_add_voxel_broadcast(graph, voxels, VN_NEW_VALUE).output;
         }
-        points = add_unit(network, &layer, &own);
+        points = add_unit(network, &module, &own, 0);
     }
     return vn_add_voxel_maximum(graph, points).output;
 }
 
+/* A submanifold layer joins the block of the layer that made its sites. */
 static size_t add_middle_layer(vn_network *network, size_t input, const vn_middle_config *config, size_t index)
 {
-    vn_graph_begin_block(&network->graph, "middle.%zu", index);
+    vn_module_name name = vn_module_named("middle.%zu", index);
+    if (index == 0 || config->kind != VN_GIVEN_SITES)
+        vn_graph_begin_block(&network->graph, "%s", name.text);
 
-    unit_part whole = {.input = input, .outputs = config->channels};
-    memcpy(whole.window.kernel, config->kernel_zyx, sizeof whole.window.kernel);
-    memcpy(whole.window.stride, config->stride_zyx, sizeof whole.window.stride);
-    memcpy(whole.window.padding, config->padding_zyx, sizeof whole.window.padding);
+    vn_convolution_layer layer = {.input = input, .channels = config->channels, .reach = config->kind, .like = input};
+    memcpy(layer.window.kernel, config->kernel_zyx, sizeof layer.window.kernel);
+    memcpy(layer.window.stride, config->stride_zyx, sizeof layer.window.stride);
+    memcpy(layer.window.padding, config->padding_zyx, sizeof layer.window.padding);
 
     const size_t *kernel = config->kernel_zyx;
     size_t inputs = channels_of(network, input);
-    vn_tensor_info info = {.rank = 5, .shape = {config->channels, inputs, kernel[VN_Z], kernel[VN_Y], kernel[VN_X]}};
-    unit layer = unit_of(info, inputs, false, "middle.%zu", index);
-    return add_unit(network, &layer, &whole);
+    vn_tensor_info shape = {.rank = 5, .shape = {config->channels, inputs, kernel[VN_Z], kernel[VN_Y], kernel[VN_X]}};
+    unit module = unit_of(name, shape, inputs, false);
+    return add_unit(network, &module, &layer, 0);
 }
 
 /* PyTorch folds z into the channels, as c * depth + z, before the first 2D layer. That is a 3D convolution whose kernel
@@ -152,9 +97,10 @@ static size_t add_stage(vn_network *network, size_t input, const vn_stage_config
         size_t inputs = channels_of(network, input);
         vn_window window = {.kernel = {depth, 3, 3}, .stride = {1, stride, stride}, .padding = {0, 1, 1}};
 
-        vn_tensor_info info = {.rank = 4, .shape = {config->channels, inputs * depth, 3, 3}};
-        unit layer = unit_of(info, inputs, false, "down.%zu.%zu", index, i);
-        input = add_unit(network, &layer, &(unit_part){.input = input, .outputs = config->channels, .window = window});
+        vn_tensor_info shape = {.rank = 4, .shape = {config->channels, inputs * depth, 3, 3}};
+        unit module = unit_of(vn_module_named("down.%zu.%zu", index, i), shape, inputs, false);
+        input = add_unit(network, &module,
+                         &(vn_convolution_layer){.input = input, .channels = config->channels, .window = window}, 0);
     }
     return input;
 }
@@ -187,12 +133,11 @@ static void add_heads(vn_network *network, size_t slice, head_sum *sum)
         size_t offset = node.parameters + part.first_channel;
 
         /* Boxes start at their anchors, and scores at 1%, so that empty space does not swamp the first steps. */
-        vn_named_tensor weight = vector_of(part.name, "weight", part.channels, 0);
-        weight.inputs = weight.info.shape[1] = sum->inputs;
-        weight.info.shape[2] = weight.info.shape[3] = 1;
-        weight.info.rank = 4;
-        weight.spread = i == VN_BOX_HEAD ? 0.001F * sqrtf(3) : 1 / sqrtf((float)sum->inputs);
-        vn_named_tensor bias = vector_of(part.name, "bias", part.channels, i == VN_SCORE_HEAD ? -logf(99) : 0);
+        vn_tensor_info shape = {.rank = 4, .shape = {part.channels, sum->inputs, 1, 1}};
+        vn_named_tensor weight = vn_module_weight(part.name, shape, sum->inputs, false);
+        vn_named_tensor bias = vn_module_vector(part.name, "bias", part.channels, i == VN_SCORE_HEAD ? -logf(99) : 0);
+        if (i == VN_BOX_HEAD)
+            weight.spread = 0.001F * sqrtf(3);
 
         vn_catalogue_add(&network->catalogue, &weight,
                          (vn_piece){.outputs = part.channels,
@@ -215,9 +160,9 @@ static void add_upsampling(vn_network *network, size_t input, const vn_up_config
 
     size_t inputs = channels_of(network, input);
     size_t padding = (config->kernel - config->stride) / 2;
-    vn_tensor_info info = {.rank = 4, .shape = {inputs, config->channels, config->kernel, config->kernel}};
-    unit layer = unit_of(info, inputs, true, "up.%zu", index);
-    unit_part slice = {
+    vn_tensor_info shape = {.rank = 4, .shape = {inputs, config->channels, config->kernel, config->kernel}};
+    unit module = unit_of(vn_module_named("up.%zu", index), shape, inputs, true);
+    vn_convolution_layer slice = {
         .input = input,
         .window = {.kernel = {1, config->kernel, config->kernel},
                    .stride = {1, config->stride, config->stride},
@@ -225,9 +170,9 @@ static void add_upsampling(vn_network *network, size_t input, const vn_up_config
                    .transposed = config->kernel > 1},
     };
 
-    for (; slice.first_output < config->channels; slice.first_output += slice.outputs) {
-        slice.outputs = vn_min(SLICE_CHANNELS, config->channels - slice.first_output);
-        add_heads(network, add_unit(network, &layer, &slice), sum);
+    for (size_t first = 0; first < config->channels; first += slice.channels) {
+        slice.channels = vn_min(SLICE_CHANNELS, config->channels - first);
+        add_heads(network, add_unit(network, &module, &slice, first), sum);
     }
 }
 
@@ -235,12 +180,14 @@ vn_status vn_network_build(vn_network *network, const vn_config *config, vn_erro
 {
     *network = (vn_network){0};
     vn_graph *graph = &network->graph;
-    vn_graph_start(graph, vn_config_grid(config).padded, VN_POINT_FEATURES);
+    bool learned = config->encoder.kind == VN_LEARNED_ENCODER;
+    vn_graph_start(graph, learned ? VN_LAYOUT_POINTS : VN_LAYOUT_VOXELS, vn_config_grid(config).padded,
+                   learned ? VN_POINT_FEATURES : VN_MEAN_FEATURES);
     VN_TRY(vn_graph_status(graph, error));
     graph->norm_epsilon = (float)config->norm.epsilon;
     graph->norm_momentum = (float)config->norm.momentum;
 
-    size_t x = add_encoder(network, &config->encoder);
+    size_t x = learned ? add_encoder(network, &config->encoder) : VN_INPUT_VALUE;
     for (size_t i = 0; i < config->middle_count; i++)
         x = add_middle_layer(network, x, &config->middle[i], i);
 
@@ -253,8 +200,7 @@ vn_status vn_network_build(vn_network *network, const vn_config *config, vn_erro
     }
 
     VN_TRY(vn_graph_status(graph, error));
-    if (network->catalogue.failed)
-        return VN_FAIL(error, VN_NO_MEMORY, "out of memory while building the network");
+    VN_TRY(vn_catalogue_status(&network->catalogue, error));
     if (graph->parameter_count > MAX_PARAMETERS)
         return VN_FAIL(error, VN_BAD_INPUT, "the network has %zu parameters; the limit is 2^28",
                        graph->parameter_count);

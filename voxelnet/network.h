@@ -2,12 +2,12 @@
 #ifndef VN_VOXELNET_NETWORK_H
 #define VN_VOXELNET_NETWORK_H
 
-#include "voxelnet/catalogue.h"
+#include "layers/catalogue.h"
 #include "voxelnet/config.h"
 
-/* x, y, z, intensity, and the offset from the voxel's centroid. */
 enum {
-    VN_POINT_FEATURES = 7
+    VN_MEAN_FEATURES = 4,  /* of a voxel: its points' mean x, y, z and intensity */
+    VN_POINT_FEATURES = 7, /* of a point: x, y, z, intensity, and the offset from its voxel's centroid */
 };
 
 /* The graph's output is a dense map, [samples * height * width, vn_head_channels]. */

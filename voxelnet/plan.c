@@ -24,7 +24,7 @@ static size_t plan_fixed(vn_forecast *forecast, const vn_frame_source *source, v
     plan->limits = vn_voxeliser_limits_of(&model->config, batch, source->max_points);
     plan->limits.batch_points = vn_min(plan->limits.batch_points, 2 * expected + plan->limits.batch_points / batch);
 
-    plan->weights = vn_model_bytes(model) + vn_model_file_overhead(model);
+    plan->weights = vn_model_bytes(model) + vn_catalogue_file_overhead(&model->network.catalogue);
     plan->optimiser = vn_optimiser_bytes(&model->config.optimiser, model->network.graph.parameter_count);
     plan->loader = source->bytes;
     plan->tables = vn_trainer_bytes(model, source, &plan->limits);

@@ -7,8 +7,14 @@
     extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 EMBED(vn_paper_json, "voxelnet/presets/paper.json");
+EMBED(vn_pedestrian_json, "voxelnet/presets/paper-pedestrian.json");
+EMBED(vn_cyclist_json, "voxelnet/presets/paper-cyclist.json");
+EMBED(vn_second_json, "voxelnet/presets/second.json");
 
 const vn_preset vn_presets[] = {
     {"paper", vn_paper_json},
+    {"paper-pedestrian", vn_pedestrian_json},
+    {"paper-cyclist", vn_cyclist_json},
+    {"second", vn_second_json},
     {NULL, NULL},
 };

@@ -58,6 +58,7 @@ typedef struct {
 
 static vn_status load_part(vn_trainer *trainer, part *scans, vn_error *error)
 {
+    size_t max_voxels = vn_config_training_voxels(&trainer->model->config);
     vn_voxeliser_clear(&trainer->runner.voxeliser);
     scans->fits = true;
 
@@ -70,11 +71,12 @@ static vn_status load_part(vn_trainer *trainer, part *scans, vn_error *error)
         trainer->first_object[i + 1] = trainer->first_object[i] + frame.object_count;
 
         vn_point_counts counts;
-        scans->fits = vn_voxeliser_add(&trainer->runner.voxeliser, &frame.cloud, SIZE_MAX, &counts);
+        scans->fits = vn_voxeliser_add(&trainer->runner.voxeliser, &frame.cloud, max_voxels, &counts);
         if (counts.thinned && !trainer->told_of_thinning) {
-            vn_notice(trainer->reporter,
-                      "scan %s has more than voxels.max_count, %zu, voxels. Such scans are thinned evenly", frame.name,
-                      trainer->model->config.voxels.max_count);
+            vn_notice(
+                trainer->reporter,
+                "scan %s has more than the %zu voxels that the configuration trains on. Such scans are thinned evenly",
+                frame.name, max_voxels);
             trainer->told_of_thinning = true;
         }
     }
@@ -151,11 +153,20 @@ static vn_status run_batch(vn_trainer *trainer, size_t step, vn_step_result *res
     return VN_OK;
 }
 
+/* Running statistics must forget their starting values, and the weights' early ones, before the run ends. So in a short
+ * run a slow momentum is raised until they span a twentieth of it. */
+static float norm_momentum(const vn_config *config, size_t steps)
+{
+    double momentum = config->norm.momentum;
+    return (float)(momentum > 0 ? fmax(momentum, fmin(20 / (double)steps, 0.1)) : 0);
+}
+
 vn_status vn_trainer_step(vn_trainer *trainer, size_t step, size_t steps, vn_step_result *result, vn_error *error)
 {
     vn_optimiser *optimiser = &trainer->optimiser;
     vn_pace pace = vn_pace_at(&optimiser->options, step, steps);
     *result = (vn_step_result){.rate = pace.rate};
+    trainer->runner.executor.momentum = norm_momentum(&trainer->model->config, steps);
     optimiser->device.kernels->clear(&optimiser->device, optimiser->gradients);
     VN_TRY(run_batch(trainer, step, result, error));
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/random.h"
+#include "voxelnet/network.h"
 
 typedef struct vn_placed_point {
     uint32_t cell;
@@ -52,7 +53,8 @@ void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, cons
 
 void vn_voxeliser_clear(vn_voxeliser *voxeliser)
 {
-    voxeliser->voxels = (vn_voxels){0, voxeliser->first_voxel, voxeliser->cells, voxeliser->first_point};
+    voxeliser->voxels = (vn_voxels){
+        .first_voxel = voxeliser->first_voxel, .cells = voxeliser->cells, .first_point = voxeliser->first_point};
 }
 
 /* In float32, as PyTorch's pipelines do. It is the cell that is tested, not the coordinate: 39.999996 is under 40, and
@@ -172,23 +174,27 @@ bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *cloud, size_t max
     return true;
 }
 
-static void describe_voxel(const vn_point *points, size_t count, float *features, size_t stride)
+static void find_mean(const vn_point *points, size_t count, double mean[VN_MEAN_FEATURES])
 {
-    double centroid[3] = {0};
-    for (size_t i = 0; i < count; i++) {
-        centroid[0] += points[i].x;
-        centroid[1] += points[i].y;
-        centroid[2] += points[i].z;
+    double sums[VN_MEAN_FEATURES] = {0};
+    for (const vn_point *point = points; point < points + count; point++) {
+        sums[0] += point->x;
+        sums[1] += point->y;
+        sums[2] += point->z;
+        sums[3] += point->intensity;
     }
+    for (size_t i = 0; i < VN_MEAN_FEATURES; i++)
+        mean[i] = sums[i] / (double)count;
+}
 
-    for (size_t i = 0; i < count; i++, features += stride) {
-        features[0] = points[i].x;
-        features[1] = points[i].y;
-        features[2] = points[i].z;
-        features[3] = points[i].intensity;
-        for (size_t axis = 0; axis < 3; axis++)
-            features[4 + axis] = (float)(features[axis] - centroid[axis] / (double)count);
-    }
+static void describe_point(const vn_point *point, const double mean[VN_MEAN_FEATURES], float *features)
+{
+    features[0] = point->x;
+    features[1] = point->y;
+    features[2] = point->z;
+    features[3] = point->intensity;
+    for (size_t axis = 0; axis < 3; axis++)
+        features[4 + axis] = (float)(features[axis] - mean[axis]);
 }
 
 void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features)
@@ -196,8 +202,16 @@ void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kern
     float *values = kernels->map(features);
     for (size_t voxel = 0; voxel < voxeliser->first_voxel[voxeliser->voxels.samples]; voxel++) {
         size_t first = voxeliser->first_point[voxel];
-        describe_voxel(voxeliser->points + first, voxeliser->first_point[voxel + 1] - first,
-                       values + first * features.stride, features.stride);
+        size_t end = voxeliser->first_point[voxel + 1];
+        double mean[VN_MEAN_FEATURES];
+        find_mean(voxeliser->points + first, end - first, mean);
+
+        if (voxeliser->config->encoder.kind == VN_MEAN_ENCODER)
+            for (size_t i = 0; i < VN_MEAN_FEATURES; i++)
+                values[voxel * features.stride + i] = (float)mean[i];
+        else
+            for (size_t point = first; point < end; point++)
+                describe_point(&voxeliser->points[point], mean, values + point * features.stride);
     }
     kernels->unmap(features);
 }

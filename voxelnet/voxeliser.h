@@ -40,7 +40,7 @@ void vn_voxeliser_clear(vn_voxeliser *voxeliser);
  * order. Of more than `max_voxels`, a sample is kept that depends on the voxels' places alone. */
 bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *cloud, size_t max_voxels, vn_point_counts *counts);
 
-/* Writes the network's input, [points, VN_POINT_FEATURES]. */
+/* Writes the network's input, with a row for each point or for each voxel, as its encoder takes it. */
 void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features);
 
 #endif

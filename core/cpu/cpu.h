@@ -45,6 +45,12 @@ static inline void vn_cpu_add(float *restrict sum, const float *restrict term, s
         sum[i] += term[i];
 }
 
+/* Two sums for each channel, in scratch. They start as [VN_CPU_PARTS, 2, channels] zeros, and finish in the first part.
+ */
+size_t vn_cpu_sums_scratch(size_t channels);
+double *vn_cpu_start_sums(const vn_device *device, size_t channels);
+void vn_cpu_finish_sums(double *parts, size_t channels);
+
 size_t vn_cpu_convolution_scratch(const vn_device *device, const vn_layer_shape *shape);
 void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution);
 void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution);
@@ -60,16 +66,17 @@ void vn_cpu_norm_gradient_sums(const vn_device *device, const vn_norm *norm, con
                                vn_view affine_gradient);
 void vn_cpu_norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx);
 
-void vn_cpu_voxel_maximum(const vn_device *device, const vn_grouping *grouping);
-void vn_cpu_voxel_maximum_gradient(const vn_device *device, const vn_grouping *gradients, vn_view values);
-void vn_cpu_voxel_broadcast(const vn_device *device, const vn_grouping *grouping);
-void vn_cpu_voxel_sum(const vn_device *device, const vn_grouping *grouping);
+void vn_cpu_group_maximum(const vn_device *device, const vn_grouping *grouping);
+void vn_cpu_group_maximum_gradient(const vn_device *device, const vn_grouping *gradients, vn_view values);
+void vn_cpu_group_broadcast(const vn_device *device, const vn_grouping *grouping);
+void vn_cpu_group_sum(const vn_device *device, const vn_grouping *grouping);
 
 size_t vn_cpu_densify_scratch(const vn_layer_shape *shape);
 void vn_cpu_densify(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate);
 void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx);
 
 vn_loss vn_cpu_anchor_loss(const vn_device *device, const vn_anchor_loss *loss);
+double vn_cpu_segmentation_loss(const vn_device *device, const vn_segmentation_loss *loss);
 
 double vn_cpu_sum_of_squares(const vn_device *device, vn_view flat);
 void vn_cpu_adamw(const vn_device *device, const vn_update *update);

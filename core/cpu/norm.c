@@ -74,25 +74,13 @@ static size_t gradient_parts(size_t background_values)
 size_t vn_cpu_norm_scratch(const vn_layer_shape *shape)
 {
     size_t values = shape->background_rows * shape->output_channels;
-    size_t sums = 2 * sizeof(double) * VN_CPU_PARTS * shape->output_channels;
-    return shape->training ? vn_max(sums, gradient_parts(values) * values * sizeof(float)) : 0;
+    return shape->training ? gradient_parts(values) * values * sizeof(float) : 0;
 }
 
-/* [VN_CPU_PARTS, 2, channels] zeros. */
-static double *start_sums(const vn_device *device, size_t channels)
+static void finish_sums(double *parts, vn_view sums)
 {
-    size_t bytes = 2 * sizeof(double) * VN_CPU_PARTS * channels;
-    return memset(vn_cpu_scratch(device, bytes), 0, bytes);
-}
-
-static void finish_sums(const double *parts, vn_view sums)
-{
-    double *total = vn_cpu_data(sums);
-    size_t count = 2 * sums.columns;
-    memset(total, 0, count * sizeof *total);
-    for (size_t part = 0; part < VN_CPU_PARTS; part++)
-        for (size_t i = 0; i < count; i++)
-            total[i] += parts[part * count + i];
+    vn_cpu_finish_sums(parts, sums.columns);
+    memcpy(vn_cpu_data(sums), parts, 2 * sums.columns * sizeof *parts);
 }
 
 static void sum_part(const vn_tensor *x, size_t part, double *restrict sum, double *restrict square_sum)
@@ -121,7 +109,7 @@ static void sum_part(const vn_tensor *x, size_t part, double *restrict sum, doub
 void vn_cpu_norm_sums(const vn_device *device, const vn_norm *norm)
 {
     size_t channels = norm->x.rows.columns;
-    double *parts = start_sums(device, channels);
+    double *parts = vn_cpu_start_sums(device, channels);
 
 #pragma omp parallel for num_threads(device->threads) schedule(dynamic)
     for (size_t part = 0; part < VN_CPU_PARTS; part++)
@@ -234,7 +222,7 @@ void vn_cpu_norm_gradient_sums(const vn_device *device, const vn_norm *norm, con
 {
     coefficients k;
     find_coefficients(norm, &k);
-    double *parts = start_sums(device, k.channels);
+    double *parts = vn_cpu_start_sums(device, k.channels);
 
 #pragma omp parallel for num_threads(device->threads) schedule(dynamic)
     for (size_t part = 0; part < VN_CPU_PARTS; part++)

@@ -29,7 +29,7 @@ static void unmap(vn_view view)
 
 static size_t scratch_bytes(const vn_device *device, const vn_layer_shape *shape)
 {
-    return vn_max(vn_cpu_convolution_scratch(device, shape),
+    return vn_max(vn_max(vn_cpu_convolution_scratch(device, shape), vn_cpu_sums_scratch(shape->output_channels)),
                   vn_max(vn_cpu_norm_scratch(shape), vn_cpu_densify_scratch(shape)));
 }
 
@@ -62,13 +62,14 @@ const vn_kernels vn_cpu_kernels = {
     .norm_activate = vn_cpu_norm_activate,
     .norm_gradient_sums = vn_cpu_norm_gradient_sums,
     .norm_gradient = vn_cpu_norm_gradient,
-    .voxel_maximum = vn_cpu_voxel_maximum,
-    .voxel_maximum_gradient = vn_cpu_voxel_maximum_gradient,
-    .voxel_broadcast = vn_cpu_voxel_broadcast,
-    .voxel_sum = vn_cpu_voxel_sum,
+    .group_maximum = vn_cpu_group_maximum,
+    .group_maximum_gradient = vn_cpu_group_maximum_gradient,
+    .group_broadcast = vn_cpu_group_broadcast,
+    .group_sum = vn_cpu_group_sum,
     .densify = vn_cpu_densify,
     .densify_gradient = vn_cpu_densify_gradient,
     .anchor_loss = vn_cpu_anchor_loss,
+    .segmentation_loss = vn_cpu_segmentation_loss,
     .sum_of_squares = vn_cpu_sum_of_squares,
     .adamw = vn_cpu_adamw,
     .sgd = vn_cpu_sgd,

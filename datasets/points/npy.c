@@ -1,174 +1,14 @@
-/* NumPy's .npy: a magic string, a Python literal such as {'descr': '<f4', 'fortran_order': False, 'shape': (9, 4)},
- * then the array. */
-#include <stdint.h>
-#include <string.h>
-
-#include "datasets/points/format.h"
+/* A NumPy array as points. */
+#include "datasets/points/npy_header.h"
 
 enum {
     MAX_VALUES = 64,  /* of a point; a wider array is an image or lies on its side */
     USUAL_VALUES = 8, /* with no more columns than this, rows are points however few they are */
 };
 
-static const char magic[] = "\x93NUMPY";
-
-typedef struct {
-    size_t axes;
-    size_t rows, columns; /* the product of all axes but the last, and the last */
-} npy_shape;
-
-typedef struct {
-    vn_scalar type;   /* of a plain array */
-    vn_layout fields; /* of a structured one */
-    bool structured, fortran_order;
-    npy_shape shape;
-} npy_header;
-
-static size_t product(size_t a, size_t b)
+static vn_status read_matrix(const vn_reading *reading, const vn_npy_header *header, vn_error *error)
 {
-    size_t result;
-    return __builtin_mul_overflow(a, b, &result) ? SIZE_MAX : result;
-}
-
-static void skip(vn_field *rest, size_t length)
-{
-    rest->start += length;
-    rest->length -= length;
-}
-
-/* Takes spaces and commas, then `token` if it is next. */
-static bool take(vn_field *rest, const char *token)
-{
-    while (rest->length && (*rest->start == ' ' || *rest->start == ','))
-        skip(rest, 1);
-
-    size_t length = strlen(token);
-    bool found = length <= rest->length && !memcmp(rest->start, token, length);
-    if (found)
-        skip(rest, length);
-    return found;
-}
-
-static bool take_string(vn_field *rest, vn_field *string)
-{
-    if (!take(rest, "'") && !take(rest, "\""))
-        return false;
-    const char *end = memchr(rest->start, rest->start[-1], rest->length);
-    if (!end)
-        return false;
-
-    *string = (vn_field){rest->start, (size_t)(end - rest->start)};
-    skip(rest, string->length + 1);
-    return true;
-}
-
-static bool take_integer(vn_field *rest, size_t *value)
-{
-    const char *start = rest->start;
-    for (*value = 0; rest->length && *rest->start >= '0' && *rest->start <= '9'; skip(rest, 1))
-        *value = vn_min(product(*value, 10), SIZE_MAX - 9) + (size_t)(*rest->start - '0');
-    return rest->start > start;
-}
-
-static bool take_shape(vn_field *rest, npy_shape *shape)
-{
-    *shape = (npy_shape){.rows = 1, .columns = 1};
-    if (!take(rest, "("))
-        return false;
-
-    for (; !take(rest, ")"); shape->axes++) {
-        shape->rows = product(shape->rows, shape->columns);
-        if (!take_integer(rest, &shape->columns))
-            return false;
-        take(rest, "L"); /* Python 2's */
-    }
-    return true;
-}
-
-/* Such as '<f4'. Objects, '|O', have no size: they are pickled. */
-static bool take_type(vn_field *rest, vn_scalar *type)
-{
-    vn_field code;
-    if (!take_string(rest, &code) || code.length < 3)
-        return false;
-
-    *type = (vn_scalar){.big_endian = code.start[0] == '>', .kind = code.start[1]};
-    skip(&code, 2);
-    bool sized = take_integer(&code, &type->size);
-    if (type->kind == 'U')
-        type->size = product(type->size, sizeof(uint32_t));
-    return sized && type->kind != 'O';
-}
-
-/* Such as ('x', '<f4'), ('normal', '<f4', (3,))] */
-static bool take_fields(vn_field *rest, vn_layout *layout)
-{
-    while (!take(rest, "]")) {
-        vn_field name;
-        vn_scalar type;
-        npy_shape shape = {.rows = 1, .columns = 1};
-        if (!take(rest, "(") || !take_string(rest, &name) || !take_type(rest, &type))
-            return false;
-        if (!take(rest, ")") && !(take_shape(rest, &shape) && take(rest, ")")))
-            return false;
-        vn_layout_add(layout, name, type, product(shape.rows, shape.columns));
-    }
-    return true;
-}
-
-static bool take_entry(vn_field *rest, npy_header *header)
-{
-    vn_field key;
-    if (!take_string(rest, &key) || !take(rest, ":"))
-        return false;
-
-    if (vn_field_is(key, "descr")) {
-        header->structured = take(rest, "[");
-        return header->structured ? take_fields(rest, &header->fields) : take_type(rest, &header->type);
-    }
-    if (vn_field_is(key, "fortran_order")) {
-        header->fortran_order = take(rest, "True");
-        return header->fortran_order || take(rest, "False");
-    }
-    return vn_field_is(key, "shape") && take_shape(rest, &header->shape);
-}
-
-static bool parse_header(vn_field rest, npy_header *header)
-{
-    *header = (npy_header){0};
-    if (!take(&rest, "{"))
-        return false;
-    while (!take(&rest, "}")) {
-        if (!take_entry(&rest, header))
-            return false;
-    }
-    return header->shape.axes && (header->structured || vn_scalar_is_number(header->type));
-}
-
-/* The literal follows the magic string, two bytes of version, and its length: two bytes in version 1, then four. */
-static vn_status find_header(const vn_reading *reading, vn_field *literal, vn_error *error)
-{
-    const vn_bytes *bytes = reading->bytes;
-    const size_t version_at = sizeof magic - 1;
-    const size_t length_at = version_at + 2;
-    if (memcmp(bytes->data, magic, vn_min(version_at, bytes->size)) != 0)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is no NumPy array; write it with numpy.save, not savez or tofile",
-                       reading->name);
-    if (bytes->size < length_at + sizeof(uint32_t))
-        return vn_reading_cut_short(reading, error);
-
-    vn_scalar length_type = {'u', bytes->data[version_at] == 1 ? sizeof(uint16_t) : sizeof(uint32_t), false};
-    size_t start = length_at + length_type.size;
-    *literal = (vn_field){bytes->data + start, (size_t)vn_scalar_read(length_type, bytes->data + length_at)};
-    if (literal->length > VN_MAX_HEADER_BYTES)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: the header is longer than the limit of %zu MiB", reading->name,
-                       VN_MAX_HEADER_BYTES / VN_MIB);
-    return literal->length > bytes->size - start ? vn_reading_cut_short(reading, error) : VN_OK;
-}
-
-static vn_status read_matrix(const vn_reading *reading, const npy_header *header, const char *data, vn_error *error)
-{
-    npy_shape shape = header->shape;
+    vn_npy_shape shape = header->shape;
     bool wide = shape.axes == 2 && shape.rows >= 3 && shape.rows < shape.columns;
     bool on_its_side = wide && shape.columns > (shape.rows <= VN_ROLES ? USUAL_VALUES : MAX_VALUES);
     size_t count = on_its_side ? shape.columns : shape.rows;
@@ -187,25 +27,16 @@ static vn_status read_matrix(const vn_reading *reading, const npy_header *header
 
     vn_layout layout = vn_layout_unnamed(header->type, value_count);
     vn_order order = on_its_side == header->fortran_order ? VN_BY_POINT : VN_BY_FIELD;
-    return vn_reading_decode(reading, &layout, count, data, order, error);
+    return vn_reading_decode(reading, &layout, count, header->data, order, error);
 }
 
 vn_status vn_parse_npy(const vn_reading *reading, vn_error *error)
 {
-    vn_field literal = {0};
-    npy_header header;
-    VN_TRY(find_header(reading, &literal, error));
-    if (!parse_header(literal, &header))
-        return VN_FAIL(
-            error, VN_BAD_INPUT,
-            "%s: is not an array of floats, of integers or of flat records (%.*s...); save an N by 4 array of float32",
-            reading->name, VN_FIELD_QUOTE(literal));
-
-    const char *data = literal.start + literal.length;
+    vn_npy_header header;
+    VN_TRY(vn_npy_read_header(reading, &header, error));
     if (!header.structured)
-        return read_matrix(reading, &header, data, error);
+        return read_matrix(reading, &header, error);
 
     VN_TRY(vn_layout_check(&header.fields, reading->name, error));
-    return vn_reading_decode(reading, &header.fields, product(header.shape.rows, header.shape.columns), data,
-                             VN_BY_POINT, error);
+    return vn_reading_decode(reading, &header.fields, vn_npy_elements(&header.shape), header.data, VN_BY_POINT, error);
 }

@@ -4,7 +4,7 @@
 /* Returns a grid of 2 x 4 x 6000 voxels. */
 static size_t start(vn_graph *graph)
 {
-    vn_graph_start(graph, (size_t[]){2, 4, 6000}, 3);
+    vn_graph_start(graph, VN_LAYOUT_POINTS, (size_t[]){2, 4, 6000}, 3);
     vn_graph_begin_block(graph, "stem");
     return vn_add_voxel_maximum(graph, VN_INPUT_VALUE).output;
 }

@@ -75,7 +75,7 @@ static vn_voxels draw_voxels(twin *t)
             voxel++;
         }
     }
-    return (vn_voxels){samples, first_voxel, cells, first_point};
+    return (vn_voxels){samples, first_voxel, cells, .first_point = first_point};
 }
 
 /* Some points repeat the one before, so that maxima tie. */
@@ -99,7 +99,7 @@ void twin_start(twin *t, const vn_kernels *kernels, twin_shape shape)
     dense_start(&t->dense, &voxels, shape.grid, shape.channels);
     draw_features(t);
 
-    vn_graph_start(&t->graph, shape.grid, shape.channels);
+    vn_graph_start(&t->graph, VN_LAYOUT_POINTS, shape.grid, shape.channels);
     vn_graph_begin_block(&t->graph, "first");
     t->dense.epsilon = t->graph.norm_epsilon = 0.03125F;
     t->dense.momentum = t->graph.norm_momentum = 0.25F;
@@ -119,12 +119,15 @@ static vn_node add_node(twin *t, const dense_layer *layer)
     size_t input = t->value_of[layer->input];
     size_t onto = layer->onto ? t->value_of[layer->onto] : VN_NEW_VALUE;
 
+    bool on_list = vn_window_equals(&layer->window, &VN_POINTWISE) && !vn_layout_of(&t->graph, input)->exact;
+
     switch (layer->kind) {
     case DENSE_CONVOLUTION:
         return vn_add_convolution(&t->graph, &(vn_convolution_layer){.input = input,
                                                                      .onto = onto,
                                                                      .channels = layer->channels,
                                                                      .window = layer->window,
+                                                                     .reach = on_list ? VN_ACTIVE_ONLY : VN_EXACT,
                                                                      .biased = layer->biased});
     case DENSE_NORM:
         return vn_add_norm(&t->graph, input);

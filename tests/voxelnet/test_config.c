@@ -60,7 +60,8 @@ TEST(a_file_changes_only_the_keys_that_it_has)
 TEST(a_mistake_is_reported_by_its_key)
 {
     static const char *const cases[][2] = {
-        {"{\"preset\": \"second\"}", "there is no preset \"second\"; the presets are: "},
+        {"{\"preset\": \"third\"}", "there is no preset \"third\"; the presets are: "},
+        {"{\"range\": [0, -8, -1, 16, 8, 0]}", "middle[1].kernel_zyx is deeper than the 2 cells"},
         {"{\"range\": [0, 70, -40, 40, -3, 1]}", "range is empty along y: it is lower x, y, z, then upper"},
         {"{\"range\": [0, 0, 0, 9000, 9000, 4]}", "range and voxels.size give"},
         {"{\"voxels\": {\"size\": [0.001, 0.2, 0.4]}}", "range and voxels.size give 70400 cells along x"},
@@ -82,16 +83,6 @@ TEST(a_mistake_is_reported_by_its_key)
     }
 }
 
-TEST(a_range_too_low_for_the_middle_layers_is_refused)
-{
-    vn_error error;
-    vn_config config;
-    vn_model *model = NULL;
-    assert_ok(parse_over_paper("{\"range\": [0, -8, -1, 16, 8, 0]}", &config, &error));
-    assert_fails(vn_model_create(&config, &vn_cpu_kernels, &model, &error), VN_BAD_INPUT, "\"middle.1\" has a kernel");
-    assert_null(model);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,7 +90,6 @@ int main(void)
         cmocka_unit_test(the_papers_grid_is_10_by_400_by_352),
         cmocka_unit_test(a_file_changes_only_the_keys_that_it_has),
         cmocka_unit_test(a_mistake_is_reported_by_its_key),
-        cmocka_unit_test(a_range_too_low_for_the_middle_layers_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -84,7 +84,7 @@ TEST(a_tensor_with_no_place_in_the_network_is_refused)
     vn_error error;
     vn_model *model = toy_model("{}");
     assert_fails(vn_model_read(model, toy_model_file(deeper).text, &error), VN_BAD_INPUT,
-                 "tensor middle.1.op.weight has no place in the network \"toy\"");
+                 "tensor middle.1.op.weight has no place in the network");
     vn_model_free(model);
 }
 

@@ -1,4 +1,4 @@
-#include "voxelnet/catalogue.h"
+#include "layers/catalogue.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,6 +31,17 @@ void vn_catalogue_add(vn_catalogue *catalogue, const vn_named_tensor *tensor, vn
         tensors[catalogue->tensor_count++] = *tensor;
     pieces[catalogue->piece_count++] = piece;
     catalogue->largest = vn_max(catalogue->largest, vn_tensor_elements(&tensor->info));
+}
+
+vn_status vn_catalogue_status(const vn_catalogue *catalogue, vn_error *error)
+{
+    return catalogue->failed ? VN_FAIL(error, VN_NO_MEMORY, "out of memory while building the network") : VN_OK;
+}
+
+size_t vn_catalogue_file_overhead(const vn_catalogue *catalogue)
+{
+    const size_t header_bytes_per_tensor = 4096; /* in Jansson's objects */
+    return catalogue->largest * sizeof(float) + catalogue->tensor_count * header_bytes_per_tensor;
 }
 
 void vn_catalogue_free(vn_catalogue *catalogue)
@@ -113,6 +124,21 @@ size_t vn_weight_set_sources(const vn_weight_set *set, vn_tensor_source *sources
     return count;
 }
 
+vn_status vn_weight_sets_save(const char *path, const vn_weight_set *sets, size_t count, const char *const *metadata,
+                              vn_error *error)
+{
+    vn_tensor_source *sources = vn_allocate(count * sets->catalogue->tensor_count, sizeof *sources, error);
+    if (!sources)
+        return VN_NO_MEMORY;
+
+    size_t tensors = 0;
+    for (size_t i = 0; i < count; i++)
+        tensors += vn_weight_set_sources(&sets[i], sources + tensors);
+    vn_status status = vn_safetensors_save(path, sources, tensors, metadata, error);
+    free(sources);
+    return status;
+}
+
 static vn_status read_tensor(const vn_weight_set *set, size_t tensor, const vn_safetensors *file, float *values,
                              vn_error *error)
 {
@@ -137,6 +163,33 @@ vn_status vn_weight_set_read(const vn_weight_set *set, const vn_safetensors *fil
         if (vn_weight_set_has(set, tensor))
             status = read_tensor(set, tensor, file, values, error);
     free(values);
+    return status;
+}
+
+static vn_status refuse_strangers(const vn_catalogue *catalogue, const vn_safetensors *file, const char *ignored,
+                                  vn_error *error)
+{
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (file->header, name, entry) {
+        const char *member = strrchr(name, '.');
+        bool harmless = strcmp(name, "__metadata__") == 0 || strncmp(name, ignored, strlen(ignored)) == 0 ||
+                        (member && strcmp(member, ".num_batches_tracked") == 0);
+        if (!harmless && vn_catalogue_find(catalogue, name) == catalogue->tensor_count)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s: tensor %.200s has no place in the network", file->file.path, name);
+    }
+    return VN_OK;
+}
+
+vn_status vn_weight_set_load(const vn_weight_set *set, const char *path, const char *ignored, vn_error *error)
+{
+    vn_safetensors file;
+    vn_status status = vn_safetensors_open(path, &file, error);
+    if (status == VN_OK)
+        status = vn_weight_set_read(set, &file, error);
+    if (status == VN_OK)
+        status = refuse_strangers(set->catalogue, &file, ignored, error);
+    vn_safetensors_close(&file);
     return status;
 }
 

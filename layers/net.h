@@ -1,0 +1,33 @@
+/* What stands behind voxelnet/layers.h. */
+#ifndef VN_LAYERS_NET_H
+#define VN_LAYERS_NET_H
+
+#include "layers/catalogue.h"
+#include "layers/optimiser.h"
+#include "voxelnet/layers.h"
+
+struct vn_net {
+    vn_net_input input;
+    vn_graph graph;
+    vn_catalogue catalogue;
+    bool spans_batch; /* it has a batch norm */
+    enum {
+        VN_NET_BUILDING,
+        VN_NET_PLANNED,
+        VN_NET_STARTED
+    } stage;
+
+    vn_net_options options;
+    vn_executor training, inference; /* both planned once, for the largest input */
+    size_t samples_at_once, arena_bytes;
+    vn_net_block_plan blocks[VN_MAX_BLOCKS];
+
+    vn_weights weights;
+    vn_optimiser optimiser;
+    vn_view arena;
+};
+
+/* Reports the first mistake in building, or in how the layers are joined. */
+vn_status vn_net_check(const vn_net *net, vn_error *error);
+
+#endif
