@@ -35,6 +35,7 @@ typedef struct {
     void *context;
     size_t frame_count;             /* in an epoch */
     size_t max_points, max_objects; /* no frame has more */
+    uint64_t fullest_draw;          /* of the frame with the most points, in the first epoch */
     size_t bytes;                   /* the memory that the source holds */
     bool augmented;                 /* a frame differs from epoch to epoch */
     uint64_t fingerprint;           /* of the frames' contents, to notice a resume on other data */

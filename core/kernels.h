@@ -113,7 +113,7 @@ typedef enum {
     VN_ROLE_IGNORED = -1,
     VN_ROLE_NEGATIVE,
     VN_ROLE_POSITIVE, /* plus its direction bin */
-} vn_role;
+} vn_anchor_role;
 
 typedef struct {
     size_t anchors, classes;

@@ -35,10 +35,10 @@ vn_status vn_json_parse(const char *text, size_t size, json_t **object, vn_error
     return VN_FAIL(error, VN_BAD_INPUT, "the JSON is a list, where an object in braces is needed");
 }
 
-static vn_status read_number(const vn_field *field, const json_t *json, const char *path, void *value, vn_error *error)
+static vn_status read_number(const vn_key *field, const json_t *json, const char *path, void *value, vn_error *error)
 {
     double number = json_number_value(json);
-    bool whole = field->kind == VN_FIELD_COUNT;
+    bool whole = field->kind == VN_KEY_COUNT;
     if (!json_is_number(json) || number < field->low || number > field->high || (whole && number != floor(number)))
         return VN_FAIL(error, VN_BAD_INPUT, "%s must be a %snumber from %.10g to %.10g", path, whole ? "whole " : "",
                        field->low, field->high);
@@ -50,16 +50,16 @@ static vn_status read_number(const vn_field *field, const json_t *json, const ch
     return VN_OK;
 }
 
-static vn_status read_string(const vn_field *field, const char *text, const char *path, void *value, vn_error *error)
+static vn_status read_string(const vn_key *field, const char *text, const char *path, void *value, vn_error *error)
 {
-    if (field->kind == VN_FIELD_TEXT) {
+    if (field->kind == VN_KEY_TEXT) {
         if (!text[0] || strlen(text) >= field->size)
             return VN_FAIL(error, VN_BAD_INPUT, "%s must be a string of 1 to %zu bytes", path, field->size - 1);
         strncpy(value, text, field->size);
         return VN_OK;
     }
 
-    if (field->kind == VN_FIELD_BITS) {
+    if (field->kind == VN_KEY_BITS) {
         char *end = NULL;
         *(uint64_t *)value = strtoull(text, &end, 16);
         return end > text && !*end ? VN_OK : VN_FAIL(error, VN_BAD_INPUT, "%s must be a hexadecimal string", path);
@@ -76,20 +76,20 @@ static vn_status read_string(const vn_field *field, const char *text, const char
     return VN_FAIL(error, VN_BAD_INPUT, "%s must be one of: %s", path, choices.text);
 }
 
-static vn_status read_object(const vn_field *fields, const json_t *json, const char *path, bool complete, char *record,
+static vn_status read_object(const vn_key *fields, const json_t *json, const char *path, bool complete, char *record,
                              vn_error *error);
 
-static vn_status read_value(const vn_field *field, const json_t *json, const char *path, bool complete, void *value,
+static vn_status read_value(const vn_key *field, const json_t *json, const char *path, bool complete, void *value,
                             vn_error *error)
 {
     switch (field->kind) {
-    case VN_FIELD_NUMBER:
-    case VN_FIELD_COUNT:
+    case VN_KEY_NUMBER:
+    case VN_KEY_COUNT:
         return read_number(field, json, path, value, error);
-    case VN_FIELD_FLAG:
+    case VN_KEY_FLAG:
         *(bool *)value = json_is_true(json);
         return json_is_boolean(json) ? VN_OK : VN_FAIL(error, VN_BAD_INPUT, "%s must be true or false", path);
-    case VN_FIELD_OBJECT:
+    case VN_KEY_OBJECT:
         if (field->blank)
             memcpy(value, field->blank, field->size);
         return read_object(field->fields, json, path, complete, value, error);
@@ -98,7 +98,7 @@ static vn_status read_value(const vn_field *field, const json_t *json, const cha
     }
 }
 
-static vn_status read_array(const vn_field *field, const json_t *json, const char *path, char *record, vn_error *error)
+static vn_status read_array(const vn_key *field, const json_t *json, const char *path, char *record, vn_error *error)
 {
     size_t least = field->length_offset ? field->least : field->most;
     size_t length = json_array_size(json);
@@ -120,10 +120,10 @@ static vn_status read_array(const vn_field *field, const json_t *json, const cha
     return VN_OK;
 }
 
-static vn_status check_keys(const vn_field *fields, const json_t *json, const char *path, vn_error *error)
+static vn_status check_keys(const vn_key *fields, const json_t *json, const char *path, vn_error *error)
 {
     phrase keys = {""};
-    for (const vn_field *field = fields; field->key; field++)
+    for (const vn_key *field = fields; field->key; field++)
         append(&keys, ", ", field->key);
     if (!json_is_object(json))
         return VN_FAIL(error, VN_BAD_INPUT, "%s must be an object, with the keys: %s", path, keys.text);
@@ -131,7 +131,7 @@ static vn_status check_keys(const vn_field *fields, const json_t *json, const ch
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)json, key, value) {
-        const vn_field *field = fields;
+        const vn_key *field = fields;
         while (field->key && strcmp(field->key, key) != 0)
             field++;
         if (!field->key)
@@ -141,11 +141,11 @@ static vn_status check_keys(const vn_field *fields, const json_t *json, const ch
     return VN_OK;
 }
 
-static vn_status read_object(const vn_field *fields, const json_t *json, const char *path, bool complete, char *record,
+static vn_status read_object(const vn_key *fields, const json_t *json, const char *path, bool complete, char *record,
                              vn_error *error)
 {
     VN_TRY(check_keys(fields, json, path, error));
-    for (const vn_field *field = fields; field->key; field++) {
+    for (const vn_key *field = fields; field->key; field++) {
         phrase member = {""};
         append(&member, ".", path);
         append(&member, ".", field->key);
@@ -161,25 +161,25 @@ static vn_status read_object(const vn_field *fields, const json_t *json, const c
     return VN_OK;
 }
 
-vn_status vn_schema_read(const vn_field *fields, const json_t *object, void *record, vn_error *error)
+vn_status vn_schema_read(const vn_key *fields, const json_t *object, void *record, vn_error *error)
 {
     return read_object(fields, object, "", false, record, error);
 }
 
-static json_t *write_value(const vn_field *field, const void *value)
+static json_t *write_value(const vn_key *field, const void *value)
 {
     switch (field->kind) {
-    case VN_FIELD_NUMBER:
+    case VN_KEY_NUMBER:
         return json_real(*(const double *)value);
-    case VN_FIELD_COUNT:
+    case VN_KEY_COUNT:
         return json_integer((json_int_t) * (const size_t *)value);
-    case VN_FIELD_BITS:
+    case VN_KEY_BITS:
         return json_sprintf("%" PRIx64, *(const uint64_t *)value);
-    case VN_FIELD_FLAG:
+    case VN_KEY_FLAG:
         return json_boolean(*(const bool *)value);
-    case VN_FIELD_TEXT:
+    case VN_KEY_TEXT:
         return json_string(value);
-    case VN_FIELD_CHOICE:
+    case VN_KEY_CHOICE:
         return json_string(field->choices[*(const int *)value]);
     default:
         return vn_schema_write(field->fields, value);
@@ -192,7 +192,7 @@ static json_t *discard(json_t *json)
     return NULL;
 }
 
-static json_t *write_array(const vn_field *field, const char *record)
+static json_t *write_array(const vn_key *field, const char *record)
 {
     size_t length = field->most;
     if (field->length_offset)
@@ -205,10 +205,10 @@ static json_t *write_array(const vn_field *field, const char *record)
     return array;
 }
 
-json_t *vn_schema_write(const vn_field *fields, const void *record)
+json_t *vn_schema_write(const vn_key *fields, const void *record)
 {
     json_t *object = json_object();
-    for (const vn_field *field = fields; object && field->key; field++) {
+    for (const vn_key *field = fields; object && field->key; field++) {
         json_t *value =
             field->most ? write_array(field, record) : write_value(field, (const char *)record + field->offset);
         if (json_object_set_new(object, field->key, value) != 0)

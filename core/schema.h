@@ -11,35 +11,35 @@
 #include "core/error.h"
 
 typedef enum {
-    VN_FIELD_NUMBER, /* double, from `low` to `high` */
-    VN_FIELD_COUNT,  /* size_t, likewise */
-    VN_FIELD_BITS,   /* uint64_t, as a string of hexadecimal digits: JSON's numbers stop short of it */
-    VN_FIELD_FLAG,   /* bool */
-    VN_FIELD_TEXT,   /* char[size] */
-    VN_FIELD_CHOICE, /* an enum, as one of `choices` */
-    VN_FIELD_OBJECT, /* a struct of `size` bytes with `fields` */
-} vn_field_kind;
+    VN_KEY_NUMBER, /* double, from `low` to `high` */
+    VN_KEY_COUNT,  /* size_t, likewise */
+    VN_KEY_BITS,   /* uint64_t, as a string of hexadecimal digits: JSON's numbers stop short of it */
+    VN_KEY_FLAG,   /* bool */
+    VN_KEY_TEXT,   /* char[size] */
+    VN_KEY_CHOICE, /* an enum, as one of `choices` */
+    VN_KEY_OBJECT, /* a struct of `size` bytes with `fields` */
+} vn_key_kind;
 
 /* A table of these ends with a NULL key. */
-typedef struct vn_field {
+typedef struct vn_key {
     const char *key;
-    vn_field_kind kind;
+    vn_key_kind kind;
     size_t offset, size;
     double low, high;
     const char *const *choices; /* ends with NULL */
-    const struct vn_field *fields;
+    const struct vn_key *fields;
     const void *blank; /* what an object starts as, which is where its optional fields get their values */
     bool optional;
 
     /* If `most` is not 0, the field is an array. Unless its length is fixed, that is a size_t at `length_offset`. */
     size_t least, most;
     size_t length_offset;
-} vn_field;
+} vn_key;
 
-/* The start of a vn_field's initialiser: for a member that has its key's name, and for one that is an array. */
-#define VN_FIELD(type, member, field_kind) \
+/* The start of a vn_key's initialiser: for a member that has its key's name, and for one that is an array. */
+#define VN_KEY(type, member, field_kind) \
     .key = #member, .kind = (field_kind), .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
-#define VN_ARRAY(type, member, field_kind)                                                                          \
+#define VN_ARRAY_KEY(type, member, field_kind)                                                                      \
     .key = #member, .kind = (field_kind), .offset = offsetof(type, member), .size = sizeof(((type *)0)->member[0]), \
     .most = sizeof(((type *)0)->member) / sizeof(((type *)0)->member[0])
 
@@ -48,10 +48,10 @@ vn_status vn_json_parse(const char *text, size_t size, json_t **object, vn_error
 
 /* Overwrites the fields that `object` has. Those that it lacks stay as they are, but in the items of a list, where
  * they must be optional. */
-vn_status vn_schema_read(const vn_field *fields, const json_t *object, void *record, vn_error *error);
+vn_status vn_schema_read(const vn_key *fields, const json_t *object, void *record, vn_error *error);
 
 /* NULL if memory ran out. */
-json_t *vn_schema_write(const vn_field *fields, const void *record);
+json_t *vn_schema_write(const vn_key *fields, const void *record);
 
 /* The text of an object, for free(); it takes the reference. NULL, as an argument too, if memory ran out. */
 char *vn_json_print(json_t *object, size_t flags, vn_error *error);

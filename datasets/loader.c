@@ -59,6 +59,15 @@ static void order_epoch(vn_loader *loader, uint64_t epoch)
     loader->epoch = epoch;
 }
 
+static uint64_t fullest_draw(const vn_loader *loader)
+{
+    const vn_split *split = loader->reader.split;
+    size_t draw = 0;
+    while (vn_split_frame(split, loader->order[draw]).point_count < vn_split_about(split)->max_points)
+        draw++;
+    return draw;
+}
+
 static vn_status fill(vn_loader *loader, uint64_t draw, slot *target)
 {
     size_t frame_count = loader->source.frame_count;
@@ -293,6 +302,7 @@ static vn_status prepare(vn_loader *loader, const vn_loader_options *options, co
     loader->source.bytes = sizeof *loader + loader->pool.bytes + loader->paster.pool.bytes + STACK_BYTES +
                            about->bytes + (loader->paste_split ? vn_split_about(loader->paste_split)->bytes : 0);
     order_epoch(loader, 0);
+    loader->source.fullest_draw = fullest_draw(loader);
     return start(loader, error);
 }
 

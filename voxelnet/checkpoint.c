@@ -5,26 +5,26 @@
 
 #include "core/schema.h"
 
-#define COUNT(member, least, most) VN_FIELD(vn_run_state, member, VN_FIELD_COUNT), .low = (least), .high = (most)
+#define COUNT(member, least, most) VN_KEY(vn_run_state, member, VN_KEY_COUNT), .low = (least), .high = (most)
 
-static const vn_field state_fields[] = {
-    {VN_FIELD(vn_run_state, seed, VN_FIELD_BITS)},
+static const vn_key state_fields[] = {
+    {VN_KEY(vn_run_state, seed, VN_KEY_BITS)},
     {COUNT(batch, 1, 1024)},
     {COUNT(steps, 1, 0x1p53)},
-    {VN_FIELD(vn_run_state, augment, VN_FIELD_FLAG)},
-    {VN_FIELD(vn_run_state, checkpointing, VN_FIELD_CHOICE),
+    {VN_KEY(vn_run_state, augment, VN_KEY_FLAG)},
+    {VN_KEY(vn_run_state, checkpointing, VN_KEY_CHOICE),
      .choices = (const char *const[]){"auto", "none", "block", NULL}},
     {COUNT(budget, 0, 0x1p53)},
-    {VN_FIELD(vn_run_state, budget_stated, VN_FIELD_FLAG)},
+    {VN_KEY(vn_run_state, budget_stated, VN_KEY_FLAG)},
     {COUNT(validate_every, 0, 0x1p53)},
-    {VN_FIELD(vn_run_state, data, VN_FIELD_BITS)},
-    {VN_FIELD(vn_run_state, val_data, VN_FIELD_BITS)},
+    {VN_KEY(vn_run_state, data, VN_KEY_BITS)},
+    {VN_KEY(vn_run_state, val_data, VN_KEY_BITS)},
     {COUNT(step, 0, 0x1p53)},
     {COUNT(updates, 0, 0x1p53)},
     {COUNT(diverged_steps, 0, 0x1p53)},
     {COUNT(validated_step, 0, 0x1p53)},
     {COUNT(best_step, 0, 0x1p53)},
-    {VN_FIELD(vn_run_state, best_score, VN_FIELD_NUMBER), .low = -1e300, .high = 1e300},
+    {VN_KEY(vn_run_state, best_score, VN_KEY_NUMBER), .low = -1e300, .high = 1e300},
     {COUNT(log_bytes, 0, 0x1p53)},
     {0},
 };

@@ -14,132 +14,132 @@
 #define LIST(type, length, fewest) .length_offset = offsetof(type, length), .least = (fewest)
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
 
-static const vn_field sensor_fields[] = {
-    {VN_FIELD(vn_sensor, intensity_scale, VN_FIELD_NUMBER), WITHIN(1e-6, 1e12)},
-    {VN_FIELD(vn_sensor, height, VN_FIELD_NUMBER), WITHIN(-100, 100)},
-    {VN_ARRAY(vn_sensor, rotation, VN_FIELD_NUMBER), WITHIN(-360, 360)},
+static const vn_key sensor_fields[] = {
+    {VN_KEY(vn_sensor, intensity_scale, VN_KEY_NUMBER), WITHIN(1e-6, 1e12)},
+    {VN_KEY(vn_sensor, height, VN_KEY_NUMBER), WITHIN(-100, 100)},
+    {VN_ARRAY_KEY(vn_sensor, rotation, VN_KEY_NUMBER), WITHIN(-360, 360)},
     {0},
 };
 
-static const vn_field voxel_fields[] = {
-    {VN_ARRAY(vn_voxel_config, size, VN_FIELD_NUMBER), WITHIN(0.001, 100)},
-    {VN_FIELD(vn_voxel_config, max_points, VN_FIELD_COUNT), WITHIN(1, 4096)},
-    {VN_FIELD(vn_voxel_config, max_count, VN_FIELD_COUNT), WITHIN(1, VN_MAX_POINTS)},
-    {VN_FIELD(vn_voxel_config, max_training_count, VN_FIELD_COUNT), WITHIN(0, VN_MAX_POINTS)},
-    {VN_FIELD(vn_voxel_config, extra_z_layers, VN_FIELD_COUNT), WITHIN(0, 64)},
+static const vn_key voxel_fields[] = {
+    {VN_ARRAY_KEY(vn_voxel_config, size, VN_KEY_NUMBER), WITHIN(0.001, 100)},
+    {VN_KEY(vn_voxel_config, max_points, VN_KEY_COUNT), WITHIN(1, 4096)},
+    {VN_KEY(vn_voxel_config, max_count, VN_KEY_COUNT), WITHIN(1, VN_MAX_POINTS)},
+    {VN_KEY(vn_voxel_config, max_training_count, VN_KEY_COUNT), WITHIN(0, VN_MAX_POINTS)},
+    {VN_KEY(vn_voxel_config, extra_z_layers, VN_KEY_COUNT), WITHIN(0, 64)},
     {0},
 };
 
 static const vn_class_config blank_class = {.positive_iou = 0.5, .negative_iou = 0.35};
-static const vn_field class_fields[] = {
-    {VN_FIELD(vn_class_config, name, VN_FIELD_TEXT)},
-    {VN_ARRAY(vn_class_config, size, VN_FIELD_NUMBER), WITHIN(0.001, 1000)},
-    {VN_FIELD(vn_class_config, z, VN_FIELD_NUMBER), WITHIN(-1e4, 1e4)},
-    {VN_FIELD(vn_class_config, positive_iou, VN_FIELD_NUMBER), WITHIN(0.01, 1), .optional = true},
-    {VN_FIELD(vn_class_config, negative_iou, VN_FIELD_NUMBER), WITHIN(0.01, 1), .optional = true},
-    {VN_FIELD(vn_class_config, paste_up_to, VN_FIELD_COUNT), WITHIN(0, 100), .optional = true},
+static const vn_key class_fields[] = {
+    {VN_KEY(vn_class_config, name, VN_KEY_TEXT)},
+    {VN_ARRAY_KEY(vn_class_config, size, VN_KEY_NUMBER), WITHIN(0.001, 1000)},
+    {VN_KEY(vn_class_config, z, VN_KEY_NUMBER), WITHIN(-1e4, 1e4)},
+    {VN_KEY(vn_class_config, positive_iou, VN_KEY_NUMBER), WITHIN(0.01, 1), .optional = true},
+    {VN_KEY(vn_class_config, negative_iou, VN_KEY_NUMBER), WITHIN(0.01, 1), .optional = true},
+    {VN_KEY(vn_class_config, paste_up_to, VN_KEY_COUNT), WITHIN(0, 100), .optional = true},
     {0},
 };
 
-static const vn_field encoder_fields[] = {
-    {VN_FIELD(vn_encoder_config, kind, VN_FIELD_CHOICE), CHOICES("learned", "mean")},
-    {VN_ARRAY(vn_encoder_config, widths, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS),
+static const vn_key encoder_fields[] = {
+    {VN_KEY(vn_encoder_config, kind, VN_KEY_CHOICE), CHOICES("learned", "mean")},
+    {VN_ARRAY_KEY(vn_encoder_config, widths, VN_KEY_COUNT), WITHIN(1, VN_MAX_CHANNELS),
      LIST(vn_encoder_config, layers, 1)},
     {0},
 };
 
 static const vn_middle_config blank_middle = {
     .kernel_zyx = {3, 3, 3}, .stride_zyx = {1, 1, 1}, .padding_zyx = {1, 1, 1}};
-static const vn_field middle_fields[] = {
-    {VN_FIELD(vn_middle_config, kind, VN_FIELD_CHOICE), CHOICES("exact", "regular", "submanifold"), .optional = true},
-    {VN_FIELD(vn_middle_config, channels, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
-    {VN_ARRAY(vn_middle_config, kernel_zyx, VN_FIELD_COUNT), WITHIN(1, 7), .optional = true},
-    {VN_ARRAY(vn_middle_config, stride_zyx, VN_FIELD_COUNT), WITHIN(1, 4), .optional = true},
-    {VN_ARRAY(vn_middle_config, padding_zyx, VN_FIELD_COUNT), WITHIN(0, 3), .optional = true},
+static const vn_key middle_fields[] = {
+    {VN_KEY(vn_middle_config, kind, VN_KEY_CHOICE), CHOICES("exact", "regular", "submanifold"), .optional = true},
+    {VN_KEY(vn_middle_config, channels, VN_KEY_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
+    {VN_ARRAY_KEY(vn_middle_config, kernel_zyx, VN_KEY_COUNT), WITHIN(1, 7), .optional = true},
+    {VN_ARRAY_KEY(vn_middle_config, stride_zyx, VN_KEY_COUNT), WITHIN(1, 4), .optional = true},
+    {VN_ARRAY_KEY(vn_middle_config, padding_zyx, VN_KEY_COUNT), WITHIN(0, 3), .optional = true},
     {0},
 };
 
-static const vn_field up_fields[] = {
-    {VN_FIELD(vn_up_config, channels, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
-    {VN_FIELD(vn_up_config, kernel, VN_FIELD_COUNT), WITHIN(1, 16)},
-    {VN_FIELD(vn_up_config, stride, VN_FIELD_COUNT), WITHIN(1, 16)},
+static const vn_key up_fields[] = {
+    {VN_KEY(vn_up_config, channels, VN_KEY_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
+    {VN_KEY(vn_up_config, kernel, VN_KEY_COUNT), WITHIN(1, 16)},
+    {VN_KEY(vn_up_config, stride, VN_KEY_COUNT), WITHIN(1, 16)},
     {0},
 };
 
-static const vn_field stage_fields[] = {
-    {VN_FIELD(vn_stage_config, channels, VN_FIELD_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
-    {VN_FIELD(vn_stage_config, layers, VN_FIELD_COUNT), WITHIN(1, 32)},
-    {VN_FIELD(vn_stage_config, stride, VN_FIELD_COUNT), WITHIN(1, 3)},
-    {VN_FIELD(vn_stage_config, up, VN_FIELD_OBJECT), .fields = up_fields},
+static const vn_key stage_fields[] = {
+    {VN_KEY(vn_stage_config, channels, VN_KEY_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
+    {VN_KEY(vn_stage_config, layers, VN_KEY_COUNT), WITHIN(1, 32)},
+    {VN_KEY(vn_stage_config, stride, VN_KEY_COUNT), WITHIN(1, 3)},
+    {VN_KEY(vn_stage_config, up, VN_KEY_OBJECT), .fields = up_fields},
     {0},
 };
 
-static const vn_field norm_fields[] = {
-    {VN_FIELD(vn_norm_config, epsilon, VN_FIELD_NUMBER), WITHIN(1e-12, 1)},
-    {VN_FIELD(vn_norm_config, momentum, VN_FIELD_NUMBER), WITHIN(0, 1)},
+static const vn_key norm_fields[] = {
+    {VN_KEY(vn_norm_config, epsilon, VN_KEY_NUMBER), WITHIN(1e-12, 1)},
+    {VN_KEY(vn_norm_config, momentum, VN_KEY_NUMBER), WITHIN(0, 1)},
     {0},
 };
 
-static const vn_field loss_fields[] = {
-    {VN_FIELD(vn_loss_config, kind, VN_FIELD_CHOICE), CHOICES("second", "paper")},
-    {VN_FIELD(vn_loss_config, box_weight, VN_FIELD_NUMBER), WITHIN(0, 1000)},
-    {VN_FIELD(vn_loss_config, direction_weight, VN_FIELD_NUMBER), WITHIN(0, 1000)},
+static const vn_key loss_fields[] = {
+    {VN_KEY(vn_loss_config, kind, VN_KEY_CHOICE), CHOICES("second", "paper")},
+    {VN_KEY(vn_loss_config, box_weight, VN_KEY_NUMBER), WITHIN(0, 1000)},
+    {VN_KEY(vn_loss_config, direction_weight, VN_KEY_NUMBER), WITHIN(0, 1000)},
     {0},
 };
 
-static const vn_field optimiser_fields[] = {
-    {VN_FIELD(vn_optimiser_options, kind, VN_FIELD_CHOICE), CHOICES("adamw", "sgd")},
-    {VN_FIELD(vn_optimiser_options, schedule, VN_FIELD_CHOICE), CHOICES("one_cycle", "step_down")},
-    {VN_FIELD(vn_optimiser_options, rate, VN_FIELD_NUMBER), WITHIN(0, 100)},
-    {VN_FIELD(vn_optimiser_options, momentum, VN_FIELD_NUMBER), WITHIN(0, 0.999)},
-    {VN_FIELD(vn_optimiser_options, beta2, VN_FIELD_NUMBER), WITHIN(0, 0.99999)},
-    {VN_FIELD(vn_optimiser_options, weight_decay, VN_FIELD_NUMBER), WITHIN(0, 1)},
-    {VN_FIELD(vn_optimiser_options, clip, VN_FIELD_NUMBER), WITHIN(0, 1e9)},
+static const vn_key optimiser_fields[] = {
+    {VN_KEY(vn_optimiser_options, kind, VN_KEY_CHOICE), CHOICES("adamw", "sgd")},
+    {VN_KEY(vn_optimiser_options, schedule, VN_KEY_CHOICE), CHOICES("one_cycle", "step_down")},
+    {VN_KEY(vn_optimiser_options, rate, VN_KEY_NUMBER), WITHIN(0, 100)},
+    {VN_KEY(vn_optimiser_options, momentum, VN_KEY_NUMBER), WITHIN(0, 0.999)},
+    {VN_KEY(vn_optimiser_options, beta2, VN_KEY_NUMBER), WITHIN(0, 0.99999)},
+    {VN_KEY(vn_optimiser_options, weight_decay, VN_KEY_NUMBER), WITHIN(0, 1)},
+    {VN_KEY(vn_optimiser_options, clip, VN_KEY_NUMBER), WITHIN(0, 1e9)},
     {0},
 };
 
-static const vn_field augmentation_fields[] = {
-    {VN_FIELD(vn_augmentation, paste_min_points, VN_FIELD_COUNT), WITHIN(1, 1e6)},
-    {VN_FIELD(vn_augmentation, mirror, VN_FIELD_FLAG)},
-    {VN_FIELD(vn_augmentation, turn, VN_FIELD_NUMBER), WITHIN(0, 3.1416)},
-    {VN_FIELD(vn_augmentation, scale, VN_FIELD_NUMBER), WITHIN(0, 0.5)},
-    {VN_FIELD(vn_augmentation, shuffle, VN_FIELD_FLAG)},
+static const vn_key augmentation_fields[] = {
+    {VN_KEY(vn_augmentation, paste_min_points, VN_KEY_COUNT), WITHIN(1, 1e6)},
+    {VN_KEY(vn_augmentation, mirror, VN_KEY_FLAG)},
+    {VN_KEY(vn_augmentation, turn, VN_KEY_NUMBER), WITHIN(0, 3.1416)},
+    {VN_KEY(vn_augmentation, scale, VN_KEY_NUMBER), WITHIN(0, 0.5)},
+    {VN_KEY(vn_augmentation, shuffle, VN_KEY_FLAG)},
     {0},
 };
 
-static const vn_field training_fields[] = {
-    {VN_FIELD(vn_training_config, batch, VN_FIELD_COUNT), WITHIN(1, 1024)},
-    {VN_FIELD(vn_training_config, epochs, VN_FIELD_COUNT), WITHIN(1, 1e6)},
+static const vn_key training_fields[] = {
+    {VN_KEY(vn_training_config, batch, VN_KEY_COUNT), WITHIN(1, 1024)},
+    {VN_KEY(vn_training_config, epochs, VN_KEY_COUNT), WITHIN(1, 1e6)},
     {0},
 };
 
-static const vn_field suppression_fields[] = {
-    {VN_FIELD(vn_suppression_config, min_score, VN_FIELD_NUMBER), WITHIN(0, 1)},
-    {VN_FIELD(vn_suppression_config, candidates, VN_FIELD_COUNT), WITHIN(1, 16384)},
-    {VN_FIELD(vn_suppression_config, iou, VN_FIELD_NUMBER), WITHIN(0, 1)},
-    {VN_FIELD(vn_suppression_config, max_boxes, VN_FIELD_COUNT), WITHIN(1, VN_MAX_OBJECTS)},
+static const vn_key suppression_fields[] = {
+    {VN_KEY(vn_suppression_config, min_score, VN_KEY_NUMBER), WITHIN(0, 1)},
+    {VN_KEY(vn_suppression_config, candidates, VN_KEY_COUNT), WITHIN(1, 16384)},
+    {VN_KEY(vn_suppression_config, iou, VN_KEY_NUMBER), WITHIN(0, 1)},
+    {VN_KEY(vn_suppression_config, max_boxes, VN_KEY_COUNT), WITHIN(1, VN_MAX_OBJECTS)},
     {0},
 };
 
-static const vn_field config_fields[] = {
-    {VN_FIELD(vn_config, name, VN_FIELD_TEXT)},
-    {VN_ARRAY(vn_config, range, VN_FIELD_NUMBER), WITHIN(-1e4, 1e4)},
-    {VN_FIELD(vn_config, sensor, VN_FIELD_OBJECT), .fields = sensor_fields},
-    {VN_FIELD(vn_config, voxels, VN_FIELD_OBJECT), .fields = voxel_fields},
-    {VN_ARRAY(vn_config, classes, VN_FIELD_OBJECT), LIST(vn_config, class_count, 1), .fields = class_fields,
+static const vn_key config_fields[] = {
+    {VN_KEY(vn_config, name, VN_KEY_TEXT)},
+    {VN_ARRAY_KEY(vn_config, range, VN_KEY_NUMBER), WITHIN(-1e4, 1e4)},
+    {VN_KEY(vn_config, sensor, VN_KEY_OBJECT), .fields = sensor_fields},
+    {VN_KEY(vn_config, voxels, VN_KEY_OBJECT), .fields = voxel_fields},
+    {VN_ARRAY_KEY(vn_config, classes, VN_KEY_OBJECT), LIST(vn_config, class_count, 1), .fields = class_fields,
      .blank = &blank_class},
-    {VN_ARRAY(vn_config, anchor_yaws, VN_FIELD_NUMBER), LIST(vn_config, yaw_count, 1), WITHIN(-6.2832, 6.2832)},
-    {VN_FIELD(vn_config, anchor_spacing, VN_FIELD_CHOICE), CHOICES("centres", "end_to_end")},
-    {VN_FIELD(vn_config, encoder, VN_FIELD_OBJECT), .fields = encoder_fields},
-    {VN_ARRAY(vn_config, middle, VN_FIELD_OBJECT), LIST(vn_config, middle_count, 0), .fields = middle_fields,
+    {VN_ARRAY_KEY(vn_config, anchor_yaws, VN_KEY_NUMBER), LIST(vn_config, yaw_count, 1), WITHIN(-6.2832, 6.2832)},
+    {VN_KEY(vn_config, anchor_spacing, VN_KEY_CHOICE), CHOICES("centres", "end_to_end")},
+    {VN_KEY(vn_config, encoder, VN_KEY_OBJECT), .fields = encoder_fields},
+    {VN_ARRAY_KEY(vn_config, middle, VN_KEY_OBJECT), LIST(vn_config, middle_count, 0), .fields = middle_fields,
      .blank = &blank_middle},
-    {VN_ARRAY(vn_config, stages, VN_FIELD_OBJECT), LIST(vn_config, stage_count, 1), .fields = stage_fields},
-    {VN_FIELD(vn_config, norm, VN_FIELD_OBJECT), .fields = norm_fields},
-    {VN_FIELD(vn_config, loss, VN_FIELD_OBJECT), .fields = loss_fields},
-    {VN_FIELD(vn_config, optimiser, VN_FIELD_OBJECT), .fields = optimiser_fields},
-    {VN_FIELD(vn_config, augmentation, VN_FIELD_OBJECT), .fields = augmentation_fields},
-    {VN_FIELD(vn_config, training, VN_FIELD_OBJECT), .fields = training_fields},
-    {VN_FIELD(vn_config, suppression, VN_FIELD_OBJECT), .fields = suppression_fields},
+    {VN_ARRAY_KEY(vn_config, stages, VN_KEY_OBJECT), LIST(vn_config, stage_count, 1), .fields = stage_fields},
+    {VN_KEY(vn_config, norm, VN_KEY_OBJECT), .fields = norm_fields},
+    {VN_KEY(vn_config, loss, VN_KEY_OBJECT), .fields = loss_fields},
+    {VN_KEY(vn_config, optimiser, VN_KEY_OBJECT), .fields = optimiser_fields},
+    {VN_KEY(vn_config, augmentation, VN_KEY_OBJECT), .fields = augmentation_fields},
+    {VN_KEY(vn_config, training, VN_KEY_OBJECT), .fields = training_fields},
+    {VN_KEY(vn_config, suppression, VN_KEY_OBJECT), .fields = suppression_fields},
     {0},
 };
 

@@ -6,8 +6,10 @@
 /* By how much a frame that was not sampled may be expected to outdo the largest that was. */
 static const double unseen_margin = 1.1;
 
-static vn_status survey_frame(vn_forecast *forecast, const vn_frame_source *source, size_t draw, vn_error *error)
+static vn_status survey_frame(vn_forecast *forecast, const vn_frame_source *source, size_t index, vn_error *error)
 {
+    /* The frame with the most points must be among them, however late it comes. */
+    uint64_t draw = index + 1 == forecast->frames && source->fullest_draw > index ? source->fullest_draw : index;
     vn_frame frame;
     VN_TRY(source->take(source->context, draw, &frame, error));
 
@@ -17,8 +19,8 @@ static vn_status survey_frame(vn_forecast *forecast, const vn_frame_source *sour
     vn_voxeliser_add(&runner->voxeliser, &frame.cloud, vn_config_training_voxels(&forecast->model->config), &counts);
 
     size_t layouts = runner->executor.graph->layout_count;
-    const size_t *rows = memcpy(forecast->rows + draw * layouts, vn_runner_survey(runner), layouts * sizeof *rows);
-    forecast->bytes[draw] = vn_schedule_plan(&runner->executor.schedule, rows, VN_ALL_BLOCKS);
+    const size_t *rows = memcpy(forecast->rows + index * layouts, vn_runner_survey(runner), layouts * sizeof *rows);
+    forecast->bytes[index] = vn_schedule_plan(&runner->executor.schedule, rows, VN_ALL_BLOCKS);
     return VN_OK;
 }
 
@@ -55,8 +57,8 @@ vn_status vn_forecast_create(vn_forecast *forecast, const vn_model *model, const
     forecast->bytes = vn_pool_take(&forecast->pool, forecast->frames, sizeof(size_t));
     VN_TRY(vn_pool_status(&forecast->pool, error));
 
-    for (size_t draw = 0; draw < forecast->frames; draw++)
-        VN_TRY(survey_frame(forecast, source, draw, error));
+    for (size_t index = 0; index < forecast->frames; index++)
+        VN_TRY(survey_frame(forecast, source, index, error));
     forecast->ordinary = 2 * upper_quartile(forecast->bytes, forecast->frames);
     return VN_OK;
 }

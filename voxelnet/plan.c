@@ -116,7 +116,7 @@ vn_status vn_plan_make(const vn_model *model, const vn_frame_source *source, con
 
         plan->peak = fixed + plan->arena;
         plan->unconstrained += fixed;
-        plan->dense = plan->weights + plan->optimiser + dense_activations(&model->network.graph, request->batch);
+        plan->dense = fixed - plan->tables + dense_activations(&model->network.graph, request->batch);
         plan->largest_batch = largest_batch(&forecast, source, request);
     }
     vn_forecast_destroy(&forecast);

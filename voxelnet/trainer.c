@@ -144,7 +144,8 @@ static vn_status run_batch(vn_trainer *trainer, size_t step, vn_step_result *res
         if (fits)
             accumulate_gradients(trainer, scans.count, result);
         else
-            vn_notice(trainer->reporter, "step %zu: scan %s is skipped: even alone it needs %zu MiB more memory",
+            vn_notice(trainer->reporter,
+                      "step %zu: scan %s is skipped: even alone it needs %zu MiB more memory than the plan has",
                       step + 1, scans.last_name,
                       vn_divide_up(trainer->runner.executor.schedule.arena_bytes - trainer->arena.bytes, VN_MIB));
         scans.first += scans.count;

@@ -65,7 +65,7 @@ static bool has_odd_values(const vn_scan *scan)
 static vn_status parse_floats(const vn_reading *reading, size_t width, const char *remedy, vn_error *error)
 {
     const vn_bytes *bytes = reading->bytes;
-    vn_layout layout = vn_layout_unnamed(float32, width);
+    vn_record layout = vn_record_unnamed(float32, width);
     if (bytes->size % layout.record_size)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: its size, %zu bytes, is not a whole number of points of %zu floats: the file is cut short, "

@@ -10,7 +10,7 @@ vn_status vn_reading_cut_short(const vn_reading *reading, vn_error *error)
         reading->name, reading->bytes->size);
 }
 
-vn_status vn_reading_allocate(const vn_reading *reading, const vn_layout *layout, size_t count, size_t room,
+vn_status vn_reading_allocate(const vn_reading *reading, const vn_record *layout, size_t count, size_t room,
                               vn_error *error)
 {
     if (count > VN_MAX_POINTS)
@@ -22,17 +22,17 @@ vn_status vn_reading_allocate(const vn_reading *reading, const vn_layout *layout
     *reading->scan = (vn_scan){
         .points = vn_allocate(count, sizeof(vn_point), error),
         .count = count,
-        .has_intensity = layout->columns[VN_INTENSITY].rank > 0,
+        .has_intensity = layout->columns[VN_COLUMN_INTENSITY].rank > 0,
     };
     return reading->scan->points ? VN_OK : VN_NO_MEMORY;
 }
 
-vn_status vn_reading_decode(const vn_reading *reading, const vn_layout *layout, size_t count, const char *data,
+vn_status vn_reading_decode(const vn_reading *reading, const vn_record *layout, size_t count, const char *data,
                             vn_order order, vn_error *error)
 {
     size_t size = reading->bytes->size - (size_t)(data - reading->bytes->data);
     VN_TRY(vn_reading_allocate(reading, layout, count, size / layout->record_size, error));
-    vn_layout_decode(layout, data, order, reading->scan);
+    vn_record_decode(layout, data, order, reading->scan);
     return VN_OK;
 }
 

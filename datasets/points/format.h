@@ -3,7 +3,7 @@
 #define VN_DATASETS_FORMAT_H
 
 #include "core/memory.h"
-#include "datasets/points/layout.h"
+#include "datasets/points/record.h"
 
 #define VN_MAX_HEADER_BYTES VN_MIB
 
@@ -23,11 +23,11 @@ vn_status vn_parse_npy(const vn_reading *reading, vn_error *error);
 vn_status vn_parse_table(const vn_reading *reading, vn_error *error);
 
 /* Allocates the points, unless `count` is past the limit, or past `room`: the most that the file could hold. */
-vn_status vn_reading_allocate(const vn_reading *reading, const vn_layout *layout, size_t count, size_t room,
+vn_status vn_reading_allocate(const vn_reading *reading, const vn_record *layout, size_t count, size_t room,
                               vn_error *error);
 
 /* Allocates and decodes `count` binary records that start at `data`, within the file. */
-vn_status vn_reading_decode(const vn_reading *reading, const vn_layout *layout, size_t count, const char *data,
+vn_status vn_reading_decode(const vn_reading *reading, const vn_record *layout, size_t count, const char *data,
                             vn_order order, vn_error *error);
 
 /* Says that the file holds less than its header promises. */

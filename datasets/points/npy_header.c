@@ -91,7 +91,7 @@ static bool take_type(vn_field *rest, vn_scalar *type)
 }
 
 /* Such as ('x', '<f4'), ('normal', '<f4', (3,))] */
-static bool take_fields(vn_field *rest, vn_layout *layout)
+static bool take_fields(vn_field *rest, vn_record *layout)
 {
     while (!take(rest, "]")) {
         vn_field name;
@@ -101,7 +101,7 @@ static bool take_fields(vn_field *rest, vn_layout *layout)
             return false;
         if (!take(rest, ")") && !(take_shape(rest, &shape) && take(rest, ")")))
             return false;
-        vn_layout_add(layout, name, type, vn_npy_elements(&shape));
+        vn_record_add(layout, name, type, vn_npy_elements(&shape));
     }
     return true;
 }

@@ -17,7 +17,7 @@ size_t vn_npy_elements(const vn_npy_shape *shape);
 
 typedef struct {
     vn_scalar type;   /* of a plain array */
-    vn_layout fields; /* of a structured one */
+    vn_record fields; /* of a structured one */
     bool structured, fortran_order;
     vn_npy_shape shape;
     const char *data; /* within the file, which may be too short for it */

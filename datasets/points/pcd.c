@@ -80,7 +80,7 @@ static size_t values_in(vn_text line)
 }
 
 /* Fields named _ are padding. */
-static vn_status layout_of(pcd_header header, bool with_padding, vn_layout *layout, vn_error *error)
+static vn_status layout_of(pcd_header header, bool with_padding, vn_record *layout, vn_error *error)
 {
     vn_text *lines = header.lines;
     for (keyword key = SIZE; key <= COUNT; key++) {
@@ -89,16 +89,16 @@ static vn_status layout_of(pcd_header header, bool with_padding, vn_layout *layo
                                 values_in(lines[key]), values_in(lines[FIELDS]));
     }
 
-    *layout = (vn_layout){0};
+    *layout = (vn_record){0};
     for (vn_field name; vn_text_next_field(&lines[FIELDS], &name);) {
         vn_scalar type;
         size_t count = 1;
         VN_TRY(take_type(&lines[TYPE], &lines[SIZE], &type, error));
         VN_TRY(take_count(&lines[COUNT], &count, error));
         if (with_padding || !vn_field_is(name, "_"))
-            vn_layout_add(layout, name, type, count);
+            vn_record_add(layout, name, type, count);
     }
-    return vn_layout_check(layout, lines[DATA].name, error);
+    return vn_record_check(layout, lines[DATA].name, error);
 }
 
 static vn_status count_points(const vn_reading *reading, pcd_header header, size_t *count, vn_error *error)
@@ -123,16 +123,16 @@ static vn_status count_points(const vn_reading *reading, pcd_header header, size
     return VN_OK;
 }
 
-static vn_status read_row(vn_text *text, const vn_layout *layout, vn_point *point, vn_error *error)
+static vn_status read_row(vn_text *text, const vn_record *layout, vn_point *point, vn_error *error)
 {
-    vn_field fields[VN_ROLES];
-    size_t count = vn_layout_pick(layout, text, fields);
+    vn_field fields[VN_COLUMN_ROLES];
+    size_t count = vn_record_pick(layout, text, fields);
     if (count != layout->value_count)
         return VN_TEXT_FAIL(text, error, "has %zu values, but the header's FIELDS and COUNT make %zu", count,
                             layout->value_count);
 
-    double values[VN_ROLES] = {0};
-    for (size_t role = 0; role < VN_ROLES; role++) {
+    double values[VN_COLUMN_ROLES] = {0};
+    for (size_t role = 0; role < VN_COLUMN_ROLES; role++) {
         if (layout->columns[role].rank)
             VN_TRY(vn_text_number(text, fields[role], &values[role], error));
     }
@@ -140,7 +140,7 @@ static vn_status read_row(vn_text *text, const vn_layout *layout, vn_point *poin
     return VN_OK;
 }
 
-static vn_status read_rows(const vn_reading *reading, const vn_layout *layout, size_t count, vn_text *text,
+static vn_status read_rows(const vn_reading *reading, const vn_record *layout, size_t count, vn_text *text,
                            vn_error *error)
 {
     VN_TRY(vn_reading_allocate(reading, layout, count, (size_t)(text->end - text->next), error));
@@ -184,7 +184,7 @@ static vn_status damaged(const vn_reading *reading, vn_error *error)
                    "%s: the compressed data is damaged, or does not match the header; save it again", reading->name);
 }
 
-static vn_status read_compressed(const vn_reading *reading, const pcd_header *header, vn_layout layout, size_t count,
+static vn_status read_compressed(const vn_reading *reading, const pcd_header *header, vn_record layout, size_t count,
                                  vn_error *error)
 {
     lzf_block block = {0};
@@ -205,7 +205,7 @@ static vn_status read_compressed(const vn_reading *reading, const pcd_header *he
     bool whole =
         lzf_decompress(block.data, (unsigned)block.size, columns, (unsigned)block.full_size) == block.full_size;
     if (whole)
-        vn_layout_decode(&layout, columns, VN_BY_FIELD, reading->scan);
+        vn_record_decode(&layout, columns, VN_BY_FIELD, reading->scan);
     free(columns);
     return whole ? VN_OK : damaged(reading, error);
 }
@@ -214,7 +214,7 @@ vn_status vn_parse_pcd(const vn_reading *reading, vn_error *error)
 {
     vn_text text;
     pcd_header header;
-    vn_layout layout;
+    vn_record layout;
     size_t count;
     VN_TRY(vn_text_open(reading->name, reading->bytes, &text, error));
     VN_TRY(read_header(&text, &header, error));

@@ -26,7 +26,7 @@ typedef struct {
     ply_property properties[MAX_PROPERTIES];
     size_t element_count, property_count;
     const ply_element *vertices;
-    vn_layout layout; /* of a vertex; a list counts as one value */
+    vn_record layout; /* of a vertex; a list counts as one value */
 } ply_file;
 
 static vn_field next_word(vn_text *text)
@@ -98,7 +98,7 @@ static vn_status read_property(ply_file *ply, vn_error *error)
     VN_TRY(type_of(ply, word, &property->type, error));
 
     if (element == ply->vertices)
-        vn_layout_add(&ply->layout, property->length_type.size ? (vn_field){0} : next_word(&ply->text), property->type,
+        vn_record_add(&ply->layout, property->length_type.size ? (vn_field){0} : next_word(&ply->text), property->type,
                       1);
     return VN_OK;
 }
@@ -114,7 +114,7 @@ static vn_status read_header(ply_file *ply, vn_error *error)
     for (;;) {
         VN_TRY(vn_header_next_line(text, &word, error));
         if (vn_field_is(word, "end_header"))
-            return vn_layout_check(&ply->layout, text->name, error);
+            return vn_record_check(&ply->layout, text->name, error);
 
         if (vn_field_is(word, "format") && !ply->has_format)
             VN_TRY(read_format(ply, error));
@@ -154,15 +154,15 @@ static vn_status take_values(ply_file *ply, vn_scalar type, double count, double
     return value ? vn_text_number(text, field, value, error) : VN_OK;
 }
 
-static vn_status read_row(ply_file *ply, const ply_element *element, double values[VN_ROLES], vn_error *error)
+static vn_status read_row(ply_file *ply, const ply_element *element, double values[VN_COLUMN_ROLES], vn_error *error)
 {
     for (size_t i = 0; i < element->property_count; i++) {
         const ply_property *property = &element->properties[i];
-        vn_role role = element == ply->vertices ? vn_layout_role_at(&ply->layout, i) : VN_ROLES;
+        vn_column_role role = element == ply->vertices ? vn_record_role_at(&ply->layout, i) : VN_COLUMN_ROLES;
         double count = 1;
         if (property->length_type.size)
             VN_TRY(take_values(ply, property->length_type, 1, &count, error));
-        VN_TRY(take_values(ply, property->type, count, role == VN_ROLES ? NULL : &values[role], error));
+        VN_TRY(take_values(ply, property->type, count, role == VN_COLUMN_ROLES ? NULL : &values[role], error));
     }
     if (!ply->binary && element == ply->vertices && ply->text.line.length)
         return VN_TEXT_FAIL(&ply->text, error, "has more values than the header's properties");
@@ -175,7 +175,7 @@ static vn_status read_rows(ply_file *ply, const ply_element *element, vn_error *
         if (!ply->binary && !vn_text_next_line(&ply->text))
             return vn_reading_cut_short(ply->reading, error);
 
-        double values[VN_ROLES] = {0};
+        double values[VN_COLUMN_ROLES] = {0};
         vn_status status = read_row(ply, element, values, error);
         VN_TRY(ply->binary ? status : vn_row_status(&ply->text, status, error));
         if (element == ply->vertices)

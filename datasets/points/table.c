@@ -8,10 +8,10 @@
 static const vn_scalar text_number = {'f', sizeof(double), false};
 
 typedef struct {
-    vn_layout layout;
-    vn_field units[VN_ROLES]; /* as the header spells them */
-    double scales[VN_ROLES];  /* from them to metres */
-    vn_text header;           /* at line 0 if there is none */
+    vn_record layout;
+    vn_field units[VN_COLUMN_ROLES]; /* as the header spells them */
+    double scales[VN_COLUMN_ROLES];  /* from them to metres */
+    vn_text header;                  /* at line 0 if there is none */
     char separator;
 } point_table;
 
@@ -78,10 +78,10 @@ static point_table table_under(vn_text line)
         vn_field unit = cut_unit(&name);
         bool belongs_to_last = line.separator == ' ' && !name.length && unit.length;
         if (!belongs_to_last)
-            vn_layout_add(&table.layout, name, text_number, 1);
+            vn_record_add(&table.layout, name, text_number, 1);
 
-        vn_role role = vn_layout_role_at(&table.layout, table.layout.value_count - 1);
-        if (role != VN_ROLES)
+        vn_column_role role = vn_record_role_at(&table.layout, table.layout.value_count - 1);
+        if (role != VN_COLUMN_ROLES)
             table.units[role] = unit;
     }
     return table;
@@ -99,10 +99,11 @@ static void separate(const point_table *table, vn_text *text)
 /* Under a header, a row is data if a coordinate is a number; but CloudCompare puts the count of points there. */
 static bool is_row_under(const point_table *table, vn_text line)
 {
-    vn_field fields[VN_ROLES];
+    vn_field fields[VN_COLUMN_ROLES];
     separate(table, &line);
-    return vn_layout_pick(&table->layout, &line, fields) > 1 &&
-           (vn_field_is_number(fields[VN_X]) || vn_field_is_number(fields[VN_Y]) || vn_field_is_number(fields[VN_Z]));
+    return vn_record_pick(&table->layout, &line, fields) > 1 &&
+           (vn_field_is_number(fields[VN_COLUMN_X]) || vn_field_is_number(fields[VN_COLUMN_Y]) ||
+            vn_field_is_number(fields[VN_COLUMN_Z]));
 }
 
 /* A row with a slip in it must count too, or it would pass for a title and be lost. */
@@ -118,10 +119,10 @@ static bool is_mostly_numbers(vn_text line)
 /* Takes a row such as "mm, mm, mm" from under the header. */
 static void take_units(point_table *table, vn_text line)
 {
-    vn_field fields[VN_ROLES];
+    vn_field fields[VN_COLUMN_ROLES];
     separate(table, &line);
-    vn_layout_pick(&table->layout, &line, fields);
-    for (size_t role = VN_X; role <= VN_Z; role++) {
+    vn_record_pick(&table->layout, &line, fields);
+    for (size_t role = VN_COLUMN_X; role <= VN_COLUMN_Z; role++) {
         vn_field bracketed = cut_unit(&fields[role]);
         vn_field unit = bracketed.length ? bracketed : fields[role];
         if (metres_in(unit) > 0)
@@ -140,7 +141,7 @@ static vn_status find_rows(vn_text *text, point_table *table, vn_text *title, vn
         VN_TRY(vn_header_check_size(text, error));
 
         point_table candidate = table_under(*text);
-        if ((!comment || !is_plain_line(&table->header)) && vn_layout_has_position(&candidate.layout)) {
+        if ((!comment || !is_plain_line(&table->header)) && vn_record_has_position(&candidate.layout)) {
             *table = candidate;
             *title = (vn_text){0};
         } else if (!comment || !is_plain_line(title)) {
@@ -153,18 +154,18 @@ static vn_status find_rows(vn_text *text, point_table *table, vn_text *title, vn
 
 /* A header may have more words than there are columns: "X Y Z Scalar field", "# columns: x y z". If its known names
  * stand together, their order holds where they come first or the rows have nothing else. */
-static bool fit_wordy_header(vn_layout *layout, size_t width)
+static bool fit_wordy_header(vn_record *layout, size_t width)
 {
     size_t first = 0;
-    while (vn_layout_role_at(layout, first) == VN_ROLES)
+    while (vn_record_role_at(layout, first) == VN_COLUMN_ROLES)
         first++;
 
-    vn_layout fitted = *layout;
+    vn_record fitted = *layout;
     size_t named = 0;
-    for (vn_role role; (role = vn_layout_role_at(layout, first + named)) != VN_ROLES;)
+    for (vn_column_role role; (role = vn_record_role_at(layout, first + named)) != VN_COLUMN_ROLES;)
         fitted.columns[role].index = named++;
 
-    bool together = named == (layout->columns[VN_INTENSITY].rank ? VN_ROLES : VN_INTENSITY);
+    bool together = named == (layout->columns[VN_COLUMN_INTENSITY].rank ? VN_COLUMN_ROLES : VN_COLUMN_INTENSITY);
     if (!together || !(width == named || (first == 0 && width > named)))
         return false;
     *layout = fitted;
@@ -190,7 +191,7 @@ static bool header_applies(const vn_reading *reading, point_table *table, vn_tex
 
 static vn_status use_header(point_table *table, vn_error *error)
 {
-    for (size_t role = VN_X; role <= VN_Z; role++) {
+    for (size_t role = VN_COLUMN_X; role <= VN_COLUMN_Z; role++) {
         vn_field unit = table->units[role];
         table->scales[role] = unit.length ? metres_in(unit) : 1;
         if (!(table->scales[role] > 0))
@@ -198,8 +199,8 @@ static vn_status use_header(point_table *table, vn_error *error)
                                 "the unit \"%.*s\" is not m, cm, mm or ft; save the points in metres",
                                 VN_FIELD_QUOTE(unit));
     }
-    table->scales[VN_INTENSITY] = 1;
-    return vn_layout_check(&table->layout, table->header.name, error);
+    table->scales[VN_COLUMN_INTENSITY] = 1;
+    return vn_record_check(&table->layout, table->header.name, error);
 }
 
 /* pandas names the columns of a bare array 0,1,2 and so on, above rows that have decimal points. */
@@ -221,25 +222,26 @@ static vn_status do_without_header(const vn_reading *reading, point_table *table
         vn_text_next_line(row);
     }
 
-    vn_field fields[VN_ROLES];
-    size_t width = vn_text_fields((vn_text[]){*row}, fields, VN_ROLES);
-    if (width < 3 || !fields[VN_X].length)
+    vn_field fields[VN_COLUMN_ROLES];
+    size_t width = vn_text_fields((vn_text[]){*row}, fields, VN_COLUMN_ROLES);
+    if (width < 3 || !fields[VN_COLUMN_X].length)
         return VN_TEXT_FAIL(row, error, "does not start with x, y and z; add what is missing, or %s", remedy);
 
     /* A line with a word for each column is a header in other words, unless it could be any title. */
-    vn_layout names = table_under(*title).layout;
-    if (names.value_count == width && is_plain_line(title) && (title->separator != ' ' || names.columns[VN_X].rank))
+    vn_record names = table_under(*title).layout;
+    if (names.value_count == width && is_plain_line(title) &&
+        (title->separator != ' ' || names.columns[VN_COLUMN_X].rank))
         return VN_TEXT_FAIL(title, error, "\"%.*s\" does not say where x, y and z are; %s", VN_FIELD_QUOTE(title->line),
                             remedy);
 
-    bool has_intensity =
-        width > VN_INTENSITY && (!fields[VN_INTENSITY].length || vn_field_is_number(fields[VN_INTENSITY]));
-    if (names.value_count == width || width > (has_intensity ? VN_ROLES : VN_INTENSITY))
+    bool has_intensity = width > VN_COLUMN_INTENSITY &&
+                         (!fields[VN_COLUMN_INTENSITY].length || vn_field_is_number(fields[VN_COLUMN_INTENSITY]));
+    if (names.value_count == width || width > (has_intensity ? VN_COLUMN_ROLES : VN_COLUMN_INTENSITY))
         vn_notice(reading->reporter, "%s: the first of its %zu columns are taken as x, y, z%s; if that is wrong, %s",
                   row->name, width, has_intensity ? " and intensity" : "", remedy);
 
     *table = (point_table){
-        .layout = vn_layout_unnamed(text_number, has_intensity ? VN_ROLES : VN_INTENSITY),
+        .layout = vn_record_unnamed(text_number, has_intensity ? VN_COLUMN_ROLES : VN_COLUMN_INTENSITY),
         .scales = {1, 1, 1, 1},
         .separator = row->separator,
     };
@@ -251,15 +253,15 @@ static vn_status do_without_header(const vn_reading *reading, point_table *table
  * leaves out are unused or are marked as empty. */
 static vn_status read_row(const point_table *table, vn_text *text, vn_point *point, bool *has_gap, vn_error *error)
 {
-    const vn_layout *layout = &table->layout;
+    const vn_record *layout = &table->layout;
     separate(table, text);
     const char *end = text->line.start + text->line.length;
     bool padded = text->separator != ' ' && memchr(end, text->separator, (size_t)(text->next - end));
 
-    vn_field fields[VN_ROLES];
-    size_t width = vn_layout_pick(layout, text, fields);
+    vn_field fields[VN_COLUMN_ROLES];
+    size_t width = vn_record_pick(layout, text, fields);
     bool may_be_short = table->header.line_number && text->separator != ' ' && !vn_text_ends_in_line(text);
-    for (size_t role = 0; role < VN_ROLES; role++)
+    for (size_t role = 0; role < VN_COLUMN_ROLES; role++)
         may_be_short &= layout->columns[role].index < width;
     if (width > layout->value_count || (width < layout->value_count && !padded && !may_be_short))
         return VN_TEXT_FAIL(text, error, "has %zu values, but %s has %zu; %s", width,
@@ -268,8 +270,8 @@ static vn_status read_row(const point_table *table, vn_text *text, vn_point *poi
                                 ? "commas cannot both separate values and mark decimals or thousands"
                                 : "mend the line, or start it with # if it is no point");
 
-    double values[VN_ROLES] = {0};
-    for (size_t role = 0; role < VN_ROLES; role++) {
+    double values[VN_COLUMN_ROLES] = {0};
+    for (size_t role = 0; role < VN_COLUMN_ROLES; role++) {
         if (fields[role].length) {
             VN_TRY(vn_text_number(text, fields[role], &values[role], error));
             values[role] *= table->scales[role];

@@ -25,21 +25,21 @@ typedef struct {
 } cart;
 
 static const wheel blank_wheel = {.weight = 7};
-static const vn_field wheel_fields[] = {
-    {VN_FIELD(wheel, name, VN_FIELD_TEXT)},
-    {VN_FIELD(wheel, weight, VN_FIELD_NUMBER), .high = 100, .optional = true},
+static const vn_key wheel_fields[] = {
+    {VN_KEY(wheel, name, VN_KEY_TEXT)},
+    {VN_KEY(wheel, weight, VN_KEY_NUMBER), .high = 100, .optional = true},
     {0},
 };
 
-static const vn_field cart_fields[] = {
-    {VN_FIELD(cart, length, VN_FIELD_NUMBER), .low = 0.25, .high = 10},
-    {VN_ARRAY(cart, place, VN_FIELD_NUMBER), .low = -5, .high = 5},
-    {VN_FIELD(cart, seats, VN_FIELD_COUNT), .low = 1, .high = 9},
-    {VN_FIELD(cart, serial, VN_FIELD_BITS)},
-    {VN_FIELD(cart, moving, VN_FIELD_FLAG)},
-    {VN_FIELD(cart, colour, VN_FIELD_CHOICE), .choices = (const char *const[]){"red", "blue", NULL}},
-    {VN_FIELD(cart, spare, VN_FIELD_OBJECT), .fields = wheel_fields},
-    {VN_ARRAY(cart, wheels, VN_FIELD_OBJECT), .least = 1, .length_offset = offsetof(cart, wheel_count),
+static const vn_key cart_fields[] = {
+    {VN_KEY(cart, length, VN_KEY_NUMBER), .low = 0.25, .high = 10},
+    {VN_ARRAY_KEY(cart, place, VN_KEY_NUMBER), .low = -5, .high = 5},
+    {VN_KEY(cart, seats, VN_KEY_COUNT), .low = 1, .high = 9},
+    {VN_KEY(cart, serial, VN_KEY_BITS)},
+    {VN_KEY(cart, moving, VN_KEY_FLAG)},
+    {VN_KEY(cart, colour, VN_KEY_CHOICE), .choices = (const char *const[]){"red", "blue", NULL}},
+    {VN_KEY(cart, spare, VN_KEY_OBJECT), .fields = wheel_fields},
+    {VN_ARRAY_KEY(cart, wheels, VN_KEY_OBJECT), .least = 1, .length_offset = offsetof(cart, wheel_count),
      .fields = wheel_fields, .blank = &blank_wheel},
     {0},
 };

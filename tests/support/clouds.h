@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "core/random.h"
-#include "datasets/points/layout.h"
+#include "datasets/points/record.h"
 #include "tests/support/testing.h"
 
 enum {

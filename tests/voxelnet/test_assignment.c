@@ -104,8 +104,8 @@ static bool lies_in_range(const vn_box *box)
 }
 
 /* Tries every object on one anchor, checks the anchor's targets, and returns its role. */
-static vn_role check_anchor(const vn_anchors *anchors, const vn_object *objects, size_t count, size_t cell,
-                            size_t anchor)
+static vn_anchor_role check_anchor(const vn_anchors *anchors, const vn_object *objects, size_t count, size_t cell,
+                                   size_t anchor)
 {
     const vn_object *owner = objects;
     double strongest = 0;
@@ -125,7 +125,7 @@ static vn_role check_anchor(const vn_anchors *anchors, const vn_object *objects,
         assert_near(targets[cell][anchor * SCENE_CLASSES + c], positive && c == owner->class_index, 0);
     if (!positive) {
         assert_near(*role, strongest < class->negative_iou ? VN_ROLE_NEGATIVE : VN_ROLE_IGNORED, 0);
-        return (vn_role)*role;
+        return (vn_anchor_role)*role;
     }
 
     float residuals[VN_BOX_VALUES];
@@ -156,7 +156,7 @@ TEST(assignment_equals_trying_every_object_on_every_anchor)
         vn_anchor_counts counts = vn_assign(&anchors, objects, count, &targets[0][0]);
         vn_anchor_counts found = {0};
         for (size_t i = 0; i < SCENE_CELLS * SCENE_ANCHORS; i++) {
-            vn_role role = check_anchor(&anchors, objects, count, i / SCENE_ANCHORS, i % SCENE_ANCHORS);
+            vn_anchor_role role = check_anchor(&anchors, objects, count, i / SCENE_ANCHORS, i % SCENE_ANCHORS);
             found.positives += role == VN_ROLE_POSITIVE;
             found.negatives += role == VN_ROLE_NEGATIVE;
             ignored += role == VN_ROLE_IGNORED;

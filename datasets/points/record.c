@@ -1,4 +1,4 @@
-#include "datasets/points/layout.h"
+#include "datasets/points/record.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -11,7 +11,7 @@ enum {
 };
 
 /* Best first, as `plain_name` spells them. Points:0 is ParaView's, Points_m_XYZ:0 VeloView's. */
-static const char *const role_names[VN_ROLES][MAX_NAMES] = {
+static const char *const role_names[VN_COLUMN_ROLES][MAX_NAMES] = {
     {"x", "points0", "pointsmxyz0", "pointx", "posx", "positionx", "xcoordinate", "easting"},
     {"y", "points1", "pointsmxyz1", "pointy", "posy", "positiony", "ycoordinate", "northing"},
     {"z", "points2", "pointsmxyz2", "pointz", "posz", "positionz", "zcoordinate", "height"},
@@ -85,7 +85,7 @@ static size_t grown(size_t total, size_t count, size_t size)
     return size && count > (too_much - total) / size ? too_much : total + count * size;
 }
 
-void vn_layout_add(vn_layout *layout, vn_field name, vn_scalar type, size_t count)
+void vn_record_add(vn_record *layout, vn_field name, vn_scalar type, size_t count)
 {
     vn_column column = {.type = type, .index = layout->value_count, .offset = layout->record_size};
     column.size = grown(0, count, type.size);
@@ -94,8 +94,8 @@ void vn_layout_add(vn_layout *layout, vn_field name, vn_scalar type, size_t coun
 
     char buffer[32];
     vn_field plain = plain_name(name, buffer, sizeof buffer);
-    bool is_row_number = vn_field_is(plain, "i") && !layout->columns[VN_X].rank;
-    for (size_t role = 0; role < VN_ROLES && count && !is_row_number; role++) {
+    bool is_row_number = vn_field_is(plain, "i") && !layout->columns[VN_COLUMN_X].rank;
+    for (size_t role = 0; role < VN_COLUMN_ROLES && count && !is_row_number; role++) {
         for (size_t i = 0; i < MAX_NAMES; i++) {
             column.rank = MAX_NAMES - i;
             if (vn_field_is(plain, role_names[role][i]))
@@ -104,26 +104,26 @@ void vn_layout_add(vn_layout *layout, vn_field name, vn_scalar type, size_t coun
     }
 }
 
-vn_layout vn_layout_unnamed(vn_scalar type, size_t value_count)
+vn_record vn_record_unnamed(vn_scalar type, size_t value_count)
 {
-    vn_layout layout = {0};
-    for (size_t role = 0; role < vn_min(value_count, VN_ROLES); role++)
-        vn_layout_add(&layout, (vn_field){role_names[role][0], strlen(role_names[role][0])}, type, 1);
-    vn_layout_add(&layout, (vn_field){0}, type, value_count - layout.value_count);
+    vn_record layout = {0};
+    for (size_t role = 0; role < vn_min(value_count, VN_COLUMN_ROLES); role++)
+        vn_record_add(&layout, (vn_field){role_names[role][0], strlen(role_names[role][0])}, type, 1);
+    vn_record_add(&layout, (vn_field){0}, type, value_count - layout.value_count);
     return layout;
 }
 
-bool vn_layout_has_position(const vn_layout *layout)
+bool vn_record_has_position(const vn_record *layout)
 {
-    return layout->columns[VN_X].rank && layout->columns[VN_Y].rank && layout->columns[VN_Z].rank;
+    return layout->columns[VN_COLUMN_X].rank && layout->columns[VN_COLUMN_Y].rank && layout->columns[VN_COLUMN_Z].rank;
 }
 
-vn_status vn_layout_check(const vn_layout *layout, const char *name, vn_error *error)
+vn_status vn_record_check(const vn_record *layout, const char *name, vn_error *error)
 {
-    for (size_t role = 0; role < VN_ROLES; role++) {
+    for (size_t role = 0; role < VN_COLUMN_ROLES; role++) {
         const vn_column *column = &layout->columns[role];
         const char *word = role_names[role][0];
-        if (!column->rank && role != VN_INTENSITY)
+        if (!column->rank && role != VN_COLUMN_INTENSITY)
             return VN_FAIL(error, VN_BAD_INPUT, "%s: has no field named %s; points need x, y and z", name, word);
         if (column->repeated)
             return VN_FAIL(error, VN_BAD_INPUT, "%s: has two fields for %s; rename or remove one", name, word);
@@ -133,24 +133,25 @@ vn_status vn_layout_check(const vn_layout *layout, const char *name, vn_error *e
     return VN_OK;
 }
 
-vn_role vn_layout_role_at(const vn_layout *layout, size_t index)
+vn_column_role vn_record_role_at(const vn_record *layout, size_t index)
 {
-    vn_role role = VN_X;
-    while (role < VN_ROLES && !(layout->columns[role].rank && layout->columns[role].index == index))
+    vn_column_role role = VN_COLUMN_X;
+    while (role < VN_COLUMN_ROLES && !(layout->columns[role].rank && layout->columns[role].index == index))
         role++;
     return role;
 }
 
-vn_point vn_point_of(const double values[VN_ROLES])
+vn_point vn_point_of(const double values[VN_COLUMN_ROLES])
 {
-    return (vn_point){(float)values[VN_X], (float)values[VN_Y], (float)values[VN_Z], (float)values[VN_INTENSITY]};
+    return (vn_point){(float)values[VN_COLUMN_X], (float)values[VN_COLUMN_Y], (float)values[VN_COLUMN_Z],
+                      (float)values[VN_COLUMN_INTENSITY]};
 }
 
-void vn_layout_decode(const vn_layout *layout, const char *data, vn_order order, vn_scan *scan)
+void vn_record_decode(const vn_record *layout, const char *data, vn_order order, vn_scan *scan)
 {
     for (size_t i = 0; i < scan->count; i++) {
-        double values[VN_ROLES] = {0};
-        for (size_t role = 0; role < VN_ROLES; role++) {
+        double values[VN_COLUMN_ROLES] = {0};
+        for (size_t role = 0; role < VN_COLUMN_ROLES; role++) {
             const vn_column *column = &layout->columns[role];
             size_t offset = order == VN_BY_POINT ? i * layout->record_size + column->offset
                                                  : column->offset * scan->count + i * column->size;
@@ -161,15 +162,15 @@ void vn_layout_decode(const vn_layout *layout, const char *data, vn_order order,
     }
 }
 
-size_t vn_layout_pick(const vn_layout *layout, vn_text *text, vn_field fields[VN_ROLES])
+size_t vn_record_pick(const vn_record *layout, vn_text *text, vn_field fields[VN_COLUMN_ROLES])
 {
-    for (size_t role = 0; role < VN_ROLES; role++)
+    for (size_t role = 0; role < VN_COLUMN_ROLES; role++)
         fields[role] = (vn_field){"", 0};
 
     size_t count = 0;
     for (vn_field field; vn_text_next_field(text, &field); count++) {
-        vn_role role = vn_layout_role_at(layout, count);
-        if (role != VN_ROLES)
+        vn_column_role role = vn_record_role_at(layout, count);
+        if (role != VN_COLUMN_ROLES)
             fields[role] = field;
     }
     return count;

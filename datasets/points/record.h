@@ -1,6 +1,6 @@
 /* Where a file keeps each point's x, y, z and intensity, among whatever else it stores. */
-#ifndef VN_DATASETS_LAYOUT_H
-#define VN_DATASETS_LAYOUT_H
+#ifndef VN_DATASETS_RECORD_H
+#define VN_DATASETS_RECORD_H
 
 #include "datasets/points/points.h"
 #include "datasets/text.h"
@@ -16,12 +16,12 @@ bool vn_scalar_is_number(vn_scalar type);
 double vn_scalar_read(vn_scalar type, const char *data);
 
 typedef enum {
-    VN_X,
-    VN_Y,
-    VN_Z,
-    VN_INTENSITY,
-    VN_ROLES, /* also: none of them */
-} vn_role;
+    VN_COLUMN_X,
+    VN_COLUMN_Y,
+    VN_COLUMN_Z,
+    VN_COLUMN_INTENSITY,
+    VN_COLUMN_ROLES, /* also: none of them */
+} vn_column_role;
 
 typedef struct {
     size_t rank;   /* of its name: a higher one is preferred, and 0 means that there is no such column */
@@ -34,23 +34,23 @@ typedef struct {
 
 /* Start from {0}, and add a record's fields in order. */
 typedef struct {
-    vn_column columns[VN_ROLES];
+    vn_column columns[VN_COLUMN_ROLES];
     size_t value_count, record_size; /* they stop growing past VN_MAX_SCAN_BYTES */
-} vn_layout;
+} vn_record;
 
 /* A field of `count` values. Its name decides its role, if any. */
-void vn_layout_add(vn_layout *layout, vn_field name, vn_scalar type, size_t count);
+void vn_record_add(vn_record *layout, vn_field name, vn_scalar type, size_t count);
 
 /* Values with no names are x, y, z, intensity and others. */
-vn_layout vn_layout_unnamed(vn_scalar type, size_t value_count);
+vn_record vn_record_unnamed(vn_scalar type, size_t value_count);
 
-bool vn_layout_has_position(const vn_layout *layout);
+bool vn_record_has_position(const vn_record *layout);
 
 /* Fails unless x, y and z are each there once, as numbers. */
-vn_status vn_layout_check(const vn_layout *layout, const char *name, vn_error *error);
+vn_status vn_record_check(const vn_record *layout, const char *name, vn_error *error);
 
-vn_role vn_layout_role_at(const vn_layout *layout, size_t index);
-vn_point vn_point_of(const double values[VN_ROLES]);
+vn_column_role vn_record_role_at(const vn_record *layout, size_t index);
+vn_point vn_point_of(const double values[VN_COLUMN_ROLES]);
 
 typedef enum {
     VN_BY_POINT, /* x y z x y z */
@@ -58,9 +58,9 @@ typedef enum {
 } vn_order;
 
 /* Fills the scan's points from as many records. */
-void vn_layout_decode(const vn_layout *layout, const char *data, vn_order order, vn_scan *scan);
+void vn_record_decode(const vn_record *layout, const char *data, vn_order order, vn_scan *scan);
 
 /* Takes the rest of a line. Stores the fields that have a role, empty if it lacks them, and counts them all. */
-size_t vn_layout_pick(const vn_layout *layout, vn_text *text, vn_field fields[VN_ROLES]);
+size_t vn_record_pick(const vn_record *layout, vn_text *text, vn_field fields[VN_COLUMN_ROLES]);
 
 #endif
