@@ -62,6 +62,16 @@ bool vn_field_is(vn_field field, const char *word)
     return !word[field.length];
 }
 
+vn_field vn_field_plain(vn_field name, const char *also, char *buffer, size_t capacity)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < name.length && length < capacity; i++) {
+        if (!strchr(" _-.:/#%'", name.start[i]) && !strchr(also, name.start[i]))
+            buffer[length++] = name.start[i];
+    }
+    return (vn_field){buffer, length};
+}
+
 vn_status vn_text_open(const char *name, const vn_bytes *bytes, vn_text *text, vn_error *error)
 {
     const char *start = bytes->size ? bytes->data : "";

@@ -63,6 +63,9 @@ size_t vn_text_fields(vn_text *text, vn_field *fields, size_t capacity);
 /* Compares in any letter case. */
 bool vn_field_is(vn_field field, const char *word);
 
+/* A column's name without spaces, punctuation and the characters in `also`, cut to fit `buffer`. */
+vn_field vn_field_plain(vn_field name, const char *also, char *buffer, size_t capacity);
+
 /* Whether the whole field is spelled as a number, for telling headers from data. */
 bool vn_field_is_number(vn_field field);
 

@@ -10,7 +10,7 @@ enum {
     MAX_NAMES = 8
 };
 
-/* Best first, as `plain_name` spells them. Points:0 is ParaView's, Points_m_XYZ:0 VeloView's. */
+/* Best first, as vn_field_plain spells them. Points:0 is ParaView's, Points_m_XYZ:0 VeloView's. */
 static const char *const role_names[VN_COLUMN_ROLES][MAX_NAMES] = {
     {"x", "points0", "pointsmxyz0", "pointx", "posx", "positionx", "xcoordinate", "easting"},
     {"y", "points1", "pointsmxyz1", "pointy", "posy", "positiony", "ycoordinate", "northing"},
@@ -60,17 +60,6 @@ double vn_scalar_read(vn_scalar type, const char *data)
     return half_float(bits);
 }
 
-/* A name without its punctuation and spaces, cut to fit. */
-static vn_field plain_name(vn_field name, char *buffer, size_t capacity)
-{
-    size_t length = 0;
-    for (size_t i = 0; i < name.length && length < capacity; i++) {
-        if (!strchr(" _-.:/#%'", name.start[i]))
-            buffer[length++] = name.start[i];
-    }
-    return (vn_field){buffer, length};
-}
-
 static void claim(vn_column *column, vn_column candidate)
 {
     if (candidate.rank > column->rank)
@@ -93,7 +82,7 @@ void vn_record_add(vn_record *layout, vn_field name, vn_scalar type, size_t coun
     layout->record_size = grown(layout->record_size, count, type.size);
 
     char buffer[32];
-    vn_field plain = plain_name(name, buffer, sizeof buffer);
+    vn_field plain = vn_field_plain(name, "", buffer, sizeof buffer);
     bool is_row_number = vn_field_is(plain, "i") && !layout->columns[VN_COLUMN_X].rank;
     for (size_t role = 0; role < VN_COLUMN_ROLES && count && !is_row_number; role++) {
         for (size_t i = 0; i < MAX_NAMES; i++) {

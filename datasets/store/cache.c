@@ -12,7 +12,7 @@
 #include "core/random.h"
 
 enum {
-    VERSION = 1, /* raise it when a record changes, or a reader gives other values for the same file */
+    VERSION = 2, /* raise it when a record changes, or a reader gives other values for the same file */
     CHUNK_BYTES = 64 << 10,
 };
 

@@ -81,14 +81,14 @@ static size_t extension_length(const char *name, vn_role role)
     if (role == VN_ROLE_SCAN)
         return vn_scan_extension_length(name);
 
-    static const char *const extensions[VN_ROLE_NONE + 1][2] = {
-        [VN_ROLE_LABELS] = {".txt", ".json"},
+    static const char *const extensions[VN_ROLE_NONE + 1][3] = {
+        [VN_ROLE_LABELS] = {".txt", ".csv", ".json"},
         [VN_ROLE_CALIBRATION] = {".txt"},
         [VN_ROLE_IMAGE] = {".png"},
         [VN_ROLE_LIST] = {".txt", ".csv"},
     };
     const char *dot = strrchr(name, '.');
-    for (size_t i = 0; dot && i < 2 && extensions[role][i]; i++) {
+    for (size_t i = 0; dot && i < VN_COUNT(extensions[role]) && extensions[role][i]; i++) {
         if (strcasecmp(dot, extensions[role][i]) == 0)
             return strlen(dot);
     }

@@ -45,6 +45,18 @@ TEST(every_format_and_spelling_gives_the_same_box)
         {"a.txt", "\xEF\xBB\xBF\r\nCar\t0 0 0 1 2 3 4\t1.5 2  4 -2 1.75 1e1 0 \r\n\r\n", VN_LABELS_KITTI, 0},
         {"a.txt", "10 2 -1 4 2 1.5 -1.5707963 Car\n", VN_LABELS_OPENPCDET, 0},
         {"a.txt", "# x y z l w h yaw name\n10;2;-1;4;2;1,5;4,712389;\"Car\"\n;;;\n", VN_LABELS_OPENPCDET, 0},
+        {"a.txt", "Yard, frame 12\n1\n10 2 -1 4 2 1.5 -1.5707963 Car\n", VN_LABELS_OPENPCDET, 0},
+        {"a.txt", "x y z dx dy dz heading_angle category_name\n10 2 -1 4 2 1.5 -1.5707963 Car", VN_LABELS_OPENPCDET, 0},
+        {"a.txt", "# class x y z w l h yaw\nCar 10 2 -1 2 4 1.5 -1.5707963", VN_LABELS_OPENPCDET, 0},
+        {"a.txt", "# columns: x y z w l h yaw name id\n10 2 -1 2 4 1.5 -1.5707963 Car 7", VN_LABELS_OPENPCDET, 0},
+        {"a.csv", "Yard;;;\r\nClass;X (m);Y (m);Z (m);H;W;L;Yaw [rad];Note\r\nCar;10;2;-1;1,5;2;4;-1,5707963;\r\n",
+         VN_LABELS_OPENPCDET, 0},
+        {"a.csv", ",x,y,z,l,w,h,yaw,name\n0,10,2,-1,4,2,1.5,-1.5707963,Car", VN_LABELS_OPENPCDET, 0},
+        {"a.txt", "Note\tClass name\tx\ty\tz\tl\tw\th\tyaw\n\tCar\t10\t2\t-1\t4\t2\t1.5\t-1.5707963",
+         VN_LABELS_OPENPCDET, 0},
+        {"a.txt",
+         "type truncated occluded alpha x1 y1 x2 y2 l w h x y z rotation_y\nCar 0 0 0 1 2 3 4 4 2 1.5 -2 1.75 10 0",
+         VN_LABELS_KITTI, 0},
         {"a.json", "[" SUSTECH("4", "\"x\": 0.05, \"z\": 4.712389") "]", VN_LABELS_SUSTECHPOINTS, 0},
         {"a.JSON", "\xEF\xBB\xBF{\"objs\": [" SUSTECH("4", "\"x\": 0, \"z\": 4.712389") "]}", VN_LABELS_SUSTECHPOINTS,
          0},
@@ -92,13 +104,16 @@ TEST(openpcdet_rows_may_have_a_score_and_a_number_for_a_name)
     assert_string_equal(labels.items[0].name, "7");
     assert_string_equal(labels.items[1].name, "traffic cone");
     assert_near(labels.items[1].score, 0.25, 0);
+
+    assert_ok(parse("a.txt", "1\t2\t3\t4\t5\t6\t0\tcone 2\n", 0, &labels, &error));
+    assert_string_equal(labels.items[0].name, "cone 2");
     vn_labels_free(&labels);
 }
 
 TEST(files_without_objects_are_frames_without_objects)
 {
-    const char *cases[][2] = {
-        {"a.txt", ""}, {"a.txt", " \r\n\n"}, {"a.json", "\n"}, {"a.json", "[]"}, {"a.json", OBJECTS("")}};
+    const char *cases[][2] = {{"a.txt", ""},    {"a.txt", " \r\n\n"}, {"a.csv", "x,y,z,l,w,h,yaw,name\n"},
+                              {"a.json", "\n"}, {"a.json", "[]"},     {"a.json", OBJECTS("")}};
     vn_error error;
     vn_labels labels = {0};
     for (size_t i = 0; i < VN_COUNT(cases); i++) {
@@ -127,7 +142,17 @@ TEST(faulty_rows_are_refused_with_their_line_and_cause)
         {CAR " 0.5\n" CAR, "line 2: has 15 fields, unlike the rows above"},
         {DONT_CARE "\n1 2 3 4 5 6 0 Car", "line 2: has 8 fields, unlike"},
         {"0 1 " CAR, "tracking"},
-        {"x y z l w h yaw name", "header"},
+        {"Not Found", "line 1: \"Not Found\" is no object"},
+        {"a,b,c,d,e,f,g,i\n1,2,3,4,5,6,0,Car", "line 1: \"a,b,c,d,e,f,g,i\" is no object, nor a header"},
+        {"x y z l w h yaw_deg name\n1 2 3 4 5 6 90 Car", "line 1: the header has no column for \"yaw\""},
+        {"x y z l w h ry name\n1 2 3 4 5 6 0 Car", "no column for \"truncation\""},
+        {"x y z l w h yaw name class\n1 2 3 4 5 6 0 Car 1", "more than one column for \"name\""},
+        {"frame x y z l w h yaw name\n7 1 2 3 4 5 6 0 Car", "a column of frames"},
+        {"x y z l w h yaw name\n1 2 3 4 5 6 0 Car 0.5", "line 2: has 9 fields, but the header has 8"},
+        {"x,y,z,l,w,h,name,yaw\n1,2,3,4,5,6,Car,", "line 2: a field is empty"},
+        {"1m 2m 3m 4m 5m 6m 0 Car\n1 2 3 4 5 6 0 Car", "line 1: \"1m\" is not a number"},
+        {"Car 0 0\n" CAR, "line 1: has 3 fields"},
+        {CAR "\nThe end", "line 2: has 2 fields"},
         {"Big " CAR, "underscores"},
         {"1 2 3 4 5 6 0 traffic cone", "underscores"},
         {"n/a 2 3 4 5 6 0 Car", "\"n/a\" is not a number"},
