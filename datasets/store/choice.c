@@ -33,12 +33,16 @@ static const vn_shelf *usual_shelf(const vn_dataset *dataset)
     return dataset->main.ids.count > 0 ? &dataset->main : &dataset->testing;
 }
 
+static bool means_testing(const char *name)
+{
+    return strcasecmp(name, "test") == 0 || strcasecmp(name, "testing") == 0;
+}
+
 /* KITTI's ImageSets/test.txt has the ids of testing/, which are those of other frames in training/. */
 static const vn_shelf *shelf_of_list(const vn_dataset *dataset, const vn_entry *list)
 {
-    const char *name = list_name(dataset, list);
-    bool for_testing = (strcasecmp(name, "test") == 0 || strcasecmp(name, "testing") == 0) &&
-                       (dataset->has_halves || dataset->testing.ids.count > 0);
+    bool for_testing =
+        means_testing(list_name(dataset, list)) && (dataset->has_halves || dataset->testing.ids.count > 0);
     return for_testing || list->half == VN_HALF_TESTING ? &dataset->testing : &dataset->main;
 }
 
@@ -128,7 +132,8 @@ static vn_status no_such_split(const vn_dataset *dataset, const char *name, vn_e
         length +=
             (size_t)snprintf(known + length, sizeof known - length, ", %s", list_name(dataset, dataset->lists[i]));
     if (dataset->testing.ids.count > 0 && length < sizeof known)
-        length += (size_t)snprintf(known + length, sizeof known - length, ", testing");
+        length += (size_t)snprintf(known + length, sizeof known - length, "%s, testing",
+                                   dataset->has_halves && dataset->main.ids.count > 0 ? ", training" : "");
 
     return VN_FAIL(error, VN_BAD_INPUT, "%s: is neither a split of the data set nor a file of ids; %s%s", name,
                    length > 0 ? "its splits are" : "it has no lists in ImageSets/", known + (length > 0));
@@ -141,7 +146,7 @@ static vn_status choose_named(vn_choice *choice, const char *name, vn_error *err
     if (list)
         return choose_list(choice, list, error);
 
-    if (strcasecmp(name, "testing") == 0 && dataset->testing.ids.count > 0)
+    if (means_testing(name) && dataset->testing.ids.count > 0)
         return start(choice, &dataset->testing, true, error);
     if (strcasecmp(name, "training") == 0 && dataset->has_halves)
         return start(choice, &dataset->main, true, error);
@@ -244,7 +249,9 @@ static size_t require(vn_choice *choice, vn_role role, const char *lack)
 vn_status vn_choose(vn_choice *choice, vn_error *error)
 {
     const vn_split_request *request = choice->request;
-    VN_TRY(vn_path_format(&choice->origin, error, "%s", choice->dataset->catalog.sources[0]));
+    const vn_catalog *catalog = &choice->dataset->catalog;
+    VN_TRY(vn_path_format(&choice->origin, error, "%s%s", catalog->sources[0],
+                          catalog->source_count > 1 ? " and the rest" : ""));
     VN_TRY(request->name ? choose_named(choice, request->name, error) : choose_usual(choice, request->usual, error));
 
     vn_split_summary *summary = &choice->summary;

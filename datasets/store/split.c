@@ -8,6 +8,7 @@
 
 enum {
     WARNINGS_SHOWN = 3, /* what is odd about one scan is mostly odd about all */
+    PROBLEMS_SHOWN = 10,
 };
 
 struct vn_split {
@@ -29,6 +30,7 @@ static const char *id_of(const vn_split *split, size_t frame)
 
 static vn_status drop_unreadable(vn_split *split, const vn_choice *choice, vn_error *error)
 {
+    const vn_reporter *reporter = choice->dataset->catalog.options.reporter;
     vn_packed_frame *records = split->cache.records;
     split->summary.frame_count = 0;
     for (size_t i = 0; i < split->cache.record_count; i++) {
@@ -40,10 +42,11 @@ static vn_status drop_unreadable(vn_split *split, const vn_choice *choice, vn_er
         const char *problem = vn_cache_string(&split->cache, records[i].problem);
         if (!choice->request->skip_unreadable)
             return VN_FAIL(error, VN_BAD_INPUT, "%s", problem);
-        vn_notice(choice->dataset->catalog.options.reporter, "frame %s is left out: %s",
-                  vn_cache_string(&split->cache, records[i].id), problem);
-        split->summary.unreadable++;
+        if (split->summary.unreadable++ < PROBLEMS_SHOWN)
+            vn_notice(reporter, "frame %s is left out: %s", vn_cache_string(&split->cache, records[i].id), problem);
     }
+    if (split->summary.unreadable > PROBLEMS_SHOWN)
+        vn_notice(reporter, "further frames left out as unreadable: %zu", split->summary.unreadable - PROBLEMS_SHOWN);
     return VN_OK;
 }
 

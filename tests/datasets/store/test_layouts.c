@@ -183,6 +183,26 @@ TEST(unreadable_frames_are_an_error_or_all_named_as_the_caller_chooses)
     assert_refused(SOURCES(folder.text), TRAINING, "velodyne/000001.bin");
 }
 
+TEST(a_fault_in_every_frame_is_not_told_for_each)
+{
+    const vn_path folder = put_kitti("faulty", 14);
+    for (int frame = 1; frame < 14; frame++)
+        put_file("Car 1 2\n", "faulty/training/label_2/%06d.txt", frame);
+
+    vn_split_request lenient = TRAINING;
+    lenient.skip_unreadable = true;
+    assert_int_equal(selected(SOURCES(folder.text), lenient).about.unreadable, 13);
+    assert_contains(heard_notices(), "further frames left out as unreadable: 3");
+    assert_null(strstr(heard_notices(), "000011"));
+}
+
+TEST(labels_may_be_a_spreadsheets_csv)
+{
+    put_file("", "sheet/points/a.bin");
+    put_file("name,x,y,z,l,w,h,yaw\nCar,1,2,3,4,5,6,0\n", "sheet/labels/a.CSV");
+    assert_int_equal(selected(SOURCES(scratch_path("sheet").text), TRAINING).about.max_labels, 1);
+}
+
 TEST(labels_alone_are_read_without_the_scans)
 {
     const vn_path folder = put_kitti("scoring", 2);
@@ -269,6 +289,8 @@ int main(void)
         cmocka_unit_test(no_label_file_is_unlabelled_and_an_empty_one_is_background),
         cmocka_unit_test(a_missing_archive_is_asked_for),
         cmocka_unit_test(unreadable_frames_are_an_error_or_all_named_as_the_caller_chooses),
+        cmocka_unit_test(a_fault_in_every_frame_is_not_told_for_each),
+        cmocka_unit_test(labels_may_be_a_spreadsheets_csv),
         cmocka_unit_test(labels_alone_are_read_without_the_scans),
         cmocka_unit_test(warnings_about_scans_are_few_and_outlast_the_first_run),
         cmocka_unit_test(results_are_found_by_id_under_any_wrapper),

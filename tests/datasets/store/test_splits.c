@@ -173,10 +173,13 @@ TEST(the_testing_half_is_never_mixed_with_the_training_half)
     assert_int_equal(selected(SOURCES(folder.text), NAMED("test")).about.max_points, 0);
     assert_int_equal(selected(SOURCES(folder.text), NAMED(list.text)).about.max_points, 0);
     assert_refused(SOURCES(folder.text), ((vn_split_request){.name = "testing", .labels = true}), "have no labels");
-    assert_refused(SOURCES(folder.text), NAMED("tset"), "its splits are val, test, testing");
+    assert_refused(SOURCES(folder.text), NAMED("tset"), "its splits are val, test, training, testing");
 
     const vn_path half = scratch_path("halves/testing");
     assert_string_equal(selected(SOURCES(half.text), USUAL(VN_SPLIT_VAL)).ids, "000001 000002");
+
+    remove_file("halves/ImageSets/test.txt");
+    assert_string_equal(selected(SOURCES(folder.text), NAMED("test")).ids, "000001 000002");
 }
 
 TEST(outside_kitti_a_test_list_is_like_any_other)
