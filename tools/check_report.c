@@ -36,7 +36,8 @@ static void print_scans(const vn_examination *e)
     if (!isnan(e->sensor.height))
         printf("ground     %.2f m under the sensor, %.1f degrees from level\n", e->sensor.height, e->sensor.tilt);
     if (e->survey.gaps.count)
-        printf("boxes      the median one's bottom is %+.2f m from the ground\n", vn_median(&e->survey.gaps));
+        printf("boxes      the median one's bottom is %+.2f m from the ground\n",
+               vn_rounded(vn_median(&e->survey.gaps), 2));
     if (e->sensor.peak > 0)
         printf("intensity  up to %g, on a scale of 0 to %g\n", e->sensor.peak, e->stated.intensity_scale);
 }

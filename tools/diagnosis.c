@@ -226,7 +226,7 @@ static void judge_anchor(const vn_class_config *class, const vn_census_row *row,
         ratio = fmax(ratio, fmax(size[axis] / class->size[axis], class->size[axis] / size[axis]));
     }
 
-    const double z = vn_median(&row->centre[2]);
+    const double z = vn_rounded(vn_median(&row->centre[2]), 2);
     bool many_unmatched = by_share(seen->unmatched.count, seen->in_range, 0.25) == VN_PROBLEM;
     if (ratio > (many_unmatched ? 1.2 : 1.5) || fabs(z - class->z) > fmax(size[2] / 2, VN_GROUND_TOLERANCE))
         add(out, FINDING(VN_PROBLEM, "anchors", .fittable = true, .examples = seen->unmatched),

@@ -7,16 +7,11 @@
 #include "core/schema.h"
 #include "tools/models.h"
 
-static double to_centimetres(double metres)
-{
-    return round(metres * 100) / 100;
-}
-
 static void fit_anchor(const vn_census_row *row, vn_class_config *class)
 {
     for (size_t axis = 0; axis < 3; axis++)
-        class->size[axis] = fmax(to_centimetres(vn_median(&row->size[axis])), 0.01);
-    class->z = to_centimetres(vn_median(&row->centre[2]));
+        class->size[axis] = fmax(vn_rounded(vn_median(&row->size[axis]), 2), 0.01);
+    class->z = vn_rounded(vn_median(&row->centre[2]), 2);
 }
 
 /* The thresholds are the paper's: for cars, and for what is so small that the anchors' spacing costs it overlap. */

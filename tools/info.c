@@ -1,9 +1,11 @@
 /* voxelnet info: what is in a file. */
 #include <math.h>
 
+#include "datasets/dataset.h"
 #include "datasets/points/points.h"
 #include "tools/commands.h"
 #include "tools/model_info.h"
+#include "tools/spread.h"
 
 /* Of the points with finite x, y and z. What has no value, as in an empty cloud, is NAN. */
 typedef struct {
@@ -63,8 +65,8 @@ static void print_cloud(const char *path, const vn_scan *scan, const cloud_summa
         return;
 
     for (int axis = 0; axis < 3; axis++)
-        printf("  %-10c %.2f to %.2f, mean %.2f\n", 'x' + axis, summary->low[axis], summary->high[axis],
-               summary->mean[axis]);
+        printf("  %-10c %.2f to %.2f, mean %.2f\n", 'x' + axis, vn_rounded(summary->low[axis], 2),
+               vn_rounded(summary->high[axis], 2), vn_rounded(summary->mean[axis], 2));
     if (isnan(summary->max_intensity))
         printf("  intensity  none\n");
     else
@@ -73,6 +75,9 @@ static void print_cloud(const char *path, const vn_scan *scan, const cloud_summa
 
 static vn_status describe_cloud(const char *path, const vn_options *options, vn_console *console, vn_error *error)
 {
+    if (vn_is_dataset(path))
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is an archive; for a data set use `voxelnet check`", path);
+
     vn_scan scan;
     VN_TRY(vn_scan_load(path, &console->reporter, &scan, error));
     const cloud_summary summary = summarise(&scan);

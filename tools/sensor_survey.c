@@ -127,11 +127,6 @@ static vn_status search_ground(sample *frames, vn_sensor *sensor, usual_ground *
     return VN_OK;
 }
 
-static double to_tenths(double value)
-{
-    return round(value * 10) / 10 + 0.0; /* not -0 */
-}
-
 static vn_status survey_ground(sample *frames, vn_sensor_survey *survey, vn_error *error)
 {
     const double level_enough = 3; /* degrees: roads have camber and grade */
@@ -155,12 +150,12 @@ static vn_status survey_ground(sample *frames, vn_sensor_survey *survey, vn_erro
 
     survey->tilt = acos(fmax(fmin(cosine, 1), -1)) / degree;
     if (survey->tilt > level_enough) {
-        sensor->rotation[0] = to_tenths(atan2(up[1], up[2]) / degree);
-        sensor->rotation[1] = to_tenths(atan2(-up[0], hypot(up[1], up[2])) / degree);
+        sensor->rotation[0] = vn_rounded(atan2(up[1], up[2]) / degree, 1);
+        sensor->rotation[1] = vn_rounded(atan2(-up[0], hypot(up[1], up[2])) / degree, 1);
         VN_TRY(find_ground(frames, sensor, &ground, error));
     }
 
-    survey->height = round(ground.height * 100) / 100 + 0.0;
+    survey->height = vn_rounded(ground.height, 2);
     if (fabs(survey->height - sensor->height) > 0.15)
         sensor->height = survey->height;
     return VN_OK;

@@ -34,3 +34,9 @@ double vn_quantile(const vn_spread *spread, double share)
     qsort(sorted.kept, count, sizeof(float), compare);
     return sorted.kept[lround(share * (double)(count - 1))];
 }
+
+double vn_rounded(double value, int decimals)
+{
+    const double scale = pow(10, decimals);
+    return round(value * scale) / scale + 0.0;
+}

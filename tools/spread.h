@@ -26,4 +26,7 @@ static inline double vn_median(const vn_spread *spread)
     return vn_quantile(spread, 0.5);
 }
 
+/* To that many decimals, and never -0, which would be printed with its sign. */
+double vn_rounded(double value, int decimals);
+
 #endif

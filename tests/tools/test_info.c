@@ -18,6 +18,9 @@ TEST(a_cloud_is_described_by_its_finite_points)
     command_result text = voxelnet("info", path.text);
     assert_contains(text.out, "2, and 2 that are not finite");
     assert_contains(text.out, "-3.00 to -1.00, mean -2.00");
+
+    command_result small = voxelnet("info", scratch_text("small.xyz", "-0.001 2 3\n").text);
+    assert_contains(small.out, " 0.00 to 0.00, mean 0.00");
 }
 
 TEST(each_file_gets_a_line_with_null_for_what_it_lacks)
@@ -129,6 +132,8 @@ TEST(a_run_is_described_by_its_checkpoint)
 
     command_result other = voxelnet("info", data.text);
     assert_exits(&other, 1, "`voxelnet check`");
+    command_result archive = voxelnet("info", scratch_text("data.zip", "").text);
+    assert_exits(&archive, 1, "`voxelnet check`");
 }
 
 int main(void)
