@@ -4,6 +4,7 @@
 
 #include "tools/check_report.h"
 #include "tools/commands.h"
+#include "tools/config_file.h"
 #include "tools/data.h"
 #include "tools/fit.h"
 #include "tools/models.h"
@@ -84,7 +85,7 @@ static vn_status fit(const vn_options *options, vn_console *console, vn_check_re
     after->examination.split = report->examination.split;
     after->examination.val = report->examination.val;
     VN_TRY(examine(&config, &(vn_class_list){.count = 0}, &console->reporter, after, error));
-    VN_TRY(vn_fit_save(&config, options->output, error));
+    VN_TRY(vn_config_file_save(&config, options->output, error));
 
     const char *path = report->written = options->output;
     size_t problems = count_findings(after, VN_PROBLEM, true);

@@ -14,8 +14,4 @@ vn_status vn_fit_new_classes(const vn_split *split, const vn_class_list *names, 
 /* Likewise, but every anchor is fitted, and the range too. With no names, it takes the commonest that a model can. */
 vn_status vn_fit_all(const vn_split *split, const vn_class_list *names, vn_config *config, vn_error *error);
 
-/* Writes a preset's name, the sensor, range and classes, and any other key in which `config` differs from that preset.
- */
-vn_status vn_fit_save(const vn_config *config, const char *path, vn_error *error);
-
 #endif
