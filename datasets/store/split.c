@@ -90,6 +90,11 @@ static vn_status no_frames(const vn_choice *choice, const vn_split_summary *summ
         cause = "none of the listed ids is in the data set; an id is a scan's name less its extension, one a line";
     else if (choice->holds_out)
         cause = "no frames are left to train on beside those of the val list";
+
+    /* Files in a folder of another name, such as velodyne_reduced/, go unseen. */
+    if (summary->unreadable == 0 && summary->unlabelled + summary->scanless > 0)
+        return VN_FAIL(error, VN_BAD_INPUT, "%.400s: %s. The layouts are:\n%s", choice->origin.text, cause,
+                       vn_known_layouts());
     return VN_FAIL(error, VN_BAD_INPUT, "%.800s: %s", choice->origin.text, cause);
 }
 

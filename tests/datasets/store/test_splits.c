@@ -182,6 +182,13 @@ TEST(the_testing_half_is_never_mixed_with_the_training_half)
     assert_string_equal(selected(SOURCES(folder.text), NAMED("test")).ids, "000001 000002");
 }
 
+TEST(scans_in_a_folder_of_another_name_bring_up_the_layouts)
+{
+    put_file("", "renamed/clouds/a.bin");
+    put_file("", "renamed/labels/a.txt");
+    assert_refused(SOURCES(scratch_path("renamed").text), USUAL(VN_SPLIT_TRAIN), "points/ID.npy");
+}
+
 TEST(outside_kitti_a_test_list_is_like_any_other)
 {
     put_file("", "custom/points/a.bin");
@@ -242,6 +249,7 @@ int main(void)
         cmocka_unit_test(training_never_has_val_frames_by_default),
         cmocka_unit_test(lists_are_found_beside_the_training_folder),
         cmocka_unit_test(the_testing_half_is_never_mixed_with_the_training_half),
+        cmocka_unit_test(scans_in_a_folder_of_another_name_bring_up_the_layouts),
         cmocka_unit_test(outside_kitti_a_test_list_is_like_any_other),
         cmocka_unit_test(listed_ids_with_no_frame_are_reported),
         cmocka_unit_test(two_splits_know_what_they_share),
