@@ -1,4 +1,4 @@
-#include "voxelnet/array.h"
+#include "datasets/array.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static size_t fortran_index(const vn_array *array, size_t index)
     return result;
 }
 
-static vn_status parse(const char *path, const vn_bytes *bytes, vn_array *array, vn_error *error)
+vn_status vn_array_parse(const char *path, const vn_bytes *bytes, vn_array *array, vn_error *error)
 {
     vn_reading reading = {.name = path, .bytes = bytes};
     vn_npy_header header;
@@ -46,7 +46,7 @@ vn_status vn_array_load(const char *path, vn_array *array, vn_error *error)
     *array = (vn_array){0};
     vn_bytes bytes;
     VN_TRY(vn_file_load(path, VN_MAX_SCAN_BYTES, &bytes, error));
-    vn_status status = parse(path, &bytes, array, error);
+    vn_status status = vn_array_parse(path, &bytes, array, error);
     free(bytes.data);
     return status;
 }

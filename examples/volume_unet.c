@@ -7,10 +7,12 @@
  * It uses the public headers alone. docs/layers.md describes them. */
 #include <ctype.h>
 #include <glob.h>
+#include <libgen.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cblas.h>
 #include <omp.h>
@@ -206,7 +208,13 @@ static vn_net_sample fetch(const data_set *data, size_t index, slot into)
 static void survey_files(data_set *data)
 {
     char pattern[4096];
-    snprintf(pattern, sizeof pattern, "%s/*.[nN][pP][yY]", data->asked->images);
+    size_t length = 0;
+    for (const char *letter = data->asked->images; *letter && length < sizeof pattern - 32; letter++) {
+        if (strchr("*?[\\", *letter))
+            pattern[length++] = '\\';
+        pattern[length++] = *letter;
+    }
+    snprintf(pattern + length, sizeof pattern - length, "/*.[nN][pP][yY]");
     if (glob(pattern, 0, NULL, &data->files) != 0 || data->files.gl_pathc <= (size_t)data->asked->tests)
         STOP(1, "%s: needs more .npy files than the %d that --test holds back", data->asked->images,
              data->asked->tests);
@@ -398,12 +406,24 @@ static void parse_settings(int count, const char **arguments, settings *s)
         STOP(2, "give --images and --labels, perhaps with --classes; or else --shape, perhaps with --vary");
 }
 
+/* So that no training is lost to a mistyped path. */
+static void check_outputs(const settings *asked)
+{
+    char file[4096];
+    snprintf(file, sizeof file, "%s", asked->save ? asked->save : "");
+    const char *const folders[] = {asked->save ? dirname(file) : NULL, asked->predictions};
+    for (size_t i = 0; i < 2; i++)
+        if (folders[i] && access(folders[i], W_OK | X_OK) != 0)
+            STOP(1, "%s: is no folder that can be written in; make it first", folders[i]);
+}
+
 int main(int count, const char **arguments)
 {
     static settings asked = {.classes = 3, .batch = 2, .steps = 100, .tests = 4, .rate = 0.003};
     asked.threads = omp_get_max_threads();
     openblas_set_num_threads(1);
     parse_settings(count, arguments, &asked);
+    check_outputs(&asked);
 
     data_set data = {.asked = &asked, .input = parse_shape(asked.shape ? asked.shape : "32x32x32")};
     if (asked.images)

@@ -151,7 +151,8 @@ static vn_status read_tensor(const vn_weight_set *set, size_t tensor, const vn_s
                 return VN_FAIL(error, VN_BAD_INPUT, "%s: tensor %s is damaged: it holds a negative variance",
                                file->file.path, info.name);
 
-    vn_weight_set_put(set, tensor, values);
+    if (set->kernels)
+        vn_weight_set_put(set, tensor, values);
     return VN_OK;
 }
 

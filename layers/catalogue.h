@@ -55,9 +55,9 @@ size_t vn_catalogue_find(const vn_catalogue *catalogue, const char *name);
 /* Numbers that lie as a network's do: its weights, their gradients, or an optimiser's means. */
 typedef struct {
     const vn_catalogue *catalogue;
-    const vn_kernels *kernels;
-    const char *prefix; /* of their names in a file */
-    vn_weights views;   /* without `statistics`, only the parameters are part of it */
+    const vn_kernels *kernels; /* without them, reading a file only checks it */
+    const char *prefix;        /* of their names in a file */
+    vn_weights views;          /* without `statistics`, only the parameters are part of it */
 } vn_weight_set;
 
 bool vn_weight_set_has(const vn_weight_set *set, size_t tensor);

@@ -6,6 +6,8 @@
 #include "layers/optimiser.h"
 #include "voxelnet/layers.h"
 
+#define VN_NET_GRADIENT_PREFIX "grad."
+
 struct vn_net {
     vn_net_input input;
     vn_graph graph;

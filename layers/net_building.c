@@ -38,7 +38,7 @@ vn_status vn_net_create(const vn_net_input *input, vn_net **net, vn_error *error
 void vn_net_block(vn_net *net, const char *name)
 {
     if (net->stage != VN_NET_STARTED)
-        vn_graph_begin_block(&net->graph, "%s", name);
+        vn_graph_begin_block(&net->graph, "%s", name ? name : "");
 }
 
 /* Whether a layer may be added that reads `input`. */
@@ -56,8 +56,11 @@ static bool can_read(vn_net *net, vn_feature input)
 
 static bool can_name(vn_net *net, const char *name)
 {
+    name = name ? name : "";
     size_t found = vn_catalogue_find(&net->catalogue, vn_module_named("%s.weight", name).text);
     vn_graph_require(&net->graph, name[0] && strlen(name) <= MAX_NAME, "has a layer whose name is not 1 to 31 bytes");
+    vn_graph_require(&net->graph, strstr(name, VN_NET_GRADIENT_PREFIX) != name,
+                     "has a layer whose name starts with \"" VN_NET_GRADIENT_PREFIX "\", as saved gradients' do");
     return vn_graph_require(&net->graph, found == net->catalogue.tensor_count, "has a layer with another's name");
 }
 
@@ -89,6 +92,16 @@ static size_t channels_of(const vn_net *net, vn_feature feature)
     return feature ? net->graph.values[feature - 1].channels : 0;
 }
 
+/* Pooling and striding round alike, so this settles a feature's size. */
+static size_t halvings_of(const vn_net *net, vn_feature feature)
+{
+    size_t halvings = 0;
+    const vn_layout *layout = vn_layout_of(&net->graph, feature - 1);
+    for (; layout->kind == VN_LAYOUT_RESAMPLED; layout = &net->graph.layouts[layout->parent])
+        halvings++;
+    return halvings;
+}
+
 vn_feature vn_net_convolve(vn_net *net, const char *name, const vn_net_convolution *layer)
 {
     vn_graph *graph = &net->graph;
@@ -97,8 +110,7 @@ vn_feature vn_net_convolve(vn_net *net, const char *name, const vn_net_convoluti
         return 0;
     vn_graph_require(graph, layer->kernel % 2 && layer->kernel <= MAX_KERNEL, "has a kernel that is not 1, 3, 5 or 7");
     vn_graph_require(graph, layer->stride <= 2, "has a stride that is not 1 or 2");
-    if (!vn_graph_require(graph,
-                          !layer->skip || vn_layout_of(graph, layer->skip - 1) == vn_layout_of(graph, layer->input - 1),
+    if (!vn_graph_require(graph, !layer->skip || halvings_of(net, layer->skip) == halvings_of(net, layer->input),
                           "has a skip connection of another size than its input"))
         return 0;
 
@@ -118,7 +130,8 @@ vn_feature vn_net_convolve(vn_net *net, const char *name, const vn_net_convoluti
 
     if (layer->skip) {
         part.input = layer->skip - 1;
-        part.onto = output;
+        part.onto = part.like = output;
+        part.reach = VN_GIVEN_SITES;
         part.biased = false;
         vn_module_offset offset = {.input = channels_of(net, layer->input)};
         vn_module_convolution(graph, &net->catalogue, &part, &weight, NULL, offset);
@@ -136,9 +149,7 @@ vn_feature vn_net_upsample(vn_net *net, const char *name, vn_feature input, vn_f
     vn_graph *graph = &net->graph;
     if (!can_read(net, input) || !can_read(net, like) || !can_name(net, name) || !can_have_channels(net, channels))
         return 0;
-    const vn_layout *coarse = vn_layout_of(graph, input - 1);
-    if (!vn_graph_require(graph,
-                          coarse->kind == VN_LAYOUT_RESAMPLED && coarse->parent == graph->values[like - 1].layout,
+    if (!vn_graph_require(graph, halvings_of(net, input) == halvings_of(net, like) + 1,
                           "upsamples to a size that its input's was not halved from"))
         return 0;
 
@@ -160,7 +171,8 @@ vn_feature vn_net_upsample(vn_net *net, const char *name, vn_feature input, vn_f
 vn_feature vn_net_normalise(vn_net *net, const char *name, vn_feature input, vn_net_norm kind)
 {
     vn_graph *graph = &net->graph;
-    if (!can_read(net, input) || !can_name(net, name))
+    if (!can_read(net, input) || !can_name(net, name) ||
+        !vn_graph_require(graph, kind == VN_INSTANCE_NORM || kind == VN_BATCH_NORM, "has a norm of no known kind"))
         return 0;
 
     net->spans_batch |= kind == VN_BATCH_NORM;

@@ -6,6 +6,10 @@
 
 #include "layers/net.h"
 
+enum {
+    MAX_THREADS = 1024
+};
+
 static vn_device device_of(const vn_net *net)
 {
     return (vn_device){.kernels = &vn_cpu_kernels, .threads = vn_max(net->options.threads, 1)};
@@ -93,16 +97,30 @@ static void plan_memory(vn_net *net, vn_net_memory_plan *plan)
     describe_blocks(net, plan);
 }
 
+static bool is_amount(double value)
+{
+    return value >= 0 && isfinite(value);
+}
+
+static vn_status check_options(const vn_net_options *options, vn_error *error)
+{
+    if (options->batch < 1 || options->batch > UINT16_MAX)
+        return VN_FAIL(error, VN_BAD_INPUT, "the batch must be 1 to %d", UINT16_MAX);
+    if (options->threads > MAX_THREADS)
+        return VN_FAIL(error, VN_BAD_INPUT, "threads must be at most %d", MAX_THREADS);
+    if (!is_amount(options->entropy_weight) || !is_amount(options->dice_weight) || !is_amount(options->weight_decay))
+        return VN_FAIL(error, VN_BAD_INPUT, "entropy_weight, dice_weight and weight_decay must be numbers from 0 up");
+    if (options->entropy_weight + options->dice_weight == 0)
+        return VN_FAIL(error, VN_BAD_INPUT, "there is no loss: give entropy_weight or dice_weight a value above 0");
+    return VN_OK;
+}
+
 vn_status vn_net_plan(vn_net *net, const vn_net_options *options, vn_net_memory_plan *plan, vn_error *error)
 {
     *plan = (vn_net_memory_plan){0};
     if (net->stage == VN_NET_STARTED)
         return VN_FAIL(error, VN_BAD_INPUT, "the net has started, and cannot be planned again");
-    if (options->batch < 1 || options->batch > UINT16_MAX)
-        return VN_FAIL(error, VN_BAD_INPUT, "the batch must be 1 to %d", UINT16_MAX);
-    if (!(options->entropy_weight >= 0 && options->dice_weight >= 0 &&
-          options->entropy_weight + options->dice_weight > 0))
-        return VN_FAIL(error, VN_BAD_INPUT, "there is no loss: give entropy_weight or dice_weight a value above 0");
+    VN_TRY(check_options(options, error));
     VN_TRY(vn_net_check(net, error));
 
     net->stage = VN_NET_BUILDING;
@@ -175,6 +193,8 @@ static vn_status check_values(const vn_net *net, const vn_net_sample *sample, si
                            "sample %zu is %zux%zux%zu, and the net was planned for 1x1x1 to %zux%zux%zu", index,
                            size[0], size[1], size[2], most[0], most[1], most[2]);
 
+    if (!sample->values)
+        return VN_FAIL(error, VN_BAD_INPUT, "sample %zu has no values", index);
     size_t count = sites_of(sample) * net->input.channels;
     for (size_t i = 0; i < count; i++)
         if (!isfinite(sample->values[i]))
@@ -250,7 +270,7 @@ vn_status vn_net_step(vn_net *net, const vn_net_sample *samples, size_t count, d
                       vn_error *error)
 {
     VN_TRY(check_batch(net, samples, count, error));
-    if (!(rate >= 0 && isfinite(rate)))
+    if (!is_amount(rate))
         return VN_FAIL(error, VN_BAD_INPUT, "the rate must be a number from 0 up");
 
     vn_optimiser *optimiser = &net->optimiser;
@@ -284,8 +304,9 @@ vn_status vn_net_predict(vn_net *net, const vn_net_sample *sample, float *logits
 vn_status vn_net_save(const vn_net *net, const char *path, bool gradients, vn_error *error)
 {
     VN_TRY(check_started(net, error));
-    vn_weight_set sets[] = {weights_of(net),
-                            {&net->catalogue, &vn_cpu_kernels, "grad.", {.parameters = net->optimiser.gradients}}};
+    vn_weight_set sets[] = {
+        weights_of(net),
+        {&net->catalogue, &vn_cpu_kernels, VN_NET_GRADIENT_PREFIX, {.parameters = net->optimiser.gradients}}};
     return vn_weight_sets_save(path, sets, gradients ? 2 : 1, (const char *[]){NULL}, error);
 }
 
@@ -293,5 +314,7 @@ vn_status vn_net_load(vn_net *net, const char *path, vn_error *error)
 {
     VN_TRY(check_started(net, error));
     vn_weight_set weights = weights_of(net);
-    return vn_weight_set_load(&weights, path, "grad.", error);
+    vn_weight_set trial = {.catalogue = weights.catalogue, .prefix = "", .views = weights.views};
+    VN_TRY(vn_weight_set_load(&trial, path, VN_NET_GRADIENT_PREFIX, error));
+    return vn_weight_set_load(&weights, path, VN_NET_GRADIENT_PREFIX, error);
 }

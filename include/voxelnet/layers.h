@@ -117,7 +117,8 @@ vn_status vn_net_step(vn_net *net, const vn_net_sample *samples, size_t count, d
 /* Fills `logits`, [depth, height, width, classes]. */
 vn_status vn_net_predict(vn_net *net, const vn_net_sample *sample, float *logits, vn_error *error);
 
-/* Weights in safetensors. With `gradients`, the file also has the last step's as grad.NAME. */
+/* Weights in safetensors. With `gradients`, the file also has the last step's as grad.NAME. A file that is refused
+ * changes no weight. */
 vn_status vn_net_save(const vn_net *net, const char *path, bool gradients, vn_error *error);
 vn_status vn_net_load(vn_net *net, const char *path, vn_error *error);
 

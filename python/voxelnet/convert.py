@@ -16,12 +16,12 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float32]
+Array: TypeAlias = NDArray[np.float32]
 
 PRESET = Path(__file__).resolve().parents[2] / "voxelnet/presets/second.json"
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
@@ -32,19 +32,8 @@ OTHER_ELEMENTS = {"Long": "<i8", "Int": "<i4", "Short": "<i2", "Char": "i1", "By
 
 # What a checkpoint may mention beside its tensors, as in its optimiser's state. All of it is replaced by `Inert`.
 HARMLESS_MODULES = {"torch", "numpy", "collections", "_codecs", "easydict", "argparse", "pathlib"}
-HARMLESS_BUILTINS = {
-    "set",
-    "frozenset",
-    "dict",
-    "list",
-    "tuple",
-    "int",
-    "float",
-    "bytes",
-    "bytearray",
-    "slice",
-    "range",
-}
+HARMLESS_BUILTINS = {"set", "frozenset", "dict", "list", "tuple", "int", "float", "bytes", "bytearray", "slice"}
+HARMLESS_BUILTINS |= {"range", "xrange", "long"}  # PyTorch's pickles call range and int by Python 2's names
 
 
 class Refusal(Exception):
@@ -53,6 +42,8 @@ class Refusal(Exception):
 
 class Inert(dict[Any, Any]):
     """Stands for any object, and ignores its arguments and state. It keeps items, so it serves as an OrderedDict."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]  # a NumPy scalar may be a key
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__()
@@ -248,8 +239,8 @@ def main() -> int:
         "--config", type=Path, help="JSON to lay over the preset `second`, such as other classes or range"
     )
     args = parser.parse_args()
-    if args.output.resolve() == args.checkpoint.resolve():
-        parser.error("MODEL must not be the checkpoint itself")
+    if args.output.resolve() in (path.resolve() for path in (args.checkpoint, args.config) if path):
+        parser.error("MODEL must not be the checkpoint or the configuration")
 
     subject = args.checkpoint
     try:

@@ -30,7 +30,8 @@ LAYOUTS = {"spconv 2": (0, 1, 2, 3, 4), "spconv 2.1, native": (1, 2, 3, 0, 4), "
 
 
 def voxelize(scans: list[np.ndarray]) -> spconv.SparseConvTensor:
-    means, sites = [], []
+    means = []
+    sites: list[tuple[int, ...]] = []
     for sample, scan in enumerate(scans):
         voxels: dict[tuple[int, ...], list[np.ndarray]] = {}
         for point, cell in zip(scan, np.floor((scan[:, :3] - LOWER) / VOXEL)[:, ::-1]):
@@ -96,7 +97,7 @@ class Second(nn.Module):
 def random_network() -> Second:
     """Weights that carry the scan's signal through every layer, and shifts that make empty space non-zero."""
     torch.manual_seed(0)
-    net = Second().eval()
+    net: Second = Second().eval()
     for module in net.modules():
         if isinstance(module, (nn.BatchNorm1d, nn.BatchNorm2d)):
             nn.init.uniform_(module.weight, 0.5, 1.5)
