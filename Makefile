@@ -24,12 +24,13 @@ LIBRARY_FOLDERS = core layers voxelnet datasets
 C_FILES := $(call sources,include $(LIBRARY_FOLDERS) tools tests examples,*.[ch])
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources,tests,test_*.c))
+PYTHON_TESTS := $(patsubst %.py,$(BUILD)/%,$(call sources,tests,test_*.py))
 
 ifeq ($(MAKELEVEL)$(call asked_for,clean),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory $(if $(call asked_for,lint),--keep-going)
 endif
 
-.PHONY: all objects packages test demo bench compare lint fuzz clean
+.PHONY: all objects packages numpy test demo bench compare lint fuzz clean
 .DELETE_ON_ERROR:
 
 # ---- Building
@@ -81,8 +82,17 @@ $(filter $(BUILD)/tests/tools/%,$(TESTS)): $(BUILD)/libtools.a | $(BUILD)/voxeln
 
 $(filter $(BUILD)/tests/examples/%,$(TESTS)): | $(EXAMPLES)
 
-test: all $(TESTS)
-	@scripts/run-tests $(TESTS)
+numpy: packages
+	@scripts/packages $(if $(call asked_for,test),install,check) numpy || echo 'So the Python tests are skipped.' >&2
+
+# A Python test is started by a script, so that it is a program like the others.
+$(PYTHON_TESTS): $(BUILD)/%: %.py Makefile | $(BUILD)/voxelnet numpy
+	$(call step,SCRIPT,$@) printf '%s\n' '#!/bin/sh' \
+	    'scripts/numpy-python -c "" || exec echo "$(@F) ... skipped: no Python has NumPy"' \
+	    'VOXELNET=$(BUILD)/voxelnet PYTHONPATH=python exec scripts/numpy-python -B $< --verbose --buffer' >$@ && chmod +x $@
+
+test: all $(TESTS) $(PYTHON_TESTS)
+	@scripts/run-tests $(TESTS) $(PYTHON_TESTS)
 
 # ---- The demo, and the comparisons with PyTorch
 

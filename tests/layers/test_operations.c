@@ -8,13 +8,18 @@ static bool coin(twin *t)
     return vn_random_below(&t->random, 2);
 }
 
-static size_t convolve(twin *t, size_t input, vn_window window)
+static size_t convolve_to(twin *t, size_t input, vn_window window, vn_reach reach, size_t like)
 {
     static const size_t widths[] = {1, 2, 3, 3, 5, 5};
-    dense_layer layer = {.kind = DENSE_CONVOLUTION, .input = input, .window = window};
+    dense_layer layer = {.kind = DENSE_CONVOLUTION, .input = input, .window = window, .reach = reach, .like = like};
     layer.channels = widths[vn_random_below(&t->random, VN_COUNT(widths))];
     layer.biased = coin(t);
     return twin_add(t, layer);
+}
+
+static size_t convolve(twin *t, size_t input, vn_window window)
+{
+    return convolve_to(t, input, window, VN_EXACT, 0);
 }
 
 /* Adds a convolution of `input` to the one that wrote `sum`, through the same window. */
@@ -26,6 +31,8 @@ static size_t convolve_onto(twin *t, size_t input, size_t sum)
                                      .onto = sum,
                                      .channels = first->channels,
                                      .window = first->window,
+                                     .reach = first->reach,
+                                     .like = first->like,
                                      .biased = coin(t)});
 }
 
@@ -228,6 +235,159 @@ TEST(chains_give_the_same_bits_whatever_the_threads_and_checkpoints)
     }
 }
 
+/* Active-only tensors, and dense volumes. Each case also gives the same bits whatever the threads and checkpoints. */
+
+static void check_input(const vn_kernels *kernels, vn_layout_kind input, void (*describe)(twin *t))
+{
+    for (size_t round = 0; round < TWIN_ROUNDS / 2; round++) {
+        twin_shape shape = twin_shape_for(round);
+        shape.input = input;
+        for (size_t axis = 0; input == VN_LAYOUT_VOLUME && axis < VN_AXES; axis++)
+            shape.room[axis] = round >> axis & 3;
+
+        twin t;
+        twin_start(&t, kernels, shape);
+        describe(&t);
+        twin_check(&t);
+        if (round % 3 == 0)
+            twin_check_bits(&t);
+        twin_free(&t);
+    }
+}
+
+/* Odd kernels, padded to keep the size. */
+static size_t convolve_in_place(twin *t, size_t input)
+{
+    vn_window window = VN_POINTWISE;
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        window.padding[axis] = vn_random_below(&t->random, axis == VN_X ? 3 : 2);
+        window.kernel[axis] = 2 * window.padding[axis] + 1;
+    }
+    return convolve_to(t, input, window, VN_GIVEN_SITES, input);
+}
+
+static size_t convolve_active(twin *t, size_t input)
+{
+    return convolve_to(t, input, twin_window(t, input, 2, false), VN_ACTIVE_ONLY, 0);
+}
+
+static size_t active_of(twin *t)
+{
+    size_t x = convolve_in_place(t, apply(t, DENSE_SCATTER, 0));
+    vn_graph_begin_block(&t->graph, "active");
+    return coin(t) ? convolve_active(t, x) : x;
+}
+
+static void submanifold(twin *t)
+{
+    size_t x = active_of(t);
+    size_t y = convolve_in_place(t, x);
+    apply(t, DENSE_COPY, coin(t) ? convolve_onto(t, x, y) : y);
+}
+
+TEST(submanifold_convolution_is_the_dense_one_masked_by_its_input)
+{
+    check_input(*state, VN_LAYOUT_VOXELS, submanifold);
+}
+
+static void active_only(twin *t)
+{
+    size_t x = active_of(t);
+    size_t y = convolve_active(t, x);
+    apply(t, DENSE_COPY, coin(t) ? convolve_onto(t, x, y) : y);
+}
+
+TEST(active_only_convolution_is_the_dense_one_masked_by_what_its_input_reaches)
+{
+    check_input(*state, VN_LAYOUT_VOXELS, active_only);
+}
+
+static void active_norm(twin *t)
+{
+    apply(t, DENSE_COPY, apply(t, DENSE_NORM, active_of(t)));
+}
+
+TEST(norm_of_an_active_only_tensor_spans_only_its_sites)
+{
+    check_input(*state, VN_LAYOUT_VOXELS, active_norm);
+}
+
+static void exact_after_active(twin *t)
+{
+    size_t x = apply(t, DENSE_NORM, active_of(t));
+    vn_graph_begin_block(&t->graph, "exact");
+    x = convolve(t, x, coin(t) ? twin_window(t, x, 2, false) : VN_POINTWISE);
+    apply(t, DENSE_COPY, apply(t, DENSE_NORM, x));
+}
+
+TEST(an_exact_convolution_takes_inactive_sites_as_zeros)
+{
+    check_input(*state, VN_LAYOUT_VOXELS, exact_after_active);
+}
+
+static void volume_convolution(twin *t)
+{
+    size_t x = convolve_in_place(t, convolve_in_place(t, 0));
+    vn_graph_begin_block(&t->graph, "strided");
+    x = convolve_active(t, x);
+    convolve_in_place(t, coin(t) ? apply(t, DENSE_NORM, x) : x);
+}
+
+TEST(convolution_of_a_volume_ends_at_its_own_edges_not_at_the_largests)
+{
+    check_input(*state, VN_LAYOUT_VOLUME, volume_convolution);
+}
+
+/* Ties come from repeated sites and from ReLU's zeros. With two readers, one's gradient adds to the other's. */
+static void pooling(twin *t)
+{
+    size_t x = convolve(t, 0, VN_POINTWISE);
+    x = coin(t) ? apply(t, DENSE_NORM, x) : x;
+    vn_graph_begin_block(&t->graph, "pool");
+    size_t pooled = apply(t, DENSE_POOL, x);
+    if (coin(t)) {
+        size_t again = apply(t, DENSE_POOL, x);
+        pooled = convolve_onto(t, again, convolve(t, pooled, VN_POINTWISE));
+    }
+    if (coin(t))
+        apply(t, DENSE_POOL, pooled);
+}
+
+TEST(max_pooling_rounds_odd_sizes_up_and_counts_a_tie_once)
+{
+    check_input(*state, VN_LAYOUT_VOLUME, pooling);
+}
+
+static void upsampling(twin *t)
+{
+    const vn_window doubling = {.kernel = {2, 2, 2}, .stride = {2, 2, 2}, .transposed = true};
+    size_t skip = convolve_in_place(t, 0);
+    size_t coarse = apply(t, DENSE_POOL, skip);
+    vn_graph_begin_block(&t->graph, "up");
+    size_t fine = convolve_to(t, coarse, doubling, VN_GIVEN_SITES, skip);
+    if (coin(t))
+        convolve_onto(t, skip, convolve_in_place(t, fine));
+}
+
+TEST(transposed_convolution_is_cropped_to_the_size_that_was_halved)
+{
+    check_input(*state, VN_LAYOUT_VOLUME, upsampling);
+}
+
+static void instance_norm(twin *t)
+{
+    size_t x = apply(t, DENSE_INSTANCE_NORM, convolve_in_place(t, 0));
+    vn_graph_begin_block(&t->graph, "second");
+    if (coin(t))
+        x = apply(t, DENSE_NORM, convolve_in_place(t, x));
+    apply(t, DENSE_INSTANCE_NORM, convolve_in_place(t, x));
+}
+
+TEST(instance_norm_takes_each_sample_by_itself_in_inference_too)
+{
+    check_input(*state, VN_LAYOUT_VOLUME, instance_norm);
+}
+
 static void check_large(const vn_kernels *kernels, twin_shape shape, size_t inputs, size_t outputs)
 {
     const vn_window cube = {.kernel = {3, 3, 3}, .stride = {1, 1, 1}, .padding = {1, 1, 1}};
@@ -292,6 +452,14 @@ int main(void)
         cmocka_unit_test(densify_adds_up_values_with_different_sites),
         cmocka_unit_test(chains_of_random_layers_equal_the_dense_ones),
         cmocka_unit_test(chains_give_the_same_bits_whatever_the_threads_and_checkpoints),
+        cmocka_unit_test(submanifold_convolution_is_the_dense_one_masked_by_its_input),
+        cmocka_unit_test(active_only_convolution_is_the_dense_one_masked_by_what_its_input_reaches),
+        cmocka_unit_test(norm_of_an_active_only_tensor_spans_only_its_sites),
+        cmocka_unit_test(an_exact_convolution_takes_inactive_sites_as_zeros),
+        cmocka_unit_test(convolution_of_a_volume_ends_at_its_own_edges_not_at_the_largests),
+        cmocka_unit_test(max_pooling_rounds_odd_sizes_up_and_counts_a_tie_once),
+        cmocka_unit_test(transposed_convolution_is_cropped_to_the_size_that_was_halved),
+        cmocka_unit_test(instance_norm_takes_each_sample_by_itself_in_inference_too),
         cmocka_unit_test(layers_of_many_tiles_equal_the_dense_ones),
         cmocka_unit_test(layers_of_many_channels_equal_the_dense_ones),
         cmocka_unit_test(gradients_add_up_over_passes),

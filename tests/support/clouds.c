@@ -45,6 +45,17 @@ void put_number(cloud_file *file, vn_scalar type, double value)
     }
 }
 
+void put_npy_header(cloud_file *file, int version, const char *type, bool fortran_order, const char *shape)
+{
+    cloud_file literal = {0};
+    put_text(&literal, "{'descr': %s, 'fortran_order': %s, 'shape': %s, }   \n", type, fortran_order ? "True" : "False",
+             shape);
+    put_text(file, "\x93NUMPY");
+    put_number(file, (vn_scalar){'u', 2, false}, version);
+    put_number(file, (vn_scalar){'u', version == 1 ? 2 : 4, false}, (double)literal.size);
+    put_bytes(file, literal.data, literal.size);
+}
+
 vn_scalar random_type(vn_random *random, bool big_endian)
 {
     char kind = "fiu"[vn_random_below(random, 3)];

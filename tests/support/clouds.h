@@ -25,6 +25,9 @@ void put_bytes(cloud_file *file, const void *data, size_t size);
 void put_text(cloud_file *file, const char *format, ...) VN_PRINTF(2);
 void put_number(cloud_file *file, vn_scalar type, double value);
 
+/* `type` and `shape` are Python's literals. */
+void put_npy_header(cloud_file *file, int version, const char *type, bool fortran_order, const char *shape);
+
 /* Any type of number but the half float. */
 vn_scalar random_type(vn_random *random, bool big_endian);
 

@@ -38,8 +38,8 @@ static void set_up(void)
     atexit(clean_up);
 }
 
-/* BUILD/voxelnet, for a test program somewhere in BUILD/tests/. */
-static vn_path program_path(void)
+/* BUILD/NAME, for a test program somewhere in BUILD/tests/. */
+static vn_path program_path(const char *name)
 {
     vn_path self = {0};
     assert_true(readlink("/proc/self/exe", self.text, sizeof self.text - 1) > 0);
@@ -49,7 +49,7 @@ static vn_path program_path(void)
 
     vn_path program;
     vn_error error;
-    assert_ok(vn_path_format(&program, &error, "%.*s/voxelnet", length, self.text));
+    assert_ok(vn_path_format(&program, &error, "%.*s/%s", length, self.text, name));
     return program;
 }
 
@@ -77,18 +77,23 @@ static pid_t launch(const char *const *words)
 
 command_process command_start(const char *const *arguments, const char *output)
 {
+    return command_start_program("voxelnet", arguments, output);
+}
+
+command_process command_start_program(const char *name, const char *const *arguments, const char *output)
+{
     if (!kept)
         set_up();
 
-    char name[64];
+    char file[64];
     command_process process;
-    snprintf(name, sizeof name, "command/%zu.out", json_array_size(running));
-    process.out = scratch_text(name, "");
-    snprintf(name, sizeof name, "command/%zu.err", json_array_size(running));
-    process.err = scratch_text(name, "");
+    snprintf(file, sizeof file, "command/%zu.out", json_array_size(running));
+    process.out = scratch_text(file, "");
+    snprintf(file, sizeof file, "command/%zu.err", json_array_size(running));
+    process.err = scratch_text(file, "");
 
     const char *script = "echo $$ && exec </dev/null >\"$0\" 2>\"$1\" && shift && exec \"$@\"";
-    const vn_path program = program_path();
+    const vn_path program = program_path(name);
     const char *words[128] = {"setsid",         "--fork",    "sh", "-c", script, output ? output : process.out.text,
                               process.err.text, program.text};
     for (size_t count = 8; *arguments; count++) {

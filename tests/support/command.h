@@ -34,6 +34,9 @@ typedef struct {
 /* `arguments` end with NULL. `output`, unless NULL, takes standard output, which is then not captured. */
 command_process command_start(const char *const *arguments, const char *output);
 
+/* The same for another program, by its path within the build folder. */
+command_process command_start_program(const char *name, const char *const *arguments, const char *output);
+
 /* Returns once standard output has so many lines. Fails if the program ends first. */
 void command_await_lines(const command_process *process, size_t lines);
 

@@ -5,6 +5,10 @@
 
 #include "tests/support/testing.h"
 
+enum {
+    MAX_MEMBERS = 8 /* of a maximum */
+};
+
 size_t dense_sites(const dense_tensor *tensor)
 {
     return tensor->samples * tensor->extent[VN_Z] * tensor->extent[VN_Y] * tensor->extent[VN_X];
@@ -13,6 +17,16 @@ size_t dense_sites(const dense_tensor *tensor)
 size_t dense_size(const dense_tensor *tensor)
 {
     return dense_sites(tensor) * tensor->channels;
+}
+
+static size_t site_at(const dense_tensor *tensor, size_t sample, size_t z, size_t y, size_t x)
+{
+    return ((sample * tensor->extent[VN_Z] + z) * tensor->extent[VN_Y] + y) * tensor->extent[VN_X] + x;
+}
+
+static bool is_active(const dense_tensor *tensor, size_t site)
+{
+    return !tensor->active || tensor->active[site];
 }
 
 static size_t voxel_count(const dense_network *network)
@@ -55,23 +69,54 @@ static void copy(const pass *p, const dense_tensor *x, size_t first_channel)
         move(p, x, i, i / x->channels * p->y->channels + first_channel + i % x->channels);
 }
 
+/* The first of the largest among some of x's numbers becomes y's number `to`. */
+static void move_largest(const pass *p, const size_t *members, size_t count, size_t to)
+{
+    const double *x = p->x->values;
+    size_t best = members[0];
+    for (size_t i = 1; i < count; i++)
+        best = x[members[i]] > x[best] ? members[i] : best;
+    move(p, p->x, best, to);
+
+    for (size_t i = 0; i < count; i++)
+        if (x[members[i]] < x[best])
+            p->network->margin = fmin(p->network->margin, x[best] - x[members[i]]);
+}
+
 static void maximum(const pass *p)
 {
     const uint32_t *first_point = p->network->voxels.first_point;
-    const double *x = p->x->values;
     size_t channels = p->x->channels;
 
     for (size_t to = 0; to < dense_size(p->y); to++) {
-        size_t begin = first_point[to / channels] * channels + to % channels;
-        size_t end = first_point[to / channels + 1] * channels;
-        size_t best = begin;
-        for (size_t i = begin; i < end; i += channels)
-            best = x[i] > x[best] ? i : best;
-        move(p, p->x, best, to);
+        size_t members[MAX_MEMBERS] = {0};
+        size_t count = first_point[to / channels + 1] - first_point[to / channels];
+        assert_in_range(count, 1, MAX_MEMBERS);
+        for (size_t i = 0; i < count; i++)
+            members[i] = (first_point[to / channels] + i) * channels + to % channels;
+        move_largest(p, members, count, to);
+    }
+}
 
-        for (size_t i = begin; i < end; i += channels)
-            if (x[i] < x[best])
-                p->network->margin = fmin(p->network->margin, x[best] - x[i]);
+static void max_pool(const pass *p)
+{
+    const size_t *fine = p->x->extent;
+    const size_t *coarse = p->y->extent;
+    size_t channels = p->x->channels;
+
+    for (size_t to = 0; to < dense_size(p->y); to++) {
+        size_t line = to / channels / coarse[VN_X];
+        size_t sample = line / coarse[VN_Y] / coarse[VN_Z];
+        size_t members[MAX_MEMBERS] = {0};
+        size_t count = 0;
+        for (size_t corner = 0; corner < 8; corner++) {
+            size_t z = 2 * (line / coarse[VN_Y] % coarse[VN_Z]) + corner / 4;
+            size_t y = 2 * (line % coarse[VN_Y]) + corner / 2 % 2;
+            size_t x = 2 * (to / channels % coarse[VN_X]) + corner % 2;
+            if (z < fine[VN_Z] && y < fine[VN_Y] && x < fine[VN_X])
+                members[count++] = site_at(p->x, sample, z, y, x) * channels + to % channels;
+        }
+        move_largest(p, members, count, to);
     }
 }
 
@@ -87,9 +132,12 @@ static void scatter(const pass *p)
 {
     const vn_voxels *voxels = &p->network->voxels;
     size_t cells = dense_sites(p->y) / voxels->samples;
-    for (size_t sample = 0; sample < voxels->samples; sample++)
-        for (size_t voxel = voxels->first_voxel[sample]; voxel < voxels->first_voxel[sample + 1]; voxel++)
+    for (size_t sample = 0; sample < voxels->samples; sample++) {
+        for (size_t voxel = voxels->first_voxel[sample]; voxel < voxels->first_voxel[sample + 1]; voxel++) {
             move_site(p, voxel, sample * cells + voxels->cells[voxel]);
+            p->y->active[sample * cells + voxels->cells[voxel]] = true;
+        }
+    }
 }
 
 static void fold(const pass *p)
@@ -117,6 +165,8 @@ static void multiply(const pass *p, size_t from, size_t to, size_t tap)
     double *weight_gradients = p->network->gradients + p->layer->parameters + tap;
     const double *x = p->x->values + from * inputs;
     double *dx = p->x->gradients + from * inputs;
+    if (p->layer->reach == VN_ACTIVE_ONLY && p->y->active)
+        p->y->active[to] |= is_active(p->x, from);
 
     for (size_t o = 0; o < outputs; o++) {
         if (p->backward) {
@@ -150,7 +200,7 @@ static void lay_window(const pass *p, const dense_tensor *coarse, const dense_te
             for (size_t x = corner[VN_X]; x != corner[VN_X] + window->kernel[VN_X]; x++, tap++) {
                 if (z >= fine->extent[VN_Z] || y >= fine->extent[VN_Y] || x >= fine->extent[VN_X])
                     continue;
-                size_t under = ((sample * fine->extent[VN_Z] + z) * fine->extent[VN_Y] + y) * fine->extent[VN_X] + x;
+                size_t under = site_at(fine, sample, z, y, x);
                 multiply(p, coarse == p->x ? site : under, coarse == p->x ? under : site, tap);
             }
         }
@@ -173,79 +223,110 @@ static void convolve(const pass *p)
     }
 }
 
-/* Batch norm, a channel at a time. */
+/* Norms. */
+
+/* What is normalised together: one channel of the active sites from `first` to before `end`. */
+typedef struct {
+    size_t channel, first, end;
+} group;
 
 typedef struct {
-    double mean, variance;
+    double count, mean, variance;
 } moments;
 
-static moments moments_of(const dense_tensor *x, size_t c)
+static moments moments_of(const dense_tensor *x, group g)
 {
     moments result = {0};
-    for (size_t i = c; i < dense_size(x); i += x->channels)
-        result.mean += x->values[i];
-    result.mean /= fmax((double)dense_sites(x), 1);
+    for (size_t site = g.first; site < g.end; site++) {
+        result.count += is_active(x, site);
+        result.mean += is_active(x, site) * x->values[site * x->channels + g.channel];
+    }
+    result.mean /= fmax(result.count, 1);
 
-    for (size_t i = c; i < dense_size(x); i += x->channels)
-        result.variance += (x->values[i] - result.mean) * (x->values[i] - result.mean);
-    result.variance /= fmax((double)dense_sites(x), 1);
+    for (size_t site = g.first; site < g.end; site++) {
+        double offset = x->values[site * x->channels + g.channel] - result.mean;
+        result.variance += is_active(x, site) * offset * offset;
+    }
+    result.variance /= fmax(result.count, 1);
     return result;
 }
 
-static void norm_forward(const pass *p, size_t c)
+static void norm_forward(const pass *p, group g)
 {
     dense_network *network = p->network;
     size_t channels = p->x->channels;
-    const double *affine = network->parameters + p->layer->parameters + c;
-    const double *running = network->statistics + p->layer->statistics + c;
-    moments m = network->training ? moments_of(p->x, c) : (moments){running[0], running[channels]};
+    const double *affine = network->parameters + p->layer->parameters + g.channel;
+    const double *running = network->statistics + p->layer->statistics + g.channel;
+    moments m = network->training || p->layer->kind == DENSE_INSTANCE_NORM
+                    ? moments_of(p->x, g)
+                    : (moments){.mean = running[0], .variance = running[channels]};
     double deviation = sqrt(m.variance + network->epsilon);
 
-    for (size_t i = c; i < dense_size(p->x); i += channels) {
+    for (size_t site = g.first; site < g.end; site++) {
+        size_t i = site * channels + g.channel;
         double y = (p->x->values[i] - m.mean) / deviation * affine[0] + affine[channels];
         p->y->values[i] += fmax(y, 0);
-        network->margin = fmin(network->margin, fabs(y));
+        if (is_active(p->x, site))
+            network->margin = fmin(network->margin, fabs(y));
     }
 }
 
-static void norm_backward(const pass *p, size_t c)
+static void norm_backward(const pass *p, group g)
 {
     size_t channels = p->x->channels;
-    double weight = p->network->parameters[p->layer->parameters + c];
-    double *weight_gradient = &p->network->gradients[p->layer->parameters + c];
-    double *bias_gradient = weight_gradient + channels;
-    moments m = moments_of(p->x, c);
+    size_t weight = p->layer->parameters + g.channel;
+    moments m = moments_of(p->x, g);
     double deviation = sqrt(m.variance + p->network->epsilon);
 
-    for (size_t i = c; i < dense_size(p->x); i += channels) {
+    double weight_gradient = 0;
+    double bias_gradient = 0;
+    for (size_t i = g.first * channels + g.channel; i < g.end * channels; i += channels) {
         double dy = p->y->values[i] > 0 ? p->y->gradients[i] : 0;
-        *weight_gradient += dy * (p->x->values[i] - m.mean) / deviation;
-        *bias_gradient += dy;
+        weight_gradient += dy * (p->x->values[i] - m.mean) / deviation;
+        bias_gradient += dy;
     }
+    p->network->gradients[weight] += weight_gradient;
+    p->network->gradients[weight + channels] += bias_gradient;
 
-    for (size_t i = c; i < dense_size(p->x); i += channels) {
+    for (size_t i = g.first * channels + g.channel; i < g.end * channels; i += channels) {
         double dy = p->y->values[i] > 0 ? p->y->gradients[i] : 0;
-        double through_moments = *bias_gradient + *weight_gradient * (p->x->values[i] - m.mean) / deviation;
-        p->x->gradients[i] += weight / deviation * (dy - through_moments / (double)dense_sites(p->x));
+        double through_moments = bias_gradient + weight_gradient * (p->x->values[i] - m.mean) / deviation;
+        p->x->gradients[i] += p->network->parameters[weight] / deviation * (dy - through_moments / fmax(m.count, 1));
     }
+}
+
+static void normalise(const pass *p, size_t parts)
+{
+    size_t sites = dense_sites(p->x) / parts;
+    for (size_t part = 0; part < parts; part++)
+        for (size_t c = 0; c < p->x->channels; c++)
+            (p->backward ? norm_backward : norm_forward)(p, (group){c, part * sites, (part + 1) * sites});
 }
 
 void dense_track(dense_network *network)
 {
     for (const dense_layer *layer = network->layers; layer < network->layers + network->layer_count; layer++) {
         const dense_tensor *x = &network->tensors[layer->input];
-        double sites = (double)dense_sites(x);
-        for (size_t c = 0; layer->kind == DENSE_NORM && sites > 1 && c < x->channels; c++) {
-            moments m = moments_of(x, c);
+        for (size_t c = 0; layer->kind == DENSE_NORM && c < x->channels; c++) {
+            moments m = moments_of(x, (group){c, 0, dense_sites(x)});
+            if (m.count < 2)
+                continue;
             double *mean = &network->statistics[layer->statistics + c];
             double *variance = mean + x->channels;
             *mean = (1 - network->momentum) * *mean + network->momentum * m.mean;
-            *variance = (1 - network->momentum) * *variance + network->momentum * m.variance * sites / (sites - 1);
+            *variance = (1 - network->momentum) * *variance + network->momentum * m.variance * m.count / (m.count - 1);
         }
     }
 }
 
 /* The network. */
+
+static void mask(const dense_tensor *tensor, double *numbers)
+{
+    for (size_t site = 0; tensor->active && site < dense_sites(tensor); site++)
+        if (!tensor->active[site])
+            memset(numbers + site * tensor->channels, 0, tensor->channels * sizeof *numbers);
+}
 
 static void run_layer(dense_network *network, size_t index, bool backward)
 {
@@ -257,8 +338,13 @@ static void run_layer(dense_network *network, size_t index, bool backward)
         convolve(&p);
         break;
     case DENSE_NORM:
-        for (size_t c = 0; c < p.x->channels; c++)
-            (backward ? norm_backward : norm_forward)(&p, c);
+        normalise(&p, 1);
+        break;
+    case DENSE_INSTANCE_NORM:
+        normalise(&p, p.x->samples);
+        break;
+    case DENSE_POOL:
+        max_pool(&p);
         break;
     case DENSE_MAXIMUM:
         maximum(&p);
@@ -290,6 +376,7 @@ void dense_forward(dense_network *network)
     for (size_t i = 0; i < network->layer_count; i++) {
         memset(network->tensors[i + 1].values, 0, dense_size(&network->tensors[i + 1]) * sizeof(double));
         run_layer(network, i, false);
+        mask(&network->tensors[i + 1], network->tensors[i + 1].values);
     }
 }
 
@@ -299,8 +386,10 @@ void dense_backward(dense_network *network)
     for (size_t i = 0; i < network->layer_count; i++)
         memset(network->tensors[i].gradients, 0, dense_size(&network->tensors[i]) * sizeof(double));
 
-    for (size_t i = network->layer_count; i-- > 0;)
+    for (size_t i = network->layer_count; i-- > 0;) {
+        mask(&network->tensors[i + 1], network->tensors[i + 1].gradients);
         run_layer(network, i, true);
+    }
 }
 
 static dense_tensor list_of(size_t length, size_t channels)
@@ -315,11 +404,17 @@ static dense_tensor shape_after(const dense_network *network, const dense_layer 
 
     switch (layer->kind) {
     case DENSE_CONVOLUTION:
+        if (layer->reach == VN_GIVEN_SITES)
+            y = network->tensors[layer->like];
         y.channels = layer->channels;
-        for (size_t a = 0; a < VN_AXES; a++)
+        for (size_t a = 0; layer->reach != VN_GIVEN_SITES && a < VN_AXES; a++)
             y.extent[a] = w->transposed
                               ? (y.extent[a] - 1) * w->stride[a] + w->kernel[a] - 2 * w->padding[a]
                               : (y.extent[a] + 2 * w->padding[a] + w->stride[a] - w->kernel[a]) / w->stride[a];
+        break;
+    case DENSE_POOL:
+        for (size_t a = 0; a < VN_AXES; a++)
+            y.extent[a] = (y.extent[a] + 1) / 2;
         break;
     case DENSE_MAXIMUM:
         return list_of(voxel_count(network), y.channels);
@@ -337,10 +432,20 @@ static dense_tensor shape_after(const dense_network *network, const dense_layer 
         y.extent[VN_Z] = 1;
         break;
     case DENSE_NORM:
+    case DENSE_INSTANCE_NORM:
     case DENSE_COPY:
         break;
     }
     return y;
+}
+
+/* A new mask is filled by the first forward pass. */
+static bool *mask_after(dense_network *network, const dense_layer *layer, size_t sites)
+{
+    bool *given = network->tensors[layer->reach == VN_GIVEN_SITES ? layer->like : layer->input].active;
+    if (layer->kind == DENSE_SCATTER || (layer->reach == VN_ACTIVE_ONLY && given))
+        return vn_pool_take(&network->pool, sites, sizeof(bool));
+    return layer->kind == DENSE_NORM || layer->reach == VN_GIVEN_SITES ? given : NULL;
 }
 
 static dense_tensor stored(dense_network *network, dense_tensor shape)
@@ -358,7 +463,7 @@ size_t dense_add(dense_network *network, dense_layer layer)
     layer.statistics = network->statistic_count;
     if (layer.kind == DENSE_CONVOLUTION)
         layer.parameter_count = (inputs * tap_count(&layer.window) + layer.biased) * layer.channels;
-    if (layer.kind == DENSE_NORM) {
+    if (layer.kind == DENSE_NORM || layer.kind == DENSE_INSTANCE_NORM) {
         layer.parameter_count = 2 * inputs;
         network->statistic_count += 2 * inputs;
     }
@@ -368,17 +473,26 @@ size_t dense_add(dense_network *network, dense_layer layer)
     assert_in_range(network->parameter_count, 0, DENSE_MAX_PARAMETERS);
     assert_in_range(network->statistic_count, 0, DENSE_MAX_STATISTICS);
     network->layers[network->layer_count++] = layer;
-    network->tensors[network->layer_count] = stored(network, shape_after(network, &layer));
+    dense_tensor output = shape_after(network, &layer);
+    output.active = mask_after(network, &layer, dense_sites(&output));
+    network->tensors[network->layer_count] = stored(network, output);
     return network->layer_count;
 }
 
-void dense_start(dense_network *network, const vn_voxels *voxels, const size_t grid[VN_AXES], size_t channels)
+void dense_start(dense_network *network, vn_layout_kind input, const vn_voxels *voxels, const size_t grid[VN_AXES],
+                 size_t channels)
 {
     *network = (dense_network){.voxels = *voxels, .grid = {grid[VN_Z], grid[VN_Y], grid[VN_X]}};
     network->parameters = vn_pool_take(&network->pool, DENSE_MAX_PARAMETERS, sizeof(double));
     network->gradients = vn_pool_take(&network->pool, DENSE_MAX_PARAMETERS, sizeof(double));
     network->statistics = vn_pool_take(&network->pool, DENSE_MAX_STATISTICS, sizeof(double));
-    network->tensors[0] = stored(network, list_of(voxels->first_point[voxel_count(network)], channels));
+
+    dense_tensor shape = {voxels->samples, {grid[VN_Z], grid[VN_Y], grid[VN_X]}, .channels = channels};
+    if (input == VN_LAYOUT_POINTS)
+        shape = list_of(voxels->first_point[voxel_count(network)], channels);
+    if (input == VN_LAYOUT_VOXELS)
+        shape = list_of(voxel_count(network), channels);
+    network->tensors[0] = stored(network, shape);
 }
 
 void dense_free(dense_network *network)

@@ -12,23 +12,27 @@ enum {
 };
 
 typedef enum {
-    DENSE_CONVOLUTION, /* weights [outputs, inputs, taps], or transposed [inputs, outputs, taps]; then the bias */
-    DENSE_NORM,        /* batch norm and ReLU: weight, then bias; running mean, then variance */
-    DENSE_MAXIMUM,     /* from the list of points to the list of voxels */
-    DENSE_BROADCAST,   /* and back */
-    DENSE_SCATTER,     /* from the list of voxels to their grid, which is zero elsewhere */
-    DENSE_COPY,
-    DENSE_CONCATENATE, /* the input's channels, then the second's */
-    DENSE_FOLD,        /* z into the channels, as c * depth + z */
+    DENSE_CONVOLUTION,   /* weights [outputs, inputs, taps], or transposed [inputs, outputs, taps]; then the bias */
+    DENSE_NORM,          /* batch norm and ReLU: weight, then bias; running mean, then variance */
+    DENSE_INSTANCE_NORM, /* the same for each sample by itself, whose running statistics lie unused */
+    DENSE_POOL,          /* the maximum over windows of 2, which may hang over the far edges */
+    DENSE_MAXIMUM,       /* from the list of points to the list of voxels */
+    DENSE_BROADCAST,     /* and back */
+    DENSE_SCATTER,       /* from the list of voxels to their grid, where only they are active */
+    DENSE_COPY,          /* to a tensor whose every site is active */
+    DENSE_CONCATENATE,   /* the input's channels, then the second's */
+    DENSE_FOLD,          /* z into the channels, as c * depth + z */
 } dense_kind;
 
-/* Tensor 0 is the points' features, and layer i writes tensor i + 1. */
+/* Tensor 0 is the input, and layer i writes tensor i + 1. */
 typedef struct {
     dense_kind kind;
     size_t input, second;
     size_t onto; /* a tensor that is added to the result, unless 0 */
     size_t channels;
     vn_window window;
+    vn_reach reach; /* but for VN_EXACT, the convolution is masked */
+    size_t like;    /* the tensor whose size and mask VN_GIVEN_SITES takes */
     bool biased;
 
     size_t parameters, parameter_count, statistics; /* set by dense_add: its share of the network's */
@@ -38,6 +42,7 @@ typedef struct {
 typedef struct {
     size_t samples, extent[VN_AXES], channels;
     double *values, *gradients;
+    bool *active; /* [sites], or NULL for all. The others are held at zero, and norms leave them out */
 } dense_tensor;
 
 typedef struct {
@@ -55,8 +60,9 @@ typedef struct {
     vn_pool pool;
 } dense_network;
 
-/* Borrows the tables of `voxels`. The caller fills tensor 0 and the parameters. */
-void dense_start(dense_network *network, const vn_voxels *voxels, const size_t grid[VN_AXES], size_t channels);
+/* Borrows the tables of `voxels`. The input is as for vn_graph_start; the caller fills it, and the parameters. */
+void dense_start(dense_network *network, vn_layout_kind input, const vn_voxels *voxels, const size_t grid[VN_AXES],
+                 size_t channels);
 void dense_free(dense_network *network);
 
 /* Returns the layer's tensor. */

@@ -78,7 +78,7 @@ static vn_voxels draw_voxels(twin *t)
     return (vn_voxels){samples, first_voxel, cells, .first_point = first_point};
 }
 
-/* Some points repeat the one before, so that maxima tie. */
+/* Some points or sites repeat the one before, so that maxima tie. */
 static void draw_features(twin *t)
 {
     const dense_tensor *points = &t->dense.tensors[0];
@@ -95,11 +95,16 @@ void twin_start(twin *t, const vn_kernels *kernels, twin_shape shape)
     t->parameter_places = take(t, DENSE_MAX_PARAMETERS, sizeof(size_t));
     t->statistic_places = take(t, DENSE_MAX_STATISTICS, sizeof(size_t));
 
-    vn_voxels voxels = draw_voxels(t);
-    dense_start(&t->dense, &voxels, shape.grid, shape.channels);
+    vn_voxels voxels = {.samples = shape.samples, .extent = {shape.grid[VN_Z], shape.grid[VN_Y], shape.grid[VN_X]}};
+    if (shape.input != VN_LAYOUT_VOLUME)
+        voxels = draw_voxels(t);
+    dense_start(&t->dense, shape.input, &voxels, shape.grid, shape.channels);
     draw_features(t);
 
-    vn_graph_start(&t->graph, VN_LAYOUT_POINTS, shape.grid, shape.channels);
+    size_t largest[VN_AXES];
+    for (size_t axis = 0; axis < VN_AXES; axis++)
+        largest[axis] = shape.grid[axis] + shape.room[axis];
+    vn_graph_start(&t->graph, shape.input, largest, shape.channels);
     vn_graph_begin_block(&t->graph, "first");
     t->dense.epsilon = t->graph.norm_epsilon = 0.03125F;
     t->dense.momentum = t->graph.norm_momentum = 0.25F;
@@ -119,7 +124,7 @@ static vn_node add_node(twin *t, const dense_layer *layer)
     size_t input = t->value_of[layer->input];
     size_t onto = layer->onto ? t->value_of[layer->onto] : VN_NEW_VALUE;
 
-    bool on_list = vn_window_equals(&layer->window, &VN_POINTWISE) && !vn_layout_of(&t->graph, input)->exact;
+    bool on_list = vn_layout_of(&t->graph, input)->kind <= VN_LAYOUT_VOXELS && !t->dense.tensors[layer->input].active;
 
     switch (layer->kind) {
     case DENSE_CONVOLUTION:
@@ -127,10 +132,15 @@ static vn_node add_node(twin *t, const dense_layer *layer)
                                                                      .onto = onto,
                                                                      .channels = layer->channels,
                                                                      .window = layer->window,
-                                                                     .reach = on_list ? VN_ACTIVE_ONLY : VN_EXACT,
+                                                                     .reach = on_list ? VN_ACTIVE_ONLY : layer->reach,
+                                                                     .like = t->value_of[layer->like],
                                                                      .biased = layer->biased});
     case DENSE_NORM:
         return vn_add_norm(&t->graph, input);
+    case DENSE_INSTANCE_NORM:
+        return vn_add_instance_norm(&t->graph, input);
+    case DENSE_POOL:
+        return vn_add_max_pool(&t->graph, input);
     case DENSE_MAXIMUM:
         return vn_add_voxel_maximum(&t->graph, input);
     case DENSE_BROADCAST:
@@ -203,7 +213,7 @@ static void draw_layer(twin *t, const dense_layer *layer)
         double spread = sqrt(6 * (double)layer->channels / (double)count);
         parameters[i] = draw(t, -spread, spread);
     }
-    for (size_t c = 0; layer->kind == DENSE_NORM && c < count / 2; c++) {
+    for (size_t c = 0; layer->kind != DENSE_CONVOLUTION && c < count / 2; c++) {
         parameters[c] = draw(t, 0.5, 1.5) * (vn_random_below(&t->random, 4) ? 1 : -1);
         parameters[count / 2 + c] = draw(t, -0.3, 0.9);
         statistics[c] = draw(t, -0.5, 0.5);
@@ -258,7 +268,7 @@ static vn_view zeros(const vn_device *device, size_t count)
 static vn_batch_limits limits_of(const vn_voxels *voxels)
 {
     vn_batch_limits limits = {.samples = voxels->samples};
-    for (size_t sample = 0; sample < voxels->samples; sample++)
+    for (size_t sample = 0; voxels->first_voxel && sample < voxels->samples; sample++)
         limits.voxels = vn_max(limits.voxels, voxels->first_voxel[sample + 1] - voxels->first_voxel[sample]);
     return limits;
 }
@@ -298,8 +308,12 @@ twin_result twin_run(twin *t, twin_options options)
                                  .limits = limits_of(&dense->voxels),
                                  .training = options.training};
     assert_ok(vn_executor_create(&executor, &setup, &error));
-    vn_executor_survey(&executor, &dense->voxels);
+    vn_voxels largest = dense->voxels;
+    for (size_t axis = 0; axis < VN_AXES; axis++)
+        largest.extent[axis] += t->shape.room[axis];
+    vn_executor_survey(&executor, &largest);
     size_t arena_bytes = vn_schedule_plan(&executor.schedule, executor.rows, options.recomputed);
+    vn_executor_survey(&executor, &dense->voxels);
     vn_view arena = zeros(&device, arena_bytes / sizeof(float));
 
     twin_result result = {take(t, dense_size(dense_output(dense)), sizeof(float)),

@@ -28,6 +28,8 @@ typedef struct {
     size_t samples, grid[VN_AXES], channels;
     twin_fill fill;
     uint64_t seed;
+    vn_layout_kind input; /* points, unless it says voxels or a volume */
+    size_t room[VN_AXES]; /* by which the graph's largest volume, for which it is planned, exceeds the grid */
 } twin_shape;
 
 /* So many rounds take every fill through every width, in 2D and in 3D. */

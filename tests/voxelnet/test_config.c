@@ -53,6 +53,7 @@ TEST(a_file_changes_only_the_keys_that_it_has)
 }
 
 #define CLASS(name, more) "{\"name\": \"" name "\", \"size\": [1, 1, 1], \"z\": 0" more "}"
+#define MIDDLE(kind, more) "{\"middle\": [{\"kind\": \"" kind "\", \"channels\": 8" more "}]}"
 #define STAGE(kernel, stride)                                                                        \
     "{\"channels\": 8, \"layers\": 1, \"stride\": 2, \"up\": {\"channels\": 8, \"kernel\": " #kernel \
     ", \"stride\": " #stride "}}"
@@ -71,6 +72,16 @@ TEST(a_mistake_is_reported_by_its_key)
         {"{\"classes\": [" CLASS("Car", "") ", " CLASS("CAR", "") "]}", "classes has \"CAR\" twice"},
         {"{\"classes\": [" CLASS("Car", ", \"negative_iou\": 0.9") "]}", "classes[0].negative_iou must not be above"},
         {"{\"middle\": [{\"channels\": 8, \"padding_zyx\": [1, 0, 1]}]}", "middle[0].padding_zyx must keep"},
+        {"{\"encoder\": {\"kind\": \"max\"}}", "encoder.kind must be one of: learned, mean"},
+        {"{\"anchor_spacing\": \"corners\"}", "anchor_spacing must be one of: centres, end_to_end"},
+        {"{\"voxels\": {\"extra_z_layers\": 65}}", "voxels.extra_z_layers must be a whole number from 0 to 64"},
+        {"{\"voxels\": {\"max_training_count\": -1}}", "voxels.max_training_count must be a whole number from 0"},
+        {MIDDLE("sparse", ""), "middle[0].kind must be one of: exact, regular, submanifold"},
+        {MIDDLE("submanifold", ", \"stride_zyx\": [2, 1, 1]"), "middle[0].stride_zyx must be [1, 1, 1]"},
+        {MIDDLE("submanifold", ", \"kernel_zyx\": [2, 3, 3]"), "middle[0].kernel_zyx must be odd along z"},
+        {MIDDLE("submanifold", ", \"padding_zyx\": [0, 1, 1]"),
+         "middle[0].padding_zyx must keep the grid's size along z"},
+        {MIDDLE("exact", "}, {\"kind\": \"regular\", \"channels\": 8"), "middle[1].kind must be exact"},
         {"{\"stages\": [" STAGE(1, 1) ", " STAGE(1, 1) "]}", "stages[1].up.stride must be 2"},
         {"{\"stages\": [" STAGE(2, 1) "]}", "stages[0].up.kernel must be its stride"},
         {"{\"optimiser\": {\"kind\": \"adam\"}}", "optimiser.kind must be one of: adamw, sgd"},

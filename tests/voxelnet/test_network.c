@@ -26,6 +26,17 @@ static const char unusual[] =
     "            {'channels': 3, 'layers': 2, 'stride': 2, 'up': {'channels': 5, 'kernel': 4, 'stride': 2}}],"
     " 'norm': {'epsilon': 0.0625, 'momentum': 0.5}}";
 
+/* SECOND in small, with its mean encoder, classes and anchors: 8 + 1 x 8 x 16 voxels. */
+static const char small_second[] =
+    "{'preset': 'second', 'range': [0, -1.6, -3, 6.4, 1.6, 1], 'voxels': {'size': [0.4, 0.4, 0.5]},"
+    " 'middle': [{'kind': 'submanifold', 'channels': 3}, {'kind': 'submanifold', 'channels': 2},"
+    "            {'kind': 'regular', 'channels': 4, 'stride_zyx': [2, 2, 2]}, {'kind': 'submanifold', 'channels': 3},"
+    "            {'kind': 'regular', 'channels': 5,"
+    "             'kernel_zyx': [3, 1, 1], 'stride_zyx': [2, 1, 1], 'padding_zyx': [0, 0, 0]}],"
+    " 'stages': [{'channels': 4, 'layers': 2, 'stride': 1, 'up': {'channels': 5, 'kernel': 1, 'stride': 1}},"
+    "            {'channels': 3, 'layers': 2, 'stride': 2, 'up': {'channels': 4, 'kernel': 2, 'stride': 2}}],"
+    " 'norm': {'epsilon': 0.03125, 'momentum': 0.125}}";
+
 static vn_model *model_from(const char *json)
 {
     vn_error error;
@@ -111,7 +122,7 @@ static size_t add_unit(pair *p, const char *module, size_t rank, dense_layer lay
     return add(p, DENSE_NORM, mapped, 0);
 }
 
-static size_t add_encoder_and_middle(pair *p, const vn_config *config)
+static size_t add_encoder(pair *p, const vn_config *config)
 {
     char name[64];
     size_t x = 0;
@@ -122,10 +133,16 @@ static size_t add_encoder_and_middle(pair *p, const vn_config *config)
         x = add_unit(p, name, 2,
                      (dense_layer){.input = x, .channels = config->encoder.widths[i], .window = VN_POINTWISE});
     }
-    x = add(p, DENSE_SCATTER, add(p, DENSE_MAXIMUM, x, 0), 0);
+    return add(p, DENSE_MAXIMUM, x, 0);
+}
 
+static size_t add_middle(pair *p, const vn_config *config, size_t voxels)
+{
+    char name[64];
+    size_t x = add(p, DENSE_SCATTER, voxels, 0);
     for (size_t i = 0; i < config->middle_count; i++) {
-        dense_layer layer = {.input = x, .channels = config->middle[i].channels};
+        dense_layer layer = {
+            .input = x, .channels = config->middle[i].channels, .reach = config->middle[i].kind, .like = x};
         for (size_t axis = 0; axis < VN_AXES; axis++) {
             layer.window.kernel[axis] = config->middle[i].kernel_zyx[axis];
             layer.window.stride[axis] = config->middle[i].stride_zyx[axis];
@@ -180,12 +197,14 @@ static void start_pair(pair *p, const char *json, size_t round)
     *p = (pair){.model = model_from(json)};
     const vn_config *config = &p->model->config;
     vn_grid grid = vn_config_grid(config);
+    bool learned = config->encoder.kind == VN_LEARNED_ENCODER;
     twin_start(&p->twin, &vn_cpu_kernels,
                (twin_shape){.samples = 2 + round / TWIN_FILLS % 2,
                             .grid = {grid.padded[VN_Z], grid.padded[VN_Y], grid.padded[VN_X]},
-                            .channels = VN_POINT_FEATURES,
+                            .channels = learned ? VN_POINT_FEATURES : VN_MEAN_FEATURES,
                             .fill = (twin_fill)(round % TWIN_FILLS),
-                            .seed = round});
+                            .seed = round,
+                            .input = learned ? VN_LAYOUT_POINTS : VN_LAYOUT_VOXELS});
 
     vn_error error;
     vn_network network;
@@ -198,7 +217,7 @@ static void start_pair(pair *p, const char *json, size_t round)
 
     number(p->model->weights.parameters);
     number(p->model->weights.statistics);
-    add_heads(p, config, add_stages(p, config, add_encoder_and_middle(p, config)));
+    add_heads(p, config, add_stages(p, config, add_middle(p, config, learned ? add_encoder(p, config) : 0)));
     assert_int_equal(p->tensors_found, p->model->network.catalogue.tensor_count);
     assert_int_equal(network.map_height, dense_output(&p->twin.dense)->extent[VN_Y]);
     assert_int_equal(network.map_width, dense_output(&p->twin.dense)->extent[VN_X]);
@@ -230,10 +249,16 @@ TEST(so_does_a_network_of_unusual_layers)
     check_pairs(unusual, 2 * (size_t)TWIN_FILLS, twin_check);
 }
 
+TEST(so_does_second)
+{
+    check_pairs(small_second, 2 * (size_t)TWIN_FILLS, twin_check);
+}
+
 TEST(its_gradients_are_the_same_bits_whatever_the_threads_and_checkpoints)
 {
     check_pairs(small, TWIN_FILLS, twin_check_bits);
     check_pairs(unusual, TWIN_FILLS, twin_check_bits);
+    check_pairs(small_second, TWIN_FILLS, twin_check_bits);
 }
 
 TEST(putting_every_tensor_that_was_got_copies_the_model)
@@ -288,9 +313,10 @@ TEST(gradients_through_both_real_losses_are_their_finite_differences)
     const vn_object cars[] = {{{2.5F, -0.3F, -0.9F, 3.6F, 1.5F, 1.5F, 0.2F}, 0},
                               {{3.1F, 0.2F, -1.2F, 4.2F, 1.7F, 1.4F, -2}, 0}};
     static batch b;
-    for (size_t round = 0; round < 4; round++) {
+    const char *const networks[] = {small, unusual, small_second};
+    for (size_t round = 0; round < 2 * VN_COUNT(networks); round++) {
         pair p;
-        start_pair(&p, round < 2 ? small : unusual, round);
+        start_pair(&p, networks[round / 2], round % TWIN_EMPTY);
         p.model->config.loss.kind = round % 2 ? VN_PAPER_LOSS : VN_SECOND_LOSS;
         vn_anchors anchors = vn_anchors_of(&p.model->config, &p.model->network);
         for (size_t i = 0; i < VN_COUNT(b.scans); i++) {
@@ -334,6 +360,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_network_equals_the_dense_one_under_pytorchs_names_and_layouts),
         cmocka_unit_test(so_does_a_network_of_unusual_layers),
+        cmocka_unit_test(so_does_second),
         cmocka_unit_test(its_gradients_are_the_same_bits_whatever_the_threads_and_checkpoints),
         cmocka_unit_test(putting_every_tensor_that_was_got_copies_the_model),
         cmocka_unit_test(gradients_through_both_real_losses_are_their_finite_differences),

@@ -1,5 +1,6 @@
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +55,13 @@ TEST(the_papers_loss_with_sgd_lowers_the_loss)
 {
     assert_learns("{\"loss\": {\"kind\": \"paper\"},"
                   " \"optimiser\": {\"kind\": \"sgd\", \"schedule\": \"step_down\", \"rate\": 0.01}}");
+}
+
+TEST(the_mean_encoder_with_active_only_layers_lowers_the_loss)
+{
+    assert_learns("{\"encoder\": {\"kind\": \"mean\"}, \"anchor_spacing\": \"end_to_end\", \"middle\": ["
+                  " {\"kind\": \"submanifold\", \"channels\": 8},"
+                  " {\"kind\": \"regular\", \"channels\": 8, \"stride_zyx\": [2, 1, 1]}]}");
 }
 
 TEST(threads_and_recomputing_do_not_change_a_bit)
@@ -203,16 +211,61 @@ TEST(a_step_that_is_not_finite_leaves_no_trace)
     toy_trainer_stop(&clean);
 }
 
+TEST(training_thins_scans_to_its_own_limit_of_voxels)
+{
+    const char *const limits[] = {"{\"voxels\": {\"max_training_count\": 100}}",
+                                  "{\"voxels\": {\"max_training_count\": 200, \"max_count\": 100}}",
+                                  "{\"voxels\": {\"max_training_count\": 0, \"max_count\": 100}}"};
+    for (size_t i = 0; i < VN_COUNT(limits); i++) {
+        toy_trainer toy;
+        start(&toy, limits[i], streets(), streets(), 2);
+        assert_int_equal(step_of(&toy, 0, 1).parts, 1);
+        assert_int_equal(toy.trainer.runner.executor.rows[VN_VOXELS_LAYOUT], 2 * 100);
+        assert_contains(heard_notices(), "scan scene 0 has more than the 100 voxels");
+        toy_trainer_stop(&toy);
+    }
+}
+
+/* The first norm's first running mean after one step. It starts at 0, so it is the momentum times the batch's. */
+static double first_running_mean(double momentum, size_t steps)
+{
+    char json[64];
+    toy_trainer toy;
+    snprintf(json, sizeof json, "{\"norm\": {\"momentum\": %g}}", momentum);
+    start(&toy, json, streets(), streets(), 1);
+    step_of(&toy, 0, steps);
+
+    const vn_view statistics = toy.model->weights.statistics;
+    const double mean = *(const float *)toy.model->device.kernels->map(statistics);
+    toy.model->device.kernels->unmap(statistics);
+    toy_trainer_stop(&toy);
+    return mean;
+}
+
+TEST(a_short_run_raises_a_slow_norm_momentum_but_not_past_a_tenth)
+{
+    const double mean = first_running_mean(1, 10);
+    assert_true(fabs(mean) > 0.01);
+    assert_near(first_running_mean(0.01, 100000) / mean, 0.01, 1e-6);
+    assert_near(first_running_mean(0.01, 400) / mean, 0.05, 1e-6);
+    assert_near(first_running_mean(0.01, 10) / mean, 0.1, 1e-6);
+    assert_near(first_running_mean(0.5, 10) / mean, 0.5, 1e-6);
+    assert_near(first_running_mean(0, 10), 0, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_usual_recipe_lowers_the_loss),
         cmocka_unit_test(the_papers_loss_with_sgd_lowers_the_loss),
+        cmocka_unit_test(the_mean_encoder_with_active_only_layers_lowers_the_loss),
         cmocka_unit_test(threads_and_recomputing_do_not_change_a_bit),
         cmocka_unit_test(a_step_allocates_nothing_even_in_the_loader),
         cmocka_unit_test(an_unexpectedly_large_batch_is_split_and_its_gradient_is_the_mean_over_its_scans),
         cmocka_unit_test(a_scan_that_cannot_fit_alone_is_named_and_skipped_and_the_rest_count_in_full),
         cmocka_unit_test(a_step_that_is_not_finite_leaves_no_trace),
+        cmocka_unit_test(training_thins_scans_to_its_own_limit_of_voxels),
+        cmocka_unit_test(a_short_run_raises_a_slow_norm_momentum_but_not_past_a_tenth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -262,6 +262,30 @@ TEST(a_scan_that_does_not_fit_the_batch_leaves_it_as_it_was)
     vn_pool_free(&b.pool);
 }
 
+TEST(the_mean_encoder_averages_a_voxels_first_points_and_the_extra_layer_stays_empty)
+{
+    const vn_point scan[] = {{3.5F, 0.5F, 0.5F, 1},
+                             {1.25F, 0.5F, -2.5F, 0},
+                             {3.5F, 0.5F, 1.5F, 1},
+                             {1.75F, 0.25F, -2.75F, 0.5F},
+                             {1.9F, 0.9F, -2.1F, 1}};
+    const float means[] = {1.5F, 0.375F, -2.625F, 0.25F, 3.5F, 0.5F, 0.5F, 1};
+    bench b;
+    start(&b,
+          "{'range': [0, 0, -3, 8, 8, 1], 'encoder': {'kind': 'mean'},"
+          " 'voxels': {'size': [1, 1, 1], 'max_points': 2, 'extra_z_layers': 1}}",
+          1);
+    vn_point_counts counts = add(&b, scan, VN_COUNT(scan), SIZE_MAX);
+    assert_int_equal(counts.out_of_range, 1);
+    assert_int_equal(counts.voxel_full, 1);
+
+    const float *features = features_of(&b);
+    for (size_t voxel = 0; voxel < 2; voxel++)
+        assert_memory_equal(features + voxel * VN_POINT_FEATURES, means + voxel * VN_MEAN_FEATURES,
+                            VN_MEAN_FEATURES * sizeof(float));
+    vn_pool_free(&b.pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +296,7 @@ int main(void)
         cmocka_unit_test(points_are_moved_from_the_sensors_frame),
         cmocka_unit_test(thinning_is_even_and_does_not_depend_on_the_order_of_points),
         cmocka_unit_test(a_scan_that_does_not_fit_the_batch_leaves_it_as_it_was),
+        cmocka_unit_test(the_mean_encoder_averages_a_voxels_first_points_and_the_extra_layer_stays_empty),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,17 +3,6 @@
 
 #include "tests/support/clouds.h"
 
-static void put_header(cloud_file *file, int version, const char *type, bool fortran_order, const char *shape)
-{
-    cloud_file literal = {0};
-    put_text(&literal, "{'descr': %s, 'fortran_order': %s, 'shape': %s, }   \n", type, fortran_order ? "True" : "False",
-             shape);
-    put_text(file, "\x93NUMPY");
-    put_number(file, (vn_scalar){'u', 2, false}, version);
-    put_number(file, (vn_scalar){'u', version == 1 ? 2 : 4, false}, (double)literal.size);
-    put_bytes(file, literal.data, literal.size);
-}
-
 static cloud_file random_matrix(uint64_t seed)
 {
     vn_random random = vn_random_stream(seed, "npy", 0);
@@ -29,7 +18,7 @@ static cloud_file random_matrix(uint64_t seed)
     vn_error shape;
     vn_error_set(&code, "'%c%c%zu'", type.big_endian ? '>' : '<', type.kind, type.size);
     vn_error_set(&shape, "(%zu, %zu)", rows, columns);
-    put_header(&file, seed & 8 ? 1 : 2, code.message, fortran_order, shape.message);
+    put_npy_header(&file, seed & 8 ? 1 : 2, code.message, fortran_order, shape.message);
 
     double values[SAMPLE_POINTS][8] = {0};
     for (size_t i = 0; i < rows * columns; i++) {
@@ -56,7 +45,7 @@ static cloud_file random_records(uint64_t seed)
                  table.types[i].size, i + 1 < table.width ? ", " : "]");
     cloud_file shape = {0};
     put_text(&shape, "(%zu,)", file.count);
-    put_header(&file, 1, fields.data, false, shape.data);
+    put_npy_header(&file, 1, fields.data, false, shape.data);
     put_records(&file, &table);
     return file;
 }
@@ -65,7 +54,7 @@ static cloud_file random_records(uint64_t seed)
 static cloud_file counting(const char *type, const char *shape)
 {
     cloud_file file = {.name = "a.npy"};
-    put_header(&file, 1, type, false, shape);
+    put_npy_header(&file, 1, type, false, shape);
     for (char byte = 1; byte < 100; byte++)
         put_bytes(&file, &byte, 1);
     return file;
@@ -95,7 +84,7 @@ TEST(half_floats_are_read)
 {
     cloud_file file = {
         .name = "a.npy", .points = {{-1.5F, 0x1p-24F, INFINITY, NAN}}, .count = 1, .has_intensity = true};
-    put_header(&file, 1, "'>f2'", false, "(1, 4)");
+    put_npy_header(&file, 1, "'>f2'", false, "(1, 4)");
     put_bytes(&file, "\xBE\x00\x00\x01\x7C\x00\x7E\x00", 8);
     assert_reads(&file, NULL);
 }
