@@ -11,6 +11,7 @@
 enum {
     VN_MAX_POINTS = 1 << 24, /* in a scan */
     VN_MAX_OBJECTS = 4096,   /* in a frame's labels or results */
+    VN_MAX_BATCH = 1024,     /* scans */
     VN_MAX_CLASSES = 32,     /* in a model */
     VN_NAME_SIZE = 64,       /* of a class name, with its NUL */
 };

@@ -48,6 +48,7 @@ typedef struct {
     bool labels;          /* likewise. With scans too, KITTI's labels must have their calibration */
     bool skip_unreadable; /* a frame with an unreadable file is named in a notice and left out, and is no error */
     bool may_be_empty;    /* a split with no frames is no error */
+    size_t memory;        /* the most that reading one scan into the cache may take; 0 is no limit */
 } vn_split_request;
 
 /* Frames in the order of their ids, in a cache file of their own. It does not need its data set to stay open. */
@@ -74,6 +75,10 @@ typedef struct {
 } vn_split_summary;
 
 const vn_split_summary *vn_split_about(const vn_split *split);
+
+/* Leaves out the frames that have over twice the points of the split's upper quartile, naming them in a notice with
+ * `reason`, and returns their number. The fingerprint stays. */
+size_t vn_split_drop_outliers(vn_split *split, const char *reason, const vn_reporter *reporter);
 
 /* Counts of what was not asked for are 0. */
 typedef struct {

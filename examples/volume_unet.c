@@ -107,7 +107,7 @@ typedef struct {
 } slot;
 
 /* One bright ellipsoid of class 1, or one dark box of class 2. */
-static void draw_shape(const size_t size[3], uint8_t class, unsigned short random[3], uint8_t *labels)
+static void draw_shape(const size_t size[3], uint8_t class_index, unsigned short random[3], uint8_t *labels)
 {
     double centre[3];
     double radius[3];
@@ -121,9 +121,9 @@ static void draw_shape(const size_t size[3], uint8_t class, unsigned short rando
         double distance = 0;
         for (size_t axis = 0; axis < 3; axis++) {
             double along = ((double)at[axis] - centre[axis]) / radius[axis];
-            distance = class == 1 ? distance + along * along : fmax(distance, fabs(along));
+            distance = class_index == 1 ? distance + along * along : fmax(distance, fabs(along));
         }
-        labels[site] = distance < 1 ? class : labels[site];
+        labels[site] = distance < 1 ? class_index : labels[site];
     }
 }
 
@@ -343,8 +343,8 @@ static void test(vn_net *net, const data_set *data, slot into)
 
         for (size_t site = 0; site < sites_of(sample.size); site++) {
             size_t best = 0;
-            for (size_t class = 1; class < classes; class ++)
-                best = logits[site * classes + class] > logits[site * classes + best] ? class : best;
+            for (size_t class_index = 1; class_index < classes; class_index++)
+                best = logits[site * classes + class_index] > logits[site * classes + best] ? class_index : best;
             overlap += best && best == sample.labels[site];
             sizes += (size_t)(best > 0) + (sample.labels[site] > 0);
         }

@@ -5,6 +5,23 @@ enum {
     SUMS = 2 * VN_MAX_CHANNELS
 };
 
+size_t vn_executor_max_samples(const vn_graph *graph)
+{
+    size_t cells = 1;
+    for (size_t i = 0; i < graph->layout_count; i++)
+        cells = vn_max(cells, vn_dense_sites(1, graph->layouts[i].extent).rows);
+    return (VN_NONE - 1) / cells;
+}
+
+vn_status vn_executor_check_samples(const vn_graph *graph, size_t samples, vn_error *error)
+{
+    if (samples > vn_executor_max_samples(graph))
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "a batch of %zu has over 2^32 grid cells; use a smaller grid, or a batch of at most %zu",
+                       samples, vn_executor_max_samples(graph));
+    return VN_OK;
+}
+
 size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits)
 {
     return vn_sites_bytes(graph, limits) + graph->layout_count * sizeof(size_t) + vn_schedule_bytes(graph) +
@@ -17,10 +34,7 @@ vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *o
     *executor = (vn_executor){
         .graph = graph, .device = options->device, .weights = options->weights, .momentum = graph->norm_momentum};
 
-    for (size_t i = 0; i < graph->layout_count; i++)
-        if (vn_dense_sites(options->limits.samples, graph->layouts[i].extent).rows >= VN_NONE)
-            return VN_FAIL(error, VN_BAD_INPUT, "a batch of %zu has over 2^32 grid cells; use a smaller batch or grid",
-                           options->limits.samples);
+    VN_TRY(vn_executor_check_samples(graph, options->limits.samples, error));
 
     executor->sites = vn_sites_reserve(graph, options->limits, &executor->pool);
     executor->rows = vn_pool_take(&executor->pool, graph->layout_count, sizeof(size_t));

@@ -42,6 +42,10 @@ typedef struct {
     bool training; /* norms use the batch's statistics, and there is a backward pass */
 } vn_executor_options;
 
+/* Rows are numbered in 32 bits, which limits a batch. */
+size_t vn_executor_max_samples(const vn_graph *graph);
+vn_status vn_executor_check_samples(const vn_graph *graph, size_t samples, vn_error *error);
+
 /* What an executor holds beside its arena. */
 size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits);
 

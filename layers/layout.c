@@ -74,12 +74,12 @@ static vn_axis_map class_map(vn_classes *classes, size_t axis, const vn_axis_map
             reads[tap] = source != VN_NONE && parent->grid.rows ? parent->class_of[axis][source] : VN_NONE;
         }
 
-        uint32_t class = 0;
-        while (memcmp(vn_axis_sources(&map, class, 0), reads, map.taps * sizeof *reads) != 0)
-            class += 1;
-        map.outputs = vn_max(map.outputs, (size_t) class + 1);
-        classes->class_of[axis][output] = class;
-        classes->members[axis][class]++;
+        uint32_t class_index = 0;
+        while (memcmp(vn_axis_sources(&map, class_index, 0), reads, map.taps * sizeof *reads) != 0)
+            class_index++;
+        map.outputs = vn_max(map.outputs, (size_t)class_index + 1);
+        classes->class_of[axis][output] = class_index;
+        classes->members[axis][class_index]++;
     }
     return map;
 }

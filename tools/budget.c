@@ -25,3 +25,12 @@ size_t vn_program_bytes(const vn_options *options, size_t accounted)
     size_t start = vn_round_up(resident > accounted ? resident - accounted : 0, VN_MIB);
     return vn_max(start, usual_start) + still_to_load + options->threads * for_each_thread;
 }
+
+size_t vn_reading_room(const vn_options *options)
+{
+    size_t held = vn_resident_size() + 2 * VN_MIB;
+    size_t budget = vn_budget_of(options);
+
+    /* A budget that is spent already will be refused, but with the right minimum only if usual scans are read first. */
+    return vn_max(budget > held ? budget - held : 0, 4 * VN_MIB);
+}

@@ -14,4 +14,7 @@ size_t vn_budget_of(const vn_options *options);
  */
 size_t vn_program_bytes(const vn_options *options, size_t accounted);
 
+/* What the budget leaves, at this moment, to read a scan in. */
+size_t vn_reading_room(const vn_options *options);
+
 #endif

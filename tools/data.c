@@ -1,5 +1,7 @@
 #include "tools/data.h"
 
+#include "tools/budget.h"
+
 static vn_status reading_options(const vn_options *options, vn_console *console, vn_dataset_options *reading,
                                  vn_error *error)
 {
@@ -30,6 +32,7 @@ vn_status vn_data_select(const vn_options *options, vn_split_request request, vn
     VN_TRY(vn_data_open(options, console, &dataset, error));
 
     request.name = options->split;
+    request.memory = vn_reading_room(options);
     vn_status status = vn_dataset_select(dataset, &request, split, error);
     vn_dataset_close(dataset);
     return status;

@@ -1,13 +1,10 @@
 /* voxelnet detect: the objects in scans, or in a data set's frames. */
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "datasets/labels/kitti.h"
 #include "datasets/points/points.h"
+#include "tools/budget.h"
 #include "tools/commands.h"
 #include "tools/data.h"
 #include "tools/detection.h"
+#include "tools/kitti_output.h"
 #include "tools/models.h"
 
 typedef struct {
@@ -69,36 +66,6 @@ static vn_status print_table(const detect_state *state, const vn_named_cloud *sc
     return vn_flush_output(error);
 }
 
-/* A scan's file name with no folder or extension. A frame's id has neither. */
-typedef struct {
-    const char *text;
-    int length;
-} stem;
-
-static stem stem_of(const char *name)
-{
-    const char *slash = strrchr(name, '/');
-    const char *text = slash ? slash + 1 : name;
-    return (stem){text, (int)(strlen(text) - vn_scan_extension_length(text))};
-}
-
-/* Results have the names of the labels, and of the calibrations. Only earlier results may be replaced. */
-static vn_status check_replaceable(detect_state *state, const char *path, vn_error *error)
-{
-    struct stat about;
-    if (stat(path, &about) != 0 || about.st_size == 0)
-        return VN_OK;
-
-    vn_bytes bytes;
-    VN_TRY(vn_file_load(path, VN_MAX_LABEL_BYTES, &bytes, error));
-    vn_status status = vn_labels_parse(path, &bytes, NULL, &state->rows, error);
-    free(bytes.data);
-    if (status == VN_NO_MEMORY || (status == VN_OK && state->rows.scored))
-        return status;
-    return VN_FAIL(error, VN_BAD_INPUT, "%s: is there already, and is no result file; name another folder with -o",
-                   path);
-}
-
 static vn_status write_kitti(detect_state *state, const vn_named_cloud *scan, const vn_detections *found,
                              const vn_camera *camera, vn_error *error)
 {
@@ -106,13 +73,8 @@ static vn_status write_kitti(detect_state *state, const vn_named_cloud *scan, co
         return VN_FAIL(error, VN_BAD_INPUT, "%s: has no calibration, which --format kitti needs; use --json instead",
                        scan->name);
 
-    vn_path path;
-    stem name = stem_of(scan->name);
-    VN_TRY(vn_folder_make(state->options->output, error));
-    VN_TRY(vn_path_format(&path, error, "%s/%.*s.txt", state->options->output, name.length, name.text));
-    VN_TRY(check_replaceable(state, path.text, error));
     VN_TRY(vn_labels_from_detections(found->boxes, found->count, &state->classes, camera, &state->rows, error));
-    return vn_kitti_save(path.text, &state->rows, error);
+    return vn_kitti_output_write(state->options->output, scan->name, &state->rows, error);
 }
 
 static vn_status detect_scan(detect_state *state, const vn_named_cloud *scan, const vn_camera *camera, vn_error *error)
@@ -129,38 +91,33 @@ static vn_status detect_scan(detect_state *state, const vn_named_cloud *scan, co
     return state->options->format == FORMAT_KITTI ? VN_OK : print_table(state, scan, &result, error);
 }
 
-/* Reading a scan takes its file, its points, and for a compressed one a copy in between. */
-static vn_status reading_bytes(const char *path, size_t *bytes, vn_error *error)
+/* `room` is what the detector leaves for reading. A scan that needs more is read with the detector out of the way. */
+static vn_status load_scan(detect_state *state, const char *path, size_t room, vn_scan *scan, vn_error *error)
 {
-    struct stat about;
-    if (stat(path, &about) != 0)
-        return vn_io_error(path, "open", error);
+    vn_scan_options reading = {&state->console->reporter, room};
+    vn_status status = state->job.detector ? vn_scan_load(path, &reading, scan, error) : VN_NO_MEMORY;
+    if (status != VN_NO_MEMORY)
+        return status;
 
-    *bytes = 3 * vn_min((size_t)about.st_size, VN_MAX_SCAN_BYTES);
-    return VN_OK;
+    vn_detection_release(&state->job);
+    reading.memory = vn_reading_room(state->options);
+    return vn_scan_load(path, &reading, scan, error);
 }
 
-/* `held` is the room that the detector leaves for reading. It is made anew when a scan needs more than that. */
-static vn_status detect_file(detect_state *state, const char *path, const vn_camera *camera, size_t *held,
+static vn_status detect_file(detect_state *state, const char *path, const vn_camera *camera, size_t *room,
                              vn_error *error)
 {
-    vn_detection_job *job = &state->job;
-    size_t reading = 0;
-    VN_TRY(reading_bytes(path, &reading, error));
-    if (!job->detector || reading > *held) {
-        *held = reading + VN_MIB;
-        VN_TRY(vn_detection_prepare(job, 0, *held, error));
-    }
-
     vn_scan scan;
-    VN_TRY(vn_scan_load(path, &state->console->reporter, &scan, error));
+    VN_TRY(load_scan(state, path, *room, &scan, error));
     size_t kept = camera ? vn_camera_crop(camera, scan.points, scan.count) : scan.count;
     vn_named_cloud cloud = {path, {scan.points, kept}, scan.has_intensity, scan.count - kept};
 
+    /* With a little to spare, so that the next scans can use the same detector. */
     vn_status status = VN_OK;
-    if (kept > job->max_points || scan.count * sizeof(vn_point) > *held) {
-        *held = vn_max(*held, scan.count * sizeof(vn_point));
-        status = vn_detection_prepare(job, vn_min(kept + kept / 4, VN_MAX_POINTS), *held, error);
+    if (!state->job.detector || kept > state->job.max_points) {
+        size_t points = scan.count * sizeof(vn_point);
+        *room = points + vn_min(points + VN_MIB, 4 * VN_MIB);
+        status = vn_detection_prepare(&state->job, vn_min(kept + 8192, VN_MAX_POINTS), *room, error);
     }
     if (status == VN_OK)
         status = detect_scan(state, &cloud, camera, error);
@@ -175,10 +132,10 @@ static vn_status detect_files(detect_state *state, vn_error *error)
     if (options->calib)
         VN_TRY(vn_camera_load(options->calib, &camera, error));
 
-    size_t held = 0;
+    size_t room = 0;
     state->total = options->operand_count;
     for (size_t i = 0; i < options->operand_count; i++)
-        VN_TRY(detect_file(state, options->operands[i], options->calib ? &camera : NULL, &held, error));
+        VN_TRY(detect_file(state, options->operands[i], options->calib ? &camera : NULL, &room, error));
     return VN_OK;
 }
 
@@ -209,8 +166,8 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
                           .classes = vn_classes_of(&model->config)};
 
     vn_split *split = NULL;
-    vn_status status = VN_OK;
-    if (vn_is_dataset(options->operands[0]))
+    vn_status status = options->format == FORMAT_KITTI ? vn_kitti_output_open(options->output, error) : VN_OK;
+    if (status == VN_OK && vn_is_dataset(options->operands[0]))
         status =
             vn_data_select(options, (vn_split_request){.usual = VN_SPLIT_VAL, .scans = true}, console, &split, error);
     if (status == VN_OK)
@@ -228,15 +185,11 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
 
 static vn_status check_distinct(const vn_options *options, vn_error *error)
 {
-    for (size_t i = 0; i < options->operand_count; i++) {
-        stem name = stem_of(options->operands[i]);
-        for (size_t earlier = 0; earlier < i; earlier++) {
-            stem other = stem_of(options->operands[earlier]);
-            if (name.length == other.length && memcmp(name.text, other.text, (size_t)name.length) == 0)
+    for (size_t i = 0; i < options->operand_count; i++)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (vn_kitti_output_clashes(options->operands[i], options->operands[earlier]))
                 return VN_FAIL(error, VN_BAD_INPUT, "%s and %s would have the same result file",
                                options->operands[earlier], options->operands[i]);
-        }
-    }
     return VN_OK;
 }
 

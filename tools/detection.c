@@ -3,31 +3,38 @@
 #include "core/clock.h"
 #include "tools/budget.h"
 
-static vn_status refuse_budget(const vn_options *options, size_t minimum, vn_error *error)
+static vn_detector_options detector_options(const vn_detection_job *job)
 {
-    return VN_FAIL(error, VN_NO_MEMORY,
-                   "%s of memory is too little: the minimum, even for an empty scan, is %zu MiB. "
-                   "Raise --memory",
-                   vn_size_text(vn_budget_of(options)).text, vn_divide_up(minimum, VN_MIB));
+    size_t budget = vn_budget_of(job->options);
+    return (vn_detector_options){job->max_points, job->options->threads, budget > job->held ? budget - job->held : 1};
 }
 
 vn_status vn_detection_prepare(vn_detection_job *job, size_t max_points, size_t held, vn_error *error)
 {
     vn_detector_free(job->detector);
-    job->detector = NULL;
     job->max_points = max_points;
+    job->held = held + vn_model_bytes(job->model);
+    job->held += vn_program_bytes(job->options, job->held);
 
-    held += vn_model_bytes(job->model);
-    held += vn_program_bytes(job->options, held);
-    vn_detector_options options = {.max_points = max_points, .threads = job->options->threads};
-    size_t least = 0;
-    VN_TRY(vn_detector_least_memory(job->model, &options, &least, error));
+    /* A budget with no room for a detector is refused at the first scan, which shows what is needed. */
+    vn_detector_options options = detector_options(job);
+    vn_status status = vn_detector_create(job->model, &options, &job->detector, error);
+    return status == VN_NO_MEMORY ? VN_OK : status;
+}
 
-    size_t budget = vn_budget_of(job->options);
-    if (budget < held + least)
-        return refuse_budget(job->options, held + least, error);
-    options.memory = budget - held;
-    return vn_detector_create(job->model, &options, &job->detector, error);
+static vn_status refuse_scan(vn_detection_job *job, const vn_named_cloud *scan, vn_error *error)
+{
+    vn_detector_free(job->detector);
+    job->detector = NULL;
+
+    size_t bytes = 0;
+    vn_detector_options options = detector_options(job);
+    VN_TRY(vn_detector_memory_for(job->model, &options, &scan->cloud, &bytes, error));
+    if (bytes <= options.memory)
+        return VN_FAIL(error, VN_NO_MEMORY, "out of memory: the system refused what --memory allows; lower it");
+    return VN_FAIL(error, VN_NO_MEMORY,
+                   "%s: does not fit in %s of memory, even thinned. The minimum to take it whole is --memory %zuM",
+                   scan->name, vn_size_text(vn_budget_of(job->options)).text, vn_divide_up(job->held + bytes, VN_MIB));
 }
 
 static size_t points_bytes(const vn_split *split)
@@ -72,8 +79,18 @@ void vn_detection_release(vn_detection_job *job)
     job->points = NULL;
 }
 
-static void warn_of_points(const vn_detection_job *job, const vn_named_cloud *scan, const vn_point_counts *points)
+static void warn_of_points(vn_detection_job *job, const vn_named_cloud *scan, const vn_point_counts *points)
 {
+    /* A wrong range or budget would say the same of every frame. */
+    const size_t most = 5;
+    if ((points->used > 0 && points->thinned == 0) || job->odd_scans++ > most)
+        return;
+    if (job->odd_scans > most) {
+        vn_notice(job->reporter,
+                  "further empty or thinned scans are not named; `detect --json` counts each one's points");
+        return;
+    }
+
     const double *range = job->model->config.range;
     if (points->used == 0 && points->out_of_range > 0)
         vn_notice(job->reporter,
@@ -97,24 +114,24 @@ vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn
     vn_sensor_check(&job->model->config.sensor, scan->name, &scan->cloud, scan->has_intensity, &job->warnings,
                     job->reporter);
 
+    if (!job->detector)
+        return refuse_scan(job, scan, error);
+
     double start = vn_now();
     vn_status status = job->borrowed.buffer
                            ? vn_detector_run_in(job->detector, job->borrowed, &scan->cloud, &result->detections, error)
                            : vn_detector_run(job->detector, &scan->cloud, &result->detections, error);
     result->seconds = vn_now() - start;
 
-    if (status == VN_OK) {
+    if (status == VN_OK)
         warn_of_points(job, scan, &result->detections.points);
-    } else if (status == VN_NO_MEMORY && job->borrowed.buffer) {
-        vn_notice(job->reporter,
-                  "%s: is too large to score in the training's memory, so its objects count as missed; `voxelnet eval` "
-                  "will score it",
-                  scan->name);
-        return VN_OK;
-    } else {
-        vn_error_prefix(error, "%s", scan->name);
-    }
-    return status;
+    if (status != VN_NO_MEMORY)
+        return status;
+    if (!job->borrowed.buffer)
+        return refuse_scan(job, scan, error);
+
+    vn_notice(job->reporter, "%s: is too large to score within --memory, so its objects count as missed", scan->name);
+    return VN_OK;
 }
 
 vn_status vn_detection_read(vn_detection_job *job, const vn_split *split, size_t frame, vn_named_cloud *scan,

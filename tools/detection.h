@@ -16,6 +16,8 @@ typedef struct {
 
     vn_detector *detector;
     size_t max_points;
+    size_t held; /* of the budget, by all but the detector */
+    size_t odd_scans;
     vn_point *points; /* for a split's frames */
     vn_arena borrowed;
     vn_sensor_warnings warnings;
@@ -32,7 +34,7 @@ vn_status vn_detection_prepare_split(vn_detection_job *job, const vn_split *spli
 vn_status vn_detection_prepare_guest(vn_detection_job *job, const vn_split *split, vn_arena arena, vn_error *error);
 size_t vn_detection_guest_bytes(const vn_model *model, const vn_split *split);
 
-/* Frees what was prepared. */
+/* Frees what was prepared. The job may be prepared again. */
 void vn_detection_release(vn_detection_job *job);
 
 typedef struct {

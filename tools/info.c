@@ -79,7 +79,7 @@ static vn_status describe_cloud(const char *path, const vn_options *options, vn_
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is an archive; for a data set use `voxelnet check`", path);
 
     vn_scan scan;
-    VN_TRY(vn_scan_load(path, &console->reporter, &scan, error));
+    VN_TRY(vn_scan_load(path, &(vn_scan_options){.reporter = &console->reporter}, &scan, error));
     const cloud_summary summary = summarise(&scan);
 
     vn_status status = VN_OK;

@@ -15,9 +15,11 @@ static vn_status make_model(const vn_options *options, vn_console *console, vn_m
 static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
 {
     vn_model *model = NULL;
+    VN_TRY(vn_check_replaceable(options, "init", error));
     VN_TRY(make_model(options, console, &model, error));
 
-    vn_status status = vn_model_save(model, options->output, NULL, error);
+    vn_model_extras untrained = {.key = VN_MADE_BY_KEY, .text = "init"};
+    vn_status status = vn_model_save(model, options->output, options->model ? NULL : &untrained, error);
     if (status == VN_OK && options->given[OPTION_JSON])
         status = vn_print_json(console,
                                json_pack("{so sI}", "model", vn_json_text(options->output), "parameters",

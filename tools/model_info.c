@@ -91,9 +91,10 @@ static void print_network(const vn_model *model)
 {
     const vn_config *config = &model->config;
     printf("  name       %s\n", config->name);
-    for (const vn_class_config *class = config->classes; class < config->classes + config->class_count; class ++)
-        printf("  %-10s %s: anchors of %g x %g x %g m, at z = %g\n", class == config->classes ? "classes" : "",
-               class->name, class->size[0], class->size[1], class->size[2], class->z);
+    for (const vn_class_config *class_index = config->classes; class_index < config->classes + config->class_count;
+         class_index++)
+        printf("  %-10s %s: anchors of %g x %g x %g m, at z = %g\n", class_index == config->classes ? "classes" : "",
+               class_index->name, class_index->size[0], class_index->size[1], class_index->size[2], class_index->z);
 
     const double *range = config->range;
     const double *voxel = config->voxels.size;

@@ -1,7 +1,9 @@
 #include "tools/models.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_error *error)
 {
@@ -45,6 +47,25 @@ static vn_status keep_if_whole(vn_status status, vn_model **model)
     return status;
 }
 
+/* Such changes leave the tensors' shapes as they are, so that reading the weights would not notice them. */
+static void warn_of_geometry(const vn_model_choice *choice, const char *path, const vn_reporter *reporter)
+{
+    const vn_config *now = &choice->config;
+    const vn_config *then = &choice->stored;
+    bool same_voxels = true;
+    for (size_t xyz = 0; xyz < 3; xyz++)
+        same_voxels &= now->voxels.size[xyz] == then->voxels.size[xyz];
+
+    if (!same_voxels)
+        vn_notice(reporter, "%s: was made for voxels of %g by %g by %g m, and will find little with others", path,
+                  then->voxels.size[0], then->voxels.size[1], then->voxels.size[2]);
+    if (fabs(now->range[2] - then->range[2]) > now->voxels.size[2] / 2)
+        vn_notice(reporter,
+                  "%s: was made for a range that starts at z = %g, and will find little from %g. For another "
+                  "mounting, keep that and give --sensor-height",
+                  path, then->range[2], now->range[2]);
+}
+
 vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model **model, vn_error *error)
 {
     vn_model_choice choice;
@@ -56,6 +77,8 @@ vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model
         vn_config_grid(&choice.config).covered[VN_Z] != vn_config_grid(&choice.stored).covered[VN_Z])
         vn_error_prefix(error, "the weights are for a range that is %g m high, so keep Z1 - Z0 at that",
                         choice.stored.range[5] - choice.stored.range[2]);
+    if (status == VN_OK)
+        warn_of_geometry(&choice, options->model, &console->reporter);
     return keep_if_whole(status, model);
 }
 
@@ -67,6 +90,26 @@ vn_status vn_model_start(const vn_options *options, const vn_model_choice *choic
     if (status == VN_OK && options->model)
         status = vn_model_inherit(*model, options->model, &choice->stored, &console->reporter, error);
     return keep_if_whole(status, model);
+}
+
+vn_status vn_check_replaceable(const vn_options *options, const char *command, vn_error *error)
+{
+    struct stat about;
+    if (stat(options->output, &about) != 0 || about.st_size == 0 || !S_ISREG(about.st_mode))
+        return VN_OK;
+
+    vn_safetensors file;
+    const char *maker = NULL;
+    if (vn_safetensors_open(options->output, &file, error) == VN_OK)
+        maker = vn_safetensors_metadata(&file, VN_MADE_BY_KEY);
+    bool ours = maker && strcmp(maker, command) == 0;
+    vn_safetensors_close(&file);
+
+    if (!ours)
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: is there already, and %s will not replace it; remove it, or name another file with -o",
+                       options->output, command);
+    return VN_OK;
 }
 
 vn_class_list vn_classes_of(const vn_config *config)

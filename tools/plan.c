@@ -152,6 +152,13 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
     return status;
 }
 
+static vn_status check(const vn_options *options, vn_error *error)
+{
+    if (options->given[OPTION_RESUME] && !options->output)
+        return VN_FAIL(error, VN_BAD_INPUT, "--resume needs -o RUN");
+    return VN_OK;
+}
+
 const vn_command vn_plan_command = {
     .usage.name = "plan",
     .usage.operands = "DATA...",
@@ -161,5 +168,6 @@ const vn_command vn_plan_command = {
                   "  voxelnet plan kitti/ --batch 16 --memory 2G\n",
     .usage.output = {"RUN", "with --resume, the run to plan for"},
     .usage.optional = {OPTION_OUTPUT, VN_TRAINING_OPTIONS},
+    .check = check,
     .run = run,
 };

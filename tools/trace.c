@@ -58,7 +58,8 @@ static vn_status voxelise(tracer *t, vn_console *console, vn_error *error)
         .training = t->options->backward != NULL,
     };
     for (size_t i = 0; i < batch; i++) {
-        VN_TRY(vn_scan_load(t->options->operands[i], &console->reporter, &t->scans[i], error));
+        VN_TRY(vn_scan_load(t->options->operands[i], &(vn_scan_options){.reporter = &console->reporter}, &t->scans[i],
+                            error));
         options.limits.scan_points = options.limits.scan_voxels = vn_max(options.limits.scan_points, t->scans[i].count);
         options.limits.batch_points += t->scans[i].count;
     }
@@ -127,6 +128,7 @@ static void fill_head(const vn_tensor_source *source, float *values)
 
 static vn_status trace(tracer *t, vn_console *console, vn_error *error)
 {
+    VN_TRY(vn_check_replaceable(t->options, "trace", error));
     VN_TRY(vn_model_open(t->options, console, &t->model, error));
     VN_TRY(voxelise(t, console, error));
     VN_TRY(run_forward(t, error));
@@ -139,7 +141,8 @@ static vn_status trace(tracer *t, vn_console *console, vn_error *error)
     for (size_t head = 0; head < VN_HEADS; head++)
         sources[head] = (vn_tensor_source){head_info(t, head), fill_head, t, head};
     size_t count = VN_HEADS + vn_weight_set_sources(&gradients, sources + VN_HEADS);
-    return vn_safetensors_save(t->options->output, sources, count, (const char *[]){NULL}, error);
+    return vn_safetensors_save(t->options->output, sources, count, (const char *[]){VN_MADE_BY_KEY, "trace", NULL},
+                               error);
 }
 
 static vn_status run(const vn_options *options, vn_console *console, vn_error *error)

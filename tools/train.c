@@ -102,7 +102,8 @@ static void announce(const train_state *state)
                     training->model->config.name, training->source.frame_count, run->state.steps, run->state.batch,
                     vn_size_text(training->plan.peak).text);
     if (run->has_checkpoint)
-        vn_console_note(state->console, "resuming after step %zu", run->state.step);
+        vn_console_note(state->console, "resuming after step %zu%s", run->state.step,
+                        state->options->model ? ", from the run's own weights rather than --model" : "");
     else if (state->options->given[OPTION_RESUME])
         vn_console_note(state->console, "%s has no checkpoint yet, so the run starts at step 1", run->folder.text);
 }

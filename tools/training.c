@@ -4,9 +4,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/random.h"
 #include "tools/budget.h"
 #include "tools/data.h"
 #include "tools/fit.h"
+#include "tools/system.h"
 #include "tools/validation.h"
 
 typedef struct {
@@ -84,7 +86,8 @@ static vn_status select_splits(const preparation *p, vn_error *error)
 {
     const vn_options *options = p->options;
     vn_training *training = p->training;
-    vn_split_request request = {options->split, VN_SPLIT_TRAIN, .scans = true, .labels = true, .skip_unreadable = true};
+    vn_split_request request = {options->split, VN_SPLIT_TRAIN,          .scans = true,
+                                .labels = true, .skip_unreadable = true, .memory = vn_reading_room(options)};
     VN_TRY(vn_dataset_select(p->data, &request, &training->split, error));
 
     const vn_run *run = &training->run;
@@ -92,14 +95,24 @@ static vn_status select_splits(const preparation *p, vn_error *error)
                       ? options->val_every > 0
                       : !run->has_checkpoint || run->state.validate_every || options->val_split;
     if (wanted && !options->val_split && !vn_dataset_has_list(p->data, "val"))
-        vn_notice(&p->console->reporter,
-                  "there is no val split, so the model will not be scored; a score on the training frames would "
-                  "mislead. List frame ids in ImageSets/train.txt and ImageSets/val.txt, or give --split and "
-                  "--val-split. KITTI's standard lists, of 3,712 and 3,769 frames, come with OpenPCDet, in "
-                  "data/kitti/ImageSets");
+        vn_notice(
+            &p->console->reporter,
+            "there is no val split, so the model will not be scored; a score on the training frames would "
+            "mislead. List frame ids in ImageSets/train.txt and ImageSets/val.txt, or give --split and --val-split%s",
+            vn_split_frame(training->split, 0).has_camera
+                ? ". KITTI's standard lists, of 3,712 and 3,769 frames, come with OpenPCDet, in data/kitti/ImageSets"
+                : "");
     else if (wanted)
         VN_TRY(vn_validation_select(p->data, training->split, options, p->console, &training->val, error));
     return VN_OK;
+}
+
+/* Scores compare only if they are of the same frames, at the same overlaps. */
+static uint64_t scoring_fingerprint(const preparation *p)
+{
+    const vn_iou_list *iou = &p->options->iou;
+    uint64_t hash = vn_hash(vn_split_about(p->training->val)->fingerprint, &iou->others, sizeof iou->others);
+    return vn_hash(hash, iou->of_class, iou->classes.count * sizeof *iou->of_class);
 }
 
 /* What decides the run's bits is fixed at its start. */
@@ -122,9 +135,9 @@ static vn_status settle_fixed(const preparation *p, vn_error *error)
     if (given[OPTION_NO_AUGMENT] && state->augment)
         return refuse_change(run, "augmentation", error);
 
-    uint64_t val_data = p->training->val ? vn_split_about(p->training->val)->fingerprint : state->val_data;
+    uint64_t val_data = p->training->val ? scoring_fingerprint(p) : state->val_data;
     if (state->val_data && val_data != state->val_data)
-        return refuse_change(run, "val split", error);
+        return refuse_change(run, "val split or --iou", error);
     state->val_data = val_data;
     return VN_OK;
 }
@@ -150,8 +163,6 @@ static vn_status settle_adjustable(const preparation *p, vn_error *error)
         state->checkpointing = options->checkpoint;
     if (given[OPTION_MEMORY] || fresh)
         state->budget = vn_budget_of(options);
-    else if (!state->budget_stated)
-        state->budget = vn_min(state->budget, vn_default_budget());
     state->budget_stated |= given[OPTION_MEMORY];
 
     if (given[OPTION_VAL_EVERY])
@@ -161,16 +172,44 @@ static vn_status settle_adjustable(const preparation *p, vn_error *error)
     return VN_OK;
 }
 
-static vn_status create_loader(preparation *p, vn_error *error)
+static vn_status open_all(preparation *p, vn_error *error)
 {
     const vn_options *options = p->options;
+    bool resumed = p->training->run.has_checkpoint;
+    vn_model_choice choice;
+    if (!resumed)
+        VN_TRY(vn_model_choose(options, p->console, &choice, error));
+
+    VN_TRY(vn_data_open(options, p->console, &p->data, error));
+    VN_TRY(select_splits(p, error));
+    VN_TRY(resumed ? resume_model(p, error) : start_model(p, &choice, error));
+    VN_TRY(settle_fixed(p, error));
+    VN_TRY(settle_adjustable(p, error));
+
+    if (options->paste_from.count && !p->training->run.state.augment)
+        vn_notice(&p->console->reporter, "--paste-from has no effect with --no-augment");
+    else if (options->paste_from.count)
+        VN_TRY(vn_data_open_sources(options->paste_from.paths, options->paste_from.count, options, p->console,
+                                    &p->paste_data, error));
+    return VN_OK;
+}
+
+/* A budget that was never stated cannot be more than the machine now has. */
+static size_t budget_of(const vn_run_state *state)
+{
+    return state->budget_stated ? state->budget : vn_min(state->budget, vn_default_budget() + vn_resident_size());
+}
+
+static size_t loader_slots(const vn_run_state *state)
+{
+    return vn_min(state->batch, 4) + 1;
+}
+
+static vn_status load_and_plan(const preparation *p, const vn_reporter *reporter, vn_error *error)
+{
     vn_training *training = p->training;
     vn_run *run = &training->run;
     const vn_config *config = &training->model->config;
-    if (options->paste_from.count && run->state.augment)
-        VN_TRY(vn_data_open_sources(options->paste_from.paths, options->paste_from.count, options, p->console,
-                                    &p->paste_data, error));
-
     vn_loader_options loader = {
         .split = training->split,
         .data = p->data,
@@ -179,50 +218,70 @@ static vn_status create_loader(preparation *p, vn_error *error)
         .sensor = config->sensor,
         .augmentation = run->state.augment ? vn_config_augmentation(config) : (vn_augmentation){.mirror = false},
         .seed = run->state.seed,
-        .slots = vn_min(run->state.batch, 4) + 1,
+        .slots = loader_slots(&run->state),
     };
-    VN_TRY(vn_loader_create(&loader, &p->console->reporter, &training->loader, error));
+    VN_TRY(vn_loader_create(&loader, reporter, &training->loader, error));
     training->source = vn_loader_source(training->loader);
 
     if (run->has_checkpoint && run->state.data != training->source.fingerprint)
         return refuse_change(run, "set of frames (DATA, --split and --paste-from)", error);
     run->state.data = training->source.fingerprint;
-    return VN_OK;
+
+    size_t validation = training->val ? vn_validation_bytes(training->model, training->val) : 0;
+    size_t accounted = vn_model_bytes(training->model) + training->source.bytes;
+    vn_plan_request request = {
+        .batch = run->state.batch,
+        .checkpointing = run->state.checkpointing,
+        .threads = p->options->threads,
+        .budget = budget_of(&run->state),
+        .program = validation + vn_program_bytes(p->options, accounted),
+    };
+    return vn_plan_make(training->model, &training->source, &request, &training->plan, error);
 }
 
-static vn_status open_all(preparation *p, vn_error *error)
+static bool skip_huge_scans(const preparation *p)
 {
-    bool resumed = p->training->run.has_checkpoint;
-    vn_model_choice choice;
-    if (!resumed)
-        VN_TRY(vn_model_choose(p->options, p->console, &choice, error));
+    const char *reason = "it is far larger than the rest, and does not fit in --memory";
+    vn_training *training = p->training;
+    vn_loader_free(training->loader); /* its thread reads the split */
+    training->loader = NULL;
 
-    VN_TRY(vn_data_open(p->options, p->console, &p->data, error));
-    VN_TRY(select_splits(p, error));
-    VN_TRY(resumed ? resume_model(p, error) : start_model(p, &choice, error));
-    VN_TRY(settle_fixed(p, error));
-    VN_TRY(settle_adjustable(p, error));
-    return create_loader(p, error);
+    size_t skipped = vn_split_drop_outliers(training->split, reason, &p->console->reporter);
+    return skipped + (training->val ? vn_split_drop_outliers(training->val, reason, &p->console->reporter) : 0) > 0;
+}
+
+/* The loader and the voxeliser have room for the largest scan. If that alone breaks the budget, the run goes without.
+ */
+static vn_status plan_run(const preparation *p, vn_error *error)
+{
+    const vn_training *training = p->training;
+    const vn_run_state *state = &training->run.state;
+    size_t copies = loader_slots(state) + 3; /* for pasting, sorting and keeping */
+    size_t to_plan = copies * vn_split_about(training->split)->max_points * sizeof(vn_point);
+    if (vn_resident_size() + to_plan > budget_of(state)) {
+        skip_huge_scans(p);
+        return load_and_plan(p, &p->console->reporter, error);
+    }
+
+    VN_TRY(load_and_plan(p, &p->console->reporter, error));
+    bool refused = training->plan.request.budget < training->plan.least;
+    return refused && skip_huge_scans(p) ? load_and_plan(p, NULL, error) : VN_OK;
 }
 
 vn_status vn_training_prepare(vn_training *training, const vn_options *options, vn_console *console, vn_error *error)
 {
     preparation p = {.training = training, .options = options, .console = console};
     vn_status status = open_all(&p, error);
+    if (status == VN_OK)
+        status = plan_run(&p, error);
     vn_dataset_close(p.data);
     vn_dataset_close(p.paste_data);
-    VN_TRY(status);
 
-    const vn_run_state *state = &training->run.state;
-    size_t validation = training->val ? vn_validation_bytes(training->model, training->val) : 0;
-    vn_plan_request request = {
-        .batch = state->batch,
-        .checkpointing = state->checkpointing,
-        .threads = options->threads,
-        .budget = state->budget,
-        .program = validation + vn_program_bytes(options, vn_model_bytes(training->model) + training->source.bytes),
-    };
-    return vn_plan_make(training->model, &training->source, &request, &training->plan, error);
+    if (status == VN_OK && training->plan.peak > vn_default_budget() + vn_resident_size() &&
+        training->run.state.budget_stated)
+        vn_notice(&console->reporter, "the run takes %s, and this machine has only about %s to give; lower --memory",
+                  vn_size_text(training->plan.peak).text, vn_size_text(vn_default_budget() + vn_resident_size()).text);
+    return status;
 }
 
 void vn_training_free(vn_training *training)

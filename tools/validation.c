@@ -1,11 +1,17 @@
 #include "tools/validation.h"
 
+#include "tools/budget.h"
+
 vn_status vn_validation_select(const vn_dataset *data, const vn_split *training, const vn_options *options,
                                vn_console *console, vn_split **val, vn_error *error)
 {
-    vn_split_request request = {options->val_split,      VN_SPLIT_VAL,
-                                .scans = true,           .labels = true,
-                                .skip_unreadable = true, .may_be_empty = !options->val_split};
+    vn_split_request request = {options->val_split,
+                                VN_SPLIT_VAL,
+                                .scans = true,
+                                .labels = true,
+                                .skip_unreadable = true,
+                                .memory = vn_reading_room(options),
+                                .may_be_empty = !options->val_split};
     VN_TRY(vn_dataset_select(data, &request, val, error));
 
     size_t shared = vn_split_overlap(training, *val);

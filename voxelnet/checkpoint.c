@@ -9,7 +9,7 @@
 
 static const vn_key state_fields[] = {
     {VN_KEY(vn_run_state, seed, VN_KEY_BITS)},
-    {COUNT(batch, 1, 1024)},
+    {COUNT(batch, 1, VN_MAX_BATCH)},
     {COUNT(steps, 1, 0x1p53)},
     {VN_KEY(vn_run_state, augment, VN_KEY_FLAG)},
     {VN_KEY(vn_run_state, checkpointing, VN_KEY_CHOICE),

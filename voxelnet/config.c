@@ -108,7 +108,7 @@ static const vn_key augmentation_fields[] = {
 };
 
 static const vn_key training_fields[] = {
-    {VN_KEY(vn_training_config, batch, VN_KEY_COUNT), WITHIN(1, 1024)},
+    {VN_KEY(vn_training_config, batch, VN_KEY_COUNT), WITHIN(1, VN_MAX_BATCH)},
     {VN_KEY(vn_training_config, epochs, VN_KEY_COUNT), WITHIN(1, 1e6)},
     {0},
 };

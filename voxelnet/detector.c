@@ -42,13 +42,6 @@ static vn_status set_up(vn_detector *detector, const vn_detector_options *option
     return vn_pool_status(&detector->pool, error);
 }
 
-static size_t least_memory(vn_detector *detector, size_t max_points)
-{
-    vn_executor *executor = &detector->runner.executor;
-    vn_sites_bound(executor->graph, 0, 0, executor->rows);
-    return vn_detector_bytes(detector->model, max_points) + vn_schedule_plan(&executor->schedule, executor->rows, 0);
-}
-
 /* The arena is reserved for the worst scan that the limits allow, or for the budget. Only as much of it as real scans
  * need is ever touched. */
 static vn_status reserve_arena(vn_detector *detector, const vn_detector_options *options, vn_error *error)
@@ -56,7 +49,9 @@ static vn_status reserve_arena(vn_detector *detector, const vn_detector_options 
     vn_executor *executor = &detector->runner.executor;
     const vn_voxeliser_limits *limits = &detector->runner.voxeliser.limits;
     size_t held = vn_detector_bytes(detector->model, options->max_points);
-    size_t least = least_memory(detector, options->max_points);
+
+    vn_sites_bound(executor->graph, 0, 0, executor->rows);
+    size_t least = held + vn_schedule_plan(&executor->schedule, executor->rows, 0);
     if (options->memory && options->memory < least)
         return VN_FAIL(error, VN_NO_MEMORY, "%zu MiB of memory are too few: even an empty scan needs %zu",
                        options->memory / VN_MIB, vn_divide_up(least, VN_MIB));
@@ -99,16 +94,6 @@ vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_opti
     return create(model, options, true, detector, error);
 }
 
-vn_status vn_detector_least_memory(const vn_model *model, const vn_detector_options *options, size_t *bytes,
-                                   vn_error *error)
-{
-    vn_detector *detector = NULL;
-    VN_TRY(vn_detector_create_guest(model, options, &detector, error));
-    *bytes = least_memory(detector, options->max_points);
-    vn_detector_free(detector);
-    return VN_OK;
-}
-
 void vn_detector_free(vn_detector *detector)
 {
     if (!detector)
@@ -121,21 +106,49 @@ void vn_detector_free(vn_detector *detector)
     free(detector);
 }
 
-/* Voxelises and plans the scan, thinning it until it fits. */
+static vn_status check_size(const vn_runner *runner, const vn_cloud *cloud, vn_error *error)
+{
+    size_t most = runner->voxeliser.limits.scan_points;
+    if (cloud->count > most)
+        return VN_FAIL(error, VN_BAD_INPUT, "the scan has %zu points, and the detector's max_points is %zu",
+                       cloud->count, most);
+    return VN_OK;
+}
+
+/* Voxelises the scan, and returns the arena that it needs. */
+static size_t plan_scan(vn_runner *runner, const vn_cloud *cloud, size_t max_voxels, vn_point_counts *counts)
+{
+    vn_voxeliser_clear(&runner->voxeliser);
+    vn_voxeliser_add(&runner->voxeliser, cloud, max_voxels, counts);
+    return vn_schedule_plan(&runner->executor.schedule, vn_runner_survey(runner), 0);
+}
+
+vn_status vn_detector_memory_for(const vn_model *model, const vn_detector_options *options, const vn_cloud *cloud,
+                                 size_t *bytes, vn_error *error)
+{
+    vn_detector *detector = NULL;
+    VN_TRY(vn_detector_create_guest(model, options, &detector, error));
+
+    vn_point_counts counts;
+    vn_status status = check_size(&detector->runner, cloud, error);
+    if (status == VN_OK)
+        *bytes = vn_detector_bytes(model, options->max_points) + plan_scan(&detector->runner, cloud, SIZE_MAX, &counts);
+    vn_detector_free(detector);
+    return status;
+}
+
+/* Thins the scan until it fits. */
 static vn_status fit_scan(vn_runner *runner, size_t arena_bytes, const vn_cloud *cloud, vn_point_counts *counts,
                           vn_error *error)
 {
     size_t whole_bytes = 0;
     for (size_t max_voxels = SIZE_MAX; max_voxels >= FEWEST_VOXELS;) {
-        vn_voxeliser_clear(&runner->voxeliser);
-        vn_voxeliser_add(&runner->voxeliser, cloud, max_voxels, counts);
-        const size_t *rows = vn_runner_survey(runner);
-        size_t bytes = vn_schedule_plan(&runner->executor.schedule, rows, 0);
+        size_t bytes = plan_scan(runner, cloud, max_voxels, counts);
         if (bytes <= arena_bytes)
             return VN_OK;
 
         whole_bytes = vn_max(whole_bytes, bytes);
-        max_voxels = rows[VN_VOXELS_LAYOUT] - rows[VN_VOXELS_LAYOUT] / 8 - (rows[VN_VOXELS_LAYOUT] > 0);
+        max_voxels = runner->executor.rows[VN_VOXELS_LAYOUT] * 7 / 8;
     }
     return VN_FAIL(error, VN_NO_MEMORY, "the scan does not fit, even thinned; whole, it needs %zu MiB more memory",
                    vn_divide_up(whole_bytes - arena_bytes, VN_MIB));
@@ -146,10 +159,7 @@ vn_status vn_detector_run_in(vn_detector *detector, vn_arena arena, const vn_clo
 {
     vn_runner *runner = &detector->runner;
     *found = (vn_detections){.boxes = detector->decoder.boxes};
-    if (cloud->count > runner->voxeliser.limits.scan_points)
-        return VN_FAIL(error, VN_BAD_INPUT, "the scan has %zu points, and the detector's max_points is %zu",
-                       cloud->count, runner->voxeliser.limits.scan_points);
-
+    VN_TRY(check_size(runner, cloud, error));
     VN_TRY(fit_scan(runner, arena.bytes, cloud, &found->points, error));
     if (found->points.used == 0)
         return VN_OK;

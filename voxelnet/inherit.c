@@ -1,5 +1,5 @@
 /* Starting from another model's weights, when its classes or its shape are not quite ours. */
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -15,11 +15,11 @@ typedef struct {
 } heir;
 
 /* The index of one of our classes among theirs, or their number. */
-static size_t their_class(const heir *h, size_t class)
+static size_t their_class(const heir *h, size_t class_index)
 {
     size_t found = 0;
     while (found < h->theirs->class_count &&
-           strcasecmp(h->theirs->classes[found].name, h->model->config.classes[class].name) != 0)
+           strcasecmp(h->theirs->classes[found].name, h->model->config.classes[class_index].name) != 0)
         found++;
     return found;
 }
@@ -30,12 +30,15 @@ static size_t their_channel(const heir *h, size_t head, size_t channel)
     const vn_config *ours = &h->model->config;
     const size_t widths[VN_HEADS] = {ours->class_count, VN_BOX_VALUES, VN_DIRECTIONS};
     size_t anchor = channel / widths[head];
-    size_t yaw = anchor % ours->yaw_count;
-    size_t class = their_class(h, anchor / ours->yaw_count);
-    if (class == h->theirs->class_count || yaw >= h->theirs->yaw_count)
+    size_t yaw = 0;
+    while (yaw < h->theirs->yaw_count &&
+           fabs(h->theirs->anchor_yaws[yaw] - ours->anchor_yaws[anchor % ours->yaw_count]) > 0.01)
+        yaw++;
+    size_t class_index = their_class(h, anchor / ours->yaw_count);
+    if (class_index == h->theirs->class_count || yaw >= h->theirs->yaw_count)
         return SIZE_MAX;
 
-    size_t their_anchor = class * h->theirs->yaw_count + yaw;
+    size_t their_anchor = class_index * h->theirs->yaw_count + yaw;
     if (head != VN_SCORE_HEAD)
         return their_anchor * widths[head] + channel % widths[head];
 
@@ -100,16 +103,28 @@ static vn_status inherit_all(heir *h, const vn_reporter *reporter, vn_error *err
                   "%s: %zu of the %zu tensors are not there in the shape that is needed, and start untrained; "
                   "the first is %s",
                   path, h->untrained, tensors, h->first_untrained);
-    for (size_t class = 0; class < h->model->config.class_count; class ++)
-        if (their_class(h, class) == h->theirs->class_count)
+    for (size_t class_index = 0; class_index < h->model->config.class_count; class_index++)
+        if (their_class(h, class_index) == h->theirs->class_count)
             vn_notice(reporter, "%s: has no class %s, whose outputs start untrained", path,
-                      h->model->config.classes[class].name);
+                      h->model->config.classes[class_index].name);
     return VN_OK;
+}
+
+/* A tensor may start untrained because the configurations differ, but never because the file is damaged. */
+static vn_status check_whole(const char *path, const vn_config *theirs, vn_error *error)
+{
+    vn_model *model = NULL;
+    VN_TRY(vn_model_create(theirs, &vn_cpu_kernels, &model, error));
+    vn_status status = vn_model_read(model, path, error);
+    vn_model_free(model);
+    return status;
 }
 
 vn_status vn_model_inherit(vn_model *model, const char *path, const vn_config *theirs, const vn_reporter *reporter,
                            vn_error *error)
 {
+    VN_TRY(check_whole(path, theirs, error));
+
     const vn_catalogue *catalogue = &model->network.catalogue;
     size_t head_inputs = catalogue->tensors[vn_catalogue_find(catalogue, "box.weight")].inputs;
     size_t head_elements = vn_head_channels(vn_config_head(theirs)) * head_inputs;

@@ -36,7 +36,7 @@ vn_weight_set vn_model_weights(const vn_model *model);
 /* Numbers that lie as the model's parameters do. */
 vn_weight_set vn_model_companion(const vn_model *model, const char *prefix, vn_view values);
 
-/* What a checkpoint has beside the model. */
+/* What a file has beside the model: both sets or neither, and perhaps a key. */
 typedef struct {
     vn_weight_set sets[2];
     const char *key, *text; /* more metadata */

@@ -4,10 +4,6 @@
 
 #include "voxelnet/trainer.h"
 
-enum {
-    MAX_BATCH = 1024
-};
-
 static vn_schedule *schedule_of(vn_forecast *forecast)
 {
     return &forecast->runner.executor.schedule;
@@ -51,7 +47,8 @@ static size_t plan_bounds(vn_forecast *forecast, const vn_frame_source *source, 
 static size_t largest_batch(vn_forecast *forecast, const vn_frame_source *source, const vn_plan_request *request)
 {
     size_t fits = 0;
-    for (size_t too_large = MAX_BATCH + 1; too_large - fits > 1;) {
+    for (size_t too_large = vn_min(VN_MAX_BATCH, vn_executor_max_samples(schedule_of(forecast)->graph)) + 1;
+         too_large - fits > 1;) {
         vn_plan trial = {.request = *request};
         trial.request.batch = (fits + too_large) / 2;
         plan_bounds(forecast, source, &trial);
@@ -90,6 +87,11 @@ static void plan_arena(vn_forecast *forecast, size_t room, vn_plan *plan)
     plan->arena = vn_min(schedule->arena_bytes, room);
     plan->unconstrained = vn_schedule_plan(schedule, plan->largest.of, 0);
 
+    vn_rows worst;
+    const vn_voxel_config *voxels = &forecast->model->config.voxels;
+    vn_sites_bound(schedule->graph, voxels->max_count * voxels->max_points, voxels->max_count, worst.of);
+    plan->reserve = vn_max(plan->arena, vn_min(room, vn_schedule_plan(schedule, worst.of, 0)));
+
     if (!vn_schedule_fit(schedule, plan->largest.of, request->checkpointing, plan->arena)) {
         plan->largest = vn_forecast_rows(forecast, request->batch, VN_LARGEST_ORDINARY_BATCH);
         vn_schedule_fit(schedule, plan->largest.of, request->checkpointing, plan->arena);
@@ -107,6 +109,8 @@ static void plan_arena(vn_forecast *forecast, size_t room, vn_plan *plan)
 vn_status vn_plan_make(const vn_model *model, const vn_frame_source *source, const vn_plan_request *request,
                        vn_plan *plan, vn_error *error)
 {
+    VN_TRY(vn_executor_check_samples(&model->network.graph, request->batch, error));
+
     vn_forecast forecast;
     vn_status status = vn_forecast_create(&forecast, model, source, request->threads, error);
     if (status == VN_OK) {
@@ -116,7 +120,7 @@ vn_status vn_plan_make(const vn_model *model, const vn_frame_source *source, con
 
         plan->peak = fixed + plan->arena;
         plan->unconstrained += fixed;
-        plan->dense = fixed - plan->tables + dense_activations(&model->network.graph, request->batch);
+        plan->dense = fixed + dense_activations(&model->network.graph, request->batch);
         plan->largest_batch = largest_batch(&forecast, source, request);
     }
     vn_forecast_destroy(&forecast);

@@ -24,6 +24,10 @@ typedef struct {
     size_t minimum; /* the least budget under which no batch is expected to be split */
     size_t least;   /* the same, were there no outliers. A smaller budget is refused */
 
+    /* The arena is allocated this large, within the budget, but not touched. A lone scan that the forecast missed may
+     * use the rest rather than be lost. */
+    size_t reserve;
+
     vn_voxeliser_limits limits;
     vn_rows largest; /* a batch with no more rows than these is sure to fit */
 

@@ -29,6 +29,10 @@ vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *er
     VN_TRY(vn_path_format(&run->best, error, "%s/best.safetensors", folder));
     VN_TRY(vn_path_format(&run->log, error, "%s/log.csv", folder));
 
+    struct stat about;
+    if (stat(folder, &about) == 0 && !S_ISDIR(about.st_mode))
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is a file, and a run needs a folder", folder);
+
     /* A run's first act is to save a checkpoint, so other files without one are not ours to replace. */
     run->has_checkpoint = access(run->checkpoint.text, F_OK) == 0;
     if (run->has_checkpoint && !resume)
@@ -140,7 +144,7 @@ static vn_status take_step(loop *s, vn_error *error)
         return VN_FAIL(
             error, VN_BAD_INPUT,
             "%s: %zu steps in a row were not finite, so the run stops; its last checkpoint is whole. Look at "
-            "the data with `voxelnet check`, or lower optimiser.rate",
+            "the data with `voxelnet check`, or start anew with a lower optimiser.rate",
             s->run->folder.text, state->diverged_steps);
     return VN_OK;
 }
@@ -185,7 +189,8 @@ static vn_status train(loop *s, vn_error *error)
         else
             break;
 
-        if (s->unsaved && vn_now() - s->saved_at >= hooks->save_every)
+        /* Weights that are diverging must not replace a sound checkpoint. */
+        if (s->unsaved && !s->state->diverged_steps && vn_now() - s->saved_at >= hooks->save_every)
             VN_TRY(save(s, error));
     }
     return s->unsaved ? save(s, error) : VN_OK;

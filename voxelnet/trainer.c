@@ -5,6 +5,10 @@
 
 #include "voxelnet/loss.h"
 
+enum {
+    FEWEST_POINTS = 32
+};
+
 size_t vn_trainer_bytes(const vn_model *model, const vn_frame_source *source, const vn_voxeliser_limits *limits)
 {
     return vn_runner_bytes(model, limits) + limits->samples * source->max_objects * sizeof(vn_object) +
@@ -19,6 +23,7 @@ vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame
         .source = *source,
         .plan = plan,
         .reporter = reporter,
+        .arena_used = plan->arena,
         .anchors = vn_anchors_of(&model->config, &model->network),
     };
     vn_runner_options options = {plan->limits, VN_KITTI_SENSOR, plan->request.threads, .training = true};
@@ -33,9 +38,11 @@ vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame
     VN_TRY(vn_optimiser_create(&trainer->optimiser, &model->config.optimiser, device,
                                model->network.graph.parameter_count, error));
 
-    vn_view arena;
-    VN_TRY(vn_view_create(device, vn_divide_up(plan->arena, sizeof(float)), VN_F32, &arena, error));
-    trainer->arena = (vn_arena){arena.buffer, plan->arena};
+    trainer->arena = (vn_arena){device->kernels->allocate(plan->reserve, error), plan->reserve};
+    if (!trainer->arena.buffer)
+        return VN_NO_MEMORY;
+    device->kernels->clear(
+        device, vn_view_within((vn_view){.buffer = trainer->arena.buffer}, 0, 1, plan->arena / sizeof(float)));
     return VN_OK;
 }
 
@@ -98,6 +105,25 @@ static bool schedule_part(vn_trainer *trainer)
     return vn_schedule_fit(schedule, roomy.of, plan->request.checkpointing, plan->arena);
 }
 
+/* For a scan that does not fit the planned arena even alone. */
+static bool schedule_in_reserve(vn_trainer *trainer, const char *name, size_t step)
+{
+    vn_executor *executor = &trainer->runner.executor;
+    vn_schedule_fit(&executor->schedule, executor->rows, trainer->plan->request.checkpointing, 0);
+    size_t bytes = executor->schedule.arena_bytes;
+
+    if (bytes > trainer->arena.bytes)
+        vn_notice(trainer->reporter, "step %zu: scan %s is skipped: even alone it needs %zu MiB more memory", step + 1,
+                  name, vn_divide_up(bytes - trainer->arena.bytes, VN_MIB));
+    else if (bytes > trainer->arena_used)
+        vn_notice(trainer->reporter,
+                  "step %zu: scan %s is larger than any planned for. It takes %zu MiB more, within the budget",
+                  step + 1, name, vn_divide_up(bytes - trainer->plan->arena, VN_MIB));
+
+    trainer->arena_used = vn_max(trainer->arena_used, vn_min(bytes, trainer->arena.bytes));
+    return bytes <= trainer->arena.bytes;
+}
+
 static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_result *result)
 {
     vn_executor *executor = &trainer->runner.executor;
@@ -114,16 +140,18 @@ static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_resu
         };
         result->loss = vn_loss_sum(result->loss, vn_loss_of(&executor->device, &trainer->anchors, &scan));
     }
-    vn_executor_backward(executor, trainer->optimiser.gradients);
+
+    /* The statistics of next to no points say nothing of real scans, and the gradient through them is wild. */
+    bool teaches = executor->rows[VN_POINTS_LAYOUT] >= FEWEST_POINTS;
+    if (teaches)
+        vn_executor_backward(executor, trainer->optimiser.gradients);
 
     result->scans += scans;
     result->parts++;
     result->flops += vn_schedule_total_cost(&executor->schedule, executor->rows).flops;
     result->gradient_norm = vn_optimiser_gradient_norm(&trainer->optimiser);
     result->diverged = !isfinite(result->gradient_norm) || !isfinite(vn_loss_total(result->loss));
-
-    /* The statistics of empty space say nothing of real scans. */
-    if (!result->diverged && executor->rows[VN_POINTS_LAYOUT] > 1)
+    if (teaches && !result->diverged)
         vn_executor_track(executor);
 }
 
@@ -141,13 +169,8 @@ static vn_status run_batch(vn_trainer *trainer, size_t step, vn_step_result *res
             continue;
         }
 
-        if (fits)
+        if (fits || schedule_in_reserve(trainer, scans.last_name, step))
             accumulate_gradients(trainer, scans.count, result);
-        else
-            vn_notice(trainer->reporter,
-                      "step %zu: scan %s is skipped: even alone it needs %zu MiB more memory than the plan has",
-                      step + 1, scans.last_name,
-                      vn_divide_up(trainer->runner.executor.schedule.arena_bytes - trainer->arena.bytes, VN_MIB));
         scans.first += scans.count;
         scans.count = (size_t)(end - scans.first);
     }
@@ -183,7 +206,7 @@ vn_status vn_trainer_step(vn_trainer *trainer, size_t step, size_t steps, vn_ste
     double scale = result->scans ? (double)trainer->plan->request.batch / (double)result->scans : NAN;
     result->loss = (vn_loss){scale * result->loss.score, scale * result->loss.box, scale * result->loss.direction};
     result->gradient_norm *= scale;
-    if (result->scans && !result->diverged)
+    if (result->gradient_norm > 0 && !result->diverged)
         vn_optimiser_step(optimiser, trainer->model->weights.parameters, pace, scale, result->gradient_norm);
     return VN_OK;
 }

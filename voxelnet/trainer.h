@@ -12,7 +12,8 @@ typedef struct {
     const vn_reporter *reporter;
 
     vn_runner runner;
-    vn_arena arena;
+    vn_arena arena; /* the plan's reserve */
+    size_t arena_used;
     vn_optimiser optimiser;
     vn_anchors anchors;
     vn_object *objects;   /* of the scans in hand */

@@ -10,6 +10,12 @@ vn_status vn_reading_cut_short(const vn_reading *reading, vn_error *error)
         reading->name, reading->bytes->size);
 }
 
+vn_status vn_reading_afford(const vn_reading *reading, size_t count, size_t more, vn_error *error)
+{
+    uint64_t bytes = (uint64_t)reading->bytes->size + (uint64_t)count * sizeof(vn_point) + more;
+    return vn_scan_check_memory(reading->name, bytes, reading->options, error);
+}
+
 vn_status vn_reading_allocate(const vn_reading *reading, const vn_record *layout, size_t count, size_t room,
                               vn_error *error)
 {
@@ -18,6 +24,7 @@ vn_status vn_reading_allocate(const vn_reading *reading, const vn_record *layout
                        reading->name, VN_MAX_POINTS);
     if (count > room)
         return vn_reading_cut_short(reading, error);
+    VN_TRY(vn_reading_afford(reading, count, 0, error));
 
     *reading->scan = (vn_scan){
         .points = vn_allocate(count, sizeof(vn_point), error),

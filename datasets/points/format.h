@@ -13,6 +13,7 @@ typedef struct {
     const vn_bytes *bytes;
     const vn_reporter *reporter;
     vn_scan *scan;
+    const vn_scan_options *options;
 } vn_reading;
 
 vn_status vn_parse_kitti_bin(const vn_reading *reading, vn_error *error);
@@ -21,6 +22,9 @@ vn_status vn_parse_pcd(const vn_reading *reading, vn_error *error);
 vn_status vn_parse_ply(const vn_reading *reading, vn_error *error);
 vn_status vn_parse_npy(const vn_reading *reading, vn_error *error);
 vn_status vn_parse_table(const vn_reading *reading, vn_error *error);
+
+/* Whether there is the memory for the file, so many points, and `more` bytes. */
+vn_status vn_reading_afford(const vn_reading *reading, size_t count, size_t more, vn_error *error);
 
 /* Allocates the points, unless `count` is past the limit, or past `room`: the most that the file could hold. */
 vn_status vn_reading_allocate(const vn_reading *reading, const vn_record *layout, size_t count, size_t room,

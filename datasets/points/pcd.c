@@ -198,6 +198,7 @@ static vn_status read_compressed(const vn_reading *reading, const pcd_header *he
         return damaged(reading, error);
 
     VN_TRY(vn_reading_allocate(reading, &layout, count, count, error));
+    VN_TRY(vn_reading_afford(reading, count, block.full_size, error));
     char *columns = vn_allocate(block.full_size, 1, error);
     if (!columns)
         return VN_NO_MEMORY;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "datasets/points/format.h"
 
@@ -46,7 +47,16 @@ size_t vn_scan_extension_length(const char *name)
     return format ? strlen(format->extension) : 0;
 }
 
-vn_status vn_scan_parse(const char *name, const vn_bytes *bytes, const vn_reporter *reporter, vn_scan *scan,
+vn_status vn_scan_check_memory(const char *name, uint64_t bytes, const vn_scan_options *options, vn_error *error)
+{
+    if (!options || !options->memory || bytes <= options->memory)
+        return VN_OK;
+    return VN_FAIL(error, VN_NO_MEMORY,
+                   "%s: reading it takes at least %zu MiB more memory than there is; raise --memory", name,
+                   vn_divide_up((size_t)bytes - options->memory, VN_MIB));
+}
+
+vn_status vn_scan_parse(const char *name, const vn_bytes *bytes, const vn_scan_options *options, vn_scan *scan,
                         vn_error *error)
 {
     *scan = (vn_scan){0};
@@ -59,21 +69,27 @@ vn_status vn_scan_parse(const char *name, const vn_bytes *bytes, const vn_report
     if (!bytes->size)
         return VN_OK;
 
-    vn_status status = format->parse(&(vn_reading){name, bytes, reporter, scan}, error);
+    vn_reading reading = {name, bytes, options ? options->reporter : NULL, scan, options};
+    vn_status status = format->parse(&reading, error);
     if (status != VN_OK)
         vn_scan_free(scan);
     return status;
 }
 
-vn_status vn_scan_load(const char *path, const vn_reporter *reporter, vn_scan *scan, vn_error *error)
+vn_status vn_scan_load(const char *path, const vn_scan_options *options, vn_scan *scan, vn_error *error)
 {
     *scan = (vn_scan){0};
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return vn_io_error(path, "open", error);
     if (!format_of(path))
         return unknown_format(path, error);
+    if ((uint64_t)about.st_size <= VN_MAX_SCAN_BYTES)
+        VN_TRY(vn_scan_check_memory(path, (uint64_t)about.st_size, options, error));
 
     vn_bytes bytes;
     VN_TRY(vn_file_load(path, VN_MAX_SCAN_BYTES, &bytes, error));
-    vn_status status = vn_scan_parse(path, &bytes, reporter, scan, error);
+    vn_status status = vn_scan_parse(path, &bytes, options, scan, error);
     free(bytes.data);
     return status;
 }

@@ -80,13 +80,15 @@ static void keep_warning(void *context, const char *message)
     vn_error_set(context, "%s", message);
 }
 
-static vn_status parse_scan(const vn_member *member, vn_error *warning, vn_scan *scan, vn_error *error)
+static vn_status parse_scan(const vn_member *member, size_t memory, vn_error *warning, vn_scan *scan, vn_error *error)
 {
+    const vn_scan_options options = {&(vn_reporter){.notice = keep_warning, .context = warning}, memory};
+    if (member->size <= VN_MAX_SCAN_BYTES)
+        VN_TRY(vn_scan_check_memory(member->name, member->size, &options, error));
+
     vn_bytes bytes;
     VN_TRY(vn_member_load(member, VN_MAX_SCAN_BYTES, &bytes, error));
-
-    const vn_reporter reporter = {.notice = keep_warning, .context = warning};
-    vn_status status = vn_scan_parse(member->name, &bytes, &reporter, scan, error);
+    vn_status status = vn_scan_parse(member->name, &bytes, &options, scan, error);
     free(bytes.data);
     return status;
 }
@@ -112,7 +114,7 @@ static vn_status pack_scan(frame_packer *packer, size_t index, const vn_member *
     vn_packed_frame *record = &packer->records[index];
     vn_error warning = {""};
     vn_scan scan;
-    vn_status status = parse_scan(member, &warning, &scan, error);
+    vn_status status = parse_scan(member, packer->choice->request->memory, &warning, &scan, error);
     if (status != VN_OK)
         return set_aside(packer, record, status, error);
 

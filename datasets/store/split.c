@@ -132,6 +132,47 @@ vn_status vn_dataset_select(const vn_dataset *dataset, const vn_split_request *r
     return status;
 }
 
+static size_t upper_quartile(const vn_split *split)
+{
+    size_t low = 0;
+    for (size_t high = split->summary.max_points; low < high;) {
+        size_t middle = (low + high) / 2;
+        size_t within = 0;
+        for (size_t i = 0; i < split->summary.frame_count; i++)
+            within += record_of(split, i)->point_count <= middle;
+        if (within > (split->summary.frame_count - 1) * 3 / 4)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+size_t vn_split_drop_outliers(vn_split *split, const char *reason, const vn_reporter *reporter)
+{
+    vn_split_summary *summary = &split->summary;
+    vn_packed_frame *records = split->cache.records;
+    size_t limit = 2 * upper_quartile(split);
+    if (limit == 0)
+        return 0;
+
+    size_t dropped = 0;
+    summary->max_points = 0;
+    for (size_t i = 0; i < summary->frame_count; i++) {
+        if (records[i].point_count <= limit) {
+            summary->max_points = vn_max(summary->max_points, records[i].point_count);
+            records[i - dropped] = records[i];
+        } else if (dropped++ < PROBLEMS_SHOWN) {
+            vn_notice(reporter, "scan %s is skipped: with %zu points, %s", id_of(split, i),
+                      (size_t)records[i].point_count, reason);
+        }
+    }
+    if (dropped > PROBLEMS_SHOWN)
+        vn_notice(reporter, "further scans skipped likewise: %zu", dropped - PROBLEMS_SHOWN);
+    summary->frame_count -= dropped;
+    return dropped;
+}
+
 void vn_split_close(vn_split *split)
 {
     if (split)

@@ -50,9 +50,9 @@ typedef struct {
 /* For one thread at a time. The model must outlast it. */
 typedef struct vn_detector vn_detector;
 
-/* The least `memory` that is accepted with the other options. It is what an empty scan needs. */
-vn_status vn_detector_least_memory(const vn_model *model, const vn_detector_options *options, size_t *bytes,
-                                   vn_error *error);
+/* The least `memory` with which a detector of these options takes `cloud` whole. */
+vn_status vn_detector_memory_for(const vn_model *model, const vn_detector_options *options, const vn_cloud *cloud,
+                                 size_t *bytes, vn_error *error);
 
 vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
                              vn_error *error);

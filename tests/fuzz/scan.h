@@ -23,7 +23,7 @@ static inline size_t check_scan(char *name, const uint8_t *data, size_t size)
     const vn_reporter reporter = {.notice = check_names_file, .context = name};
     vn_error error = {""};
     vn_scan scan;
-    vn_status status = vn_scan_parse(name, &bytes, &reporter, &scan, &error);
+    vn_status status = vn_scan_parse(name, &bytes, &(vn_scan_options){.reporter = &reporter}, &scan, &error);
     if (status != VN_OK) {
         assert(status == VN_BAD_INPUT && size > 0);
         assert(!scan.points && !scan.count);

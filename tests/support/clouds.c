@@ -133,8 +133,9 @@ static vn_status parse(const cloud_file *file, size_t size, notices *kept, vn_sc
 {
     vn_bytes bytes = {vn_allocate(size, 1, error), size};
     memcpy(bytes.data, file->data, size);
-    vn_status status =
-        vn_scan_parse(file->name, &bytes, &(vn_reporter){.notice = keep_notice, .context = kept}, scan, error);
+    vn_status status = vn_scan_parse(
+        file->name, &bytes, &(vn_scan_options){.reporter = &(vn_reporter){.notice = keep_notice, .context = kept}},
+        scan, error);
     free(bytes.data);
     return status;
 }

@@ -85,7 +85,7 @@ TEST(results_replace_results_but_never_labels)
     }
 
     result = with_model("detect", data.text, "--format", "kitti", "-o", scratch_path("precious/training/label_2").text);
-    assert_exits(&result, 1, "is no result file");
+    assert_exits(&result, 1, "holds labels");
     assert_true(same_bytes(scratch_path("precious/training/label_2/000000.txt"),
                            scratch_path("kitti/training/label_2/000000.txt")));
 }

@@ -109,25 +109,55 @@ TEST(from_step_200_to_2000_on_scans_that_vary_tenfold_the_peak_grows_by_under_1_
     assert_in_range(late, early, early + early / 100 - 1);
 }
 
-/* Raises the budget from what a refusal names until `command` works, and holds it to that and to larger ones. */
+/* Lowers the budget from what a refusal names, through thinning, to a refusal again. */
 static void assert_keeps_to_its_budget(const char *command, vn_path input)
 {
     const vn_path model = toy_model_file(NETWORK);
     command_result result = voxelnet(command, input.text, "--model", model.text, "--threads", "1", "--memory", "1M");
-    assert_exits(&result, 3, "Raise --memory");
+    assert_exits(&result, 3, "does not fit");
     skip_unless_resident_size_counts();
 
-    bool thinned = false;
-    size_t budget = number_after(result.err, "scan, is ") * VN_MIB;
-    for (; result.status != 0 || strstr(result.err, "thinned"); budget += VN_MIB) {
+    const size_t whole = number_after(result.err, "whole is --memory ") * VN_MIB;
+    size_t budget = whole;
+    for (;; budget -= VN_MIB) {
         result = voxelnet(command, input.text, "--model", model.text, "--threads", "1", "--memory",
                           argument_of(budget).text);
-        assert_exits(&result, result.status ? 3 : 0, "");
         assert_in_range(result.peak_bytes, 1, budget);
-        assert_true(budget < 64 * VN_MIB);
-        thinned |= result.status == 0 && strstr(result.err, "thinned");
+        if (result.status != 0)
+            break;
+        assert_int_equal(strstr(result.err, "thinned") != NULL, budget < whole);
     }
-    assert_true(thinned);
+    assert_exits(&result, 3, "does not fit");
+    assert_true(budget < whole - VN_MIB);
+}
+
+TEST(a_scan_too_large_to_read_within_the_budget_is_refused_unread)
+{
+    skip_unless_resident_size_counts();
+    const toy_scene huge = toy_scatter(0, 1000000, 64);
+    const vn_path inputs[] = {put_scan("huge.bin", huge), put_toy_frame("huge", TOY_OPENPCDET, 0, huge)};
+    for (size_t i = 0; i < VN_COUNT(inputs); i++) {
+        const command_result result = voxelnet("detect", inputs[i].text, "--model", toy_model_file("{}").text,
+                                               "--threads", "1", "--memory", "30M");
+        assert_exits(&result, 3, "reading it takes");
+        assert_in_range(result.peak_bytes, 1, 30 * VN_MIB);
+    }
+}
+
+TEST(a_scan_whose_points_alone_break_the_budget_is_named_and_the_run_goes_on)
+{
+    skip_unless_resident_size_counts();
+    put_toy_set("one_huge", TOY_OPENPCDET, 6, 0);
+    const vn_path set = put_toy_frame("one_huge", TOY_OPENPCDET, 6, toy_scatter(0, 500000, 16));
+
+    const command_result tight = toy_train(set, "{}", "without", "--steps", "8", "--memory", "48M");
+    assert_finite_losses(&tight, 8);
+    assert_contains(tight.err, "scan 000006 is skipped");
+    assert_in_range(tight.peak_bytes, 1, 48 * VN_MIB);
+
+    const command_result ample = toy_train(set, "{}", "with", "--steps", "8");
+    assert_finite_losses(&ample, 8);
+    assert_null(strstr(ample.err, "skipped"));
 }
 
 TEST(detect_keeps_to_its_budget_or_refuses_it)
@@ -149,6 +179,8 @@ int main(void)
         cmocka_unit_test(the_measured_peak_is_the_planned_one_but_for_slack_in_the_programs_share),
         cmocka_unit_test(the_minimum_runs_unsplit_with_the_same_losses_and_less_is_refused_before_anything_is_written),
         cmocka_unit_test(from_step_200_to_2000_on_scans_that_vary_tenfold_the_peak_grows_by_under_1_percent),
+        cmocka_unit_test(a_scan_too_large_to_read_within_the_budget_is_refused_unread),
+        cmocka_unit_test(a_scan_whose_points_alone_break_the_budget_is_named_and_the_run_goes_on),
         cmocka_unit_test(detect_keeps_to_its_budget_or_refuses_it),
         cmocka_unit_test(eval_keeps_to_its_budget_or_refuses_it),
     };

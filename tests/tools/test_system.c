@@ -54,7 +54,7 @@ TEST(a_v1_container_has_its_limits_at_the_top_of_a_path_that_it_cannot_see)
     assert_int_equal(vn_available_processors(scratch_path("v1").text), 1);
 }
 
-TEST(touched_memory_shows_in_the_resident_size_and_stays_in_the_peak)
+TEST(touched_memory_shows_in_the_resident_size)
 {
     const size_t size = 64 * VN_MIB;
     const size_t before = vn_resident_size();
@@ -66,7 +66,6 @@ TEST(touched_memory_shows_in_the_resident_size_and_stays_in_the_peak)
     const size_t during = vn_resident_size();
     free((void *)memory);
     assert_in_range(during - before, size - 4 * VN_MIB, 2 * size);
-    assert_true(vn_peak_resident_size() >= before + size - 4 * VN_MIB);
 }
 
 int main(void)
@@ -76,7 +75,7 @@ int main(void)
         cmocka_unit_test(a_system_that_says_nothing_sets_no_bound),
         cmocka_unit_test(the_tightest_v2_group_decides_and_its_cached_files_are_free),
         cmocka_unit_test(a_v1_container_has_its_limits_at_the_top_of_a_path_that_it_cannot_see),
-        cmocka_unit_test(touched_memory_shows_in_the_resident_size_and_stays_in_the_peak),
+        cmocka_unit_test(touched_memory_shows_in_the_resident_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

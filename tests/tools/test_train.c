@@ -113,7 +113,7 @@ TEST(sensor_options_undo_the_mounting_and_are_stored_in_the_model)
     vn_model_free(model);
 }
 
-TEST(a_val_scan_far_larger_than_the_training_ones_does_not_end_the_run)
+TEST(a_val_scan_far_larger_than_the_training_ones_is_scored_whole_if_the_budget_allows)
 {
     put_toy_set("lopsided", TOY_OPENPCDET, 4, 2);
     const vn_path data = put_toy_frame("lopsided", TOY_OPENPCDET, 2, toy_scatter(0, 30000, 64));
@@ -121,7 +121,7 @@ TEST(a_val_scan_far_larger_than_the_training_ones_does_not_end_the_run)
     const command_result result =
         toy_train(data, json, "lopsided", "--steps", "2", "--batch", "1", "--no-augment", "--checkpoint", "block");
     assert_finite_losses(&result, 2);
-    assert_contains(result.err, "000002: is too large to score");
+    assert_null(strstr(result.err, "000002"));
     assert_contains(result.err, "step 2: 3D AP");
 }
 
@@ -144,7 +144,7 @@ int main(void)
         cmocka_unit_test(openpcdet_sustechpoints_and_labelcloud_folders_give_the_same_losses),
         cmocka_unit_test(the_seed_the_augmentation_and_the_pasted_objects_each_change_the_run),
         cmocka_unit_test(sensor_options_undo_the_mounting_and_are_stored_in_the_model),
-        cmocka_unit_test(a_val_scan_far_larger_than_the_training_ones_does_not_end_the_run),
+        cmocka_unit_test(a_val_scan_far_larger_than_the_training_ones_is_scored_whole_if_the_budget_allows),
         cmocka_unit_test(an_unreadable_frame_is_named_and_the_run_goes_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

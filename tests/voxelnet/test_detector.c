@@ -91,7 +91,7 @@ TEST(the_least_memory_runs_an_empty_scan_and_a_little_more_thins_a_full_one)
     vn_model *model = toy_model("{" WIDE ", " EAGER "}");
     vn_detector_options options = {.max_points = 60000};
     size_t least = 0;
-    assert_ok(vn_detector_least_memory(model, &options, &least, &error));
+    assert_ok(vn_detector_memory_for(model, &options, &(vn_cloud){NULL, 0}, &least, &error));
 
     vn_detector *detector = NULL;
     options.memory = least - 1;
@@ -129,7 +129,7 @@ static vn_status measure_and_create(void *model, vn_error *error)
 {
     vn_detector_options options = {.max_points = 100};
     vn_detector *detector = NULL;
-    VN_TRY(vn_detector_least_memory(model, &options, &options.memory, error));
+    VN_TRY(vn_detector_memory_for(model, &options, &(vn_cloud){NULL, 0}, &options.memory, error));
     VN_TRY(vn_detector_create(model, &options, &detector, error));
     vn_detector_free(detector);
     return VN_OK;

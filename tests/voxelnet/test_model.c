@@ -78,6 +78,16 @@ TEST(a_mismatched_file_is_refused_with_the_tensor_or_the_cause)
     assert_unloadable(edited("max_points", "max_pointz"), "in its configuration: there is no key voxels.max_pointz");
 }
 
+TEST(fine_tuning_refuses_a_file_that_lacks_what_its_own_configuration_has)
+{
+    vn_error error;
+    vn_model *model = toy_model("{}");
+    const vn_path narrower = toy_model_file("{\"encoder\": {\"widths\": [3]}}");
+    assert_fails(vn_model_inherit(model, narrower.text, &model->config, NULL, &error), VN_BAD_INPUT,
+                 "tensor vfe.0.op.weight");
+    vn_model_free(model);
+}
+
 TEST(a_tensor_with_no_place_in_the_network_is_refused)
 {
     const char *deeper = "{\"middle\": [{\"channels\": 8, \"stride_zyx\": [2, 1, 1]}, {\"channels\": 8}]}";
@@ -183,6 +193,7 @@ int main(void)
         cmocka_unit_test(a_loaded_model_has_the_saved_weights_and_configuration),
         cmocka_unit_test(a_file_cut_anywhere_is_said_to_be_cut_short),
         cmocka_unit_test(a_mismatched_file_is_refused_with_the_tensor_or_the_cause),
+        cmocka_unit_test(fine_tuning_refuses_a_file_that_lacks_what_its_own_configuration_has),
         cmocka_unit_test(a_tensor_with_no_place_in_the_network_is_refused),
         cmocka_unit_test(a_header_with_random_damage_loads_or_is_refused_by_name),
         cmocka_unit_test(fine_tuning_names_what_starts_untrained),

@@ -169,6 +169,7 @@ TEST(a_scan_that_cannot_fit_alone_is_named_and_skipped_and_the_rest_count_in_ful
     toy_trainer single;
     start(&single, "{" WIDE "}", toy_source(scenes, 1), toy_source(scenes, 1), 1);
     start(&toy, "{" WIDE "}", toy_source(scenes, 1), toy_source(scenes, 4), 2);
+    toy.trainer.arena.bytes = toy.plan.arena; /* as under a budget with nothing to spare */
 
     const vn_step_result alone = step_of(&single, 0, 2);
     vn_step_result result = step_of(&toy, 0, 2);
@@ -190,6 +191,34 @@ TEST(a_scan_that_cannot_fit_alone_is_named_and_skipped_and_the_rest_count_in_ful
     assert_true(same_values(toy.model, toy.model->weights.parameters, single.model->weights.parameters));
     toy_trainer_stop(&toy);
     toy_trainer_stop(&single);
+}
+
+TEST(a_scan_that_the_forecast_missed_is_trained_on_if_the_budget_has_room)
+{
+    const toy_scene scenes[] = {toy_street(0, 600), toy_scatter(0, 30000, 64)};
+    toy_trainer toy;
+    start(&toy, "{" WIDE "}", toy_source(scenes, 1), toy_source(scenes, 2), 2);
+
+    assert_int_equal(step_of(&toy, 0, 1).scans, 2);
+    assert_contains(heard_notices(), "scan scene 1 is larger than any planned for");
+    toy_trainer_stop(&toy);
+}
+
+TEST(a_handful_of_points_gives_a_loss_and_changes_nothing)
+{
+    const toy_scene scenes[] = {toy_street(0, 600), toy_scatter(0, 5, 16)};
+    toy_trainer toy;
+    toy_trainer twin;
+    start(&toy, "{}", toy_source(scenes, 2), toy_source(scenes, 2), 1);
+    start(&twin, "{}", toy_source(scenes, 2), toy_source(scenes, 2), 1);
+    step_of(&toy, 0, 2);
+    step_of(&twin, 0, 2);
+
+    assert_true(isfinite(vn_loss_total(step_of(&toy, 1, 2).loss)));
+    assert_true(same_values(toy.model, toy.model->weights.parameters, twin.model->weights.parameters));
+    assert_true(same_values(toy.model, toy.model->weights.statistics, twin.model->weights.statistics));
+    toy_trainer_stop(&toy);
+    toy_trainer_stop(&twin);
 }
 
 TEST(a_step_that_is_not_finite_leaves_no_trace)
@@ -263,6 +292,8 @@ int main(void)
         cmocka_unit_test(a_step_allocates_nothing_even_in_the_loader),
         cmocka_unit_test(an_unexpectedly_large_batch_is_split_and_its_gradient_is_the_mean_over_its_scans),
         cmocka_unit_test(a_scan_that_cannot_fit_alone_is_named_and_skipped_and_the_rest_count_in_full),
+        cmocka_unit_test(a_scan_that_the_forecast_missed_is_trained_on_if_the_budget_has_room),
+        cmocka_unit_test(a_handful_of_points_gives_a_loss_and_changes_nothing),
         cmocka_unit_test(a_step_that_is_not_finite_leaves_no_trace),
         cmocka_unit_test(training_thins_scans_to_its_own_limit_of_voxels),
         cmocka_unit_test(a_short_run_raises_a_slow_norm_momentum_but_not_past_a_tenth),

@@ -69,7 +69,8 @@ static void assert_summary(const char *path, const double expected[5])
 {
     vn_error error;
     vn_scan scan;
-    assert_ok(vn_scan_load(path, &(vn_reporter){.notice = fail_on_notice}, &scan, &error));
+    assert_ok(
+        vn_scan_load(path, &(vn_scan_options){.reporter = &(vn_reporter){.notice = fail_on_notice}}, &scan, &error));
 
     double count = 0;
     double sums[3] = {0};
