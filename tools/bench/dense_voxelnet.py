@@ -120,6 +120,17 @@ class VoxelNet(nn.Module):
         return {"score": self.score(x), "box": self.box(x), "direction": self.direction(x)}
 
 
+def avoid_naive_kernel(net: VoxelNet) -> None:
+    """Without AVX-512, oneDNN has only its naive loop for these layers' weight gradients, and a step takes many
+    minutes. With z padded beforehand and channels first, it computes the same with a fast kernel."""
+    for unit in net.middle:
+        depth, *rest = unit.op.padding
+        unit.op.padding = (0, *rest)
+        unit.op.register_forward_pre_hook(
+            lambda _, x, z=depth: nn.functional.pad(x[0], (0, 0, 0, 0, z, z)).contiguous()
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("mode", choices=["infer", "train"])
@@ -130,6 +141,8 @@ def main() -> None:
 
     training = args.mode == "train"
     net = VoxelNet().to(args.device).train(training)
+    if training and args.device == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX2":
+        avoid_naive_kernel(net)
     optimizer = torch.optim.AdamW(net.parameters())
     scans = [read_scan(path) for path in args.scans]
     batches = [scans] if training else [[scan] for scan in scans]
