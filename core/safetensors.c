@@ -79,7 +79,9 @@ vn_status vn_safetensors_open(const char *path, vn_safetensors *file, vn_error *
     memcpy(&size, start, sizeof size);
     if (start[sizeof size] != '{')
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is not a safetensors file%s", path,
-                       memcmp(start, "PK", 2) == 0 ? ", but a zip or a PyTorch checkpoint" : "");
+                       memcmp(start, "PK", 2) == 0 || memcmp(start, "\x80\x02", 2) == 0
+                           ? ", but perhaps a PyTorch checkpoint; python/voxelnet/convert.py converts SECOND's"
+                           : "");
     if (size > VN_MAX_SAFETENSORS_HEADER)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: is damaged: its header claims %" PRIu64 " bytes, and 4 MiB is the limit", path, size);

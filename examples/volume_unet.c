@@ -162,7 +162,8 @@ static vn_net_input load_pair(const data_set *data, size_t index, vn_array *imag
     require(vn_array_load(data->files.gl_pathv[index], image, &error), &error);
     require(vn_array_load(path, labels, &error), &error);
 
-    size_t rank = labels->rank;
+    /* A mask may come with a last axis of one channel. */
+    size_t rank = labels->rank - (labels->rank > 2 && labels->shape[labels->rank - 1] == 1);
     if (rank < 2 || rank > 3 || image->rank - rank > 1 ||
         memcmp(image->shape, labels->shape, rank * sizeof(size_t)) != 0)
         STOP(1, "%s: must have 2 or 3 axes, and the shape of its image, whose channels, if any, come last", path);
@@ -181,16 +182,31 @@ static vn_net_input load_pair(const data_set *data, size_t index, vn_array *imag
     return shape;
 }
 
+/* Each pass over the training files takes them in a new order. */
+static size_t file_of(const data_set *data, size_t index)
+{
+    size_t tests = (size_t)data->asked->tests;
+    if (index < tests)
+        return index;
+
+    /* One step of Fisher and Yates's shuffle, which moves the chosen file to its turn's place. */
+    char **files = data->files.gl_pathv;
+    size_t turn = tests + (index - tests) % (data->files.gl_pathc - tests);
+    size_t chosen = turn + (size_t)lrand48() % (data->files.gl_pathc - turn);
+    char *file = files[chosen];
+    files[chosen] = files[turn];
+    files[turn] = file;
+    return turn;
+}
+
 static vn_net_sample fetch(const data_set *data, size_t index, slot into)
 {
     if (!data->files.gl_pathc)
         return generate(data, index, into);
 
-    size_t tests = (size_t)data->asked->tests;
     vn_array image;
     vn_array labels;
-    vn_net_input shape = load_pair(
-        data, index < tests ? index : tests + (index - tests) % (data->files.gl_pathc - tests), &image, &labels);
+    vn_net_input shape = load_pair(data, file_of(data, index), &image, &labels);
     size_t sites = sites_of(shape.max_size);
     if (sites * shape.channels > sites_of(data->input.max_size) * data->input.channels ||
         sites > sites_of(data->input.max_size))
@@ -215,7 +231,9 @@ static void survey_files(data_set *data)
         pattern[length++] = *letter;
     }
     snprintf(pattern + length, sizeof pattern - length, "/*.[nN][pP][yY]");
-    if (glob(pattern, 0, NULL, &data->files) != 0 || data->files.gl_pathc <= (size_t)data->asked->tests)
+    if (glob(pattern, 0, NULL, &data->files) != 0)
+        STOP(1, "%s: is no folder with .npy files", data->asked->images);
+    if (data->files.gl_pathc < (size_t)data->asked->tests + (data->asked->steps > 0))
         STOP(1, "%s: needs more .npy files than the %d that --test holds back", data->asked->images,
              data->asked->tests);
 
@@ -235,6 +253,7 @@ static void survey_files(data_set *data)
             if (shape.max_size[axis] > data->input.max_size[axis])
                 data->input.max_size[axis] = shape.max_size[axis];
     }
+    srand48(data->asked->seed);
 }
 
 /* ---- Planning, training and testing */
@@ -304,14 +323,19 @@ static void train(vn_net *net, const data_set *data, const slot *slots)
     free(samples);
 }
 
+static void name_prediction(const data_set *data, size_t index, char path[4096])
+{
+    if (data->files.gl_pathc)
+        snprintf(path, 4096, "%s/%s", data->asked->predictions, file_name(data, index));
+    else
+        snprintf(path, 4096, "%s/%zu.npy", data->asked->predictions, index);
+}
+
 static void write_logits(const data_set *data, size_t index, const vn_net_sample *sample, const float *logits)
 {
     char path[4096];
     char depth[32] = "";
-    if (data->files.gl_pathc)
-        snprintf(path, sizeof path, "%s/%s", data->asked->predictions, file_name(data, index));
-    else
-        snprintf(path, sizeof path, "%s/%zu.npy", data->asked->predictions, index);
+    name_prediction(data, index, path);
     if (data->input.dimensions == 3)
         snprintf(depth, sizeof depth, "%zu, ", sample->size[0]);
 
@@ -406,15 +430,24 @@ static void parse_settings(int count, const char **arguments, settings *s)
         STOP(2, "give --images and --labels, perhaps with --classes; or else --shape, perhaps with --vary");
 }
 
-/* So that no training is lost to a mistyped path. */
-static void check_outputs(const settings *asked)
+/* So that neither training nor a file is lost to a mistyped path. */
+static void check_outputs(const data_set *data)
 {
+    const settings *asked = data->asked;
     char file[4096];
     snprintf(file, sizeof file, "%s", asked->save ? asked->save : "");
     const char *const folders[] = {asked->save ? dirname(file) : NULL, asked->predictions};
     for (size_t i = 0; i < 2; i++)
         if (folders[i] && access(folders[i], W_OK | X_OK) != 0)
             STOP(1, "%s: is no folder that can be written in; make it first", folders[i]);
+
+    if (asked->save && access(asked->save, F_OK) == 0 && !(asked->load && strcmp(asked->load, asked->save) == 0))
+        STOP(1, "%s: is there already; name another file, or go on from it with --load", asked->save);
+    for (size_t index = 0; asked->predictions && index < (size_t)asked->tests; index++) {
+        name_prediction(data, index, file);
+        if (access(file, F_OK) == 0)
+            STOP(1, "%s: is there already; name another folder for --predictions", file);
+    }
 }
 
 int main(int count, const char **arguments)
@@ -423,11 +456,11 @@ int main(int count, const char **arguments)
     asked.threads = omp_get_max_threads();
     openblas_set_num_threads(1);
     parse_settings(count, arguments, &asked);
-    check_outputs(&asked);
 
     data_set data = {.asked = &asked, .input = parse_shape(asked.shape ? asked.shape : "32x32x32")};
     if (asked.images)
         survey_files(&data);
+    check_outputs(&data);
 
     vn_error error;
     vn_net *net = NULL;

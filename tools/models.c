@@ -56,6 +56,25 @@ static void warn_of_geometry(const vn_model_choice *choice, const char *path, co
     for (size_t xyz = 0; xyz < 3; xyz++)
         same_voxels &= now->voxels.size[xyz] == then->voxels.size[xyz];
 
+    bool same_anchors = now->anchor_spacing == then->anchor_spacing;
+    for (size_t i = 0; i < now->yaw_count; i++)
+        same_anchors &= now->anchor_yaws[i] == then->anchor_yaws[i];
+    for (size_t i = 0; i < now->class_count; i++)
+        for (size_t xyz = 0; xyz < 3; xyz++)
+            same_anchors &=
+                now->classes[i].size[xyz] == then->classes[i].size[xyz] && now->classes[i].z == then->classes[i].z;
+
+    bool same_extent = true;
+    for (size_t i = 0; i < VN_COUNT(now->range); i++)
+        same_extent &= now->range[i] == then->range[i] || i % 3 == 2;
+
+    if (!same_anchors)
+        vn_notice(reporter, "%s: was made for other anchors, and its boxes will be off by the difference", path);
+    else if (!same_extent && now->anchor_spacing == VN_ANCHORS_END_TO_END)
+        vn_notice(reporter,
+                  "%s: its anchors run from end to end of the range, so in another range its boxes shift, by up "
+                  "to a cell of the map",
+                  path);
     if (!same_voxels)
         vn_notice(reporter, "%s: was made for voxels of %g by %g by %g m, and will find little with others", path,
                   then->voxels.size[0], then->voxels.size[1], then->voxels.size[2]);
@@ -66,10 +85,24 @@ static void warn_of_geometry(const vn_model_choice *choice, const char *path, co
                   path, then->range[2], now->range[2]);
 }
 
+/* A class may be renamed, but not moved: its place says which outputs are its own. */
+static vn_status check_class_order(const vn_model_choice *choice, const char *path, vn_error *error)
+{
+    vn_class_list stored = vn_classes_of(&choice->stored);
+    for (size_t i = 0; i < choice->config.class_count; i++) {
+        size_t place = vn_class_find(&stored, choice->config.classes[i].name);
+        if (place < stored.count && place != i)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s: has %s as classes[%zu], and --config must keep it there", path,
+                           stored.names[place], place);
+    }
+    return VN_OK;
+}
+
 vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model **model, vn_error *error)
 {
     vn_model_choice choice;
     VN_TRY(vn_model_choose(options, console, &choice, error));
+    VN_TRY(check_class_order(&choice, options->model, error));
     VN_TRY(vn_model_create(&choice.config, &vn_cpu_kernels, model, error));
 
     vn_status status = vn_model_read(*model, options->model, error);

@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[np.float32]
 
 PRESET = Path(__file__).resolve().parents[2] / "voxelnet/presets/second.json"
+MADE_BY = {"voxelnet.made_by": "convert"}
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 MAX_BYTES = 2**31  # of a checkpoint, unpacked; SECOND's has 2^26 with its optimiser
 
@@ -198,11 +199,29 @@ def convert(state: dict[str, Tensor]) -> dict[str, Array]:
     return {name: value.transpose(axes) if value.ndim == 5 else value for name, value in tensors.items()}
 
 
+def overrides(path: Path | None) -> dict[str, Any]:
+    """The keys of --config. Their values are checked when the model is loaded."""
+    try:
+        keys: dict[str, Any] = json.loads(path.read_bytes()) if path else {}
+    except json.JSONDecodeError as error:
+        sys.exit(f"{path}: is not JSON: {error}")
+
+    keys.pop("preset", None)
+    known = json.loads(PRESET.with_name("paper.json").read_bytes())
+    if unknown := [key for key in keys if key not in known]:
+        sys.exit(f"{path}: there is no key {unknown[0]}; the keys there are: {', '.join(known)}")
+    return keys
+
+
 def configuration(path: Path | None, tensors: dict[str, Array]) -> dict[str, Any]:
     config: dict[str, Any] = json.loads(PRESET.read_bytes())
-    for key, value in (json.loads(path.read_bytes()) if path else {}).items():
-        if key != "preset":
-            config[key] = config[key] | value if isinstance(config.get(key), dict) else value
+    for i, layer in enumerate(config["middle"]):
+        layer["channels"] = len(tensors[f"middle.{i}.bn.bias"])
+    for i, stage in enumerate(config["stages"]):
+        stage["channels"] = len(tensors[f"down.{i}.0.bn.bias"])
+        stage["up"]["channels"] = len(tensors[f"up.{i}.bn.bias"])
+    for key, value in overrides(path).items():
+        config[key] = config[key] | value if isinstance(config.get(key), dict) else value
 
     classes = len(config["classes"])
     if (outputs := len(tensors["score.bias"])) != classes * classes * len(config["anchor_yaws"]):
@@ -211,7 +230,7 @@ def configuration(path: Path | None, tensors: dict[str, Array]) -> dict[str, Any
 
 
 def save(path: Path, tensors: dict[str, Array], config: dict[str, Any]) -> None:
-    header: dict[str, Any] = {"__metadata__": {"voxelnet.format": "1", "voxelnet.config": json.dumps(config)}}
+    header: dict[str, Any] = {"__metadata__": MADE_BY | {"voxelnet.format": "1", "voxelnet.config": json.dumps(config)}}
     end = 0
     for name, value in tensors.items():
         header[name] = {"dtype": "F32", "shape": value.shape, "data_offsets": [end, end + value.nbytes]}
@@ -231,6 +250,15 @@ def save(path: Path, tensors: dict[str, Array], config: dict[str, Any]) -> None:
         partial.unlink(missing_ok=True)
 
 
+def is_replaceable(path: Path) -> bool:
+    """Only an earlier conversion is, whose header starts with our mark."""
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        start = file.read(100)
+    return not start or json.dumps(MADE_BY).strip("{}").encode() in start
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("checkpoint", type=Path)
@@ -244,6 +272,8 @@ def main() -> int:
 
     subject = args.checkpoint
     try:
+        if not is_replaceable(args.output):
+            sys.exit(f"{args.output}: is there already, and is no earlier conversion; remove it, or name another file")
         tensors = convert(load_state(args.checkpoint))
         subject = args.config or subject
         save(args.output, tensors, configuration(args.config, tensors))

@@ -156,6 +156,10 @@ TEST(results_that_could_not_be_written_are_refused_before_training)
         assert_exits(&result, 1, "absent");
         assert_null(strstr(result.out, "step 1:"));
     }
+
+    const command_result result = unet("--shape", "8x8", "--steps", "1", "--save", scratch_text("precious", "1").text);
+    assert_exits(&result, 1, "is there already");
+    assert_null(strstr(result.out, "step 1:"));
 }
 
 int main(void)

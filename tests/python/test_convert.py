@@ -168,12 +168,13 @@ class ConvertTest(unittest.TestCase):
         return json.loads(header["__metadata__"]["voxelnet.config"])
 
     def assert_refused(self, data, words, *options):
-        self.model.write_text("an earlier model")
+        earlier = "an earlier model " + json.dumps(convert.MADE_BY)
+        self.model.write_text(earlier)
         with self.assertRaises(SystemExit) as stop:
             self.convert(data, *options)
         self.assertRegex(stop.exception.code, words)
         self.assertIn(str(self.folder), stop.exception.code)
-        self.assertEqual(self.model.read_text(), "an earlier model")
+        self.assertEqual(self.model.read_text(), earlier)
         self.assertEqual(list(self.folder.glob("*.partial")), [])
 
     def test_every_layout_in_both_formats_gives_the_same_model(self):
@@ -264,11 +265,29 @@ class ConvertTest(unittest.TestCase):
         path.write_text("classes: [Cone]")
         self.assert_refused(data, "cones.json: ", "--config", path)
 
+        path.write_text('{"rnage": 1}')
+        self.assert_refused(data, "there is no key rnage", "--config", path)
+
         cone = {"name": "Cone", "size": [0.3, 0.3, 0.5], "z": -1.5}
         path.write_text(json.dumps({"classes": [cone], "voxels": {"max_points": 9}}))
         config = self.assert_converts(data, "--config", path)
         self.assertEqual(config["classes"], [cone])
         self.assertEqual((config["voxels"]["max_points"], config["voxels"]["extra_z_layers"]), (9, 1))
+
+    def test_it_replaces_its_own_output_but_no_other_file(self):
+        data = zip_format(checkpoint(self.theirs))
+        self.assert_converts(data)
+        self.assert_converts(data)
+
+        self.model.write_text("a fine-tuned model")
+        with self.assertRaisesRegex(SystemExit, "is there already"):
+            self.convert(data)
+        self.assertEqual(self.model.read_text(), "a fine-tuned model")
+
+    def test_the_widths_are_the_checkpoints_own(self):
+        stage = self.assert_converts(zip_format(checkpoint(self.theirs)))["stages"][1]
+        self.assertEqual(stage["channels"], len(self.ours["down.1.0.bn.bias"]))
+        self.assertNotEqual(stage["channels"], 256)
 
     def test_it_never_writes_over_what_it_reads(self):
         data, path = zip_format(checkpoint(self.theirs)), self.folder / "mine.json"

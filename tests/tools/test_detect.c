@@ -90,6 +90,29 @@ TEST(results_replace_results_but_never_labels)
                            scratch_path("kitti/training/label_2/000000.txt")));
 }
 
+#define CLASS(name, length) "{\"name\": \"" name "\", \"size\": [" #length ", 2, 2], \"z\": -1}"
+#define CLASSES(first, second) "{\"classes\": [" first ", " second "]}"
+
+TEST(a_configuration_that_changes_what_the_weights_mean_is_never_taken_silently)
+{
+    static const struct {
+        const char *json, *words;
+        int status;
+    } cases[] = {
+        {CLASSES(CLASS("Bus", 9), CLASS("Car", 4)), "has Bus as classes[1]", 1},
+        {CLASSES(CLASS("Car", 5), CLASS("Bus", 9)), "was made for other anchors", 0},
+        {"{\"voxels\": {\"size\": [1, 1, 1]}}", "was made for voxels of 0.5 by 0.5 by 1 m", 0},
+        {"{\"range\": [0, -8, -1, 16, 8, 3]}", "a range that starts at z = -3", 0},
+    };
+    const vn_path weights = toy_model_file(CLASSES(CLASS("Car", 4), CLASS("Bus", 9)));
+    const vn_path scan = put_scan("street.bin", toy_street(0, 600));
+    for (size_t i = 0; i < VN_COUNT(cases); i++) {
+        const vn_path config = scratch_text("changed.json", cases[i].json);
+        const command_result result = voxelnet("detect", scan.text, "--model", weights.text, "--config", config.text);
+        assert_exits(&result, cases[i].status, cases[i].words);
+    }
+}
+
 TEST(options_that_do_not_go_together_are_wrong_usage)
 {
     const vn_path scan = put_scan("a/scan.bin", toy_street(0, 60));
@@ -188,6 +211,7 @@ int main(void)
         cmocka_unit_test(a_calibration_crops_a_scan_to_the_result_of_its_frame),
         cmocka_unit_test(the_testing_split_gets_a_file_a_frame_even_if_empty),
         cmocka_unit_test(results_replace_results_but_never_labels),
+        cmocka_unit_test(a_configuration_that_changes_what_the_weights_mean_is_never_taken_silently),
         cmocka_unit_test(options_that_do_not_go_together_are_wrong_usage),
         cmocka_unit_test(a_mistyped_folder_is_said_not_to_be_there),
         cmocka_unit_test(eval_of_a_model_agrees_with_eval_of_its_results),
