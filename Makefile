@@ -116,7 +116,7 @@ compare: all $(DATA)
 	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(firstword $(SCANS))
 	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(SCANS) --backward --checkpoint none
 	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(SCANS) --backward --checkpoint block
-	scripts/peers tools/bench/compare_second.py $(BUILD)/voxelnet $(SCANS)
+	ALSO=spconv scripts/peers tools/bench/compare_second.py $(BUILD)/voxelnet $(SCANS)
 	scripts/peers tools/bench/compare_unet.py $(BUILD)/examples/volume_unet
 
 # ---- Lint: a file under $(BUILD)/lint records each check that has passed
