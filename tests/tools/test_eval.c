@@ -148,8 +148,7 @@ static size_t compare_figures(json_t *official, const json_t *ours)
     size_t count = 0;
     const char *name = NULL;
     json_t *figures = NULL;
-    json_object_foreach(official, name, figures)
-    {
+    json_object_foreach (official, name, figures) {
         for (size_t i = 0; i < 6 * VN_COUNT(measures); i++) {
             char path[32];
             snprintf(path, sizeof path, "%s.%s.%zu", measures[i / 6], i % 6 < 3 ? "R11" : "R40", i % 3);
