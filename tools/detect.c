@@ -28,12 +28,8 @@ static json_t *box_json(const detect_state *state, const vn_detection *found)
 static json_t *result_json(const detect_state *state, const vn_named_cloud *scan, const vn_detection_result *result)
 {
     json_t *boxes = json_array();
-    for (size_t i = 0; boxes && i < result->detections.count; i++) {
-        if (json_array_append_new(boxes, box_json(state, &result->detections.boxes[i])) != 0) {
-            json_decref(boxes);
-            boxes = NULL;
-        }
-    }
+    for (size_t i = 0; boxes && i < result->detections.count; i++)
+        boxes = vn_json_append(boxes, box_json(state, &result->detections.boxes[i]));
 
     const vn_point_counts *points = &result->detections.points;
     return json_pack("{so so so s{sI sI sI sI sI sI sI}}", "scan", vn_json_text(scan->name), "seconds",

@@ -40,12 +40,8 @@ static json_t *blocks_json(const vn_training *training)
     json_t *blocks = json_array();
     for (size_t i = 0; blocks && i < graph->block_count; i++) {
         const vn_block_cost *cost = &training->plan.blocks[i];
-        if (json_array_append_new(blocks,
-                                  json_pack("{ss sI sb}", "name", graph->blocks[i].text, "bytes",
-                                            (json_int_t)cost->bytes, "recomputed", cost->recomputed_flops > 0))) {
-            json_decref(blocks);
-            blocks = NULL;
-        }
+        blocks = vn_json_append(blocks, json_pack("{ss sI sb}", "name", graph->blocks[i].text, "bytes",
+                                                  (json_int_t)cost->bytes, "recomputed", cost->recomputed_flops > 0));
     }
     return blocks;
 }
