@@ -59,10 +59,28 @@ vn_status vn_file_open(const char *path, vn_file *file, vn_error *error)
     return VN_OK;
 }
 
+vn_status vn_file_open_from(vn_origin origin, vn_file *file, vn_error *error)
+{
+    *file = (vn_file){.path = origin.path, .data = origin.data, .descriptor = -1, .size = origin.size};
+    return origin.data ? VN_OK : vn_file_open(origin.path, file, error);
+}
+
+static ssize_t read_some(const vn_file *file, uint64_t offset, void *data, size_t size)
+{
+    if (!file->data)
+        return pread(file->descriptor, data, size, (off_t)offset);
+    if (offset >= file->size)
+        return 0;
+
+    size = vn_min(size, (size_t)(file->size - offset));
+    memcpy(data, file->data + offset, size);
+    return (ssize_t)size;
+}
+
 vn_status vn_file_read(const vn_file *file, uint64_t offset, void *data, size_t size, vn_error *error)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t count = pread(file->descriptor, (char *)data + done, size - done, (off_t)(offset + done));
+        ssize_t count = read_some(file, offset + done, (char *)data + done, size - done);
         if (count == 0)
             return VN_FAIL(error, VN_BAD_INPUT, "%s: the file is cut short", file->path);
         if (count < 0 && errno != EINTR)

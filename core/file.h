@@ -19,14 +19,28 @@ vn_status vn_folder_make(const char *path, vn_error *error);
 /* Fails with "path: cannot `action`: " and errno's text. */
 vn_status vn_io_error(const char *path, const char *action, vn_error *error);
 
-/* A regular file, open for reading at any offset, from any thread. It borrows `path`. */
+/* A file on the disk or, with `data`, one whose contents are in memory and whose `path` only names it in messages. */
 typedef struct {
     const char *path;
+    const void *data;
+    size_t size;
+} vn_origin;
+
+static inline vn_origin vn_on_disk(const char *path)
+{
+    return (vn_origin){.path = path};
+}
+
+/* A regular file, open for reading at any offset, from any thread. It borrows `path` and `data`. */
+typedef struct {
+    const char *path;
+    const char *data; /* or else there is a descriptor */
     int descriptor;
     uint64_t size;
 } vn_file;
 
 vn_status vn_file_open(const char *path, vn_file *file, vn_error *error);
+vn_status vn_file_open_from(vn_origin origin, vn_file *file, vn_error *error);
 vn_status vn_file_read(const vn_file *file, uint64_t offset, void *data, size_t size, vn_error *error);
 void vn_file_close(vn_file *file);
 

@@ -70,8 +70,14 @@ static vn_status read_header(vn_safetensors *file, size_t size, vn_error *error)
 
 vn_status vn_safetensors_open(const char *path, vn_safetensors *file, vn_error *error)
 {
+    return vn_safetensors_open_from(vn_on_disk(path), file, error);
+}
+
+vn_status vn_safetensors_open_from(vn_origin origin, vn_safetensors *file, vn_error *error)
+{
+    const char *path = origin.path;
     *file = (vn_safetensors){0};
-    VN_TRY(vn_file_open(path, &file->file, error));
+    VN_TRY(vn_file_open_from(origin, &file->file, error));
 
     char start[sizeof(uint64_t) + 1];
     uint64_t size = 0;

@@ -28,6 +28,7 @@ typedef struct {
 
 /* Checks that every tensor lies within the file. Close it even if this fails. */
 vn_status vn_safetensors_open(const char *path, vn_safetensors *file, vn_error *error);
+vn_status vn_safetensors_open_from(vn_origin origin, vn_safetensors *file, vn_error *error);
 void vn_safetensors_close(vn_safetensors *file);
 
 /* NULL if there is no such key. */

@@ -182,10 +182,10 @@ static vn_status refuse_strangers(const vn_catalogue *catalogue, const vn_safete
     return VN_OK;
 }
 
-vn_status vn_weight_set_load(const vn_weight_set *set, const char *path, const char *ignored, vn_error *error)
+vn_status vn_weight_set_load(const vn_weight_set *set, vn_origin origin, const char *ignored, vn_error *error)
 {
     vn_safetensors file;
-    vn_status status = vn_safetensors_open(path, &file, error);
+    vn_status status = vn_safetensors_open_from(origin, &file, error);
     if (status == VN_OK)
         status = vn_weight_set_read(set, &file, error);
     if (status == VN_OK)

@@ -75,7 +75,7 @@ vn_status vn_weight_sets_save(const char *path, const vn_weight_set *sets, size_
                               vn_error *error);
 
 /* The file must have the set's tensors, and no others but those whose names start with `ignored`. */
-vn_status vn_weight_set_load(const vn_weight_set *set, const char *path, const char *ignored, vn_error *error);
+vn_status vn_weight_set_load(const vn_weight_set *set, vn_origin origin, const char *ignored, vn_error *error);
 
 /* This takes the set's tensors from among any others. */
 vn_status vn_weight_set_read(const vn_weight_set *set, const vn_safetensors *file, vn_error *error);

@@ -315,6 +315,6 @@ vn_status vn_net_load(vn_net *net, const char *path, vn_error *error)
     VN_TRY(check_started(net, error));
     vn_weight_set weights = weights_of(net);
     vn_weight_set trial = {.catalogue = weights.catalogue, .prefix = "", .views = weights.views};
-    VN_TRY(vn_weight_set_load(&trial, path, VN_NET_GRADIENT_PREFIX, error));
-    return vn_weight_set_load(&weights, path, VN_NET_GRADIENT_PREFIX, error);
+    VN_TRY(vn_weight_set_load(&trial, vn_on_disk(path), VN_NET_GRADIENT_PREFIX, error));
+    return vn_weight_set_load(&weights, vn_on_disk(path), VN_NET_GRADIENT_PREFIX, error);
 }

@@ -45,7 +45,7 @@ static vn_status read_model(model_file *file, const vn_options *options, vn_cons
 {
     vn_config config;
     bool found = false;
-    VN_TRY(vn_model_read_config(file->path, &config, &found, error));
+    VN_TRY(vn_model_read_config(vn_on_disk(file->path), &config, &found, error));
     if (!found && !options->preset && !options->config)
         return VN_OK;
 

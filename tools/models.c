@@ -22,7 +22,7 @@ vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_mod
 
     bool found = false;
     if (options->model)
-        VN_TRY(vn_model_read_config(options->model, config, &found, error));
+        VN_TRY(vn_model_read_config(vn_on_disk(options->model), config, &found, error));
     if (options->model && !found && !options->preset && !options->config)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: has no configuration; say which network it is with --preset or --config", options->model);
@@ -105,7 +105,7 @@ vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model
     VN_TRY(check_class_order(&choice, options->model, error));
     VN_TRY(vn_model_create(&choice.config, &vn_cpu_kernels, model, error));
 
-    vn_status status = vn_model_read(*model, options->model, error);
+    vn_status status = vn_model_read(*model, vn_on_disk(options->model), error);
     if (status == VN_BAD_INPUT &&
         vn_config_grid(&choice.config).covered[VN_Z] != vn_config_grid(&choice.stored).covered[VN_Z])
         vn_error_prefix(error, "the weights are for a range that is %g m high, so keep Z1 - Z0 at that",
@@ -121,7 +121,7 @@ vn_status vn_model_start(const vn_options *options, const vn_model_choice *choic
     VN_TRY(vn_model_create(&choice->config, &vn_cpu_kernels, model, error));
     vn_status status = vn_model_initialise(*model, seed, error);
     if (status == VN_OK && options->model)
-        status = vn_model_inherit(*model, options->model, &choice->stored, &console->reporter, error);
+        status = vn_model_inherit(*model, vn_on_disk(options->model), &choice->stored, &console->reporter, error);
     return keep_if_whole(status, model);
 }
 

@@ -59,7 +59,7 @@ static vn_status resume_model(const preparation *p, vn_error *error)
     const vn_run *run = &p->training->run;
     vn_config stored;
     bool found = false;
-    VN_TRY(vn_model_read_config(run->checkpoint.text, &stored, &found, error));
+    VN_TRY(vn_model_read_config(vn_on_disk(run->checkpoint.text), &stored, &found, error));
     if (!found)
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: it has no configuration", run->checkpoint.text);
 

@@ -82,7 +82,7 @@ vn_status vn_checkpoint_read_state(const char *path, vn_run_state *state, vn_err
 
 vn_status vn_checkpoint_restore(const char *path, vn_trainer *trainer, vn_error *error)
 {
-    VN_TRY(vn_model_read(trainer->model, path, error));
+    VN_TRY(vn_model_read(trainer->model, vn_on_disk(path), error));
 
     vn_model_extras extras = optimiser_sets(trainer);
     vn_safetensors file;

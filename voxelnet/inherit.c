@@ -111,19 +111,19 @@ static vn_status inherit_all(heir *h, const vn_reporter *reporter, vn_error *err
 }
 
 /* A tensor may start untrained because the configurations differ, but never because the file is damaged. */
-static vn_status check_whole(const char *path, const vn_config *theirs, vn_error *error)
+static vn_status check_whole(vn_origin origin, const vn_config *theirs, vn_error *error)
 {
     vn_model *model = NULL;
     VN_TRY(vn_model_create(theirs, &vn_cpu_kernels, &model, error));
-    vn_status status = vn_model_read(model, path, error);
+    vn_status status = vn_model_read(model, origin, error);
     vn_model_free(model);
     return status;
 }
 
-vn_status vn_model_inherit(vn_model *model, const char *path, const vn_config *theirs, const vn_reporter *reporter,
+vn_status vn_model_inherit(vn_model *model, vn_origin origin, const vn_config *theirs, const vn_reporter *reporter,
                            vn_error *error)
 {
-    VN_TRY(check_whole(path, theirs, error));
+    VN_TRY(check_whole(origin, theirs, error));
 
     const vn_catalogue *catalogue = &model->network.catalogue;
     size_t head_inputs = catalogue->tensors[vn_catalogue_find(catalogue, "box.weight")].inputs;
@@ -136,7 +136,7 @@ vn_status vn_model_inherit(vn_model *model, const char *path, const vn_config *t
         .ours = vn_pool_take(&pool, catalogue->largest, sizeof(float)),
         .stored = vn_pool_take(&pool, vn_max(catalogue->largest, head_elements), sizeof(float)),
     };
-    vn_status status = vn_safetensors_open(path, &h.file, error);
+    vn_status status = vn_safetensors_open_from(origin, &h.file, error);
     if (status == VN_OK)
         status = vn_pool_status(&pool, error);
     if (status == VN_OK)

@@ -97,40 +97,50 @@ static vn_status parse_config(const vn_safetensors *file, vn_config *config, boo
     return status;
 }
 
-vn_status vn_model_read_config(const char *path, vn_config *config, bool *found, vn_error *error)
+vn_status vn_model_read_config(vn_origin origin, vn_config *config, bool *found, vn_error *error)
 {
     vn_safetensors file;
-    vn_status status = vn_safetensors_open(path, &file, error);
+    vn_status status = vn_safetensors_open_from(origin, &file, error);
     if (status == VN_OK)
         status = parse_config(&file, config, found, error);
     vn_safetensors_close(&file);
     return status;
 }
 
-vn_status vn_model_read(vn_model *model, const char *path, vn_error *error)
+vn_status vn_model_read(vn_model *model, vn_origin origin, vn_error *error)
 {
     vn_weight_set weights = vn_model_weights(model);
-    return vn_weight_set_load(&weights, path, VN_OPTIMISER_PREFIX, error);
+    return vn_weight_set_load(&weights, origin, VN_OPTIMISER_PREFIX, error);
 }
 
-vn_status vn_model_load(const char *path, vn_model **model, vn_error *error)
+static vn_status load(vn_origin origin, vn_model **model, vn_error *error)
 {
     *model = NULL;
     vn_config config;
     bool found = false;
-    VN_TRY(vn_model_read_config(path, &config, &found, error));
+    VN_TRY(vn_model_read_config(origin, &config, &found, error));
     if (!found)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: has no configuration; add one with `voxelnet init --model FILE --preset NAME -o NEW`",
-                       path);
+                       origin.path);
 
     VN_TRY(vn_model_create(&config, &vn_cpu_kernels, model, error));
-    vn_status status = vn_model_read(*model, path, error);
+    vn_status status = vn_model_read(*model, origin, error);
     if (status != VN_OK) {
         vn_model_free(*model);
         *model = NULL;
     }
     return status;
+}
+
+vn_status vn_model_load(const char *path, vn_model **model, vn_error *error)
+{
+    return load(vn_on_disk(path), model, error);
+}
+
+vn_status vn_model_load_memory(const void *data, size_t size, vn_model **model, vn_error *error)
+{
+    return load((vn_origin){"the model in memory", data ? data : "", data ? size : 0}, model, error);
 }
 
 vn_status vn_model_save(const vn_model *model, const char *path, const vn_model_extras *extras, vn_error *error)

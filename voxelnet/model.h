@@ -21,15 +21,15 @@ vn_status vn_model_create(const vn_config *config, const vn_kernels *kernels, vn
 vn_status vn_model_initialise(vn_model *model, uint64_t seed, vn_error *error);
 
 /* The file must have the model's tensors, and no others. */
-vn_status vn_model_read(vn_model *model, const char *path, vn_error *error);
+vn_status vn_model_read(vn_model *model, vn_origin origin, vn_error *error);
 
 /* For fine-tuning an initialised model: takes what fits from a file whose configuration is `theirs`. That is each
  * tensor with the same shape, and of the heads, the classes with the same name. A notice says what stays untrained. */
-vn_status vn_model_inherit(vn_model *model, const char *path, const vn_config *theirs, const vn_reporter *reporter,
+vn_status vn_model_inherit(vn_model *model, vn_origin origin, const vn_config *theirs, const vn_reporter *reporter,
                            vn_error *error);
 
 /* Replaces `config` with the file's, if it has one. PyTorch's exports do not. */
-vn_status vn_model_read_config(const char *path, vn_config *config, bool *found, vn_error *error);
+vn_status vn_model_read_config(vn_origin origin, vn_config *config, bool *found, vn_error *error);
 
 vn_weight_set vn_model_weights(const vn_model *model);
 

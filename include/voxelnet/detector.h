@@ -21,6 +21,9 @@
 typedef struct vn_model vn_model;
 
 vn_status vn_model_load(const char *path, vn_model **model, vn_error *error);
+
+/* The same from a file's contents, which need no alignment and are not needed afterwards. */
+vn_status vn_model_load_memory(const void *data, size_t size, vn_model **model, vn_error *error);
 void vn_model_free(vn_model *model);
 
 size_t vn_model_class_count(const vn_model *model);

@@ -58,7 +58,7 @@ static void inherit(const vn_config *theirs)
     vn_error error = {""};
     vn_model *model = NULL;
     if (vn_model_create(&config, &vn_cpu_kernels, &model, &error) == VN_OK)
-        succeeded(vn_model_inherit(model, path, theirs, NULL, &error), &error);
+        succeeded(vn_model_inherit(model, vn_on_disk(path), theirs, NULL, &error), &error);
     vn_model_free(model);
 }
 
@@ -73,7 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     vn_config config;
     bool found = false;
-    if (!succeeded(vn_model_read_config(path, &config, &found, &error), &error) || !found || !is_small(&config))
+    if (!succeeded(vn_model_read_config(vn_on_disk(path), &config, &found, &error), &error) || !found ||
+        !is_small(&config))
         return 0;
 
     vn_model *model = NULL;

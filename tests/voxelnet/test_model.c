@@ -61,6 +61,23 @@ TEST(a_loaded_model_has_the_saved_weights_and_configuration)
     vn_model_free(loaded);
 }
 
+TEST(a_model_in_memory_loads_at_any_alignment_and_is_not_read_past_its_end)
+{
+    vn_error error;
+    vn_model *saved = toy_model("{}");
+    vn_model *loaded = NULL;
+    const vn_bytes bytes = toy_bytes();
+    const char *shifted = memmove(bytes.data + 1, bytes.data, bytes.size);
+    for (size_t size = 0; size < bytes.size; size += 1 + size / 2)
+        assert_fails(vn_model_load_memory(shifted, size, &loaded, &error), VN_BAD_INPUT, "cut short");
+
+    assert_ok(vn_model_load_memory(shifted, bytes.size, &loaded, &error));
+    free(bytes.data);
+    assert_true(same_values(saved, saved->weights.parameters, loaded->weights.parameters));
+    vn_model_free(saved);
+    vn_model_free(loaded);
+}
+
 TEST(a_file_cut_anywhere_is_said_to_be_cut_short)
 {
     const vn_bytes bytes = toy_bytes();
@@ -83,7 +100,7 @@ TEST(fine_tuning_refuses_a_file_that_lacks_what_its_own_configuration_has)
     vn_error error;
     vn_model *model = toy_model("{}");
     const vn_path narrower = toy_model_file("{\"encoder\": {\"widths\": [3]}}");
-    assert_fails(vn_model_inherit(model, narrower.text, &model->config, NULL, &error), VN_BAD_INPUT,
+    assert_fails(vn_model_inherit(model, vn_on_disk(narrower.text), &model->config, NULL, &error), VN_BAD_INPUT,
                  "tensor vfe.0.op.weight");
     vn_model_free(model);
 }
@@ -93,7 +110,7 @@ TEST(a_tensor_with_no_place_in_the_network_is_refused)
     const char *deeper = "{\"middle\": [{\"channels\": 8, \"stride_zyx\": [2, 1, 1]}, {\"channels\": 8}]}";
     vn_error error;
     vn_model *model = toy_model("{}");
-    assert_fails(vn_model_read(model, toy_model_file(deeper).text, &error), VN_BAD_INPUT,
+    assert_fails(vn_model_read(model, vn_on_disk(toy_model_file(deeper).text), &error), VN_BAD_INPUT,
                  "tensor middle.1.op.weight has no place in the network");
     vn_model_free(model);
 }
@@ -131,7 +148,8 @@ static vn_model *heir_of(const char *theirs, const char *ours)
     vn_model *model = toy_model(ours);
     const vn_config their_config = toy_config(theirs);
     assert_ok(vn_model_initialise(model, 1, &error));
-    assert_ok(vn_model_inherit(model, toy_model_file(theirs).text, &their_config, fresh_reporter(), &error));
+    assert_ok(
+        vn_model_inherit(model, vn_on_disk(toy_model_file(theirs).text), &their_config, fresh_reporter(), &error));
     return model;
 }
 
@@ -164,7 +182,7 @@ static vn_status create_inherit_and_save(void *context, vn_error *error)
 
     vn_status status = vn_model_initialise(model, 1, error);
     if (status == VN_OK)
-        status = vn_model_inherit(model, files->parent.text, &files->config, NULL, error);
+        status = vn_model_inherit(model, vn_on_disk(files->parent.text), &files->config, NULL, error);
     if (status == VN_OK)
         status = vn_model_save(model, files->child.text, NULL, error);
     vn_model_free(model);
@@ -191,6 +209,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_loaded_model_has_the_saved_weights_and_configuration),
+        cmocka_unit_test(a_model_in_memory_loads_at_any_alignment_and_is_not_read_past_its_end),
         cmocka_unit_test(a_file_cut_anywhere_is_said_to_be_cut_short),
         cmocka_unit_test(a_mismatched_file_is_refused_with_the_tensor_or_the_cause),
         cmocka_unit_test(fine_tuning_refuses_a_file_that_lacks_what_its_own_configuration_has),
