@@ -2,7 +2,10 @@
 
 BUILD ?= build
 CFLAGS ?= -O3 -g
-PACKAGES = openblas jansson libarchive liblzf popt
+PACKAGES = openblas jansson libarchive liblzf popt cairo
+
+# The model that is built into the command line. NO_MODEL=1 leaves it out.
+SHIPPED_MODEL := $(if $(NO_MODEL),,$(wildcard models/lite.safetensors))
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2 -Wstrict-prototypes
 # No contraction into fused multiply-adds: cells and losses must not depend on the compiler's mood.
@@ -11,7 +14,7 @@ LANGUAGE = -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_FILE_OFFSET_BITS=64
 # Only recipes expand these, so pkg-config is asked after the packages are installed.
 INCLUDES = -I. -Iinclude $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBRARIES = -fopenmp -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) $(SHIPPED_MODEL:%=-DVN_SHIPPED_MODEL=%) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '$(2)'))
@@ -30,7 +33,7 @@ ifeq ($(MAKELEVEL)$(call asked_for,clean),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory $(if $(call asked_for,lint),--keep-going)
 endif
 
-.PHONY: all objects packages numpy test demo bench compare lint fuzz clean
+.PHONY: all objects packages numpy test lint fuzz clean
 .DELETE_ON_ERROR:
 
 # ---- Building
@@ -52,9 +55,10 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 	$(call step,CC,$<) $(COMPILE) -MMD -MP -c $< -o $@
 
 $(call objects,voxelnet/presets.c): $(wildcard voxelnet/presets/*.json)
+$(call objects,tools/shipped.c): $(SHIPPED_MODEL)
 
 $(BUILD)/libvoxelnet.a: $(call objects,$(call sources,$(LIBRARY_FOLDERS),*.c))
-$(BUILD)/libtools.a: $(call objects,$(filter-out tools/main.c,$(wildcard tools/*.c)))
+$(BUILD)/libtools.a: $(call objects,$(filter-out tools/main.c,$(wildcard tools/*.c tools/pictures/*.c)))
 $(BUILD)/libsupport.a: $(call objects,$(call sources,tests/support,*.c))
 $(BUILD)/%.a:
 	$(call step,AR,$@) $(RM) $@ && $(AR) qcs $@ $^
@@ -93,31 +97,6 @@ $(PYTHON_TESTS): $(BUILD)/%: %.py Makefile | $(BUILD)/voxelnet numpy
 
 test: all $(TESTS) $(PYTHON_TESTS)
 	@scripts/run-tests $(TESTS) $(PYTHON_TESTS)
-
-# ---- The demo, and the comparisons with PyTorch
-
-DEMO = $(BUILD)/demo
-DATA ?= $(firstword $(wildcard ../shared/kitti/scans) $(DEMO)/scenes)
-SCANS = $(wordlist 1,2,$(wildcard $(DATA)/training/velodyne/*.bin))
-
-$(DEMO)/scenes: | $(BUILD)/voxelnet
-	$(RM) -r $@.partial && $(BUILD)/voxelnet simulate -o $@.partial --frames 100 >/dev/null && mv $@.partial $@
-
-demo: all $(DEMO)/scenes
-	$(RM) -r $(DEMO)/run
-	$(BUILD)/voxelnet train $(DEMO)/scenes --config examples/demo.json --steps 800 --val-every 400 -o $(DEMO)/run --cache $(DEMO)/cache
-	$(BUILD)/voxelnet detect $(DEMO)/scenes/training/velodyne/000099.bin --model $(DEMO)/run/model.safetensors \
-	    --calib $(DEMO)/scenes/training/calib/000099.txt
-
-bench: all $(DATA)
-	scripts/peers tools/bench/bench.py $(BUILD)/voxelnet $(DATA) $(BENCH)
-
-compare: all $(DATA)
-	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(firstword $(SCANS))
-	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(SCANS) --backward --checkpoint none
-	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(SCANS) --backward --checkpoint block
-	ALSO=spconv scripts/peers tools/bench/compare_second.py $(BUILD)/voxelnet $(SCANS)
-	scripts/peers tools/bench/compare_unet.py $(BUILD)/examples/volume_unet
 
 # ---- Lint: a file under $(BUILD)/lint records each check that has passed
 
@@ -161,3 +140,5 @@ run-fuzzer-%: $(BUILD)/fuzz_%
 	$(call step,FUZZ,'$* for $(FUZZ_SECONDS) s') mkdir -p $<.corpus && \
 	    $< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$<. $<.corpus $(wildcard tests/fuzz/seeds/$*) \
 	    >$<.log 2>&1 || { tail -n 60 $<.log; exit 1; }
+
+include make/demo.mk
