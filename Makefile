@@ -23,7 +23,7 @@ asked_for = $(filter $(1),$(MAKECMDGOALS))
 # Starts a recipe's line: makes the target's folder, and shows a short name for the command unless V=1.
 step = $(if $(V),,@printf '%-6s %s\n' $(1) $(2) && )mkdir -p $(@D) &&
 
-LIBRARY_FOLDERS = core layers voxelnet datasets
+LIBRARY_FOLDERS = core layers voxelnet datasets api
 C_FILES := $(call sources,include $(LIBRARY_FOLDERS) tools tests examples,*.[ch])
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources,tests,test_*.c))

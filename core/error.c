@@ -24,6 +24,17 @@ void vn_error_prefix(vn_error *error, const char *format, ...)
     vn_error_set(error, "%s: %s", context.message, cause.message);
 }
 
+vn_status vn_check_reserved(const uint64_t *words, size_t count, const char *name, vn_error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (words[i])
+            return VN_FAIL(error, VN_BAD_INPUT,
+                           "%s: the reserved words are not 0. Start the struct from zeros; or, if the program uses "
+                           "members that voxelnet " VN_VERSION " lacks, upgrade the library",
+                           name);
+    return VN_OK;
+}
+
 void vn_notice(const vn_reporter *reporter, const char *format, ...)
 {
     if (!reporter || !reporter->notice)

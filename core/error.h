@@ -2,6 +2,7 @@
 #ifndef VN_CORE_ERROR_H
 #define VN_CORE_ERROR_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "voxelnet/status.h"
@@ -23,6 +24,12 @@ void vn_error_set(vn_error *error, const char *format, ...) VN_PRINTF(2);
 
 /* Puts "context: " before the message, for a caller that knows the file or key when the callee does not. */
 void vn_error_prefix(vn_error *error, const char *format, ...) VN_PRINTF(2);
+
+/* Refuses a public struct with members that this library does not know. */
+#define VN_CHECK_RESERVED(object, error) \
+    vn_check_reserved((object)->reserved, sizeof(object)->reserved / sizeof(uint64_t), #object, error)
+
+vn_status vn_check_reserved(const uint64_t *words, size_t count, const char *name, vn_error *error);
 
 /* Where long jobs send what is not an error. The reporter, and either function, may be NULL. */
 typedef struct {

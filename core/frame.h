@@ -16,6 +16,12 @@ enum {
     VN_NAME_SIZE = 64,       /* of a class name, with its NUL */
 };
 
+/* Points that belong to another. */
+typedef struct {
+    const vn_point *points;
+    size_t count;
+} vn_cloud;
+
 typedef struct {
     vn_box box;
     size_t class_index;

@@ -5,11 +5,12 @@
 #ifndef VN_CORE_KERNELS_H
 #define VN_CORE_KERNELS_H
 
-#include "core/error.h"
+#include "core/memory.h"
 #include "core/pairs.h"
 
 enum {
-    VN_MAX_CHANNELS = 1024
+    VN_MAX_CHANNELS = 1024,
+    VN_MAX_THREADS = 1024,
 };
 
 /* Memory that belongs to a back end. */
@@ -184,7 +185,10 @@ typedef struct {
     size_t threads;
     vn_buffer *scratch; /* its first scratch_bytes are the kernels' to use during a call */
     size_t scratch_bytes;
+    vn_region *region; /* unless NULL, views are taken from it. Only for a back end whose buffers are host memory */
 } vn_device;
+
+vn_status vn_check_threads(size_t threads, vn_error *error);
 
 struct vn_kernels {
     /* A new buffer's contents are undefined, and it need not be resident until it is written. */

@@ -1,6 +1,7 @@
 #include "core/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct vn_pool_block {
     struct vn_pool_block *next;
@@ -35,21 +36,43 @@ void *vn_grow(void *items, size_t *capacity, size_t count, size_t size, vn_error
     return grown;
 }
 
+void *vn_region_take(vn_region *region, size_t bytes)
+{
+    size_t gap = -(uintptr_t)region->next % VN_REGION_ALIGNMENT;
+    if (gap > region->left || bytes > region->left - gap)
+        return NULL;
+
+    char *taken = region->next + gap;
+    *region = (vn_region){taken + bytes, region->left - gap - bytes};
+    return taken;
+}
+
+static void *take_zeros(vn_pool *pool, size_t bytes)
+{
+    if (pool->region) {
+        void *taken = vn_region_take(pool->region, bytes);
+        return taken ? memset(taken, 0, bytes) : NULL;
+    }
+
+    struct vn_pool_block *block = calloc(1, sizeof *block + bytes);
+    if (!block)
+        return NULL;
+    block->bytes = bytes;
+    block->next = pool->blocks;
+    pool->blocks = block;
+    return block->data;
+}
+
 void *vn_pool_take(vn_pool *pool, size_t count, size_t size)
 {
     size_t bytes;
     bool too_large = __builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2;
-    struct vn_pool_block *block = too_large ? NULL : calloc(1, sizeof *block + bytes);
-    if (!block) {
+    void *taken = too_large ? NULL : take_zeros(pool, bytes);
+    if (taken)
+        pool->bytes += bytes;
+    else
         pool->failed = true;
-        return NULL;
-    }
-
-    block->bytes = bytes;
-    block->next = pool->blocks;
-    pool->blocks = block;
-    pool->bytes += bytes;
-    return block->data;
+    return taken;
 }
 
 vn_status vn_pool_status(const vn_pool *pool, vn_error *error)

@@ -36,8 +36,22 @@ void *vn_allocate(size_t count, size_t size, vn_error *error);
 /* `items` with room for at least `count`, moved if need be. On NULL, as above, `items` is still valid. */
 void *vn_grow(void *items, size_t *capacity, size_t count, size_t size, vn_error *error);
 
+enum {
+    VN_REGION_ALIGNMENT = 64
+};
+
+/* Memory that another has supplied, and that is handed out from the front. */
+typedef struct {
+    char *next;
+    size_t left;
+} vn_region;
+
+/* Aligned but not cleared; or NULL, if there is too little left. */
+void *vn_region_take(vn_region *region, size_t bytes);
+
 /* The allocations of one owner. Start from {0}, take everything, then ask vn_pool_status once. */
 typedef struct {
+    vn_region *region; /* to take from, in place of the heap; or NULL */
     struct vn_pool_block *blocks;
     size_t bytes; /* all that was asked for */
     bool failed;

@@ -7,15 +7,9 @@
 
 #include <stdbool.h>
 
-#include "voxelnet/geometry.h"
+#include "core/frame.h"
 
 #define VN_MODEL_HEIGHT 1.73
-
-typedef struct {
-    double intensity_scale; /* the stored intensity that means 1 */
-    double height;          /* above the ground, in metres */
-    double rotation[3];     /* the mounting's roll, pitch and yaw in degrees, about x, then y, then z */
-} vn_sensor;
 
 #define VN_KITTI_SENSOR ((vn_sensor){.intensity_scale = 1, .height = VN_MODEL_HEIGHT})
 

@@ -238,26 +238,24 @@ static vn_status check_sensor(const vn_loader_options *options, vn_point *points
     return VN_OK;
 }
 
-static vn_status prepare_pasting(vn_loader *loader, const vn_loader_options *options, const vn_reporter *reporter,
-                                 vn_error *error)
+bool vn_loader_pastes(const vn_loader_options *options)
 {
     bool pastes = false;
     for (size_t i = 0; i < options->classes.count; i++)
         pastes |= options->augmentation.paste_up_to[i] > 0;
-    if (!pastes)
-        return VN_OK;
+    return pastes;
+}
 
-    const vn_split_request request = {.usual = VN_SPLIT_TRAIN, .scans = true, .labels = true, .skip_unreadable = true};
-    if (options->paste_data)
-        VN_TRY(vn_dataset_select(options->paste_data, &request, &loader->paste_split, error));
-
-    const vn_paste_options paste = {.split = options->paste_data ? loader->paste_split : options->split,
-                                    .guards = {options->data, options->paste_data},
+static vn_status prepare_pasting(vn_loader *loader, const vn_loader_options *options, const vn_donors *donors,
+                                 const vn_reporter *reporter, vn_error *error)
+{
+    const vn_paste_options paste = {.split = donors->split ? donors->split : options->split,
+                                    .withheld = donors->withheld,
                                     .classes = &options->classes,
                                     .sensor = &options->sensor,
                                     .augmentation = &options->augmentation};
     VN_TRY(vn_paster_index(&paste, reporter, &loader->paster, error));
-    if (options->paste_data && loader->paster.entry_count == 0)
+    if (donors->split && loader->paster.entry_count == 0)
         vn_notice(reporter,
                   "nothing will be pasted: outside val frames, --paste-from has no object of the classes %s "
                   "with %zu points or more",
@@ -282,8 +280,8 @@ static vn_frame_source describe(vn_loader *loader)
     };
 }
 
-static vn_status prepare(vn_loader *loader, const vn_loader_options *options, const vn_reporter *reporter,
-                         vn_error *error)
+static vn_status prepare(vn_loader *loader, const vn_loader_options *options, const vn_donors *donors,
+                         const vn_reporter *reporter, vn_error *error)
 {
     const vn_split_summary *about = vn_split_about(options->split);
     loader->reader = vn_sample_reader_take(&loader->pool, options->split, &options->classes, &options->sensor);
@@ -291,7 +289,8 @@ static vn_status prepare(vn_loader *loader, const vn_loader_options *options, co
     loader->slots = vn_pool_take(&loader->pool, loader->slot_count, sizeof *loader->slots);
     VN_TRY(vn_pool_status(&loader->pool, error));
     VN_TRY(check_labels(&loader->reader, reporter, error));
-    VN_TRY(prepare_pasting(loader, options, reporter, error));
+    if (vn_loader_pastes(options))
+        VN_TRY(prepare_pasting(loader, options, donors, reporter, error));
 
     loader->source = describe(loader);
     for (size_t i = 0; i < loader->slot_count; i++)
@@ -300,14 +299,14 @@ static vn_status prepare(vn_loader *loader, const vn_loader_options *options, co
     VN_TRY(check_sensor(options, loader->slots[0].sample.points, reporter, error));
 
     loader->source.bytes = sizeof *loader + loader->pool.bytes + loader->paster.pool.bytes + STACK_BYTES +
-                           about->bytes + (loader->paste_split ? vn_split_about(loader->paste_split)->bytes : 0);
+                           about->bytes + (donors->split ? vn_split_about(donors->split)->bytes : 0);
     order_epoch(loader, 0);
     loader->source.fullest_draw = fullest_draw(loader);
     return start(loader, error);
 }
 
-vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *reporter, vn_loader **loader,
-                           vn_error *error)
+vn_status vn_loader_start(const vn_loader_options *options, const vn_donors *donors, const vn_reporter *reporter,
+                          vn_loader **loader, vn_error *error)
 {
     *loader = vn_allocate(1, sizeof **loader, error);
     if (!*loader)
@@ -318,8 +317,10 @@ vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .changed = PTHREAD_COND_INITIALIZER,
                            .slot_count = options->slots ? options->slots : DEFAULT_SLOTS};
-    vn_status status = prepare(*loader, options, reporter, error);
-    if (status != VN_OK) {
+    vn_status status = prepare(*loader, options, donors, reporter, error);
+    if (status == VN_OK) {
+        (*loader)->paste_split = donors->split;
+    } else {
         vn_loader_free(*loader);
         *loader = NULL;
     }

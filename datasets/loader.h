@@ -31,6 +31,17 @@ typedef struct vn_loader vn_loader;
 vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *reporter, vn_loader **loader,
                            vn_error *error);
 
+/* The frames that give objects to paste. */
+typedef struct {
+    vn_split *split; /* which a loader that starts takes over; NULL for the one that it trains on */
+    bool *withheld;  /* [frame] those that must give none; or NULL */
+} vn_donors;
+
+/* vn_loader_create is these two, with donors from the options' data sets, which these do not look at. */
+bool vn_loader_pastes(const vn_loader_options *options);
+vn_status vn_loader_start(const vn_loader_options *options, const vn_donors *donors, const vn_reporter *reporter,
+                          vn_loader **loader, vn_error *error);
+
 /* For one taker at a time. Its `bytes` are the pool, the paste index, the splits' tables and the thread's stack. */
 vn_frame_source vn_loader_source(vn_loader *loader);
 

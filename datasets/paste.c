@@ -102,16 +102,12 @@ vn_status vn_paster_index(const vn_paste_options *options, const vn_reporter *re
         paster->up_to[i] = vn_min(options->augmentation->paste_up_to[i], VN_MAX_OBJECTS);
     paster->reader = vn_sample_reader_take(&paster->pool, options->split, options->classes, options->sensor);
     paster->donor = vn_sample_take(&paster->pool, about->max_points, about->max_labels);
-    bool *is_val = vn_pool_take(&paster->pool, about->frame_count, sizeof *is_val);
     VN_TRY(vn_pool_status(&paster->pool, error));
-    for (size_t i = 0; i < VN_COUNT(options->guards); i++)
-        if (options->guards[i])
-            VN_TRY(vn_dataset_mark_listed(options->guards[i], "val", options->split, is_val, error));
 
     size_t capacity = 0;
     vn_status status = VN_OK;
     for (size_t frame = 0; frame < about->frame_count && status == VN_OK; frame++) {
-        if (!is_val[frame])
+        if (!options->withheld || !options->withheld[frame])
             status = index_frame(paster, frame, options->augmentation->paste_min_points, &capacity, error);
         vn_progress(reporter, "finding objects to paste", frame + 1, about->frame_count);
     }

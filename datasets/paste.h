@@ -24,8 +24,8 @@ typedef struct {
 } vn_paster;
 
 typedef struct {
-    const vn_split *split;       /* that gives the objects. It must outlast the paster; the rest need not. */
-    const vn_dataset *guards[2]; /* a frame whose id is in the val list of either gives none; NULL for no guard */
+    const vn_split *split; /* that gives the objects. It must outlast the paster; the rest need not. */
+    const bool *withheld;  /* [frame] those that give none; or NULL */
     const vn_class_list *classes;
     const vn_sensor *sensor;
     const vn_augmentation *augmentation;

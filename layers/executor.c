@@ -31,8 +31,11 @@ size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits)
 vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error)
 {
     const vn_graph *graph = options->graph;
-    *executor = (vn_executor){
-        .graph = graph, .device = options->device, .weights = options->weights, .momentum = graph->norm_momentum};
+    *executor = (vn_executor){.graph = graph,
+                              .device = options->device,
+                              .weights = options->weights,
+                              .momentum = graph->norm_momentum,
+                              .pool.region = options->device.region};
 
     VN_TRY(vn_executor_check_samples(graph, options->limits.samples, error));
 

@@ -109,6 +109,8 @@ vn_feature vn_net_convolve(vn_net *net, const char *name, const vn_net_convoluti
         !can_have_channels(net, layer->channels))
         return 0;
     vn_graph_require(graph, layer->kernel % 2 && layer->kernel <= MAX_KERNEL, "has a kernel that is not 1, 3, 5 or 7");
+    vn_error ignored;
+    vn_graph_require(graph, VN_CHECK_RESERVED(layer, &ignored) == VN_OK, "has reserved words that are not 0");
     vn_graph_require(graph, layer->stride <= 2, "has a stride that is not 1 or 2");
     if (!vn_graph_require(graph, !layer->skip || halvings_of(net, layer->skip) == halvings_of(net, layer->input),
                           "has a skip connection of another size than its input"))

@@ -6,10 +6,6 @@
 
 #include "layers/net.h"
 
-enum {
-    MAX_THREADS = 1024
-};
-
 static vn_device device_of(const vn_net *net)
 {
     return (vn_device){.kernels = &vn_cpu_kernels, .threads = vn_max(net->options.threads, 1)};
@@ -106,8 +102,8 @@ static vn_status check_options(const vn_net_options *options, vn_error *error)
 {
     if (options->batch < 1 || options->batch > UINT16_MAX)
         return VN_FAIL(error, VN_BAD_INPUT, "the batch must be 1 to %d", UINT16_MAX);
-    if (options->threads > MAX_THREADS)
-        return VN_FAIL(error, VN_BAD_INPUT, "threads must be at most %d", MAX_THREADS);
+    VN_TRY(vn_check_threads(options->threads, error));
+    VN_TRY(VN_CHECK_RESERVED(options, error));
     if (!is_amount(options->entropy_weight) || !is_amount(options->dice_weight) || !is_amount(options->weight_decay))
         return VN_FAIL(error, VN_BAD_INPUT, "entropy_weight, dice_weight and weight_decay must be numbers from 0 up");
     if (options->entropy_weight + options->dice_weight == 0)

@@ -6,14 +6,29 @@
 static vn_detector_options detector_options(const vn_detection_job *job)
 {
     size_t budget = vn_budget_of(job->options);
-    return (vn_detector_options){job->max_points, job->options->threads, budget > job->held ? budget - job->held : 1};
+    return (vn_detector_options){.max_points = job->max_points,
+                                 .threads = job->options->threads,
+                                 .workspace_size = budget > job->held ? budget - job->held : 1};
+}
+
+static size_t boxes_bytes(const vn_model *model)
+{
+    return model->config.suppression.max_boxes * sizeof(vn_detection);
+}
+
+static vn_status reserve_boxes(vn_detection_job *job, vn_error *error)
+{
+    if (!job->boxes)
+        job->boxes = vn_pool_take(&job->pool, 1, boxes_bytes(job->model));
+    return vn_pool_status(&job->pool, error);
 }
 
 vn_status vn_detection_prepare(vn_detection_job *job, size_t max_points, size_t held, vn_error *error)
 {
+    VN_TRY(reserve_boxes(job, error));
     vn_detector_free(job->detector);
     job->max_points = max_points;
-    job->held = held + vn_model_bytes(job->model);
+    job->held = held + vn_model_bytes(job->model) + boxes_bytes(job->model);
     job->held += vn_program_bytes(job->options, job->held);
 
     /* A budget with no room for a detector is refused at the first scan, which shows what is needed. */
@@ -29,8 +44,9 @@ static vn_status refuse_scan(vn_detection_job *job, const vn_named_cloud *scan, 
 
     size_t bytes = 0;
     vn_detector_options options = detector_options(job);
-    VN_TRY(vn_detector_memory_for(job->model, &options, &scan->cloud, &bytes, error));
-    if (bytes <= options.memory)
+    vn_points points = vn_points_of(scan->cloud);
+    VN_TRY(vn_detector_workspace_size(job->model, &options, &points, &bytes, error));
+    if (bytes <= options.workspace_size)
         return VN_FAIL(error, VN_NO_MEMORY, "out of memory: the system refused what --memory allows; lower it");
     return VN_FAIL(error, VN_NO_MEMORY,
                    "%s: does not fit in %s of memory, even thinned. The minimum to take it whole is --memory %zuM",
@@ -59,15 +75,17 @@ vn_status vn_detection_prepare_split(vn_detection_job *job, const vn_split *spli
 size_t vn_detection_guest_bytes(const vn_model *model, const vn_split *split)
 {
     const vn_split_summary *about = vn_split_about(split);
-    return about->bytes + points_bytes(split) + vn_detector_bytes(model, about->max_points);
+    return about->bytes + points_bytes(split) + boxes_bytes(model) +
+           vn_detector_bytes(model, &(vn_detector_options){.max_points = about->max_points});
 }
 
 vn_status vn_detection_prepare_guest(vn_detection_job *job, const vn_split *split, vn_arena arena, vn_error *error)
 {
     job->max_points = vn_split_about(split)->max_points;
-    job->borrowed = arena;
+    job->is_guest = true;
     vn_detector_options options = {.max_points = job->max_points, .threads = job->options->threads};
-    VN_TRY(vn_detector_create_guest(job->model, &options, &job->detector, error));
+    VN_TRY(vn_detector_create_guest(job->model, &options, arena, &job->detector, error));
+    VN_TRY(reserve_boxes(job, error));
     return reserve_points(job, error);
 }
 
@@ -77,6 +95,7 @@ void vn_detection_release(vn_detection_job *job)
     vn_pool_free(&job->pool);
     job->detector = NULL;
     job->points = NULL;
+    job->boxes = NULL;
 }
 
 static void warn_of_points(vn_detection_job *job, const vn_named_cloud *scan, const vn_point_counts *points)
@@ -117,17 +136,17 @@ vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn
     if (!job->detector)
         return refuse_scan(job, scan, error);
 
+    vn_points points = vn_points_of(scan->cloud);
+    result->detections = (vn_detections){.boxes = job->boxes, .capacity = job->model->config.suppression.max_boxes};
     double start = vn_now();
-    vn_status status = job->borrowed.buffer
-                           ? vn_detector_run_in(job->detector, job->borrowed, &scan->cloud, &result->detections, error)
-                           : vn_detector_run(job->detector, &scan->cloud, &result->detections, error);
+    vn_status status = vn_detector_run(job->detector, &points, &result->detections, error);
     result->seconds = vn_now() - start;
 
     if (status == VN_OK)
         warn_of_points(job, scan, &result->detections.points);
     if (status != VN_NO_MEMORY)
         return status;
-    if (!job->borrowed.buffer)
+    if (!job->is_guest)
         return refuse_scan(job, scan, error);
 
     vn_notice(job->reporter, "%s: is too large to score within --memory, so its objects count as missed", scan->name);

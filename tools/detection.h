@@ -18,8 +18,9 @@ typedef struct {
     size_t max_points;
     size_t held; /* of the budget, by all but the detector */
     size_t odd_scans;
-    vn_point *points; /* for a split's frames */
-    vn_arena borrowed;
+    vn_point *points;    /* for a split's frames */
+    vn_detection *boxes; /* of the last scan */
+    bool is_guest;
     vn_sensor_warnings warnings;
     vn_pool pool;
 } vn_detection_job;

@@ -29,6 +29,7 @@ static void print_overview(FILE *stream)
     for (const vn_command *const *command = commands; *command; command++)
         fprintf(stream, "  %-10s%s\n", (*command)->usage.name, (*command)->usage.summary);
     fputs("\n`voxelnet COMMAND --help` gives a command's options and an example.\n"
+          "`voxelnet --version` gives the version.\n"
           "Exit status: 0 done, 1 bad input or failed I/O, 2 wrong usage, 3 out of memory.\n",
           stream);
 }
@@ -124,9 +125,14 @@ int main(int count, char **arguments)
         return EXIT_WRONG_USAGE;
     }
 
+    vn_error error;
+    if (strcmp(arguments[1], "--version") == 0) {
+        printf("voxelnet %s\n", vn_version());
+        return finish(VN_OK, &console, &error);
+    }
+
     const bool help = asks_for_help(arguments[1]);
     if (help && count == 2) {
-        vn_error error;
         print_overview(stdout);
         return finish(VN_OK, &console, &error);
     }

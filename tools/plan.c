@@ -6,7 +6,7 @@
 #include "tools/training.h"
 
 /* Times real steps on this machine, at a small batch, and scales by the arithmetic. The model is thrown away. */
-static vn_status time_step(vn_training *training, double *seconds_per_step, vn_error *error)
+static vn_status time_step(vn_training_job *training, double *seconds_per_step, vn_error *error)
 {
     vn_plan small = training->plan;
     vn_plan_request request = small.request;
@@ -29,12 +29,12 @@ static vn_status time_step(vn_training *training, double *seconds_per_step, vn_e
     return status;
 }
 
-static double epoch_steps(const vn_training *training)
+static double epoch_steps(const vn_training_job *training)
 {
     return (double)training->source.frame_count / (double)training->plan.request.batch;
 }
 
-static json_t *blocks_json(const vn_training *training)
+static json_t *blocks_json(const vn_training_job *training)
 {
     const vn_graph *graph = &training->model->network.graph;
     json_t *blocks = json_array();
@@ -46,7 +46,7 @@ static json_t *blocks_json(const vn_training *training)
     return blocks;
 }
 
-static json_t *plan_json(const vn_training *training, double seconds)
+static json_t *plan_json(const vn_training_job *training, double seconds)
 {
     const vn_plan *plan = &training->plan;
     return json_pack("{sI sI so so sI sI sI sI sI sI sI s{sI sI sI sI sI sI} so}", "peak_bytes", (json_int_t)plan->peak,
@@ -66,7 +66,7 @@ static void print_share(const char *name, size_t bytes, const char *remark)
     printf("  %-14s %9.1f MiB%s%s\n", name, (double)bytes / VN_MIB, remark[0] ? "  " : "", remark);
 }
 
-static void print_memory(const vn_training *training)
+static void print_memory(const vn_training_job *training)
 {
     const vn_plan *plan = &training->plan;
     const vn_graph *graph = &training->model->network.graph;
@@ -98,7 +98,7 @@ static void print_memory(const vn_training *training)
                 training->val ? "code, libraries, threads, scoring" : "code, libraries, threads");
 }
 
-static void print_plan(const vn_training *training, double seconds)
+static void print_plan(const vn_training_job *training, double seconds)
 {
     const vn_plan *plan = &training->plan;
     printf("%s at batch %zu on %zu frames, planned from %zu %s\n\n", training->model->config.name, plan->request.batch,
@@ -121,11 +121,11 @@ static void print_plan(const vn_training *training, double seconds)
 }
 
 /* A budget that cannot work still gets its plan, which shows what takes the room. */
-static vn_status plan(vn_training *training, const vn_options *options, vn_console *console, vn_error *error)
+static vn_status plan(vn_training_job *training, const vn_options *options, vn_console *console, vn_error *error)
 {
     if (options->output && options->given[OPTION_RESUME])
         VN_TRY(vn_run_find(options->output, true, &training->run, error));
-    VN_TRY(vn_training_prepare(training, options, console, error));
+    VN_TRY(vn_training_job_prepare(training, options, console, error));
 
     double seconds = NAN;
     if (training->plan.request.budget >= training->plan.least)
@@ -142,9 +142,9 @@ static vn_status plan(vn_training *training, const vn_options *options, vn_conso
 
 static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
 {
-    vn_training training = {0};
+    vn_training_job training = {0};
     vn_status status = plan(&training, options, console, error);
-    vn_training_free(&training);
+    vn_training_job_free(&training);
     return status;
 }
 

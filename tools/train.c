@@ -28,7 +28,7 @@ static void catch_signals(void)
 typedef struct {
     const vn_options *options;
     vn_console *console;
-    vn_training training;
+    vn_training_job training;
     vn_trainer trainer;
     vn_detection_job detection;
     vn_scoring *scoring;
@@ -85,7 +85,7 @@ static vn_status validate(void *context, const vn_run_state *run, double *score,
 
 static vn_status prepare_scoring(train_state *state, vn_error *error)
 {
-    const vn_training *training = &state->training;
+    const vn_training_job *training = &state->training;
     const vn_reporter *reporter = &state->console->reporter;
     vn_class_list classes = vn_classes_of(&training->model->config);
     VN_TRY(vn_scoring_create(training->val, &classes, state->options, reporter, &state->scoring, error));
@@ -96,7 +96,7 @@ static vn_status prepare_scoring(train_state *state, vn_error *error)
 
 static void announce(const train_state *state)
 {
-    const vn_training *training = &state->training;
+    const vn_training_job *training = &state->training;
     const vn_run *run = &training->run;
     vn_console_note(state->console, "%s on %zu frames: %zu steps of batch %zu, in at most %s of memory",
                     training->model->config.name, training->source.frame_count, run->state.steps, run->state.batch,
@@ -127,9 +127,9 @@ static vn_status train(train_state *state, vn_error *error)
 {
     const vn_options *options = state->options;
     const vn_reporter *reporter = &state->console->reporter;
-    vn_training *training = &state->training;
+    vn_training_job *training = &state->training;
     VN_TRY(vn_run_find(options->output, options->given[OPTION_RESUME], &training->run, error));
-    VN_TRY(vn_training_prepare(training, options, state->console, error));
+    VN_TRY(vn_training_job_prepare(training, options, state->console, error));
     VN_TRY(vn_plan_check(&training->plan, reporter, error));
 
     VN_TRY(vn_trainer_create(&state->trainer, training->model, &training->source, &training->plan, reporter, error));
@@ -151,7 +151,7 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
     vn_scoring_free(state.scoring);
     vn_detection_release(&state.detection);
     vn_trainer_destroy(&state.trainer);
-    vn_training_free(&state.training);
+    vn_training_job_free(&state.training);
 
     /* The run is not done, and the shell or the scheduler should see why. */
     if (status == VN_OK && stop_signal)

@@ -1,7 +1,5 @@
 #include "tools/training.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #include "core/random.h"
@@ -12,31 +10,11 @@
 #include "tools/validation.h"
 
 typedef struct {
-    vn_training *training;
+    vn_training_job *training;
     const vn_options *options;
     vn_console *console;
     vn_dataset *data, *paste_data;
 } preparation;
-
-static vn_status refuse_change(const vn_run *run, const char *what, vn_error *error)
-{
-    return VN_FAIL(error, VN_BAD_INPUT,
-                   "%s: was started with another %s, and cannot change it. Resume it as it was started, or begin a new "
-                   "run from its weights with --model",
-                   run->folder.text, what);
-}
-
-static vn_status check_same_config(const vn_run *run, const vn_config *stored, const vn_config *asked, vn_error *error)
-{
-    char *first = vn_config_print(stored, false, error);
-    char *second = first ? vn_config_print(asked, false, error) : NULL;
-    vn_status status = second ? VN_OK : VN_NO_MEMORY;
-    if (second && strcmp(first, second) != 0)
-        status = refuse_change(run, "configuration", error);
-    free(first);
-    free(second);
-    return status;
-}
 
 /* What --classes would make of `asked`, with the anchors that were fitted when the run began. */
 static vn_status resume_classes(const preparation *p, const vn_config *stored, vn_config *asked, vn_error *error)
@@ -46,7 +24,7 @@ static vn_status resume_classes(const preparation *p, const vn_config *stored, v
     for (size_t i = 0; same && i < names->count; i++)
         same = vn_same_class(names->names[i], stored->classes[i].name);
     if (!same)
-        return refuse_change(&p->training->run, "list of classes", error);
+        return vn_run_refuse_change(&p->training->run, "list of classes", error);
 
     vn_config_take_classes(asked, stored->classes, stored->class_count);
     return VN_OK;
@@ -58,10 +36,7 @@ static vn_status resume_model(const preparation *p, vn_error *error)
     const vn_options *options = p->options;
     const vn_run *run = &p->training->run;
     vn_config stored;
-    bool found = false;
-    VN_TRY(vn_model_read_config(vn_on_disk(run->checkpoint.text), &stored, &found, error));
-    if (!found)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: it has no configuration", run->checkpoint.text);
+    VN_TRY(vn_run_read_config(run, &stored, error));
 
     vn_config asked = stored;
     if (options->config)
@@ -69,9 +44,9 @@ static vn_status resume_model(const preparation *p, vn_error *error)
     if (options->classes.count)
         VN_TRY(resume_classes(p, &stored, &asked, error));
     VN_TRY(vn_config_adjust(options, &asked, error));
-    VN_TRY(check_same_config(run, &stored, &asked, error));
+    VN_TRY(vn_run_check_config(run, &stored, &asked, error));
     if (options->preset && !options->model && strcasecmp(options->preset, stored.name) != 0)
-        return refuse_change(run, "--preset", error);
+        return vn_run_refuse_change(run, "--preset", error);
     return vn_model_create(&stored, &vn_cpu_kernels, &p->training->model, error);
 }
 
@@ -85,7 +60,7 @@ static vn_status start_model(const preparation *p, vn_model_choice *choice, vn_e
 static vn_status select_splits(const preparation *p, vn_error *error)
 {
     const vn_options *options = p->options;
-    vn_training *training = p->training;
+    vn_training_job *training = p->training;
     vn_split_request request = {options->split, VN_SPLIT_TRAIN,          .scans = true,
                                 .labels = true, .skip_unreadable = true, .memory = vn_reading_room(options)};
     VN_TRY(vn_dataset_select(p->data, &request, &training->split, error));
@@ -129,15 +104,15 @@ static vn_status settle_fixed(const preparation *p, vn_error *error)
     }
 
     if (given[OPTION_SEED] && options->seed != state->seed)
-        return refuse_change(run, "--seed", error);
+        return vn_run_refuse_change(run, "--seed", error);
     if (given[OPTION_BATCH] && options->batch != state->batch)
-        return refuse_change(run, "--batch", error);
+        return vn_run_refuse_change(run, "--batch", error);
     if (given[OPTION_NO_AUGMENT] && state->augment)
-        return refuse_change(run, "augmentation", error);
+        return vn_run_refuse_change(run, "augmentation", error);
 
     uint64_t val_data = p->training->val ? scoring_fingerprint(p) : state->val_data;
     if (state->val_data && val_data != state->val_data)
-        return refuse_change(run, "val split or --iou", error);
+        return vn_run_refuse_change(run, "val split or --iou", error);
     state->val_data = val_data;
     return VN_OK;
 }
@@ -147,17 +122,15 @@ static vn_status settle_adjustable(const preparation *p, vn_error *error)
 {
     const vn_options *options = p->options;
     const bool *given = options->given;
-    vn_training *training = p->training;
+    vn_training_job *training = p->training;
     vn_run_state *state = &training->run.state;
     bool fresh = !training->run.has_checkpoint;
     size_t frames = vn_split_about(training->split)->frame_count;
 
     size_t epochs = given[OPTION_EPOCHS] ? options->epochs : training->model->config.training.epochs;
     if (given[OPTION_STEPS] || given[OPTION_EPOCHS] || fresh)
-        state->steps = given[OPTION_STEPS] ? options->steps : vn_divide_up(epochs * frames, state->batch);
-    if (state->steps < state->step)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is at step %zu already, and --steps or --epochs is the total",
-                       training->run.folder.text, state->step);
+        VN_TRY(vn_run_set_steps(
+            &training->run, given[OPTION_STEPS] ? options->steps : vn_divide_up(epochs * frames, state->batch), error));
 
     if (given[OPTION_CHECKPOINT] || fresh)
         state->checkpointing = options->checkpoint;
@@ -207,7 +180,7 @@ static size_t loader_slots(const vn_run_state *state)
 
 static vn_status load_and_plan(const preparation *p, const vn_reporter *reporter, vn_error *error)
 {
-    vn_training *training = p->training;
+    vn_training_job *training = p->training;
     vn_run *run = &training->run;
     const vn_config *config = &training->model->config;
     vn_loader_options loader = {
@@ -224,7 +197,7 @@ static vn_status load_and_plan(const preparation *p, const vn_reporter *reporter
     training->source = vn_loader_source(training->loader);
 
     if (run->has_checkpoint && run->state.data != training->source.fingerprint)
-        return refuse_change(run, "set of frames (DATA, --split and --paste-from)", error);
+        return vn_run_refuse_change(run, "set of frames (DATA, --split and --paste-from)", error);
     run->state.data = training->source.fingerprint;
 
     size_t validation = training->val ? vn_validation_bytes(training->model, training->val) : 0;
@@ -242,7 +215,7 @@ static vn_status load_and_plan(const preparation *p, const vn_reporter *reporter
 static bool skip_huge_scans(const preparation *p)
 {
     const char *reason = "it is far larger than the rest, and does not fit in --memory";
-    vn_training *training = p->training;
+    vn_training_job *training = p->training;
     vn_loader_free(training->loader); /* its thread reads the split */
     training->loader = NULL;
 
@@ -254,7 +227,7 @@ static bool skip_huge_scans(const preparation *p)
  */
 static vn_status plan_run(const preparation *p, vn_error *error)
 {
-    const vn_training *training = p->training;
+    const vn_training_job *training = p->training;
     const vn_run_state *state = &training->run.state;
     size_t copies = loader_slots(state) + 3; /* for pasting, sorting and keeping */
     size_t to_plan = copies * vn_split_about(training->split)->max_points * sizeof(vn_point);
@@ -268,7 +241,8 @@ static vn_status plan_run(const preparation *p, vn_error *error)
     return refused && skip_huge_scans(p) ? load_and_plan(p, NULL, error) : VN_OK;
 }
 
-vn_status vn_training_prepare(vn_training *training, const vn_options *options, vn_console *console, vn_error *error)
+vn_status vn_training_job_prepare(vn_training_job *training, const vn_options *options, vn_console *console,
+                                  vn_error *error)
 {
     preparation p = {.training = training, .options = options, .console = console};
     vn_status status = open_all(&p, error);
@@ -284,7 +258,7 @@ vn_status vn_training_prepare(vn_training *training, const vn_options *options, 
     return status;
 }
 
-void vn_training_free(vn_training *training)
+void vn_training_job_free(vn_training_job *training)
 {
     vn_loader_free(training->loader);
     vn_split_close(training->split);

@@ -22,10 +22,11 @@ typedef struct {
     vn_loader *loader;
     vn_frame_source source;
     vn_plan plan;
-} vn_training;
+} vn_training_job;
 
 /* `training->run` is what vn_run_find found, or zeros. Free the rest even if this fails. */
-vn_status vn_training_prepare(vn_training *training, const vn_options *options, vn_console *console, vn_error *error);
-void vn_training_free(vn_training *training);
+vn_status vn_training_job_prepare(vn_training_job *training, const vn_options *options, vn_console *console,
+                                  vn_error *error);
+void vn_training_job_free(vn_training_job *training);
 
 #endif

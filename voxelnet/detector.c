@@ -1,5 +1,7 @@
+/* A detector's memory is its tables, of a size that the options decide, and then the arena, which is all the rest. */
 #include "voxelnet/detector.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "voxelnet/decoder.h"
@@ -12,86 +14,92 @@ enum {
 
 struct vn_detector {
     const vn_model *model;
+    vn_config config; /* the model's, with the options' sensor and score */
     vn_runner runner;
     vn_decoder decoder;
     vn_arena arena;
-    vn_pool pool;
+    vn_region tables; /* holds this struct, and all that the runner and the decoder take */
+
+    /* What the library allocated, or NULL. */
+    void *own_tables;
+    vn_buffer *own_arena;
 };
 
-size_t vn_detector_bytes(const vn_model *model, size_t max_points)
+static vn_voxeliser_limits limits_of(const vn_model *model, const vn_detector_options *options)
 {
-    vn_voxeliser_limits limits = vn_voxeliser_limits_of(&model->config, 1, max_points);
-    return vn_runner_bytes(model, &limits) + vn_decoder_bytes(&model->config);
+    vn_config config = model->config;
+    if (options->max_voxels)
+        config.voxels.max_count = vn_min(config.voxels.max_count, options->max_voxels);
+    return vn_voxeliser_limits_of(&config, 1, options->max_points);
 }
 
-static vn_status set_up(vn_detector *detector, const vn_detector_options *options, vn_error *error)
+size_t vn_detector_bytes(const vn_model *model, const vn_detector_options *options)
 {
-    const vn_model *model = detector->model;
+    const size_t most_tables = 3 * model->network.graph.layout_count + 64;
+    vn_voxeliser_limits limits = limits_of(model, options);
+    return sizeof(vn_detector) + vn_runner_bytes(model, &limits) + vn_decoder_bytes(&model->config) +
+           most_tables * VN_REGION_ALIGNMENT;
+}
+
+const vn_sensor *vn_detector_sensor(const vn_detector *detector)
+{
+    return &detector->config.sensor;
+}
+
+static bool is_possible(const vn_sensor *sensor)
+{
+    return sensor->intensity_scale > 0 && isfinite(sensor->intensity_scale + sensor->height + sensor->rotation[0] +
+                                                   sensor->rotation[1] + sensor->rotation[2]);
+}
+
+static vn_status check_options(const vn_detector_options *options, vn_error *error)
+{
+    VN_TRY(VN_CHECK_RESERVED(options, error));
+    VN_TRY(vn_check_threads(options->threads, error));
     if (options->max_points > VN_MAX_POINTS)
         return VN_FAIL(error, VN_BAD_INPUT, "max_points is %zu; the limit is %d", options->max_points, VN_MAX_POINTS);
+    if (options->sensor && !is_possible(options->sensor))
+        return VN_FAIL(error, VN_BAD_INPUT, "the sensor's values must be finite, and its intensity_scale above 0");
+    if (options->min_score && !(*options->min_score >= 0 && *options->min_score <= 1))
+        return VN_FAIL(error, VN_BAD_INPUT, "min_score is %g, and must be from 0 to 1", *options->min_score);
+    return VN_OK;
+}
+
+static vn_status take_tables(vn_detector *detector, const vn_detector_options *options, vn_error *error)
+{
+    vn_config *config = &detector->config;
+    if (options->sensor)
+        config->sensor = *options->sensor;
+    if (options->min_score)
+        config->suppression.min_score = *options->min_score;
 
     vn_runner_options runner = {
-        .limits = vn_voxeliser_limits_of(&model->config, 1, options->max_points),
-        .sensor = model->config.sensor,
+        .limits = limits_of(detector->model, options),
+        .sensor = config->sensor,
         .threads = options->threads,
+        .region = &detector->tables,
     };
-    VN_TRY(vn_runner_create(&detector->runner, model, &runner, error));
+    VN_TRY(vn_runner_create(&detector->runner, detector->model, &runner, error));
 
-    vn_anchors anchors = vn_anchors_of(&model->config, &model->network);
-    vn_decoder_reserve(&detector->decoder, &anchors, &detector->pool);
-    return vn_pool_status(&detector->pool, error);
+    vn_pool pool = {.region = &detector->tables};
+    vn_anchors anchors = vn_anchors_of(config, &detector->model->network);
+    vn_decoder_reserve(&detector->decoder, &anchors, &pool);
+    return vn_pool_status(&pool, error);
 }
 
-/* The arena is reserved for the worst scan that the limits allow, or for the budget. Only as much of it as real scans
- * need is ever touched. */
-static vn_status reserve_arena(vn_detector *detector, const vn_detector_options *options, vn_error *error)
+/* All but the arena, in `workspace` unless that is NULL. Free the detector even if this fails. */
+static vn_status set_up(const vn_model *model, const vn_detector_options *options, void *workspace,
+                        vn_detector **detector, vn_error *error)
 {
-    vn_executor *executor = &detector->runner.executor;
-    const vn_voxeliser_limits *limits = &detector->runner.voxeliser.limits;
-    size_t held = vn_detector_bytes(detector->model, options->max_points);
-
-    vn_sites_bound(executor->graph, 0, 0, executor->rows);
-    size_t least = held + vn_schedule_plan(&executor->schedule, executor->rows, 0);
-    if (options->memory && options->memory < least)
-        return VN_FAIL(error, VN_NO_MEMORY, "%zu MiB of memory are too few: even an empty scan needs %zu",
-                       options->memory / VN_MIB, vn_divide_up(least, VN_MIB));
-
-    /* Placement is greedy, so a smaller scan may leave larger gaps. */
-    vn_sites_bound(executor->graph, limits->batch_points, limits->scan_voxels, executor->rows);
-    size_t worst = 2 * vn_schedule_plan(&executor->schedule, executor->rows, 0);
-    detector->arena.bytes = options->memory ? vn_min(worst, options->memory - held) : worst;
-    detector->arena.buffer = executor->device.kernels->allocate(detector->arena.bytes, error);
-    return detector->arena.buffer ? VN_OK : VN_NO_MEMORY;
-}
-
-static vn_status create(const vn_model *model, const vn_detector_options *options, bool guest, vn_detector **detector,
-                        vn_error *error)
-{
-    *detector = vn_allocate(1, sizeof **detector, error);
-    if (!*detector)
+    size_t bytes = vn_detector_bytes(model, options);
+    void *own = workspace ? NULL : vn_allocate(bytes, 1, error);
+    if (!workspace && !own)
         return VN_NO_MEMORY;
 
-    (*detector)->model = model;
-    vn_status status = set_up(*detector, options, error);
-    if (status == VN_OK && !guest)
-        status = reserve_arena(*detector, options, error);
-    if (status != VN_OK) {
-        vn_detector_free(*detector);
-        *detector = NULL;
-    }
-    return status;
-}
-
-vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
-                             vn_error *error)
-{
-    return create(model, options, false, detector, error);
-}
-
-vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
-                                   vn_error *error)
-{
-    return create(model, options, true, detector, error);
+    vn_region tables = {workspace ? workspace : own, bytes};
+    *detector = vn_region_take(&tables, sizeof **detector);
+    **detector = (vn_detector){.model = model, .config = model->config, .tables = tables, .own_tables = own};
+    return take_tables(*detector, options, error);
 }
 
 void vn_detector_free(vn_detector *detector)
@@ -99,51 +107,127 @@ void vn_detector_free(vn_detector *detector)
     if (!detector)
         return;
 
-    if (detector->arena.buffer)
-        detector->model->device.kernels->release(detector->arena.buffer);
+    if (detector->own_arena)
+        detector->model->device.kernels->release(detector->own_arena);
     vn_runner_destroy(&detector->runner);
-    vn_pool_free(&detector->pool);
-    free(detector);
+    free(detector->own_tables);
 }
 
-static vn_status check_size(const vn_runner *runner, const vn_cloud *cloud, vn_error *error)
+static vn_status keep_if_whole(vn_status status, vn_detector **detector)
 {
-    size_t most = runner->voxeliser.limits.scan_points;
-    if (cloud->count > most)
-        return VN_FAIL(error, VN_BAD_INPUT, "the scan has %zu points, and the detector's max_points is %zu",
-                       cloud->count, most);
+    if (status != VN_OK) {
+        vn_detector_free(*detector);
+        *detector = NULL;
+    }
+    return status;
+}
+
+/* These three plan, and return the arena that the plan needs. */
+
+static size_t plan_at_most(vn_runner *runner, size_t points, size_t voxels)
+{
+    size_t rows[VN_MAX_NODES + 2];
+    vn_sites_bound(runner->executor.graph, points, voxels, rows);
+    return vn_schedule_plan(&runner->executor.schedule, rows, 0);
+}
+
+static size_t plan_worst(vn_runner *runner)
+{
+    return plan_at_most(runner, runner->voxeliser.limits.batch_points, runner->voxeliser.limits.scan_voxels);
+}
+
+/* Placement is greedy, so a scan's own plan can be larger than the worst scan's, which serves it as well. */
+static size_t plan_scan(vn_runner *runner, const vn_points *points, size_t max_voxels, vn_point_counts *counts)
+{
+    vn_voxeliser_clear(&runner->voxeliser);
+    vn_voxeliser_add_points(&runner->voxeliser, points, max_voxels, counts);
+
+    size_t worst = plan_worst(runner);
+    size_t own = vn_schedule_plan(&runner->executor.schedule, vn_runner_survey(runner), 0);
+    return own <= worst ? own : plan_worst(runner);
+}
+
+static vn_status refuse_workspace(const vn_model *model, const vn_detector_options *options, vn_error *error)
+{
+    size_t least = 0;
+    VN_TRY(vn_detector_workspace_size(model, options, &(vn_points){0}, &least, error));
+    return VN_FAIL(error, VN_NO_MEMORY, "a workspace of %zu bytes is too small: even an empty scan needs %zu",
+                   options->workspace_size, least);
+}
+
+static vn_status create(const vn_model *model, const vn_detector_options *options, vn_detector **made, vn_error *error)
+{
+    VN_TRY(check_options(options, error));
+    size_t size = options->workspace || options->workspace_size ? options->workspace_size : SIZE_MAX;
+    size_t tables = vn_detector_bytes(model, options);
+    if (size < tables)
+        return refuse_workspace(model, options, error);
+
+    VN_TRY(set_up(model, options, options->workspace, made, error));
+    vn_detector *detector = *made;
+    if (size - tables < plan_at_most(&detector->runner, 0, 0))
+        return refuse_workspace(model, options, error);
+
+    size_t bytes = vn_min(size - tables, plan_worst(&detector->runner));
+    if (options->workspace) {
+        detector->tables.left += bytes;
+        detector->arena = (vn_arena){vn_region_take(&detector->tables, bytes), bytes};
+    } else {
+        detector->own_arena = model->device.kernels->allocate(bytes, error);
+        detector->arena = (vn_arena){detector->own_arena, bytes};
+    }
+    return detector->arena.buffer ? VN_OK : VN_NO_MEMORY;
+}
+
+vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
+                             vn_error *error)
+{
+    *detector = NULL;
+    return keep_if_whole(create(model, options, detector, error), detector);
+}
+
+vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_options *options, vn_arena arena,
+                                   vn_detector **detector, vn_error *error)
+{
+    *detector = NULL;
+    VN_TRY(check_options(options, error));
+    VN_TRY(keep_if_whole(set_up(model, options, NULL, detector, error), detector));
+    (*detector)->arena = arena;
     return VN_OK;
 }
 
-/* Voxelises the scan, and returns the arena that it needs. */
-static size_t plan_scan(vn_runner *runner, const vn_cloud *cloud, size_t max_voxels, vn_point_counts *counts)
+static vn_status check_scan(const vn_detector *detector, const vn_points *points, vn_error *error)
 {
-    vn_voxeliser_clear(&runner->voxeliser);
-    vn_voxeliser_add(&runner->voxeliser, cloud, max_voxels, counts);
-    return vn_schedule_plan(&runner->executor.schedule, vn_runner_survey(runner), 0);
+    VN_TRY(vn_points_check(points, error));
+    size_t most = detector->runner.voxeliser.limits.scan_points;
+    if (points->count > most)
+        return VN_FAIL(error, VN_BAD_INPUT, "the scan has %zu points, and the detector's max_points is %zu",
+                       points->count, most);
+    return vn_points_check_scale(points, &detector->config.sensor, error);
 }
 
-vn_status vn_detector_memory_for(const vn_model *model, const vn_detector_options *options, const vn_cloud *cloud,
-                                 size_t *bytes, vn_error *error)
+vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_options *options, const vn_points *points,
+                                     size_t *size, vn_error *error)
 {
     vn_detector *detector = NULL;
-    VN_TRY(vn_detector_create_guest(model, options, &detector, error));
+    VN_TRY(vn_detector_create_guest(model, options, (vn_arena){0}, &detector, error));
 
     vn_point_counts counts;
-    vn_status status = check_size(&detector->runner, cloud, error);
+    vn_status status = points ? check_scan(detector, points, error) : VN_OK;
     if (status == VN_OK)
-        *bytes = vn_detector_bytes(model, options->max_points) + plan_scan(&detector->runner, cloud, SIZE_MAX, &counts);
+        *size = vn_detector_bytes(model, options) +
+                (points ? plan_scan(&detector->runner, points, SIZE_MAX, &counts) : plan_worst(&detector->runner));
     vn_detector_free(detector);
     return status;
 }
 
 /* Thins the scan until it fits. */
-static vn_status fit_scan(vn_runner *runner, size_t arena_bytes, const vn_cloud *cloud, vn_point_counts *counts,
+static vn_status fit_scan(vn_runner *runner, size_t arena_bytes, const vn_points *points, vn_point_counts *counts,
                           vn_error *error)
 {
     size_t whole_bytes = 0;
     for (size_t max_voxels = SIZE_MAX; max_voxels >= FEWEST_VOXELS;) {
-        size_t bytes = plan_scan(runner, cloud, max_voxels, counts);
+        size_t bytes = plan_scan(runner, points, max_voxels, counts);
         if (bytes <= arena_bytes)
             return VN_OK;
 
@@ -154,27 +238,27 @@ static vn_status fit_scan(vn_runner *runner, size_t arena_bytes, const vn_cloud 
                    vn_divide_up(whole_bytes - arena_bytes, VN_MIB));
 }
 
-vn_status vn_detector_run_in(vn_detector *detector, vn_arena arena, const vn_cloud *cloud, vn_detections *found,
-                             vn_error *error)
+vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_detections *found, vn_error *error)
 {
     vn_runner *runner = &detector->runner;
-    *found = (vn_detections){.boxes = detector->decoder.boxes};
-    VN_TRY(check_size(runner, cloud, error));
-    VN_TRY(fit_scan(runner, arena.bytes, cloud, &found->points, error));
+    *found = (vn_detections){.boxes = found->boxes, .capacity = found->capacity};
+    if (found->capacity && !found->boxes)
+        return VN_FAIL(error, VN_BAD_INPUT, "there is a capacity of %zu boxes, but no array", found->capacity);
+    VN_TRY(check_scan(detector, points, error));
+    VN_TRY(fit_scan(runner, detector->arena.bytes, points, &found->points, error));
     if (found->points.used == 0)
         return VN_OK;
 
     const vn_kernels *kernels = detector->model->device.kernels;
-    vn_view map = vn_runner_forward(runner, arena);
-    found->count = vn_decode(&detector->decoder, kernels->map(map));
+    vn_view map = vn_runner_forward(runner, detector->arena);
+    size_t count = vn_decode(&detector->decoder, kernels->map(map));
     kernels->unmap(map);
 
-    for (size_t i = 0; i < found->count; i++)
-        detector->decoder.boxes[i].box = vn_box_to_sensor(&runner->voxeliser.mounting, &found->boxes[i].box);
+    found->count = vn_min(count, found->capacity);
+    found->dropped = count - found->count;
+    for (size_t i = 0; i < found->count; i++) {
+        found->boxes[i] = detector->decoder.boxes[i];
+        found->boxes[i].box = vn_box_to_sensor(&runner->voxeliser.mounting, &found->boxes[i].box);
+    }
     return VN_OK;
-}
-
-vn_status vn_detector_run(vn_detector *detector, const vn_cloud *cloud, vn_detections *found, vn_error *error)
-{
-    return vn_detector_run_in(detector, detector->arena, cloud, found, error);
 }

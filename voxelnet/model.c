@@ -1,5 +1,6 @@
 #include "voxelnet/model.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,6 +51,11 @@ size_t vn_model_class_count(const vn_model *model)
 const char *vn_model_class_name(const vn_model *model, size_t class_index)
 {
     return class_index < model->config.class_count ? model->config.classes[class_index].name : NULL;
+}
+
+vn_sensor vn_model_sensor(const vn_model *model)
+{
+    return model->config.sensor;
 }
 
 vn_weight_set vn_model_weights(const vn_model *model)
@@ -113,7 +119,21 @@ vn_status vn_model_read(vn_model *model, vn_origin origin, vn_error *error)
     return vn_weight_set_load(&weights, origin, VN_OPTIMISER_PREFIX, error);
 }
 
-static vn_status load(vn_origin origin, vn_model **model, vn_error *error)
+static vn_status apply(const vn_model_options *options, vn_config *config, vn_error *error)
+{
+    VN_TRY(VN_CHECK_RESERVED(options, error));
+    const double *area = options->area;
+    if (area[0] == 0 && area[1] == 0 && area[2] == 0 && area[3] == 0)
+        return VN_OK;
+    if (!(area[0] < area[2] && area[1] < area[3]) || !isfinite(area[0] + area[1] + area[2] + area[3]))
+        return VN_FAIL(error, VN_BAD_INPUT, "the area must be the least x and y, then the greatest, all finite");
+
+    memcpy(config->range, area, 2 * sizeof *area);
+    memcpy(config->range + 3, area + 2, 2 * sizeof *area);
+    return VN_OK;
+}
+
+static vn_status load(vn_origin origin, const vn_model_options *options, vn_model **model, vn_error *error)
 {
     *model = NULL;
     vn_config config;
@@ -124,6 +144,8 @@ static vn_status load(vn_origin origin, vn_model **model, vn_error *error)
                        "%s: has no configuration; add one with `voxelnet init --model FILE --preset NAME -o NEW`",
                        origin.path);
 
+    if (options)
+        VN_TRY(apply(options, &config, error));
     VN_TRY(vn_model_create(&config, &vn_cpu_kernels, model, error));
     vn_status status = vn_model_read(*model, origin, error);
     if (status != VN_OK) {
@@ -133,14 +155,15 @@ static vn_status load(vn_origin origin, vn_model **model, vn_error *error)
     return status;
 }
 
-vn_status vn_model_load(const char *path, vn_model **model, vn_error *error)
+vn_status vn_model_load(const char *path, const vn_model_options *options, vn_model **model, vn_error *error)
 {
-    return load(vn_on_disk(path), model, error);
+    return load(vn_on_disk(path), options, model, error);
 }
 
-vn_status vn_model_load_memory(const void *data, size_t size, vn_model **model, vn_error *error)
+vn_status vn_model_load_memory(const void *data, size_t size, const vn_model_options *options, vn_model **model,
+                               vn_error *error)
 {
-    return load((vn_origin){"the model in memory", data ? data : "", data ? size : 0}, model, error);
+    return load((vn_origin){"the model in memory", data ? data : "", data ? size : 0}, options, model, error);
 }
 
 vn_status vn_model_save(const vn_model *model, const char *path, const vn_model_extras *extras, vn_error *error)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -48,166 +49,210 @@ vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *er
     return VN_OK;
 }
 
-typedef struct {
-    vn_run *run;
-    vn_run_state *state;
-    vn_trainer *trainer;
-    const vn_run_hooks *hooks;
-    int log; /* open, and locked for as long as the run goes */
-    double saved_at;
-    bool unsaved;
-} loop;
-
-static vn_status append_to_log(loop *s, const char *text, vn_error *error)
+vn_status vn_run_refuse_change(const vn_run *run, const char *what, vn_error *error)
 {
-    VN_TRY(vn_write_all(s->log, s->run->log.text, text, strlen(text), error));
-    s->state->log_bytes += strlen(text);
+    return VN_FAIL(error, VN_BAD_INPUT,
+                   "%s: was started with another %s, and cannot change it. Resume it as it was started, or begin a new "
+                   "run from its weights with --model",
+                   run->folder.text, what);
+}
+
+vn_status vn_run_check_config(const vn_run *run, const vn_config *stored, const vn_config *asked, vn_error *error)
+{
+    char *first = vn_config_print(stored, false, error);
+    char *second = first ? vn_config_print(asked, false, error) : NULL;
+    vn_status status = second ? VN_OK : VN_NO_MEMORY;
+    if (second && strcmp(first, second) != 0)
+        status = vn_run_refuse_change(run, "configuration", error);
+    free(first);
+    free(second);
+    return status;
+}
+
+vn_status vn_run_read_config(const vn_run *run, vn_config *config, vn_error *error)
+{
+    bool found = false;
+    VN_TRY(vn_model_read_config(vn_on_disk(run->checkpoint.text), config, &found, error));
+    if (!found)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: it has no configuration", run->checkpoint.text);
+    return VN_OK;
+}
+
+vn_status vn_run_set_steps(vn_run *run, size_t steps, vn_error *error)
+{
+    if (steps < run->state.step)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is at step %zu already, and --steps or --epochs is the total",
+                       run->folder.text, run->state.step);
+    run->state.steps = steps;
+    return VN_OK;
+}
+
+static vn_status append_to_log(vn_run *run, const char *text, vn_error *error)
+{
+    VN_TRY(vn_write_all(run->log_descriptor, run->log.text, text, strlen(text), error));
+    run->state.log_bytes += strlen(text);
     return VN_OK;
 }
 
 /* The log reaches the disk before the checkpoint that counts its bytes. */
-static vn_status save(loop *s, vn_error *error)
+vn_status vn_run_save(vn_run *run, vn_error *error)
 {
-    if (fsync(s->log) != 0)
-        return vn_io_error(s->run->log.text, "write", error);
+    if (fsync(run->log_descriptor) != 0)
+        return vn_io_error(run->log.text, "write", error);
 
-    s->state->updates = (size_t)s->trainer->optimiser.updates;
-    VN_TRY(vn_checkpoint_save(s->run->checkpoint.text, s->trainer, s->state, error));
-    VN_TRY(vn_model_save(s->trainer->model, s->run->model.text, NULL, error));
-    s->saved_at = vn_now();
-    s->unsaved = false;
+    run->state.updates = (size_t)run->trainer->optimiser.updates;
+    VN_TRY(vn_checkpoint_save(run->checkpoint.text, run->trainer, &run->state, error));
+    VN_TRY(vn_model_save(run->trainer->model, run->model.text, NULL, error));
+    run->saved_at = vn_now();
+    run->unsaved = false;
     return VN_OK;
 }
 
 /* A hook fails between steps, so what has been learnt can still be kept. Ctrl-C on `train | tee` comes this way. */
-static vn_status save_if_failed(loop *s, vn_status hook_status)
+static vn_status save_if_failed(vn_run *run, vn_status hook_status)
 {
     vn_error ignored;
-    if (hook_status != VN_OK && s->unsaved)
-        save(s, &ignored);
+    if (hook_status != VN_OK && run->unsaved)
+        vn_run_save(run, &ignored);
     return hook_status;
 }
 
 /* Another process may have trained here between vn_run_find and the lock. */
-static vn_status lock_folder(const loop *s, vn_error *error)
+static vn_status lock_folder(const vn_run *run, vn_error *error)
 {
-    if (flock(s->log, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
+    if (flock(run->log_descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
         vn_run now;
-        VN_TRY(vn_run_find(s->run->folder.text, s->run->has_checkpoint, &now, error));
-        if (now.state.step == s->state->step)
+        VN_TRY(vn_run_find(run->folder.text, run->has_checkpoint, &now, error));
+        if (now.state.step == run->state.step)
             return VN_OK;
     }
-    return VN_FAIL(error, VN_IO_FAILED, "%s: another process is training in this folder", s->run->folder.text);
+    return VN_FAIL(error, VN_IO_FAILED, "%s: another process is training in this folder", run->folder.text);
 }
 
-static vn_status begin(loop *s, vn_error *error)
+vn_status vn_run_open(vn_run *run, vn_trainer *trainer, vn_error *error)
 {
-    VN_TRY(lock_folder(s, error));
-    if (s->run->has_checkpoint) {
-        VN_TRY(vn_checkpoint_restore(s->run->checkpoint.text, s->trainer, error));
-        s->trainer->optimiser.updates = s->state->updates;
+    VN_TRY(vn_folder_make(run->folder.text, error));
+    run->log_descriptor = open(run->log.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (run->log_descriptor < 0)
+        return vn_io_error(run->log.text, "create", error);
+
+    run->trainer = trainer;
+    run->saved_at = vn_now();
+    run->unsaved = true; /* the last run may have died between its checkpoint and its model */
+    VN_TRY(lock_folder(run, error));
+    if (run->has_checkpoint) {
+        VN_TRY(vn_checkpoint_restore(run->checkpoint.text, run->trainer, error));
+        run->trainer->optimiser.updates = run->state.updates;
     } else {
-        VN_TRY(save(s, error));
+        VN_TRY(vn_run_save(run, error));
     }
 
     /* The rows after the checkpoint will be written again. */
-    off_t size = lseek(s->log, 0, SEEK_END);
-    s->state->log_bytes = vn_min(s->state->log_bytes, (size_t)size);
-    if (size < 0 || ftruncate(s->log, (off_t)s->state->log_bytes) != 0)
-        return vn_io_error(s->run->log.text, "write", error);
-    return s->state->log_bytes ? VN_OK : append_to_log(s, log_header, error);
+    off_t size = lseek(run->log_descriptor, 0, SEEK_END);
+    run->state.log_bytes = vn_min(run->state.log_bytes, (size_t)size);
+    if (size < 0 || ftruncate(run->log_descriptor, (off_t)run->state.log_bytes) != 0)
+        return vn_io_error(run->log.text, "write", error);
+    return run->state.log_bytes ? VN_OK : append_to_log(run, log_header, error);
 }
 
-static vn_status take_step(loop *s, vn_error *error)
+void vn_run_close(vn_run *run)
 {
-    vn_run_state *state = s->state;
-    vn_step_result result;
+    if (run->trainer)
+        close(run->log_descriptor);
+    run->trainer = NULL;
+}
+
+vn_status vn_run_step(vn_run *run, vn_step_result *result, double *seconds, vn_error *error)
+{
+    vn_run_state *state = &run->state;
     double start = vn_now();
-    VN_TRY(vn_trainer_step(s->trainer, state->step, state->steps, &result, error));
-    double seconds = vn_now() - start;
+    VN_TRY(vn_trainer_step(run->trainer, state->step, state->steps, result, error));
+    *seconds = vn_now() - start;
 
     state->step++;
-    s->unsaved = true;
-    state->diverged_steps = result.diverged ? state->diverged_steps + 1 : 0;
-    if (result.diverged)
-        vn_notice(s->trainer->reporter, "step %zu is skipped: its loss or gradient is not finite", state->step);
+    run->unsaved = true;
+    state->diverged_steps = result->diverged ? state->diverged_steps + 1 : 0;
+    if (result->diverged)
+        vn_notice(run->trainer->reporter, "step %zu is skipped: its loss or gradient is not finite", state->step);
 
     char row[256];
     snprintf(row, sizeof row, "%zu,%.9g,%.6g,%.6g,%.6g,%.6g,%.6g,%zu,%zu,%.4f\n", state->step,
-             vn_loss_total(result.loss), result.loss.score, result.loss.box, result.loss.direction,
-             result.gradient_norm, result.rate, result.scans, result.parts, seconds);
-    VN_TRY(append_to_log(s, row, error));
-    if (s->hooks->report)
-        VN_TRY(save_if_failed(s, s->hooks->report(s->hooks->context, state, &result, seconds, error)));
+             vn_loss_total(result->loss), result->loss.score, result->loss.box, result->loss.direction,
+             result->gradient_norm, result->rate, result->scans, result->parts, *seconds);
+    return append_to_log(run, row, error);
+}
 
+vn_status vn_run_check_divergence(const vn_run *run, vn_error *error)
+{
+    const vn_run_state *state = &run->state;
     if (state->diverged_steps >= VN_MAX_DIVERGED_STEPS)
         return VN_FAIL(
             error, VN_BAD_INPUT,
             "%s: %zu steps in a row were not finite, so the run stops; its last checkpoint is whole. Look at "
             "the data with `voxelnet check`, or start anew with a lower optimiser.rate",
-            s->run->folder.text, state->diverged_steps);
+            run->folder.text, state->diverged_steps);
     return VN_OK;
 }
 
-static bool validation_is_due(const loop *s)
+static vn_status take_step(vn_run *run, const vn_run_hooks *hooks, vn_error *error)
 {
-    const vn_run_state *state = s->state;
-    return s->hooks->validate && state->validate_every && state->step > state->validated_step &&
+    vn_step_result result;
+    double seconds = 0;
+    VN_TRY(vn_run_step(run, &result, &seconds, error));
+    if (hooks->report)
+        VN_TRY(save_if_failed(run, hooks->report(hooks->context, &run->state, &result, seconds, error)));
+    return vn_run_check_divergence(run, error);
+}
+
+static bool validation_is_due(const vn_run *run, const vn_run_hooks *hooks)
+{
+    const vn_run_state *state = &run->state;
+    return hooks->validate && state->validate_every && state->step > state->validated_step &&
            (state->step % state->validate_every == 0 || state->step == state->steps);
 }
 
-static vn_status validate(loop *s, vn_error *error)
+static vn_status validate(vn_run *run, const vn_run_hooks *hooks, vn_error *error)
 {
-    vn_run_state *state = s->state;
+    vn_run_state *state = &run->state;
     double score = NAN;
-    VN_TRY(save_if_failed(s, s->hooks->validate(s->hooks->context, state, &score, error)));
+    VN_TRY(save_if_failed(run, hooks->validate(hooks->context, state, &score, error)));
     if (isnan(score))
         return VN_OK;
 
     state->validated_step = state->step;
-    s->unsaved = true;
+    run->unsaved = true;
     if (state->best_step && score < state->best_score)
         return VN_OK;
 
     /* Saved at once, or a resumed run would not know how good the best model is. */
     state->best_step = state->step;
     state->best_score = score;
-    VN_TRY(vn_model_save(s->trainer->model, s->run->best.text, NULL, error));
-    return save(s, error);
+    VN_TRY(vn_model_save(run->trainer->model, run->best.text, NULL, error));
+    return vn_run_save(run, error);
 }
 
-static vn_status train(loop *s, vn_error *error)
+static vn_status train(vn_run *run, const vn_run_hooks *hooks, vn_error *error)
 {
-    const vn_run_hooks *hooks = s->hooks;
-    VN_TRY(begin(s, error));
-
     while (!hooks->should_stop || !hooks->should_stop(hooks->context)) {
-        if (validation_is_due(s))
-            VN_TRY(validate(s, error));
-        else if (s->state->step < s->state->steps)
-            VN_TRY(take_step(s, error));
+        if (validation_is_due(run, hooks))
+            VN_TRY(validate(run, hooks, error));
+        else if (run->state.step < run->state.steps)
+            VN_TRY(take_step(run, hooks, error));
         else
             break;
 
         /* Weights that are diverging must not replace a sound checkpoint. */
-        if (s->unsaved && !s->state->diverged_steps && vn_now() - s->saved_at >= hooks->save_every)
-            VN_TRY(save(s, error));
+        if (run->unsaved && !run->state.diverged_steps && vn_now() - run->saved_at >= hooks->save_every)
+            VN_TRY(vn_run_save(run, error));
     }
-    return s->unsaved ? save(s, error) : VN_OK;
+    return run->unsaved ? vn_run_save(run, error) : VN_OK;
 }
 
 vn_status vn_run_train(vn_run *run, vn_trainer *trainer, const vn_run_hooks *hooks, vn_error *error)
 {
-    VN_TRY(vn_folder_make(run->folder.text, error));
-
-    /* It counts as unsaved from the start: the last run may have died between its checkpoint and its model. */
-    loop s = {
-        .run = run, .state = &run->state, .trainer = trainer, .hooks = hooks, .saved_at = vn_now(), .unsaved = true};
-    s.log = open(run->log.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (s.log < 0)
-        return vn_io_error(run->log.text, "create", error);
-
-    vn_status status = train(&s, error);
-    close(s.log);
+    vn_status status = vn_run_open(run, trainer, error);
+    if (status == VN_OK)
+        status = train(run, hooks, error);
+    vn_run_close(run);
     return status;
 }

@@ -21,10 +21,36 @@ typedef struct {
     vn_path folder, checkpoint, model, best, log;
     bool has_checkpoint;
     vn_run_state state; /* the checkpoint's, or else zeros. The caller fills in what is asked for */
+
+    /* While it is open. */
+    vn_trainer *trainer;
+    int log_descriptor; /* locked */
+    double saved_at;
+    bool unsaved;
 } vn_run;
 
 /* Looks at the folder, and writes nothing. Refuses one that holds a run, unless it is to be resumed and can be. */
 vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *error);
+
+/* What decides a run's bits is fixed at its start. These two refuse to resume with anything else. */
+vn_status vn_run_refuse_change(const vn_run *run, const char *what, vn_error *error);
+vn_status vn_run_check_config(const vn_run *run, const vn_config *stored, const vn_config *asked, vn_error *error);
+
+/* That of its checkpoint. */
+vn_status vn_run_read_config(const vn_run *run, vn_config *config, vn_error *error);
+
+/* Sets its whole length, which must not be less than what it has done. */
+vn_status vn_run_set_steps(vn_run *run, size_t steps, vn_error *error);
+
+/* Locks the folder, and restores the trainer from its checkpoint or saves the first. Close the run even if this fails.
+ */
+vn_status vn_run_open(vn_run *run, vn_trainer *trainer, vn_error *error);
+void vn_run_close(vn_run *run);
+
+/* Takes the next step, and logs it. */
+vn_status vn_run_step(vn_run *run, vn_step_result *result, double *seconds, vn_error *error);
+vn_status vn_run_check_divergence(const vn_run *run, vn_error *error);
+vn_status vn_run_save(vn_run *run, vn_error *error);
 
 /* Any function may be NULL. One that fails ends the run, which is saved first. */
 typedef struct {
@@ -37,7 +63,7 @@ typedef struct {
     double save_every; /* seconds */
 } vn_run_hooks;
 
-/* Trains until the last step or until it should stop, and saves. */
+/* Opens the run, trains until the last step or until it should stop, saves and closes. */
 vn_status vn_run_train(vn_run *run, vn_trainer *trainer, const vn_run_hooks *hooks, vn_error *error);
 
 #endif

@@ -10,10 +10,10 @@ size_t vn_runner_bytes(const vn_model *model, const vn_voxeliser_limits *limits)
 
 vn_status vn_runner_create(vn_runner *runner, const vn_model *model, const vn_runner_options *options, vn_error *error)
 {
-    *runner = (vn_runner){0};
+    *runner = (vn_runner){.pool.region = options->region};
     vn_executor_options executor = {
         .graph = &model->network.graph,
-        .device = {.kernels = model->device.kernels, .threads = vn_max(options->threads, 1)},
+        .device = {.kernels = model->device.kernels, .threads = vn_max(options->threads, 1), .region = options->region},
         .weights = model->weights,
         .limits = {options->limits.samples, options->limits.scan_voxels},
         .training = options->training,

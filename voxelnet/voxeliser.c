@@ -73,11 +73,17 @@ static uint32_t cell_of(const vn_voxeliser *voxeliser, const vn_point *point)
     return (uint32_t)cell;
 }
 
-static size_t place_points(vn_voxeliser *voxeliser, const vn_cloud *cloud, vn_point_counts *counts)
+static vn_point point_at(const vn_voxeliser *voxeliser, const vn_points *cloud, size_t index)
+{
+    vn_point stored = vn_points_at(cloud, index);
+    return vn_point_to_model(&voxeliser->mounting, &stored);
+}
+
+static size_t place_points(vn_voxeliser *voxeliser, const vn_points *cloud, vn_point_counts *counts)
 {
     size_t placed = 0;
     for (size_t i = 0; i < cloud->count; i++) {
-        vn_point point = vn_point_to_model(&voxeliser->mounting, &cloud->points[i]);
+        vn_point point = point_at(voxeliser, cloud, i);
         uint32_t cell = cell_of(voxeliser, &point);
         if (!vn_point_is_finite(&point))
             counts->not_finite++;
@@ -140,7 +146,8 @@ static uint64_t thinning_threshold(const placed_point *placed, size_t count, siz
     return low;
 }
 
-bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *cloud, size_t max_voxels, vn_point_counts *counts)
+bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, size_t max_voxels,
+                             vn_point_counts *counts)
 {
     assert(cloud->count <= voxeliser->limits.scan_points && voxeliser->voxels.samples < voxeliser->limits.samples);
     *counts = (vn_point_counts){.read = cloud->count};
@@ -163,7 +170,7 @@ bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *cloud, size_t max
         if (point + kept > voxeliser->limits.batch_points)
             return false;
         for (size_t i = begin; i < begin + kept; i++)
-            voxeliser->points[point++] = vn_point_to_model(&voxeliser->mounting, &cloud->points[placed[i].index]);
+            voxeliser->points[point++] = point_at(voxeliser, cloud, placed[i].index);
         voxeliser->cells[voxel] = placed[begin].cell;
         voxeliser->first_point[++voxel] = point;
         counts->used += kept;

@@ -2,6 +2,7 @@
 #ifndef VN_VOXELNET_VOXELISER_H
 #define VN_VOXELNET_VOXELISER_H
 
+#include "core/points.h"
 #include "layers/sites.h"
 #include "voxelnet/config.h"
 #include "voxelnet/detector.h"
@@ -38,7 +39,15 @@ void vn_voxeliser_clear(vn_voxeliser *voxeliser);
 
 /* Adds a scan to the batch, unless there is no room for its points. A voxel keeps its first points, in the scan's
  * order. Of more than `max_voxels`, a sample is kept that depends on the voxels' places alone. */
-bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *cloud, size_t max_voxels, vn_point_counts *counts);
+bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, size_t max_voxels,
+                             vn_point_counts *counts);
+
+static inline bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *cloud, size_t max_voxels,
+                                    vn_point_counts *counts)
+{
+    vn_points points = vn_points_of(*cloud);
+    return vn_voxeliser_add_points(voxeliser, &points, max_voxels, counts);
+}
 
 /* Writes the network's input, with a row for each point or for each voxel, as its encoder takes it. */
 void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features);

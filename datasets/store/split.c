@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/random.h"
+#include "datasets/split.h"
 #include "datasets/store/pack.h"
 
 enum {
@@ -11,39 +12,45 @@ enum {
     PROBLEMS_SHOWN = 10,
 };
 
-struct vn_split {
+typedef struct {
+    vn_split split;
     vn_cache cache;
-    vn_split_summary summary;
     bool testing;
-};
+} stored_split;
+
+static stored_split *stored(const vn_split *split)
+{
+    return (stored_split *)split;
+}
 
 static const vn_packed_frame *record_of(const vn_split *split, size_t frame)
 {
     assert(frame < split->summary.frame_count);
-    return (const vn_packed_frame *)split->cache.records + frame;
+    return (const vn_packed_frame *)stored(split)->cache.records + frame;
 }
 
 static const char *id_of(const vn_split *split, size_t frame)
 {
-    return vn_cache_string(&split->cache, record_of(split, frame)->id);
+    return vn_cache_string(&stored(split)->cache, record_of(split, frame)->id);
 }
 
 static vn_status drop_unreadable(vn_split *split, const vn_choice *choice, vn_error *error)
 {
     const vn_reporter *reporter = choice->dataset->catalog.options.reporter;
-    vn_packed_frame *records = split->cache.records;
+    vn_packed_frame *records = stored(split)->cache.records;
     split->summary.frame_count = 0;
-    for (size_t i = 0; i < split->cache.record_count; i++) {
+    for (size_t i = 0; i < stored(split)->cache.record_count; i++) {
         if (!records[i].problem) {
             records[split->summary.frame_count++] = records[i];
             continue;
         }
 
-        const char *problem = vn_cache_string(&split->cache, records[i].problem);
+        const char *problem = vn_cache_string(&stored(split)->cache, records[i].problem);
         if (!choice->request->skip_unreadable)
             return VN_FAIL(error, VN_BAD_INPUT, "%s", problem);
         if (split->summary.unreadable++ < PROBLEMS_SHOWN)
-            vn_notice(reporter, "frame %s is left out: %s", vn_cache_string(&split->cache, records[i].id), problem);
+            vn_notice(reporter, "frame %s is left out: %s", vn_cache_string(&stored(split)->cache, records[i].id),
+                      problem);
     }
     if (split->summary.unreadable > PROBLEMS_SHOWN)
         vn_notice(reporter, "further frames left out as unreadable: %zu", split->summary.unreadable - PROBLEMS_SHOWN);
@@ -56,7 +63,7 @@ static void repeat_warnings(const vn_split *split, const vn_reporter *reporter)
     for (size_t i = 0; i < split->summary.frame_count; i++) {
         uint64_t warning = record_of(split, i)->warning;
         if (warning && count++ < WARNINGS_SHOWN)
-            vn_notice(reporter, "%s", vn_cache_string(&split->cache, warning));
+            vn_notice(reporter, "%s", vn_cache_string(&stored(split)->cache, warning));
     }
     if (count > WARNINGS_SHOWN)
         vn_notice(reporter, "further scans with a warning: %zu", count - WARNINGS_SHOWN);
@@ -72,7 +79,8 @@ static void summarise(vn_split *split)
         summary->max_labels = vn_max(summary->max_labels, record->label_count);
         summary->fingerprint = vn_hash(vn_mix(summary->fingerprint) + record->hash, id, strlen(id));
     }
-    summary->bytes = sizeof *split + split->cache.record_count * sizeof(vn_packed_frame) + split->cache.string_bytes;
+    summary->bytes = sizeof(stored_split) + stored(split)->cache.record_count * sizeof(vn_packed_frame) +
+                     stored(split)->cache.string_bytes;
 }
 
 static vn_status no_frames(const vn_choice *choice, const vn_split_summary *summary, vn_error *error)
@@ -102,10 +110,10 @@ static vn_status open_split(vn_choice *choice, vn_split *split, vn_error *error)
 {
     VN_TRY(vn_choose(choice, error));
     split->summary = choice->summary;
-    split->testing = choice->shelf == &choice->dataset->testing;
+    stored(split)->testing = choice->shelf == &choice->dataset->testing;
 
     if (split->summary.frame_count > 0)
-        VN_TRY(vn_pack_open(choice, &split->cache, error));
+        VN_TRY(vn_pack_open(choice, &stored(split)->cache, error));
     VN_TRY(drop_unreadable(split, choice, error));
     if (split->summary.frame_count == 0 && !choice->request->may_be_empty)
         return no_frames(choice, &split->summary, error);
@@ -115,13 +123,49 @@ static vn_status open_split(vn_choice *choice, vn_split *split, vn_error *error)
     return VN_OK;
 }
 
+static void close_split(vn_split *split)
+{
+    vn_cache_close(&stored(split)->cache);
+    free(split);
+}
+
+static vn_frame_summary frame_of(const vn_split *split, size_t frame)
+{
+    const vn_packed_frame *record = record_of(split, frame);
+    return (vn_frame_summary){.id = id_of(split, frame),
+                              .point_count = record->point_count,
+                              .cropped_points = record->cropped_points,
+                              .label_count = record->label_count,
+                              .label_format = (vn_label_format)record->label_format,
+                              .has_intensity = record->has_intensity,
+                              .has_camera = record->has_camera,
+                              .labelled = record->labelled};
+}
+
+static vn_status read_points(const vn_split *split, size_t frame, vn_point *points, vn_error *error)
+{
+    const vn_packed_frame *record = record_of(split, frame);
+    return vn_file_read(&stored(split)->cache.file, record->points, points, record->point_count * sizeof *points,
+                        error);
+}
+
+static vn_status read_labels(const vn_split *split, size_t frame, vn_label *labels, vn_error *error)
+{
+    const vn_packed_frame *record = record_of(split, frame);
+    return vn_file_read(&stored(split)->cache.file, record->labels, labels, record->label_count * sizeof *labels,
+                        error);
+}
+
+static const vn_split_kind stored_kind = {frame_of, read_points, read_labels, close_split};
+
 vn_status vn_dataset_select(const vn_dataset *dataset, const vn_split_request *request, vn_split **split,
                             vn_error *error)
 {
-    *split = vn_allocate(1, sizeof **split, error);
+    *split = vn_allocate(1, sizeof(stored_split), error);
     if (!*split)
         return VN_NO_MEMORY;
 
+    (*split)->kind = &stored_kind;
     vn_choice choice = {.dataset = dataset, .request = request};
     vn_status status = open_split(&choice, *split, error);
     free(choice.chosen);
@@ -151,7 +195,7 @@ static size_t upper_quartile(const vn_split *split)
 size_t vn_split_drop_outliers(vn_split *split, const char *reason, const vn_reporter *reporter)
 {
     vn_split_summary *summary = &split->summary;
-    vn_packed_frame *records = split->cache.records;
+    vn_packed_frame *records = stored(split)->cache.records;
     size_t limit = 2 * upper_quartile(split);
     if (limit == 0)
         return 0;
@@ -173,55 +217,18 @@ size_t vn_split_drop_outliers(vn_split *split, const char *reason, const vn_repo
     return dropped;
 }
 
-void vn_split_close(vn_split *split)
-{
-    if (split)
-        vn_cache_close(&split->cache);
-    free(split);
-}
-
-const vn_split_summary *vn_split_about(const vn_split *split)
-{
-    return &split->summary;
-}
-
-vn_frame_summary vn_split_frame(const vn_split *split, size_t frame)
-{
-    const vn_packed_frame *record = record_of(split, frame);
-    return (vn_frame_summary){.id = id_of(split, frame),
-                              .point_count = record->point_count,
-                              .cropped_points = record->cropped_points,
-                              .label_count = record->label_count,
-                              .label_format = (vn_label_format)record->label_format,
-                              .has_intensity = record->has_intensity,
-                              .has_camera = record->has_camera,
-                              .labelled = record->labelled};
-}
-
-vn_status vn_split_read_points(const vn_split *split, size_t frame, vn_point *points, vn_error *error)
-{
-    const vn_packed_frame *record = record_of(split, frame);
-    return vn_file_read(&split->cache.file, record->points, points, record->point_count * sizeof *points, error);
-}
-
-vn_status vn_split_read_labels(const vn_split *split, size_t frame, vn_label *labels, vn_error *error)
-{
-    const vn_packed_frame *record = record_of(split, frame);
-    return vn_file_read(&split->cache.file, record->labels, labels, record->label_count * sizeof *labels, error);
-}
-
 vn_status vn_split_read_camera(const vn_split *split, size_t frame, vn_camera *camera, vn_error *error)
 {
     const vn_packed_frame *record = record_of(split, frame);
     if (!record->has_camera)
         return VN_FAIL(error, VN_BAD_INPUT, "frame %s: has no calibration, which KITTI's layout has in calib/ID.txt",
                        id_of(split, frame));
-    return vn_file_read(&split->cache.file, record->camera, camera, sizeof *camera, error);
+    return vn_file_read(&stored(split)->cache.file, record->camera, camera, sizeof *camera, error);
 }
 
 size_t vn_split_overlap(const vn_split *a, const vn_split *b)
 {
-    if (a->testing != b->testing)
+    if (stored(a)->testing != stored(b)->testing)
         return 0;
 
     size_t count = 0;

@@ -12,6 +12,8 @@
 
 #include "voxelnet/status.h"
 
+VN_BEGIN_PUBLIC
+
 enum {
     VN_ARRAY_MAX_RANK = 4
 };
@@ -25,5 +27,7 @@ typedef struct {
 /* Takes floats, integers and booleans, in a file of up to 1 GiB. On failure the array is empty. */
 vn_status vn_array_load(const char *path, vn_array *array, vn_error *error);
 void vn_array_free(vn_array *array);
+
+VN_END_PUBLIC
 
 #endif

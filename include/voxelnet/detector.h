@@ -1,39 +1,64 @@
 /* Finding objects in scans.
  *
- *     vn_model *model;
- *     vn_detector *detector;
- *     vn_model_load("cars.safetensors", &model, &error);
+ *     vn_model_load("lite.safetensors", NULL, &model, &error);
  *     vn_detector_create(model, &(vn_detector_options){.max_points = 200000, .threads = 2}, &detector, &error);
  *
- *     vn_detections found;
- *     vn_detector_run(detector, &(vn_cloud){points, count}, &found, &error);
+ *     vn_detection boxes[100];
+ *     vn_detections found = {.boxes = boxes, .capacity = 100};
+ *     vn_detector_run(detector, &(vn_points){.data = floats, .count = count}, &found, &error);
  *     for (size_t i = 0; i < found.count; i++)
- *         puts(vn_model_class_name(model, found.boxes[i].class_index));
- *
- * Each of a detector's threads calls OpenBLAS. With its pthreads build, call openblas_set_num_threads(1) first. */
+ *         puts(vn_model_class_name(model, boxes[i].class_index));
+ */
 #ifndef VOXELNET_DETECTOR_H
 #define VOXELNET_DETECTOR_H
 
 #include "voxelnet/geometry.h"
 #include "voxelnet/status.h"
 
-/* A configuration and its weights. Several detectors may share one. */
+VN_BEGIN_PUBLIC
+
+/* A configuration and its weights. Nothing changes it, so detectors on any threads may share one. */
 typedef struct vn_model vn_model;
 
-vn_status vn_model_load(const char *path, vn_model **model, vn_error *error);
+typedef struct {
+    double area[4]; /* in which to look: the least x and y, then the greatest. All 0: that which it was trained in */
+    uint64_t reserved[8];
+} vn_model_options;
 
-/* The same from a file's contents, which need no alignment and are not needed afterwards. */
-vn_status vn_model_load_memory(const void *data, size_t size, vn_model **model, vn_error *error);
+/* From a file, or from a file's contents, which are not needed afterwards. `options` may be NULL. */
+vn_status vn_model_load(const char *path, const vn_model_options *options, vn_model **model, vn_error *error);
+vn_status vn_model_load_memory(const void *data, size_t size, const vn_model_options *options, vn_model **model,
+                               vn_error *error);
 void vn_model_free(vn_model *model);
 
 size_t vn_model_class_count(const vn_model *model);
-const char *vn_model_class_name(const vn_model *model, size_t class_index);
+const char *vn_model_class_name(const vn_model *model, size_t class_index); /* NULL if there is no such class */
+vn_sensor vn_model_sensor(const vn_model *model);                           /* that it was trained with */
+
+/* For one thread at a time. Its model and its workspace must outlast it. */
+typedef struct vn_detector vn_detector;
 
 typedef struct {
-    size_t max_points; /* in a scan */
-    size_t threads;    /* 0: one */
-    size_t memory;     /* the most bytes that the detector may use, the model aside. 0: what any scan needs */
+    size_t max_points;       /* a scan with more is refused */
+    size_t max_voxels;       /* a scan with more is thinned. 0, or more than the model's limit: that limit */
+    size_t threads;          /* 0: one. Any number gives the same boxes */
+    const vn_sensor *sensor; /* NULL: the model's */
+    const double *min_score; /* NULL: the model's */
+
+    void *workspace;       /* all of the detector's memory, at any alignment. NULL: the library allocates it */
+    size_t workspace_size; /* a scan that needs more is thinned. 0, with no workspace: what any scan needs */
+    uint64_t reserved[16];
 } vn_detector_options;
+
+/* The least workspace that takes `points` whole or, for NULL, any scan within the options' limits. Real scans need a
+ * fraction of that, and what they do not need is never touched. */
+vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_options *options, const vn_points *points,
+                                     size_t *size, vn_error *error);
+
+/* Given a workspace, it allocates nothing. */
+vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
+                             vn_error *error);
+void vn_detector_free(vn_detector *detector);
 
 /* What became of a scan's points: `read` is the sum of the others. */
 typedef struct {
@@ -41,27 +66,26 @@ typedef struct {
     size_t not_finite;
     size_t out_of_range;
     size_t voxel_full; /* its voxel had all the points that it takes */
-    size_t thinned;    /* there were too many voxels for the model or the memory, and some were left out, evenly */
+    size_t thinned;    /* there were too many voxels for the limit or the workspace, and some were left out, evenly */
 } vn_point_counts;
 
+/* The caller sets the first two, and vn_detector_run the rest. */
 typedef struct {
-    const vn_detection *boxes; /* best first, in the scan's frame. They last until the detector runs again */
+    vn_detection *boxes; /* best first, in the sensor's frame */
+    size_t capacity;
     size_t count;
+    size_t dropped; /* weaker boxes, for which there was no room */
     vn_point_counts points;
+    uint64_t reserved[8];
 } vn_detections;
 
-/* For one thread at a time. The model must outlast it. */
-typedef struct vn_detector vn_detector;
+/* Allocates nothing. The result depends on this scan alone, and after a failure the detector is as good as before. */
+vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_detections *found, vn_error *error);
 
-/* The least `memory` with which a detector of these options takes `cloud` whole. */
-vn_status vn_detector_memory_for(const vn_model *model, const vn_detector_options *options, const vn_cloud *cloud,
-                                 size_t *bytes, vn_error *error);
+/* For start-up, as it allocates. Fails with VN_BAD_INPUT, and the value to give, if the scan's ground or intensities do
+ * not fit the detector's sensor. Such scans run, but little is found in them. */
+vn_status vn_detector_check_sensor(const vn_detector *detector, const vn_points *points, vn_error *error);
 
-vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
-                             vn_error *error);
-void vn_detector_free(vn_detector *detector);
-
-/* Allocates nothing. The result depends on this scan alone. */
-vn_status vn_detector_run(vn_detector *detector, const vn_cloud *cloud, vn_detections *found, vn_error *error);
+VN_END_PUBLIC
 
 #endif

@@ -22,6 +22,8 @@
 
 #include "voxelnet/status.h"
 
+VN_BEGIN_PUBLIC
+
 typedef struct vn_net vn_net;
 
 typedef struct {
@@ -50,6 +52,7 @@ typedef struct {
     size_t kernel; /* odd; it is padded by half of that */
     size_t stride; /* 1 or 2; 0 means 1 */
     bool bias;
+    uint64_t reserved[4];
 } vn_net_convolution;
 
 vn_feature vn_net_convolve(vn_net *net, const char *name, const vn_net_convolution *layer);
@@ -78,6 +81,7 @@ typedef struct {
     uint64_t seed;                      /* of the untrained weights */
     double entropy_weight, dice_weight; /* of the two losses: each is taken per sample, and averaged over the batch */
     double weight_decay;                /* AdamW's */
+    uint64_t reserved[16];
 } vn_net_options;
 
 typedef struct {
@@ -94,6 +98,7 @@ typedef struct {
     double flops, recomputed_flops;  /* of a step with the largest batch; the first includes the second */
     const vn_net_block_plan *blocks; /* they last as long as the net */
     size_t block_count;
+    uint64_t reserved[8];
 } vn_net_memory_plan;
 
 /* Takes next to no memory. If the budget is too small it fails, but fills the plan. */
@@ -121,5 +126,7 @@ vn_status vn_net_predict(vn_net *net, const vn_net_sample *sample, float *logits
  * changes no weight. */
 vn_status vn_net_save(const vn_net *net, const char *path, bool gradients, vn_error *error);
 vn_status vn_net_load(vn_net *net, const char *path, vn_error *error);
+
+VN_END_PUBLIC
 
 #endif

@@ -1,11 +1,13 @@
 /* How every call reports failure. The library never prints, exits or aborts on input.
  *
  *     vn_error error;
- *     if (vn_model_load(path, &model, &error) != VN_OK)
+ *     if (vn_model_load(path, NULL, &model, &error) != VN_OK)
  *         fprintf(stderr, "%s\n", error.message);
  */
 #ifndef VOXELNET_STATUS_H
 #define VOXELNET_STATUS_H
+
+#include "voxelnet/version.h"
 
 typedef enum {
     VN_OK,

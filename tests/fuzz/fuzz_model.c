@@ -78,7 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     vn_model *model = NULL;
-    bool loaded = succeeded(vn_model_load(path, &model, &error), &error);
+    bool loaded = succeeded(vn_model_load(path, NULL, &model, &error), &error);
     assert(loaded == (model != NULL));
     vn_model_free(model);
     inherit(&config);

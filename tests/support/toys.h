@@ -37,6 +37,11 @@ static inline vn_cloud cloud_of(toy_scene scene)
     return (vn_cloud){scene.points, scene.count};
 }
 
+static inline vn_points points_of(toy_scene scene)
+{
+    return (vn_points){.data = scene.points, .count = scene.count};
+}
+
 /* Level ground, and two cars in the view of vn_camera_ideal(). */
 toy_scene toy_street(uint64_t seed, size_t points);
 

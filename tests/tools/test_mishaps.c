@@ -203,7 +203,7 @@ TEST(training_on_one_point_or_none_has_a_finite_loss_and_spares_the_running_stat
 {
     vn_error error;
     vn_model *before = NULL;
-    assert_ok(vn_model_load(model.text, &before, &error));
+    assert_ok(vn_model_load(model.text, NULL, &before, &error));
 
     for (size_t points = 0; points < 2; points++) {
         const char *name = points ? "one-point" : "no-point";
@@ -213,7 +213,7 @@ TEST(training_on_one_point_or_none_has_a_finite_loss_and_spares_the_running_stat
         assert_finite_losses(&result, 3);
 
         vn_model *after = NULL;
-        assert_ok(vn_model_load(run_file(name, "model.safetensors").text, &after, &error));
+        assert_ok(vn_model_load(run_file(name, "model.safetensors").text, NULL, &after, &error));
         assert_true(same_values(before, before->weights.statistics, after->weights.statistics));
         vn_model_free(after);
     }
@@ -230,15 +230,16 @@ TEST(a_model_overfitted_saved_and_loaded_finds_its_frames_boxes)
 TEST(a_larger_scan_in_between_changes_no_byte_of_a_scans_result)
 {
     const toy_scene larger = toy_scatter(1, 9000, 16);
-    const vn_cloud clouds[] = {cloud_of(street), cloud_of(larger), cloud_of(street)};
+    const vn_points clouds[] = {points_of(street), points_of(larger), points_of(street)};
     vn_error error;
     vn_model *loaded = NULL;
     vn_detector *detector = NULL;
-    assert_ok(vn_model_load(model.text, &loaded, &error));
+    assert_ok(vn_model_load(model.text, NULL, &loaded, &error));
     assert_ok(vn_detector_create(loaded, &(vn_detector_options){.max_points = larger.count}, &detector, &error));
 
     vn_detection first[2];
-    vn_detections found;
+    vn_detection boxes[3];
+    vn_detections found = {.boxes = boxes, .capacity = VN_COUNT(boxes)};
     for (size_t i = 0; i < VN_COUNT(clouds); i++) {
         assert_ok(vn_detector_run(detector, &clouds[i], &found, &error));
         assert_true(i == 1 || found.count == VN_COUNT(first));

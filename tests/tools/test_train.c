@@ -107,7 +107,7 @@ TEST(sensor_options_undo_the_mounting_and_are_stored_in_the_model)
 
     vn_error error;
     vn_model *model = NULL;
-    assert_ok(vn_model_load(run_file("robot", "model.safetensors").text, &model, &error));
+    assert_ok(vn_model_load(run_file("robot", "model.safetensors").text, NULL, &model, &error));
     assert_memory_equal(&model->config.sensor, (&(vn_sensor){255, 0.4, {0, 0, 90}}), sizeof(vn_sensor));
     assert_near(model->config.range[3], 20, 0);
     vn_model_free(model);

@@ -1,8 +1,14 @@
 #include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/support/faults.h"
 #include "tests/support/toys.h"
+
+enum {
+    MAX_BOXES = 500
+};
 
 static vn_detector *detector_of(const vn_model *model, vn_detector_options options)
 {
@@ -12,18 +18,31 @@ static vn_detector *detector_of(const vn_model *model, vn_detector_options optio
     return detector;
 }
 
-static vn_detections found_in(vn_detector *detector, toy_scene scene)
+/* The boxes last for three more calls. */
+static vn_status run(vn_detector *detector, vn_points points, vn_detections *found, vn_error *error)
+{
+    static vn_detection boxes[4][MAX_BOXES];
+    static size_t calls;
+    *found = (vn_detections){.boxes = boxes[calls++ % VN_COUNT(boxes)], .capacity = MAX_BOXES};
+    return vn_detector_run(detector, &points, found, error);
+}
+
+static vn_detections found_among(vn_detector *detector, vn_points scan)
 {
     vn_error error;
     vn_detections found;
-    const vn_cloud cloud = cloud_of(scene);
-    assert_ok(vn_detector_run(detector, &cloud, &found, &error));
+    assert_ok(run(detector, scan, &found, &error));
 
     const vn_point_counts *points = &found.points;
-    assert_int_equal(points->read, scene.count);
+    assert_int_equal(points->read, scan.count);
     assert_int_equal(points->read,
                      points->used + points->not_finite + points->out_of_range + points->voxel_full + points->thinned);
     return found;
+}
+
+static vn_detections found_in(vn_detector *detector, toy_scene scene)
+{
+    return found_among(detector, points_of(scene));
 }
 
 static void assert_same_boxes(vn_detections a, vn_detections b)
@@ -37,7 +56,7 @@ TEST(boxes_come_best_first_whatever_the_threads_or_the_budget_and_nothing_is_all
 {
     vn_model *model = toy_model("{" EAGER "}");
     vn_detector *plain = detector_of(model, (vn_detector_options){.max_points = 900});
-    vn_detector *other = detector_of(model, (vn_detector_options){5000, .threads = 3, .memory = 64 * VN_MIB});
+    vn_detector *other = detector_of(model, (vn_detector_options){5000, .threads = 3, .workspace_size = 64 * VN_MIB});
     const toy_scene scene = toy_street(1, 900);
 
     const size_t allocations = fault_calls(FAULT_ALLOCATION);
@@ -77,8 +96,7 @@ TEST(more_points_than_the_limit_are_refused_and_the_detector_goes_on)
 
     vn_detections found;
     detector = detector_of(model, (vn_detector_options){.max_points = 100});
-    const vn_cloud cloud = cloud_of(toy_street(1, 101));
-    assert_fails(vn_detector_run(detector, &cloud, &found, &error), VN_BAD_INPUT, "101 points");
+    assert_fails(run(detector, points_of(toy_street(1, 101)), &found, &error), VN_BAD_INPUT, "101 points");
     assert_int_equal(found.count, 0);
     assert_true(found_in(detector, toy_street(1, 100)).count > 0);
     vn_detector_free(detector);
@@ -91,22 +109,21 @@ TEST(the_least_memory_runs_an_empty_scan_and_a_little_more_thins_a_full_one)
     vn_model *model = toy_model("{" WIDE ", " EAGER "}");
     vn_detector_options options = {.max_points = 60000};
     size_t least = 0;
-    assert_ok(vn_detector_memory_for(model, &options, &(vn_cloud){NULL, 0}, &least, &error));
+    assert_ok(vn_detector_workspace_size(model, &options, &(vn_points){0}, &least, &error));
 
     vn_detector *detector = NULL;
-    options.memory = least - 1;
+    options.workspace_size = least - 1;
     assert_fails(vn_detector_create(model, &options, &detector, &error), VN_NO_MEMORY, "even an empty scan needs");
 
     vn_detections found;
     const toy_scene full = toy_scatter(1, options.max_points, 64);
-    options.memory = least;
+    options.workspace_size = least;
     detector = detector_of(model, options);
     assert_int_equal(found_in(detector, toy_street(1, 0)).count, 0);
-    assert_fails(vn_detector_run(detector, &(vn_cloud){full.points, full.count}, &found, &error), VN_NO_MEMORY,
-                 "does not fit, even thinned");
+    assert_fails(run(detector, points_of(full), &found, &error), VN_NO_MEMORY, "does not fit, even thinned");
     vn_detector_free(detector);
 
-    options.memory = least + 2 * VN_MIB;
+    options.workspace_size = least + 2 * VN_MIB;
     detector = detector_of(model, options);
     found = found_in(detector, full);
     assert_true(found.points.thinned > 0 && found.points.used >= 1000 && found.count > 0);
@@ -125,11 +142,214 @@ TEST(with_no_budget_only_the_models_limit_thins_a_scan)
     vn_model_free(model);
 }
 
+TEST(a_supplied_workspace_at_any_alignment_and_with_any_contents_is_all_the_memory_that_is_used)
+{
+    vn_error error;
+    vn_model *model = toy_model("{" EAGER "}");
+    vn_detector_options options = {.max_points = 3000, .max_voxels = 3000};
+    vn_detector *plain = detector_of(model, options);
+    assert_ok(vn_detector_workspace_size(model, &options, NULL, &options.workspace_size, &error));
+
+    for (size_t shift = 0; shift < 70; shift += 23) {
+        const toy_scene scene = toy_scatter(shift, 3000 - 40 * shift, 16);
+        char *memory = malloc(shift + options.workspace_size);
+        options.workspace = memset(memory + shift, 0xFF, options.workspace_size);
+
+        const size_t allocations = fault_calls(FAULT_ALLOCATION);
+        vn_detector *detector = detector_of(model, options);
+        const vn_detections found = found_in(detector, scene);
+        vn_detector_free(detector);
+        assert_int_equal(fault_calls(FAULT_ALLOCATION), allocations);
+
+        assert_int_equal(found.points.thinned, 0);
+        assert_same_boxes(found, found_in(plain, scene));
+        free(memory);
+    }
+
+    vn_detector *refused = NULL;
+    options.workspace = &error;
+    options.workspace_size = 0;
+    assert_fails(vn_detector_create(model, &options, &refused, &error), VN_NO_MEMORY, "even an empty scan needs");
+    assert_null(refused);
+    vn_detector_free(plain);
+    vn_model_free(model);
+}
+
+TEST(fewer_voxels_need_less_workspace_and_a_scan_with_more_is_thinned_to_them)
+{
+    vn_error error;
+    vn_model *model = toy_model("{" WIDE "}");
+    vn_detector_options options = {.max_points = 9000};
+    size_t unlimited = 0;
+    assert_ok(vn_detector_workspace_size(model, &options, NULL, &unlimited, &error));
+    options.max_voxels = 50;
+    assert_ok(vn_detector_workspace_size(model, &options, NULL, &options.workspace_size, &error));
+    assert_true(options.workspace_size < unlimited);
+
+    vn_detector *detector = detector_of(model, options);
+    assert_in_range(found_in(detector, toy_scatter(1, 9000, 64)).points.used, 50, 100);
+    vn_detector_free(detector);
+    vn_model_free(model);
+}
+
+/* 23 bytes a point: a spare one, z as a double, the intensity, then y and x. */
+static vn_points scrambled(toy_scene scene, vn_number_type intensity, unsigned char *data)
+{
+    for (size_t i = 0; i < scene.count; i++) {
+        const vn_point *point = &scene.points[i];
+        unsigned char *record = memset(data + 23 * i, 0xAB, 23);
+        memcpy(record + 1, &(double){point->z}, 8);
+        memcpy(record + 15, &point->y, 4);
+        memcpy(record + 19, &point->x, 4);
+        if (intensity == VN_UINT8)
+            record[9] = (uint8_t)point->intensity;
+        else if (intensity == VN_UINT16)
+            memcpy(record + 9, &(uint16_t){(uint16_t)point->intensity}, 2);
+        else
+            memcpy(record + 9, &point->intensity, 4);
+    }
+    return (vn_points){
+        data, scene.count, 23, {19, VN_FLOAT32}, {15, VN_FLOAT32}, {1, VN_FLOAT64}, .intensity = {9, intensity}};
+}
+
+TEST(strided_unaligned_points_with_any_intensity_give_the_boxes_of_packed_ones)
+{
+    static const struct {
+        vn_number_type type;
+        double scale;
+    } kinds[] = {{VN_FLOAT32, 100}, {VN_UINT8, 255}, {VN_UINT16, 60000}, {VN_ABSENT, 1}};
+    static unsigned char data[900 * 23];
+    vn_model *model = toy_model("{" EAGER "}");
+
+    for (size_t kind = 0; kind < VN_COUNT(kinds); kind++) {
+        const toy_scene scene = toy_street(kind, 900);
+        for (vn_point *point = scene.points; point < scene.points + scene.count; point++)
+            point->intensity = floorf(point->intensity * (float)(kinds[kind].scale - 1));
+
+        vn_sensor sensor = vn_model_sensor(model);
+        sensor.intensity_scale = kinds[kind].scale;
+        vn_detector *detector = detector_of(model, (vn_detector_options){.max_points = 900, .sensor = &sensor});
+        assert_same_boxes(found_in(detector, scene), found_among(detector, scrambled(scene, kinds[kind].type, data)));
+        vn_detector_free(detector);
+    }
+    vn_model_free(model);
+}
+
+TEST(points_that_would_be_misread_are_refused)
+{
+    static const char data[64];
+    const vn_point_field x = {0, VN_FLOAT32};
+    const struct {
+        vn_points points;
+        const char *words;
+    } cases[] = {
+        {{.count = 1}, "NULL"},
+        {{data, 1, .stride = 32}, "need the fields x, y and z"},
+        {{data, 1, .x = x}, "stride of 0"},
+        {{data, 1, 12, x, x, .z = {9, VN_FLOAT32}}, "z, at offset 9"},
+        {{data, 1, 12, x, x, .z = {SIZE_MAX, VN_FLOAT32}}, "stride of 12"},
+        {{data, 1, 12, x, x, .z = {0, VN_INT16}}, "as floats"},
+        {{data, 1, 12, x, x, x, .intensity = {0, (vn_number_type)9}}, "unknown type 9"},
+        {{data, 1, 12, x, x, x, .intensity = {0, VN_UINT8}}, "intensity_scale is 1"},
+        {{data, 1, .reserved[3] = 1}, "reserved"},
+    };
+
+    vn_error error;
+    vn_detections found;
+    vn_model *model = toy_model("{}");
+    vn_detector *detector = detector_of(model, (vn_detector_options){.max_points = 1});
+    for (size_t i = 0; i < VN_COUNT(cases); i++)
+        assert_fails(run(detector, cases[i].points, &found, &error), VN_BAD_INPUT, cases[i].words);
+    vn_detector_free(detector);
+    vn_model_free(model);
+}
+
+TEST(impossible_options_and_those_of_a_later_version_are_refused)
+{
+    const struct {
+        vn_detector_options options;
+        const char *words;
+    } cases[] = {
+        {{.threads = SIZE_MAX}, "threads"},
+        {{.sensor = &(vn_sensor){.height = 1}}, "intensity_scale"},
+        {{.sensor = &(vn_sensor){1, .height = NAN}}, "finite"},
+        {{.min_score = &(double){50}}, "from 0 to 1"},
+        {{.reserved[0] = 1}, "upgrade"},
+    };
+
+    vn_error error;
+    vn_detector *detector = NULL;
+    vn_model *model = toy_model("{}");
+    for (size_t i = 0; i < VN_COUNT(cases); i++)
+        assert_fails(vn_detector_create(model, &cases[i].options, &detector, &error), VN_BAD_INPUT, cases[i].words);
+    vn_model_free(model);
+}
+
+TEST(a_short_array_gets_the_best_boxes_and_a_count_of_the_rest)
+{
+    vn_error error;
+    vn_model *model = toy_model("{}");
+    vn_detector *detector = detector_of(model, (vn_detector_options){.max_points = 900, .min_score = &(double){0}});
+    const vn_points points = points_of(toy_street(1, 900));
+    const vn_detections all = found_among(detector, points);
+    assert_true(all.count > 2 && all.dropped == 0);
+
+    vn_detection boxes[2];
+    vn_detections best = {.boxes = boxes, .capacity = 2};
+    assert_ok(vn_detector_run(detector, &points, &best, &error));
+    assert_true(best.count == 2 && best.dropped == all.count - 2);
+    assert_memory_equal(boxes, all.boxes, sizeof boxes);
+    vn_detector_free(detector);
+    vn_model_free(model);
+}
+
+typedef struct {
+    vn_detector *detector;
+    const vn_points *points;
+    vn_detection boxes[MAX_BOXES];
+    vn_detections found;
+    vn_status status;
+} worker;
+
+static void *work(void *context)
+{
+    worker *w = context;
+    vn_error error;
+    w->found = (vn_detections){.boxes = w->boxes, .capacity = MAX_BOXES};
+    for (size_t round = 0; round < 3 && w->status == VN_OK; round++)
+        w->status = vn_detector_run(w->detector, w->points, &w->found, &error);
+    return NULL;
+}
+
+/* The threads come first, so that they meet whatever is done on first use. */
+TEST(four_threads_with_a_detector_each_share_a_model_and_find_what_one_does)
+{
+    static worker workers[4];
+    pthread_t threads[VN_COUNT(workers)];
+    vn_model *model = toy_model("{" EAGER "}");
+    const vn_points points = points_of(toy_street(1, 900));
+    for (size_t i = 0; i < VN_COUNT(workers); i++) {
+        workers[i] = (worker){detector_of(model, (vn_detector_options){.max_points = 900}), .points = &points};
+        assert_int_equal(pthread_create(&threads[i], NULL, work, &workers[i]), 0);
+    }
+    for (size_t i = 0; i < VN_COUNT(workers); i++)
+        pthread_join(threads[i], NULL);
+
+    vn_detector *alone = detector_of(model, (vn_detector_options){.max_points = 900});
+    for (size_t i = 0; i < VN_COUNT(workers); i++) {
+        assert_int_equal(workers[i].status, VN_OK);
+        assert_same_boxes(workers[i].found, found_among(alone, points));
+        vn_detector_free(workers[i].detector);
+    }
+    vn_detector_free(alone);
+    vn_model_free(model);
+}
+
 static vn_status measure_and_create(void *model, vn_error *error)
 {
     vn_detector_options options = {.max_points = 100};
     vn_detector *detector = NULL;
-    VN_TRY(vn_detector_memory_for(model, &options, &(vn_cloud){NULL, 0}, &options.memory, error));
+    VN_TRY(vn_detector_workspace_size(model, &options, &(vn_points){0}, &options.workspace_size, error));
     VN_TRY(vn_detector_create(model, &options, &detector, error));
     vn_detector_free(detector);
     return VN_OK;
@@ -138,18 +358,25 @@ static vn_status measure_and_create(void *model, vn_error *error)
 TEST(each_failed_allocation_is_a_clean_error)
 {
     vn_model *model = toy_model("{}");
-    assert_true(fail_each(FAULT_ALLOCATION, measure_and_create, NULL, model) > 20);
+    assert_true(fail_each(FAULT_ALLOCATION, measure_and_create, NULL, model) >= 3);
     vn_model_free(model);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(four_threads_with_a_detector_each_share_a_model_and_find_what_one_does),
         cmocka_unit_test(boxes_come_best_first_whatever_the_threads_or_the_budget_and_nothing_is_allocated),
         cmocka_unit_test(every_dropped_point_is_counted_by_its_reason),
         cmocka_unit_test(more_points_than_the_limit_are_refused_and_the_detector_goes_on),
         cmocka_unit_test(the_least_memory_runs_an_empty_scan_and_a_little_more_thins_a_full_one),
         cmocka_unit_test(with_no_budget_only_the_models_limit_thins_a_scan),
+        cmocka_unit_test(a_supplied_workspace_at_any_alignment_and_with_any_contents_is_all_the_memory_that_is_used),
+        cmocka_unit_test(fewer_voxels_need_less_workspace_and_a_scan_with_more_is_thinned_to_them),
+        cmocka_unit_test(strided_unaligned_points_with_any_intensity_give_the_boxes_of_packed_ones),
+        cmocka_unit_test(points_that_would_be_misread_are_refused),
+        cmocka_unit_test(impossible_options_and_those_of_a_later_version_are_refused),
+        cmocka_unit_test(a_short_array_gets_the_best_boxes_and_a_count_of_the_rest),
         cmocka_unit_test(each_failed_allocation_is_a_clean_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

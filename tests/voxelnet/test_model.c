@@ -35,7 +35,7 @@ static void assert_unloadable(vn_path path, const char *words)
 {
     vn_error error;
     vn_model *model = NULL;
-    assert_fails(vn_model_load(path.text, &model, &error), VN_BAD_INPUT, words);
+    assert_fails(vn_model_load(path.text, NULL, &model, &error), VN_BAD_INPUT, words);
     assert_contains(error.message, path.text);
     assert_null(model);
 }
@@ -46,7 +46,7 @@ TEST(a_loaded_model_has_the_saved_weights_and_configuration)
     vn_error error;
     vn_model *saved = toy_model(json);
     vn_model *loaded = NULL;
-    assert_ok(vn_model_load(toy_model_file(json).text, &loaded, &error));
+    assert_ok(vn_model_load(toy_model_file(json).text, NULL, &loaded, &error));
 
     assert_true(same_values(saved, saved->weights.parameters, loaded->weights.parameters));
     assert_true(same_values(saved, saved->weights.statistics, loaded->weights.statistics));
@@ -69,9 +69,9 @@ TEST(a_model_in_memory_loads_at_any_alignment_and_is_not_read_past_its_end)
     const vn_bytes bytes = toy_bytes();
     const char *shifted = memmove(bytes.data + 1, bytes.data, bytes.size);
     for (size_t size = 0; size < bytes.size; size += 1 + size / 2)
-        assert_fails(vn_model_load_memory(shifted, size, &loaded, &error), VN_BAD_INPUT, "cut short");
+        assert_fails(vn_model_load_memory(shifted, size, NULL, &loaded, &error), VN_BAD_INPUT, "cut short");
 
-    assert_ok(vn_model_load_memory(shifted, bytes.size, &loaded, &error));
+    assert_ok(vn_model_load_memory(shifted, bytes.size, NULL, &loaded, &error));
     free(bytes.data);
     assert_true(same_values(saved, saved->weights.parameters, loaded->weights.parameters));
     vn_model_free(saved);
@@ -131,7 +131,7 @@ TEST(a_header_with_random_damage_loads_or_is_refused_by_name)
 
         vn_error error;
         vn_model *model = NULL;
-        const vn_status status = vn_model_load(path.text, &model, &error);
+        const vn_status status = vn_model_load(path.text, NULL, &model, &error);
         if (status != VN_OK)
             assert_fails(status, VN_BAD_INPUT, path.text);
         refused += status != VN_OK;
@@ -176,7 +176,7 @@ static vn_status create_inherit_and_save(void *context, vn_error *error)
 {
     const lineage *files = context;
     vn_model *model = NULL;
-    VN_TRY(vn_model_load(files->parent.text, &model, error));
+    VN_TRY(vn_model_load(files->parent.text, NULL, &model, error));
     vn_model_free(model);
     VN_TRY(vn_model_create(&files->config, &vn_cpu_kernels, &model, error));
 

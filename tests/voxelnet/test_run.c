@@ -139,7 +139,7 @@ TEST(five_steps_in_a_row_that_are_not_finite_stop_the_run_and_four_do_not)
     assert_int_equal(saved_state(j.name).updates, 1);
 
     vn_model *model = NULL;
-    assert_ok(vn_model_load(run_file(j.name, "checkpoint.safetensors").text, &model, &error));
+    assert_ok(vn_model_load(run_file(j.name, "checkpoint.safetensors").text, NULL, &model, &error));
     vn_model_free(model);
 }
 
@@ -202,7 +202,7 @@ static void finish_and_compare(void *context)
     for (size_t i = 0; i < VN_COUNT(models); i++) {
         vn_model *model = NULL;
         if (exists(run_file(j->name, models[i])))
-            assert_ok(vn_model_load(run_file(j->name, models[i]).text, &model, &error));
+            assert_ok(vn_model_load(run_file(j->name, models[i]).text, NULL, &model, &error));
         vn_model_free(model);
     }
 

@@ -1,0 +1,23 @@
+/* Reading a caller's points, however they are laid out. */
+#ifndef VN_CORE_POINTS_H
+#define VN_CORE_POINTS_H
+
+#include "core/error.h"
+#include "core/frame.h"
+
+static inline vn_points vn_points_of(vn_cloud cloud)
+{
+    return (vn_points){.data = cloud.points, .count = cloud.count};
+}
+
+vn_status vn_points_check(const vn_points *points, vn_error *error);
+
+/* Whole numbers that are said to run from 0 to 1 can only be a mistake. */
+vn_status vn_points_check_scale(const vn_points *points, const vn_sensor *sensor, vn_error *error);
+
+/* These take points that have been checked. */
+bool vn_points_have_intensity(const vn_points *points);
+vn_point vn_points_at(const vn_points *points, size_t index);
+void vn_points_unpack(const vn_points *points, vn_point *unpacked);
+
+#endif

@@ -1,0 +1,21 @@
+/* What a kind of split provides. There are two: frames in a cache file, and scans in the caller's memory. */
+#ifndef VN_DATASETS_SPLIT_H
+#define VN_DATASETS_SPLIT_H
+
+#include "datasets/dataset.h"
+
+/* Each does what vn_split_NAME says. */
+typedef struct {
+    vn_frame_summary (*frame)(const vn_split *split, size_t frame);
+    vn_status (*read_points)(const vn_split *split, size_t frame, vn_point *points, vn_error *error);
+    vn_status (*read_labels)(const vn_split *split, size_t frame, vn_label *labels, vn_error *error);
+    void (*close)(vn_split *split);
+} vn_split_kind;
+
+/* The first member of each kind's own struct. */
+struct vn_split {
+    const vn_split_kind *kind;
+    vn_split_summary summary;
+};
+
+#endif
