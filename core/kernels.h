@@ -104,7 +104,8 @@ typedef struct {
 
 /* A cell of the head's map holds every anchor's class logits, then every anchor's box, then every anchor's direction
  * logits. Targets have the same shape: 0 or 1 for each class, the box's residuals, and as the first direction value
- * the anchor's role. */
+ * the anchor's role. A class's target may also be a grade between 0 and 1, which counts as present and is not focused.
+ */
 enum {
     VN_BOX_VALUES = 7,
     VN_DIRECTIONS = 2

@@ -10,8 +10,20 @@ static float surprise(float logit)
     return fmaxf(-logit, 0) + log1pf(expf(-fabsf(logit)));
 }
 
+/* For a target between 0 and 1: the cross-entropy, less the target's own entropy, so that a perfect score has none. */
+static float graded_term(const vn_anchor_loss *loss, float logit, float *target)
+{
+    float grade = *target;
+    *target = loss->present_weight * (1 / (1 + expf(-logit)) - grade);
+    return loss->present_weight *
+           (grade * (surprise(logit) + logf(grade)) + (1 - grade) * (surprise(-logit) + log1pf(-grade)));
+}
+
 static float score_term(const vn_anchor_loss *loss, float logit, float *target)
 {
+    if (*target > 0 && *target < 1)
+        return graded_term(loss, logit, target);
+
     bool present = *target > 0;
     float sign = present ? 1.0F : -1.0F;
     float entropy = surprise(sign * logit);
