@@ -74,7 +74,7 @@ static void plan_memory(vn_net *net, vn_net_memory_plan *plan)
     vn_optimiser_options optimiser = optimiser_of(net);
     *plan = (vn_net_memory_plan){
         .weight_bytes = (graph->parameter_count + graph->statistic_count) * sizeof(float) +
-                        vn_optimiser_bytes(&optimiser, graph->parameter_count),
+                        vn_optimiser_bytes(&optimiser, device_of(net).kernels, graph),
         .samples_at_once = net->samples_at_once,
         .blocks = net->blocks,
         .block_count = graph->block_count,
@@ -147,7 +147,7 @@ static vn_status take_memory(vn_net *net, vn_error *error)
     vn_optimiser_options optimiser = optimiser_of(net);
     VN_TRY(vn_view_create(&device, net->graph.parameter_count, VN_F32, &net->weights.parameters, error));
     VN_TRY(vn_view_create(&device, net->graph.statistic_count, VN_F32, &net->weights.statistics, error));
-    VN_TRY(vn_optimiser_create(&net->optimiser, &optimiser, &device, net->graph.parameter_count, error));
+    VN_TRY(vn_optimiser_create(&net->optimiser, &optimiser, &device, &net->graph, error));
     VN_TRY(vn_view_create(&device, net->arena_bytes / sizeof(float), VN_F32, &net->arena, error));
 
     vn_weight_set weights = weights_of(net);

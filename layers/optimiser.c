@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "layers/muon.h"
+
 static double ease(double from, double to, double progress)
 {
     return to + (from - to) * (1 + cos(M_PI * progress)) / 2;
@@ -23,19 +25,22 @@ vn_pace vn_pace_at(const vn_optimiser_options *options, uint64_t step, uint64_t 
     return (vn_pace){ease(options->rate, options->rate / 1e5, fall), ease(low, high, fall)};
 }
 
-size_t vn_optimiser_bytes(const vn_optimiser_options *options, size_t parameter_count)
+size_t vn_optimiser_bytes(const vn_optimiser_options *options, const vn_kernels *kernels, const vn_graph *graph)
 {
-    return (options->kind == VN_ADAMW ? 3 : 2) * parameter_count * sizeof(float);
+    size_t work = options->kind == VN_MUON ? vn_muon_work_count(kernels, graph) : 0;
+    return ((options->kind == VN_SGD ? 2 : 3) * graph->parameter_count + work) * sizeof(float);
 }
 
 vn_status vn_optimiser_create(vn_optimiser *optimiser, const vn_optimiser_options *options, const vn_device *device,
-                              size_t parameter_count, vn_error *error)
+                              const vn_graph *graph, vn_error *error)
 {
-    *optimiser = (vn_optimiser){.options = *options, .device = *device};
-    VN_TRY(vn_view_create(device, parameter_count, VN_F32, &optimiser->gradients, error));
-    VN_TRY(vn_view_create(device, parameter_count, VN_F32, &optimiser->velocity, error));
-    if (options->kind == VN_ADAMW)
-        VN_TRY(vn_view_create(device, parameter_count, VN_F32, &optimiser->squares, error));
+    *optimiser = (vn_optimiser){.options = *options, .device = *device, .graph = graph};
+    VN_TRY(vn_view_create(device, graph->parameter_count, VN_F32, &optimiser->gradients, error));
+    VN_TRY(vn_view_create(device, graph->parameter_count, VN_F32, &optimiser->velocity, error));
+    if (options->kind != VN_SGD)
+        VN_TRY(vn_view_create(device, graph->parameter_count, VN_F32, &optimiser->squares, error));
+    if (options->kind == VN_MUON)
+        VN_TRY(vn_view_create(device, vn_muon_work_count(device->kernels, graph), VN_F32, &optimiser->work, error));
     return VN_OK;
 }
 
@@ -44,11 +49,38 @@ void vn_optimiser_destroy(vn_optimiser *optimiser)
     vn_view_destroy(&optimiser->device, &optimiser->gradients);
     vn_view_destroy(&optimiser->device, &optimiser->velocity);
     vn_view_destroy(&optimiser->device, &optimiser->squares);
+    vn_view_destroy(&optimiser->device, &optimiser->work);
 }
 
 double vn_optimiser_gradient_norm(const vn_optimiser *optimiser)
 {
     return sqrt(optimiser->device.kernels->sum_of_squares(&optimiser->device, optimiser->gradients));
+}
+
+static vn_update part_of(vn_update update, size_t begin, size_t end)
+{
+    vn_view *views[] = {&update.parameters, &update.gradients, &update.velocity, &update.squares};
+    for (size_t i = 0; i < VN_COUNT(views); i++)
+        *views[i] = vn_view_within(*views[i], begin, 1, end - begin);
+    return update;
+}
+
+static void step_with_muon(const vn_optimiser *optimiser, const vn_update *whole)
+{
+    const vn_graph *graph = optimiser->graph;
+    const vn_kernels *kernels = optimiser->device.kernels;
+    for (size_t node = 0; node < graph->node_count; node++) {
+        vn_matrix matrix = vn_muon_matrix(graph, node);
+        size_t middle = matrix.first + matrix.rows * matrix.columns;
+        size_t end = node + 1 < graph->node_count ? graph->nodes[node + 1].parameters : graph->parameter_count;
+        vn_update weights = part_of(*whole, matrix.first, middle);
+        vn_update rest = part_of(*whole, middle, end);
+
+        if (matrix.rows)
+            vn_muon_update(kernels, &weights, matrix.columns, optimiser->work);
+        if (end > middle)
+            kernels->adamw(&optimiser->device, &rest);
+    }
 }
 
 void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_pace pace, double scale, double norm)
@@ -72,5 +104,8 @@ void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_pace pace
         .correction2 = (float)(1 - pow(options->beta2, updates)),
     };
     const vn_kernels *kernels = optimiser->device.kernels;
-    (options->kind == VN_ADAMW ? kernels->adamw : kernels->sgd)(&optimiser->device, &update);
+    if (options->kind == VN_MUON)
+        step_with_muon(optimiser, &update);
+    else
+        (options->kind == VN_ADAMW ? kernels->adamw : kernels->sgd)(&optimiser->device, &update);
 }

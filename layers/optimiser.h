@@ -1,12 +1,13 @@
-/* AdamW and SGD, with gradient clipping and a schedule for the rate. */
+/* AdamW, SGD and Muon, with gradient clipping and a schedule for the rate. */
 #ifndef VN_LAYERS_OPTIMISER_H
 #define VN_LAYERS_OPTIMISER_H
 
-#include "core/kernels.h"
+#include "layers/graph.h"
 
 typedef enum {
     VN_ADAMW,
     VN_SGD,
+    VN_MUON, /* for the weights that layers/muon.h names, and AdamW for the rest */
 } vn_optimiser_kind;
 
 typedef enum {
@@ -35,20 +36,22 @@ typedef struct {
     vn_optimiser_options options;
     vn_device device;
     vn_view gradients, velocity, squares; /* flat, as the parameters lie. SGD has no squares */
+    vn_view work;                         /* Muon's */
+    const vn_graph *graph;
     uint64_t updates;
 } vn_optimiser;
 
 /* What vn_optimiser_create will take, gradients included. */
-size_t vn_optimiser_bytes(const vn_optimiser_options *options, size_t parameter_count);
+size_t vn_optimiser_bytes(const vn_optimiser_options *options, const vn_kernels *kernels, const vn_graph *graph);
 
-/* Destroy the optimiser even if this fails. */
+/* The graph must outlast the optimiser. Destroy the optimiser even if this fails. */
 vn_status vn_optimiser_create(vn_optimiser *optimiser, const vn_optimiser_options *options, const vn_device *device,
-                              size_t parameter_count, vn_error *error);
+                              const vn_graph *graph, vn_error *error);
 void vn_optimiser_destroy(vn_optimiser *optimiser);
 
 double vn_optimiser_gradient_norm(const vn_optimiser *optimiser);
 
-/* Updates the parameters from the gradients times `scale`, whose norm is then `norm`. */
+/* Updates the parameters from the gradients times `scale`, whose norm is then `norm`. It may overwrite them. */
 void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_pace pace, double scale, double norm);
 
 #endif

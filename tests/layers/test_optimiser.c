@@ -12,6 +12,7 @@ enum {
     STEPS = 30,
 };
 
+static const vn_graph flat = {.parameter_count = PARAMETERS};
 static const vn_optimiser_options adamw = {VN_ADAMW, VN_ONE_CYCLE, 3e-3, 0.9, 0.99, 0.01, 10};
 static const vn_optimiser_options sgd = {VN_SGD, VN_STEP_DOWN, 0.01, 0.9, 0, 0.05, 0};
 
@@ -86,7 +87,7 @@ static void check_steps(const vn_optimiser_options *options, size_t threads, flo
     vn_error error;
     vn_optimiser optimiser;
     vn_view parameters;
-    assert_ok(vn_optimiser_create(&optimiser, options, &device, PARAMETERS, &error));
+    assert_ok(vn_optimiser_create(&optimiser, options, &device, &flat, &error));
     assert_ok(vn_view_create(&device, PARAMETERS, VN_F32, &parameters, &error));
 
     vn_random random = vn_random_stream(1, "optimiser", 0);
@@ -144,7 +145,7 @@ static vn_status create_and_destroy(void *options, vn_error *error)
 {
     vn_optimiser optimiser;
     const vn_device device = {.kernels = &vn_cpu_kernels, .threads = 1};
-    vn_status status = vn_optimiser_create(&optimiser, options, &device, PARAMETERS, error);
+    vn_status status = vn_optimiser_create(&optimiser, options, &device, &flat, error);
     vn_optimiser_destroy(&optimiser);
     return status;
 }
@@ -154,7 +155,7 @@ TEST(an_optimiser_takes_the_buffers_that_it_predicts_and_any_may_fail)
     vn_optimiser_options kinds[] = {adamw, sgd};
     for (size_t i = 0; i < VN_COUNT(kinds); i++)
         assert_int_equal(fail_each(FAULT_ALLOCATION, create_and_destroy, NULL, &kinds[i]) * PARAMETERS * sizeof(float),
-                         vn_optimiser_bytes(&kinds[i], PARAMETERS));
+                         vn_optimiser_bytes(&kinds[i], &vn_cpu_kernels, &flat));
 }
 
 int main(void)
