@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "tools/check_plots.h"
 #include "tools/check_report.h"
 #include "tools/commands.h"
 #include "tools/config_file.h"
@@ -68,7 +69,7 @@ static void pass_verdict(const vn_options *options, vn_check_report *report)
         vn_error_set(&report->verdict, "Cannot be trained on as it is.%s", advice);
     else if (problems)
         vn_error_set(&report->verdict, "Can be trained on, but mend %zu problem%s first.%s", problems,
-                     problems == 1 ? "" : "s", advice);
+                     vn_plural(problems), advice);
     else
         vn_error_set(&report->verdict, "Fit to train on.");
 }
@@ -92,7 +93,7 @@ static vn_status fit(const vn_options *options, vn_console *console, vn_check_re
     report->trainable = count_findings(after, VN_FATAL, true) == 0;
     if (problems)
         vn_error_set(&report->verdict, "Wrote %s, which leaves %zu problem%s; see `check --config %s`.", path, problems,
-                     problems == 1 ? "" : "s", path);
+                     vn_plural(problems), path);
     else
         vn_error_set(&report->verdict,
                      "Fit to train on with --config %s, which has the fitted sensor, range and classes.", path);
@@ -106,6 +107,8 @@ static vn_status check_data(const vn_options *options, vn_console *console, vn_c
     VN_TRY(vn_model_choose(options, console, &choice, error));
     VN_TRY(select_splits(options, console, &report->examination, error));
     VN_TRY(examine(&choice.config, &options->classes, &console->reporter, report, error));
+    if (options->plot)
+        VN_TRY(vn_check_plots_draw(&report->examination, &report->findings, options->plot, console, error));
     if (options->output && count_findings(report, VN_FATAL, false) == 0)
         VN_TRY(fit(options, console, report, after, error));
     else
@@ -148,12 +151,12 @@ const vn_command vn_check_command = {
     .usage.summary = "say whether a data set is fit to train on",
     .usage.help = "Holds the training frames against a configuration, and names each problem with\n"
                   "its remedy. The last line is the verdict. The exit status is 1 only if there is\n"
-                  "nothing to learn.\n\n"
-                  "  voxelnet check site/ -o site.json\n"
+                  "nothing to learn. --plot draws the frames with their labels.\n\n"
+                  "  voxelnet check site/ -o site.json --plot frames.png\n"
                   "  voxelnet train site/ --config site.json -o run\n",
     .usage.output = {"FILE", "a new file for a configuration fitted to the data"},
     .usage.optional = {OPTION_OUTPUT, OPTION_PRESET, OPTION_CONFIG, OPTION_MODEL, OPTION_CLASSES, OPTION_SPLIT,
-                       OPTION_VAL_SPLIT, OPTION_RANGE, OPTION_INTENSITY_SCALE, OPTION_SENSOR_HEIGHT,
+                       OPTION_VAL_SPLIT, OPTION_PLOT, OPTION_RANGE, OPTION_INTENSITY_SCALE, OPTION_SENSOR_HEIGHT,
                        OPTION_SENSOR_ROTATION, OPTION_JSON, OPTION_CACHE},
     .run = run,
 };

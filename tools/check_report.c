@@ -14,7 +14,7 @@ static size_t points_in_range(const vn_point_counts *points)
 static void print_split(const char *name, const vn_split *split)
 {
     const vn_split_summary *about = vn_split_about(split);
-    printf("%-10s %zu frames", name, about->frame_count);
+    printf("%-10s %zu frame%s", name, about->frame_count, vn_plural(about->frame_count));
     if (about->unlabelled + about->unreadable + about->absent + about->scanless)
         printf("; left out: %zu unlabelled, %zu unreadable, %zu with no scan", about->unlabelled, about->unreadable,
                about->absent + about->scanless);

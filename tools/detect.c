@@ -1,4 +1,6 @@
 /* voxelnet detect: the objects in scans, or in a data set's frames. */
+#include <stdlib.h>
+
 #include "datasets/points/points.h"
 #include "tools/budget.h"
 #include "tools/commands.h"
@@ -6,13 +8,16 @@
 #include "tools/detection.h"
 #include "tools/kitti_output.h"
 #include "tools/models.h"
+#include "tools/pictures/gallery.h"
 
 typedef struct {
     const vn_options *options;
     vn_console *console;
     vn_detection_job job;
     vn_class_list classes;
-    vn_labels rows; /* for KITTI's format */
+    vn_labels rows; /* the boxes, to write or to draw */
+    vn_labels labels;
+    vn_gallery gallery;
     size_t total, done;
 } detect_state;
 
@@ -45,9 +50,8 @@ static vn_status print_table(const detect_state *state, const vn_named_cloud *sc
 {
     const vn_detections *found = &result->detections;
     vn_console_clear(state->console);
-    printf("%s: %zu %s in %s, from %zu of %zu points", scan->name, found->count,
-           found->count == 1 ? "object" : "objects", vn_duration_text(result->seconds).text, found->points.used,
-           found->points.read + scan->outside_camera);
+    printf("%s: %zu object%s in %s, from %zu of %zu points", scan->name, found->count, vn_plural(found->count),
+           vn_duration_text(result->seconds).text, found->points.used, found->points.read + scan->outside_camera);
     if (found->points.not_finite)
         printf(" (%zu are not finite)", found->points.not_finite);
     printf("\n");
@@ -73,14 +77,26 @@ static vn_status write_kitti(detect_state *state, const vn_named_cloud *scan, co
     return vn_kitti_output_write(state->options->output, scan->name, &state->rows, error);
 }
 
+static vn_status draw(detect_state *state, const vn_named_cloud *scan, const vn_detections *found, vn_error *error)
+{
+    VN_TRY(vn_labels_from_detections(found->boxes, found->count, &state->classes, NULL, &state->rows, error));
+    const vn_sight sight = {scan->name, NULL, scan->cloud, state->options->labels ? &state->labels : NULL,
+                            &state->rows};
+    return vn_gallery_add(&state->gallery, &sight, error);
+}
+
 static vn_status detect_scan(detect_state *state, const vn_named_cloud *scan, const vn_camera *camera, vn_error *error)
 {
     vn_detection_result result;
     VN_TRY(vn_detection_run(&state->job, scan, &result, error));
 
+    if (vn_gallery_wants(&state->gallery, state->done))
+        VN_TRY(draw(state, scan, &result.detections, error));
+    state->done++;
+
     if (state->options->format == FORMAT_KITTI) {
         VN_TRY(write_kitti(state, scan, &result.detections, camera, error));
-        vn_progress(&state->console->reporter, "detecting", ++state->done, state->total);
+        vn_progress(&state->console->reporter, "detecting", state->done, state->total);
     }
     if (state->options->given[OPTION_JSON])
         return vn_print_json(state->console, result_json(state, scan, &result), error);
@@ -113,12 +129,32 @@ static vn_status detect_file(detect_state *state, const char *path, const vn_cam
     if (!state->job.detector || kept > state->job.max_points) {
         size_t points = scan.count * sizeof(vn_point);
         *room = points + vn_min(points + VN_MIB, 4 * VN_MIB);
-        status = vn_detection_prepare(&state->job, vn_min(kept + 8192, VN_MAX_POINTS), *room, error);
+        status = vn_detection_prepare(&state->job, vn_min(kept + 8192, VN_MAX_POINTS),
+                                      *room + vn_gallery_bytes(&state->gallery), error);
     }
     if (status == VN_OK)
         status = detect_scan(state, &cloud, camera, error);
     vn_scan_free(&scan);
     return status;
+}
+
+static vn_status load_labels(const char *path, const vn_camera *camera, vn_labels *labels, vn_error *error)
+{
+    vn_bytes bytes;
+    VN_TRY(vn_file_load(path, VN_MAX_LABEL_BYTES, &bytes, error));
+    vn_status status = vn_labels_parse(path, &bytes, &(vn_label_context){.camera = camera}, labels, error);
+    free(bytes.data);
+
+    if (status == VN_OK && labels->format == VN_LABELS_KITTI && !camera)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: KITTI's labels are in the camera's frame, and need --calib", path);
+    return status;
+}
+
+static vn_status begin(detect_state *state, size_t total, vn_error *error)
+{
+    const vn_setting setting = vn_setting_of(&state->job.model->config);
+    state->total = total;
+    return vn_gallery_open(&state->gallery, state->options->plot, &setting, total, error);
 }
 
 static vn_status detect_files(detect_state *state, vn_error *error)
@@ -127,9 +163,11 @@ static vn_status detect_files(detect_state *state, vn_error *error)
     vn_camera camera;
     if (options->calib)
         VN_TRY(vn_camera_load(options->calib, &camera, error));
+    if (options->labels)
+        VN_TRY(load_labels(options->labels, options->calib ? &camera : NULL, &state->labels, error));
 
     size_t room = 0;
-    state->total = options->operand_count;
+    VN_TRY(begin(state, options->operand_count, error));
     for (size_t i = 0; i < options->operand_count; i++)
         VN_TRY(detect_file(state, options->operands[i], options->calib ? &camera : NULL, &room, error));
     return VN_OK;
@@ -137,8 +175,8 @@ static vn_status detect_files(detect_state *state, vn_error *error)
 
 static vn_status detect_frames(detect_state *state, const vn_split *split, vn_error *error)
 {
-    VN_TRY(vn_detection_prepare_split(&state->job, split, 0, error));
-    state->total = vn_split_about(split)->frame_count;
+    VN_TRY(begin(state, vn_split_about(split)->frame_count, error));
+    VN_TRY(vn_detection_prepare_split(&state->job, split, vn_gallery_bytes(&state->gallery), error));
 
     for (size_t frame = 0; frame < state->total; frame++) {
         vn_named_cloud scan;
@@ -169,10 +207,13 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
     if (status == VN_OK)
         status = split ? detect_frames(&state, split, error) : detect_files(&state, error);
     if (status == VN_OK && options->format == FORMAT_KITTI)
-        vn_console_note(console, "%s: %zu result %s", options->output, state.total,
-                        state.total == 1 ? "file" : "files");
+        vn_console_note(console, "%s: %zu result file%s", options->output, state.total, vn_plural(state.total));
+    if (status == VN_OK)
+        vn_gallery_report(&state.gallery, console);
 
     vn_split_close(split);
+    vn_gallery_close(&state.gallery);
+    vn_labels_free(&state.labels);
     vn_labels_free(&state.rows);
     vn_detection_release(&state.job);
     vn_model_free(model);
@@ -183,9 +224,9 @@ static vn_status check_distinct(const vn_options *options, vn_error *error)
 {
     for (size_t i = 0; i < options->operand_count; i++)
         for (size_t earlier = 0; earlier < i; earlier++)
-            if (vn_kitti_output_clashes(options->operands[i], options->operands[earlier]))
-                return VN_FAIL(error, VN_BAD_INPUT, "%s and %s would have the same result file",
-                               options->operands[earlier], options->operands[i]);
+            if (vn_outputs_clash(options->operands[i], options->operands[earlier]))
+                return VN_FAIL(error, VN_BAD_INPUT, "%s and %s would have the same %s", options->operands[earlier],
+                               options->operands[i], options->output ? "result file" : "picture");
     return VN_OK;
 }
 
@@ -200,6 +241,9 @@ static vn_status check(const vn_options *options, vn_error *error)
 
     if (kitti != (options->output != NULL))
         return VN_FAIL(error, VN_BAD_INPUT, "--format kitti and -o DIR go together");
+    if (options->labels && (!options->plot || data || options->operand_count > 1))
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "--labels is for --plot with one scan; `eval --plot DIR` draws a data set's frames with theirs");
     if (data && options->calib)
         return VN_FAIL(error, VN_BAD_INPUT, "--calib is for single scans; a data set's frames have their own");
     if (!data && !vn_scan_extension_length(options->operands[0]))
@@ -209,7 +253,8 @@ static vn_status check(const vn_options *options, vn_error *error)
     if (!data && kitti && !options->calib)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "--format kitti needs --calib FILE, as its boxes are in the camera's frame");
-    return !data && kitti ? check_distinct(options, error) : VN_OK;
+    bool a_file_each = kitti || (options->plot && vn_plot_is_folder(options->plot));
+    return !data && a_file_each ? check_distinct(options, error) : VN_OK;
 }
 
 const vn_command vn_detect_command = {
@@ -217,15 +262,17 @@ const vn_command vn_detect_command = {
     .usage.operands = "SCAN...|DATA...",
     .usage.summary = "find objects in scans, or in a data set",
     .usage.help = "Boxes are in the scan's frame: x forward, y left, z up, in metres, with yaw in\n"
-                  "radians from +x. Of a data set it takes the val split, or else every frame.\n\n"
+                  "radians from +x. Of a data set it takes the val split, or else every frame.\n"
+                  "Without --model it uses the shipped one: cars, pedestrians and cyclists.\n\n"
+                  "  voxelnet detect scan.bin --plot scan.png\n"
                   "  voxelnet detect scan.bin --model run/model.safetensors --json\n"
                   "  voxelnet detect kitti/ --split testing --model M --format kitti -o results/\n",
     .usage.output = {"DIR", "the folder for --format kitti"},
-    .usage.required = {OPTION_MODEL},
-    .usage.optional = {OPTION_PRESET, OPTION_CONFIG, OPTION_CALIB, OPTION_SPLIT, OPTION_FORMAT, OPTION_OUTPUT,
-                       OPTION_MIN_SCORE, OPTION_RANGE, OPTION_INTENSITY_SCALE, OPTION_SENSOR_HEIGHT,
-                       OPTION_SENSOR_ROTATION, OPTION_MEMORY, OPTION_JSON, OPTION_THREADS, OPTION_DEVICE,
-                       OPTION_PRECISION, OPTION_CACHE},
+    .usage.optional = {OPTION_MODEL,         OPTION_PRESET,          OPTION_CONFIG,    OPTION_CALIB,
+                       OPTION_PLOT,          OPTION_LABELS,          OPTION_SPLIT,     OPTION_FORMAT,
+                       OPTION_OUTPUT,        OPTION_MIN_SCORE,       OPTION_RANGE,     OPTION_INTENSITY_SCALE,
+                       OPTION_SENSOR_HEIGHT, OPTION_SENSOR_ROTATION, OPTION_MEMORY,    OPTION_JSON,
+                       OPTION_THREADS,       OPTION_DEVICE,          OPTION_PRECISION, OPTION_CACHE},
     .check = check,
     .run = run,
 };

@@ -262,8 +262,8 @@ static void judge_class(const vn_examination *e, size_t index, vn_severity none_
 
     if (row->count < 100)
         add(out, FINDING(VN_NOTE, "few_objects"),
-            "%s: has only %zu boxes. Label some hundreds, or start from a trained model with --model", row->name,
-            row->count);
+            "%s: has only %zu box%s. Label some hundreds, or start from a trained model with --model", row->name,
+            row->count, row->count == 1 ? "" : "es");
 }
 
 void vn_diagnose(const vn_examination *examination, vn_findings *findings)

@@ -1,7 +1,9 @@
 /* voxelnet eval: how good a detector's results are. */
 #include "tools/commands.h"
 #include "tools/data.h"
+#include "tools/eval_plots.h"
 #include "tools/models.h"
+#include "tools/pictures/precision_recall.h"
 #include "tools/scores.h"
 #include "tools/validation.h"
 
@@ -19,9 +21,9 @@ static vn_status check_complete(const vn_results *results, const vn_split *split
 
     if (missing > 0)
         return VN_FAIL(error, VN_BAD_INPUT,
-                       "%s: result files are missing for %zu of the %zu frames, starting with %s. A frame without "
+                       "%s: result files are missing for %zu of the %zu frame%s, starting with %s. A frame without "
                        "detections needs an empty file; to score other frames, name them with --split",
-                       source, missing, frame_count, first);
+                       source, missing, frame_count, vn_plural(frame_count), first);
     return VN_OK;
 }
 
@@ -41,22 +43,27 @@ static vn_status add_results(vn_scoring *scoring, const vn_split *split, const v
     return status;
 }
 
-static vn_status report(vn_scoring *scoring, const vn_options *options, vn_console *console, vn_error *error)
+static vn_status report(vn_scoring *scoring, const vn_split *split, const vn_model *model, const vn_options *options,
+                        vn_console *console, vn_error *error)
 {
     vn_scores scores;
     vn_scoring_finish(scoring, &console->reporter, &scores);
     if (options->given[OPTION_JSON])
-        return vn_print_json(console, vn_scores_json(&scores), error);
+        VN_TRY(vn_print_json(console, vn_scores_json(&scores), error));
+    else
+        vn_scores_print(&scores);
 
-    vn_scores_print(&scores);
-    return VN_OK;
+    VN_TRY(vn_flush_output(error));
+    return options->plot ? vn_eval_plots_draw(&scores, split, model, options, console, error) : VN_OK;
 }
 
 static vn_status add_detections(vn_scoring *scoring, const vn_split *split, const vn_model *model,
                                 const vn_options *options, vn_console *console, vn_error *error)
 {
     vn_detection_job job = {.options = options, .reporter = &console->reporter, .model = model};
-    vn_status status = vn_detection_prepare_split(&job, split, vn_scoring_bytes(model, split), error);
+    const size_t to_draw =
+        options->plot ? vn_precision_recall_bytes(vn_max(model->config.class_count, options->classes.count)) : 0;
+    vn_status status = vn_detection_prepare_split(&job, split, vn_scoring_bytes(model, split) + to_draw, error);
     if (status == VN_OK)
         status = vn_validation_run(&job, split, scoring, console, NULL, error);
     vn_detection_release(&job);
@@ -81,7 +88,7 @@ static vn_status score(const vn_model *model, const vn_options *options, vn_cons
         status = model ? add_detections(scoring, split, model, options, console, error)
                        : add_results(scoring, split, options, console, error);
     if (status == VN_OK)
-        status = report(scoring, options, console, error);
+        status = report(scoring, split, model, options, console, error);
 
     vn_scoring_free(scoring);
     vn_split_close(split);
@@ -91,19 +98,14 @@ static vn_status score(const vn_model *model, const vn_options *options, vn_cons
 static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
 {
     vn_model *model = NULL;
-    if (options->model)
+    if (options->plot && !vn_plot_is_folder(options->plot))
+        VN_TRY(vn_picture_check_replaceable(options->plot, error));
+    if (!options->results)
         VN_TRY(vn_model_open(options, console, &model, error));
 
     vn_status status = score(model, options, console, error);
     vn_model_free(model);
     return status;
-}
-
-static vn_status check(const vn_options *options, vn_error *error)
-{
-    if (!options->model && !options->results)
-        return VN_FAIL(error, VN_BAD_INPUT, "eval needs --model FILE or --results PATH");
-    return VN_OK;
 }
 
 const vn_command vn_eval_command = {
@@ -112,13 +114,13 @@ const vn_command vn_eval_command = {
     .usage.summary = "score a model, or result files, against labels",
     .usage.help = "Scores the val split, or every frame if there is none. KITTI's labels get the\n"
                   "official metric. Other labels, or any with --iou, are scored in the lidar frame.\n"
-                  "Scoring result files needs no scans.\n\n"
-                  "  voxelnet eval kitti/ --model run/best.safetensors\n"
+                  "Scoring result files needs no scans. By default it scores the shipped model.\n"
+                  "--plot draws precision against recall and, if it is a folder, each frame too.\n\n"
+                  "  voxelnet eval kitti/ --model run/best.safetensors --plot curves.png\n"
                   "  voxelnet eval data_object_label_2.zip --split val.txt --results results/\n",
-    .usage.optional = {OPTION_MODEL, OPTION_RESULTS, OPTION_SPLIT, OPTION_CLASSES, OPTION_IOU, OPTION_PRESET,
-                       OPTION_CONFIG, OPTION_MIN_SCORE, OPTION_RANGE, OPTION_INTENSITY_SCALE, OPTION_SENSOR_HEIGHT,
-                       OPTION_SENSOR_ROTATION, OPTION_MEMORY, OPTION_JSON, OPTION_THREADS, OPTION_DEVICE,
-                       OPTION_PRECISION, OPTION_CACHE},
-    .check = check,
+    .usage.optional = {OPTION_MODEL, OPTION_RESULTS, OPTION_SPLIT, OPTION_CLASSES, OPTION_IOU, OPTION_PLOT,
+                       OPTION_PRESET, OPTION_CONFIG, OPTION_MIN_SCORE, OPTION_RANGE, OPTION_INTENSITY_SCALE,
+                       OPTION_SENSOR_HEIGHT, OPTION_SENSOR_ROTATION, OPTION_MEMORY, OPTION_JSON, OPTION_THREADS,
+                       OPTION_DEVICE, OPTION_PRECISION, OPTION_CACHE},
     .run = run,
 };

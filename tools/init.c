@@ -9,7 +9,7 @@ static vn_status make_model(const vn_options *options, vn_console *console, vn_m
 
     vn_model_choice choice;
     VN_TRY(vn_model_choose(options, console, &choice, error));
-    return vn_model_start(options, &choice, options->seed, console, model, error);
+    return vn_model_start(&choice, options->seed, console, model, error);
 }
 
 static vn_status run(const vn_options *options, vn_console *console, vn_error *error)

@@ -20,7 +20,13 @@ static stem stem_of(const char *name)
     return (stem){text, (int)(strlen(text) - vn_scan_extension_length(text))};
 }
 
-bool vn_kitti_output_clashes(const char *scan, const char *other)
+vn_status vn_output_path(vn_path *path, const char *folder, const char *scan, const char *extension, vn_error *error)
+{
+    stem name = stem_of(scan);
+    return vn_path_format(path, error, "%s/%.*s%s", folder, name.length, name.text, extension);
+}
+
+bool vn_outputs_clash(const char *scan, const char *other)
 {
     stem a = stem_of(scan);
     stem b = stem_of(other);
@@ -78,8 +84,7 @@ vn_status vn_kitti_output_open(const char *folder, vn_error *error)
 vn_status vn_kitti_output_write(const char *folder, const char *scan, const vn_labels *rows, vn_error *error)
 {
     vn_path path;
-    stem name = stem_of(scan);
-    VN_TRY(vn_path_format(&path, error, "%s/%.*s.txt", folder, name.length, name.text));
+    VN_TRY(vn_output_path(&path, folder, scan, ".txt", error));
 
     contents there = contents_of(path.text);
     if (there != HOLDS_NOTHING && there != HOLDS_RESULTS)

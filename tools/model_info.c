@@ -7,10 +7,11 @@
 #include <unistd.h>
 
 #include "tools/models.h"
+#include "tools/shipped.h"
 #include "voxelnet/run.h"
 
 typedef struct {
-    const char *path;
+    vn_origin origin;
     size_t tensors;
     uint64_t bytes;
     vn_model *model;  /* NULL if nothing says which network the tensors are for */
@@ -26,31 +27,31 @@ static bool is_folder(const char *path)
 bool vn_is_model(const char *path)
 {
     const char *extension = strrchr(path, '.');
-    return is_folder(path) || (extension && strcasecmp(extension, ".safetensors") == 0);
+    return vn_is_shipped(path) || is_folder(path) || (extension && strcasecmp(extension, ".safetensors") == 0);
 }
 
 static vn_status read_header(model_file *file, vn_error *error)
 {
     vn_safetensors opened;
-    vn_status status = vn_safetensors_open(file->path, &opened, error);
+    vn_status status = vn_safetensors_open_from(file->origin, &opened, error);
     file->tensors = json_object_size(opened.header) - (json_object_get(opened.header, "__metadata__") != NULL);
     file->bytes = opened.file.size;
     bool has_state = vn_safetensors_metadata(&opened, VN_RUN_STATE_KEY) != NULL;
     vn_safetensors_close(&opened);
 
-    return status == VN_OK && has_state ? vn_checkpoint_read_state(file->path, &file->run, error) : status;
+    return status == VN_OK && has_state ? vn_checkpoint_read_state(file->origin.path, &file->run, error) : status;
 }
 
 static vn_status read_model(model_file *file, const vn_options *options, vn_console *console, vn_error *error)
 {
     vn_config config;
     bool found = false;
-    VN_TRY(vn_model_read_config(vn_on_disk(file->path), &config, &found, error));
+    VN_TRY(vn_model_read_config(file->origin, &config, &found, error));
     if (!found && !options->preset && !options->config)
         return VN_OK;
 
     vn_options as_model = *options;
-    as_model.model = file->path;
+    as_model.model = file->origin.path;
     return vn_model_open(&as_model, console, &file->model, error);
 }
 
@@ -75,8 +76,8 @@ static json_t *network_json(const vn_model *model, vn_error *error)
 
 static json_t *file_json(const model_file *file, vn_error *error)
 {
-    json_t *json = json_pack("{so sI sI}", "file", vn_json_text(file->path), "tensors", (json_int_t)file->tensors,
-                             "bytes", (json_int_t)file->bytes);
+    json_t *json = json_pack("{so sI sI}", "file", vn_json_text(file->origin.path), "tensors",
+                             (json_int_t)file->tensors, "bytes", (json_int_t)file->bytes);
     bool failed =
         file->run.steps && json_object_update_new(json, json_pack("{sI sI}", "step", (json_int_t)file->run.step,
                                                                   "steps", (json_int_t)file->run.steps));
@@ -111,7 +112,8 @@ static void print_network(const vn_model *model)
 
 static void print_file(const model_file *file)
 {
-    printf("%s\n  file       %zu tensors, %s\n", file->path, file->tensors, vn_size_text((size_t)file->bytes).text);
+    printf("%s\n  file       %zu tensors, %s\n", file->origin.path, file->tensors,
+           vn_size_text((size_t)file->bytes).text);
     if (file->run.steps)
         printf("  step       %zu of %zu\n", file->run.step, file->run.steps);
     if (file->model)
@@ -122,15 +124,16 @@ static void print_file(const model_file *file)
 
 vn_status vn_describe_model(const char *path, const vn_options *options, vn_console *console, vn_error *error)
 {
-    model_file file = {.path = path};
+    model_file file = {0};
     vn_path checkpoint;
-    if (is_folder(path)) {
+    VN_TRY(vn_model_origin(path, &file.origin, error));
+    if (!vn_is_shipped(path) && is_folder(path)) {
         VN_TRY(vn_path_format(&checkpoint, error, "%s/" VN_CHECKPOINT_FILE, path));
         if (access(checkpoint.text, F_OK) != 0)
             return VN_FAIL(
                 error, VN_BAD_INPUT,
                 "%s: is a folder with no run's checkpoint; name a file, or for a data set use `voxelnet check`", path);
-        file.path = checkpoint.text;
+        file.origin.path = checkpoint.text;
     }
     VN_TRY(read_header(&file, error));
     VN_TRY(read_model(&file, options, console, error));

@@ -5,6 +5,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "tools/shipped.h"
+
 vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_error *error)
 {
     config->sensor = vn_options_sensor(options, config->sensor);
@@ -21,8 +23,11 @@ vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_mod
     VN_TRY(vn_config_preset(options->preset ? options->preset : VN_BASE_PRESET, config, error));
 
     bool found = false;
-    if (options->model)
-        VN_TRY(vn_model_read_config(vn_on_disk(options->model), config, &found, error));
+    choice->weights = vn_on_disk(NULL);
+    if (options->model) {
+        VN_TRY(vn_model_origin(options->model, &choice->weights, error));
+        VN_TRY(vn_model_read_config(choice->weights, config, &found, error));
+    }
     if (options->model && !found && !options->preset && !options->config)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: has no configuration; say which network it is with --preset or --config", options->model);
@@ -38,8 +43,9 @@ vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_mod
     return vn_config_adjust(options, config, error);
 }
 
-static vn_status keep_if_whole(vn_status status, vn_model **model)
+static vn_status finish_loading(vn_status status, vn_model **model)
 {
+    vn_shipped_release();
     if (status != VN_OK) {
         vn_model_free(*model);
         *model = NULL;
@@ -100,29 +106,32 @@ static vn_status check_class_order(const vn_model_choice *choice, const char *pa
 
 vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model **model, vn_error *error)
 {
+    vn_options named = *options;
+    named.model = options->model ? options->model : VN_SHIPPED;
+
     vn_model_choice choice;
-    VN_TRY(vn_model_choose(options, console, &choice, error));
-    VN_TRY(check_class_order(&choice, options->model, error));
+    VN_TRY(vn_model_choose(&named, console, &choice, error));
+    VN_TRY(check_class_order(&choice, named.model, error));
     VN_TRY(vn_model_create(&choice.config, &vn_cpu_kernels, model, error));
 
-    vn_status status = vn_model_read(*model, vn_on_disk(options->model), error);
+    vn_status status = vn_model_read(*model, choice.weights, error);
     if (status == VN_BAD_INPUT &&
         vn_config_grid(&choice.config).covered[VN_Z] != vn_config_grid(&choice.stored).covered[VN_Z])
         vn_error_prefix(error, "the weights are for a range that is %g m high, so keep Z1 - Z0 at that",
                         choice.stored.range[5] - choice.stored.range[2]);
     if (status == VN_OK)
-        warn_of_geometry(&choice, options->model, &console->reporter);
-    return keep_if_whole(status, model);
+        warn_of_geometry(&choice, named.model, &console->reporter);
+    return finish_loading(status, model);
 }
 
-vn_status vn_model_start(const vn_options *options, const vn_model_choice *choice, uint64_t seed, vn_console *console,
-                         vn_model **model, vn_error *error)
+vn_status vn_model_start(const vn_model_choice *choice, uint64_t seed, vn_console *console, vn_model **model,
+                         vn_error *error)
 {
     VN_TRY(vn_model_create(&choice->config, &vn_cpu_kernels, model, error));
     vn_status status = vn_model_initialise(*model, seed, error);
-    if (status == VN_OK && options->model)
-        status = vn_model_inherit(*model, vn_on_disk(options->model), &choice->stored, &console->reporter, error);
-    return keep_if_whole(status, model);
+    if (status == VN_OK && choice->weights.path)
+        status = vn_model_inherit(*model, choice->weights, &choice->stored, &console->reporter, error);
+    return finish_loading(status, model);
 }
 
 vn_status vn_check_replaceable(const vn_options *options, const char *command, vn_error *error)
@@ -151,4 +160,9 @@ vn_class_list vn_classes_of(const vn_config *config)
     for (size_t i = 0; i < classes.count; i++)
         memcpy(classes.names[i], config->classes[i].name, VN_NAME_SIZE);
     return classes;
+}
+
+vn_setting vn_setting_of(const vn_config *config)
+{
+    return (vn_setting){config->sensor, config->range, vn_classes_of(config)};
 }

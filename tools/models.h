@@ -4,11 +4,13 @@
 
 #include "tools/console.h"
 #include "tools/options.h"
+#include "tools/pictures/birds_eye.h"
 #include "voxelnet/model.h"
 
 typedef struct {
-    vn_config config; /* to work with */
-    vn_config stored; /* that the weights of --model were made for */
+    vn_origin weights; /* --model; its path is NULL if there is none */
+    vn_config config;  /* to work with */
+    vn_config stored;  /* that the weights of --model were made for */
 } vn_model_choice;
 
 /* The configuration in --model, or else --preset, or else the default one. --config is laid over that, and then
@@ -19,12 +21,12 @@ vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_mod
 /* Lays just those last options over `config`. */
 vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_error *error);
 
-/* A model to run: --model, which must fit the configuration exactly. */
+/* A model to run: --model or else the shipped one, which must fit the configuration exactly. */
 vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model **model, vn_error *error);
 
 /* A model to train: untrained, but for what it can take from --model, if that is given. */
-vn_status vn_model_start(const vn_options *options, const vn_model_choice *choice, uint64_t seed, vn_console *console,
-                         vn_model **model, vn_error *error);
+vn_status vn_model_start(const vn_model_choice *choice, uint64_t seed, vn_console *console, vn_model **model,
+                         vn_error *error);
 
 /* A metadata key. Its value is the command that wrote the file and could write it again at no cost. */
 #define VN_MADE_BY_KEY "voxelnet.made_by"
@@ -33,5 +35,8 @@ vn_status vn_model_start(const vn_options *options, const vn_model_choice *choic
 vn_status vn_check_replaceable(const vn_options *options, const char *command, vn_error *error);
 
 vn_class_list vn_classes_of(const vn_config *config);
+
+/* For pictures. It borrows the range. */
+vn_setting vn_setting_of(const vn_config *config);
 
 #endif

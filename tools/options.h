@@ -16,6 +16,8 @@ typedef enum {
     OPTION_CALIB,
     OPTION_FORMAT,
     OPTION_MIN_SCORE,
+    OPTION_PLOT,
+    OPTION_LABELS,
     OPTION_SPLIT,
     OPTION_VAL_SPLIT,
     OPTION_BATCH,
@@ -54,7 +56,7 @@ typedef struct {
     size_t operand_count;
     bool given[OPTION_COUNT]; /* all that there is to an option without a value */
 
-    const char *output, *preset, *config, *model, *calib, *split, *val_split, *results, *backward;
+    const char *output, *preset, *config, *model, *calib, *plot, *labels, *split, *val_split, *results, *backward;
     const char *cache; /* NULL only if the environment names no home */
     vn_path_list paste_from;
     vn_class_list classes;

@@ -95,14 +95,14 @@ static void print_memory(const vn_training_job *training)
     print_share("voxels", plan->tables, "the batch's points and sites");
     print_share("loader", plan->loader, "frames read ahead, and the data's index");
     print_share("program", plan->request.program,
-                training->val ? "code, libraries, threads, scoring" : "code, libraries, threads");
+                training->val ? "code, threads, the loss curve, scoring" : "code, threads, the loss curve");
 }
 
 static void print_plan(const vn_training_job *training, double seconds)
 {
     const vn_plan *plan = &training->plan;
-    printf("%s at batch %zu on %zu frames, planned from %zu %s\n\n", training->model->config.name, plan->request.batch,
-           training->source.frame_count, plan->sampled_frames,
+    printf("%s at batch %zu on %zu frame%s, planned from %zu %s\n\n", training->model->config.name, plan->request.batch,
+           training->source.frame_count, vn_plural(training->source.frame_count), plan->sampled_frames,
            training->source.augmented ? "augmented draws of them" : "of them");
     print_memory(training);
 
@@ -114,10 +114,11 @@ static void print_plan(const vn_training_job *training, double seconds)
            100 * plan->recomputed_flops / (plan->flops - plan->recomputed_flops));
 
     if (isfinite(seconds))
-        printf("\nTime with %zu %s: %s a step, %s an epoch, %s for %zu steps\n", plan->request.threads,
-               plan->request.threads == 1 ? "thread" : "threads", vn_duration_text(seconds).text,
+        printf("\nTime with %zu thread%s: %s a step, %s an epoch, %s for %zu step%s\n", plan->request.threads,
+               vn_plural(plan->request.threads), vn_duration_text(seconds).text,
                vn_duration_text(seconds * epoch_steps(training)).text,
-               vn_duration_text(seconds * (double)training->run.state.steps).text, training->run.state.steps);
+               vn_duration_text(seconds * (double)training->run.state.steps).text, training->run.state.steps,
+               vn_plural(training->run.state.steps));
 }
 
 /* A budget that cannot work still gets its plan, which shows what takes the room. */

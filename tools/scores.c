@@ -72,8 +72,8 @@ static void print_lidar(const vn_scores *scores)
 void vn_scores_print(const vn_scores *scores)
 {
     const bool kitti = scores->kind == VN_METRIC_KITTI;
-    printf("Average precision in percent over %zu frame%s, %s\n", scores->frame_count,
-           scores->frame_count == 1 ? "" : "s", kitti ? "by KITTI's metric" : "in the lidar frame");
+    printf("Average precision in percent over %zu frame%s, %s\n", scores->frame_count, vn_plural(scores->frame_count),
+           kitti ? "by KITTI's metric" : "in the lidar frame");
     if (kitti)
         print_kitti(scores);
     else

@@ -132,3 +132,8 @@ size_t vn_resident_size(void)
 {
     return 1024 * (size_t)number_in(VN_THIS_MACHINE, "proc/self/status", "VmRSS:", 0);
 }
+
+size_t vn_peak_resident_size(void)
+{
+    return 1024 * (size_t)number_in(VN_THIS_MACHINE, "proc/self/status", "VmHWM:", 0);
+}

@@ -16,5 +16,6 @@ size_t vn_available_processors(const char *root);
 
 /* In bytes; 0 if the system does not say. */
 size_t vn_resident_size(void);
+size_t vn_peak_resident_size(void);
 
 #endif

@@ -1,7 +1,10 @@
 /* voxelnet train: a run, with progress, scoring, and a checkpoint when it is told to stop. */
 #include <math.h>
 
+#include "core/clock.h"
 #include "tools/commands.h"
+#include "tools/pictures/loss_curve.h"
+#include "tools/system.h"
 #include "tools/training.h"
 #include "tools/validation.h"
 
@@ -34,12 +37,27 @@ typedef struct {
     vn_scoring *scoring;
     double smoothed_loss;
     bool scored;
+    double curve_due; /* by vn_now */
 } train_state;
 
 static bool should_stop(void *context)
 {
     (void)context;
     return stop_signal != 0;
+}
+
+/* A picture is not worth a run, so a failure is a warning, and only the first. */
+static void draw_curve(train_state *state)
+{
+    const double seconds_between = 60;
+    vn_error error;
+    if (state->curve_due == INFINITY)
+        return;
+
+    const bool drawn = vn_loss_curve_save(&state->training.run, &error) == VN_OK;
+    state->curve_due = drawn ? vn_now() + seconds_between : INFINITY;
+    if (!drawn)
+        vn_notice(&state->console->reporter, "the run goes on without its loss curve: %s", error.message);
 }
 
 static vn_status report(void *context, const vn_run_state *run, const vn_step_result *result, double seconds,
@@ -57,6 +75,9 @@ static vn_status report(void *context, const vn_run_state *run, const vn_step_re
                                        vn_json_float((float)result->rate), "scans", (json_int_t)result->scans, "parts",
                                        (json_int_t)result->parts, "skipped", result->diverged || !result->scans),
                              error));
+
+    if (vn_now() >= state->curve_due && run->step < run->steps)
+        draw_curve(state);
 
     char tail[64];
     snprintf(tail, sizeof tail, "loss %.3f", state->smoothed_loss);
@@ -78,8 +99,9 @@ static vn_status validate(void *context, const vn_run_state *run, double *score,
 
     *score = stop_signal ? NAN : scores.mean_ap;
     if (!stop_signal)
-        vn_console_note(state->console, "step %zu: 3D AP %.2f on the %zu val frames%s", run->step, *score,
-                        scores.frame_count, run->best_step && *score > run->best_score ? ", the best so far" : "");
+        vn_console_note(state->console, "step %zu: 3D AP %.2f on the %zu val frame%s%s", run->step, *score,
+                        scores.frame_count, vn_plural(scores.frame_count),
+                        run->best_step && *score > run->best_score ? ", the best so far" : "");
     return VN_OK;
 }
 
@@ -98,8 +120,9 @@ static void announce(const train_state *state)
 {
     const vn_training_job *training = &state->training;
     const vn_run *run = &training->run;
-    vn_console_note(state->console, "%s on %zu frames: %zu steps of batch %zu, in at most %s of memory",
-                    training->model->config.name, training->source.frame_count, run->state.steps, run->state.batch,
+    vn_console_note(state->console, "%s on %zu frame%s: %zu step%s of batch %zu, in at most %s of memory",
+                    training->model->config.name, training->source.frame_count, vn_plural(training->source.frame_count),
+                    run->state.steps, vn_plural(run->state.steps), run->state.batch,
                     vn_size_text(training->plan.peak).text);
     if (run->has_checkpoint)
         vn_console_note(state->console, "resuming after step %zu%s", run->state.step,
@@ -117,6 +140,9 @@ static void conclude(const train_state *state)
         return;
     }
 
+    if (vn_peak_resident_size())
+        vn_console_note(state->console, "peak memory: %s measured, %s planned",
+                        vn_size_text(vn_peak_resident_size()).text, vn_size_text(state->training.plan.peak).text);
     vn_console_note(state->console, "%s: the model after step %zu", run->model.text, run->state.step);
     if (run->state.best_step)
         vn_console_note(state->console, "%s: the best on the val frames, with 3D AP %.2f after step %zu",
@@ -140,6 +166,7 @@ static vn_status train(train_state *state, vn_error *error)
     announce(state);
     vn_run_hooks hooks = {report, training->val ? validate : NULL, should_stop, state, options->save_every};
     VN_TRY(vn_run_train(&training->run, &state->trainer, &hooks, error));
+    draw_curve(state);
     conclude(state);
     return VN_OK;
 }
@@ -165,7 +192,8 @@ const vn_command vn_train_command = {
     .usage.summary = "train a model",
     .usage.help = "RUN/model.safetensors is the last step's model, and RUN/best.safetensors the\n"
                   "best on the val split. Ctrl-C saves and stops; --resume goes on to the same\n"
-                  "result. --model fine-tunes. `voxelnet plan` predicts memory and time.\n\n"
+                  "result. --model fine-tunes, from a file or from `shipped`. RUN/loss.png shows\n"
+                  "how it goes. `voxelnet plan` predicts memory and time.\n\n"
                   "  voxelnet train kitti/ -o run --batch 4 --memory 1G\n",
     .usage.output = {"RUN", "the folder for the run's models, checkpoint and log"},
     .usage.required = {OPTION_OUTPUT},

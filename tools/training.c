@@ -6,6 +6,7 @@
 #include "tools/budget.h"
 #include "tools/data.h"
 #include "tools/fit.h"
+#include "tools/pictures/loss_curve.h"
 #include "tools/system.h"
 #include "tools/validation.h"
 
@@ -54,7 +55,7 @@ static vn_status start_model(const preparation *p, vn_model_choice *choice, vn_e
 {
     if (p->options->classes.count)
         VN_TRY(vn_fit_new_classes(p->training->split, &p->options->classes, &choice->config, error));
-    return vn_model_start(p->options, choice, p->options->seed, p->console, &p->training->model, error);
+    return vn_model_start(choice, p->options->seed, p->console, &p->training->model, error);
 }
 
 static vn_status select_splits(const preparation *p, vn_error *error)
@@ -207,7 +208,7 @@ static vn_status load_and_plan(const preparation *p, const vn_reporter *reporter
         .checkpointing = run->state.checkpointing,
         .threads = p->options->threads,
         .budget = budget_of(&run->state),
-        .program = validation + vn_program_bytes(p->options, accounted),
+        .program = validation + vn_loss_curve_bytes() + vn_program_bytes(p->options, accounted),
     };
     return vn_plan_make(training->model, &training->source, &request, &training->plan, error);
 }

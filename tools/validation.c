@@ -17,9 +17,9 @@ vn_status vn_validation_select(const vn_dataset *data, const vn_split *training,
     size_t shared = vn_split_overlap(training, *val);
     if (shared > 0)
         vn_notice(&console->reporter,
-                  "%zu of the val frames are training frames too. A score on them would mislead, so the model will not "
+                  "%zu of the val frames %s too. A score on them would mislead, so the model will not "
                   "be scored",
-                  shared);
+                  shared, shared == 1 ? "is a training frame" : "are training frames");
     else if (vn_split_about(*val)->frame_count == 0)
         vn_notice(&console->reporter, "the data has none of the val list's frames, so the model will not be scored");
     else

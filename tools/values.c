@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "core/memory.h"
 
@@ -17,6 +18,27 @@ vn_status vn_parse_text(const char *text, const vn_value_rule *rule, void *value
 
     *(const char **)value = text;
     return VN_OK;
+}
+
+/* From the last dot of the path's last part, or "". */
+static const char *extension_of(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot : "";
+}
+
+bool vn_plot_is_folder(const char *plot)
+{
+    return strcasecmp(extension_of(plot), ".png") != 0;
+}
+
+/* A name such as view.jpg is hardly meant as a new folder's. */
+vn_status vn_parse_plot(const char *text, const vn_value_rule *rule, void *value, vn_error *error)
+{
+    struct stat about;
+    if (vn_plot_is_folder(text) && (stat(text, &about) == 0 ? !S_ISDIR(about.st_mode) : *extension_of(text) != '\0'))
+        return VN_FAIL(error, VN_BAD_INPUT, "expected a name that ends in .png, or a folder's, such as plots/");
+    return vn_parse_text(text, rule, value, error);
 }
 
 vn_status vn_parse_paths(const char *text, const vn_value_rule *rule, void *value, vn_error *error)

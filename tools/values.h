@@ -21,10 +21,14 @@ typedef struct {
     double of_class[VN_MAX_CLASSES];
 } vn_iou_list;
 
+/* Whether --plot names a folder, rather than one picture. */
+bool vn_plot_is_folder(const char *plot);
+
 /* Each fills the type that stands beside it. Pointers borrow `text`. Lists are added to. */
 typedef vn_status vn_value_parser(const char *text, const vn_value_rule *rule, void *value, vn_error *error);
 
 vn_value_parser vn_parse_text;    /* const char * */
+vn_value_parser vn_parse_plot;    /* const char *: a PNG file's name, or a folder's */
 vn_value_parser vn_parse_paths;   /* vn_path_list */
 vn_value_parser vn_parse_whole;   /* uint64_t */
 vn_value_parser vn_parse_count;   /* size_t */

@@ -6,7 +6,7 @@
 #include "datasets/metrics/tally.h"
 
 enum {
-    SLOTS = 41 /* recall 0, 1/40, ... 1 */
+    SLOTS = VN_RECALL_STEPS + 1 /* recall 0, 1/40, ... 1 */
 };
 
 static const struct {
@@ -258,6 +258,7 @@ void vn_kitti_average(vn_class_score *score, const vn_outcome *outcomes)
             double sum40 = 0;
             for (size_t slot = SLOTS; slot-- > 0;) {
                 best = fmax(best, curve[slot]);
+                ap->curves[level].precision[slot] = (float)(100 * best);
                 sum11 += slot % 4 == 0 ? best : 0;
                 sum40 += slot > 0 ? best : 0;
             }

@@ -67,13 +67,18 @@ static vn_lidar_ap average_of(const vn_class_score *score, const vn_outcome *out
         if (kept == score->detections || last->score > last[1].score) {
             double precision = (double)found / (double)kept;
             double f1 = 2 * (double)found / ((double)kept + objects);
-            if (f1 >= best_f1)
-                result = (vn_lidar_ap){0, last->score, 100 * precision, 100 * (double)found / objects};
+            if (f1 >= best_f1) {
+                result.threshold = last->score;
+                result.precision = 100 * precision;
+                result.recall = 100 * (double)found / objects;
+            }
             best_f1 = fmax(best_f1, f1);
             best_precision = fmax(best_precision, precision);
         }
         if (last->marks[measure][0] == VN_TRUE_POSITIVE) {
             sum += best_precision;
+            for (size_t step = 0; step <= found * VN_RECALL_STEPS / score->lidar.objects; step++)
+                result.curve.precision[step] = (float)(100 * best_precision);
             found--;
         }
     }

@@ -36,9 +36,19 @@ enum {
     VN_MEASURES
 };
 
+enum {
+    VN_RECALL_STEPS = 40
+};
+
+/* The best precision, in percent, at a recall of i / VN_RECALL_STEPS or more. */
+typedef struct {
+    float precision[VN_RECALL_STEPS + 1];
+} vn_curve;
+
 typedef struct {
     bool scored; /* false where the official program gives no figures, as no detection has the fields for them */
     double r11[VN_DIFFICULTIES], r40[VN_DIFFICULTIES]; /* percent */
+    vn_curve curves[VN_DIFFICULTIES];
 } vn_kitti_ap;
 
 typedef struct {
@@ -50,6 +60,7 @@ typedef struct {
     double ap;                /* percent, interpolated over all points */
     double threshold;         /* the least score to keep for the best F1; 0 if nothing was found */
     double precision, recall; /* percent, at that threshold */
+    vn_curve curve;
 } vn_lidar_ap;
 
 typedef struct {

@@ -413,6 +413,11 @@ static void assert_figures(const vn_kitti_ap *ap, const json_t *official)
     for (size_t level = 0; level < VN_DIFFICULTIES; level++) {
         assert_near(ap->r11[level], json_number_value(json_array_get(json_object_get(official, "R11"), level)), 1e-4);
         assert_near(ap->r40[level], json_number_value(json_array_get(json_object_get(official, "R40"), level)), 1e-4);
+
+        double area = 0;
+        for (size_t step = 1; step <= VN_RECALL_STEPS; step++)
+            area += ap->curves[level].precision[step] / VN_RECALL_STEPS;
+        assert_near(area, ap->r40[level], 1e-4);
     }
 }
 

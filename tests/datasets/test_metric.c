@@ -56,6 +56,8 @@ TEST(precision_is_interpolated_over_all_points)
     assert_near(volume->threshold, 0.6, 0);
     assert_near(volume->precision, 75, 1e-9);
     assert_near(volume->recall, 75, 1e-9);
+    for (size_t step = 0; step <= VN_RECALL_STEPS; step++)
+        assert_near(volume->curve.precision[step], step <= 10 ? 100 : 75 * (step <= 30), 0);
 }
 
 TEST(equal_scores_are_one_step_in_any_order)

@@ -35,7 +35,7 @@ TEST(the_training_frames_are_never_scored)
 
     const vn_path ids = scratch_text("ids.txt", "000001\n");
     result = toy_train(data, "{}", "overlap", "--steps", "1", "--val-split", ids.text);
-    assert_exits(&result, 0, "1 of the val frames are training frames too");
+    assert_exits(&result, 0, "1 of the val frames is a training frame too");
     assert_false(exists(run_file("unsplit", "best.safetensors")) || exists(run_file("overlap", "best.safetensors")));
 }
 

@@ -1,0 +1,15 @@
+/* A run's log as a picture. */
+#ifndef VN_TOOLS_PICTURES_LOSS_CURVE_H
+#define VN_TOOLS_PICTURES_LOSS_CURVE_H
+
+#include "voxelnet/run.h"
+
+#define VN_LOSS_CURVE_FILE "loss.png"
+
+/* Draws the loss and its terms, from step 1 to the run's present one, into the run's folder. */
+vn_status vn_loss_curve_save(const vn_run *run, vn_error *error);
+
+/* The resident memory that this takes, however long the log is. */
+size_t vn_loss_curve_bytes(void);
+
+#endif
