@@ -1,17 +1,16 @@
 #include "tools/budget.h"
 
 #include "tools/system.h"
-
-static const size_t largest_budget = (size_t)(sizeof(size_t) > 4 ? 0x1p50 : 0x1p31);
+#include "voxelnet/run.h"
 
 size_t vn_default_budget(void)
 {
-    return vn_min(vn_available_memory(VN_THIS_MACHINE) / 10 * 9, largest_budget);
+    return vn_min(vn_available_memory(VN_THIS_MACHINE) / 10 * 9, VN_LARGEST_BUDGET);
 }
 
 size_t vn_budget_of(const vn_options *options)
 {
-    return options->given[OPTION_MEMORY] ? vn_min(options->memory, largest_budget) : vn_default_budget();
+    return options->given[OPTION_MEMORY] ? vn_min(options->memory, VN_LARGEST_BUDGET) : vn_default_budget();
 }
 
 /* A fixed allowance, so that `plan` and `train` agree to the byte; more only where the libraries prove larger. */

@@ -154,14 +154,6 @@ vn_status vn_check_replaceable(const vn_options *options, const char *command, v
     return VN_OK;
 }
 
-vn_class_list vn_classes_of(const vn_config *config)
-{
-    vn_class_list classes = {.count = config->class_count};
-    for (size_t i = 0; i < classes.count; i++)
-        memcpy(classes.names[i], config->classes[i].name, VN_NAME_SIZE);
-    return classes;
-}
-
 vn_setting vn_setting_of(const vn_config *config)
 {
     return (vn_setting){config->sensor, config->range, vn_classes_of(config)};

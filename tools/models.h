@@ -2,6 +2,7 @@
 #ifndef VN_TOOLS_MODELS_H
 #define VN_TOOLS_MODELS_H
 
+#include "api/feeding.h"
 #include "tools/console.h"
 #include "tools/options.h"
 #include "tools/pictures/birds_eye.h"
@@ -33,8 +34,6 @@ vn_status vn_model_start(const vn_model_choice *choice, uint64_t seed, vn_consol
 
 /* Refuses -o if that file holds anything that `command` did not make so. */
 vn_status vn_check_replaceable(const vn_options *options, const char *command, vn_error *error);
-
-vn_class_list vn_classes_of(const vn_config *config);
 
 /* For pictures. It borrows the range. */
 vn_setting vn_setting_of(const vn_config *config);

@@ -174,26 +174,14 @@ static size_t budget_of(const vn_run_state *state)
     return state->budget_stated ? state->budget : vn_min(state->budget, vn_default_budget() + vn_resident_size());
 }
 
-static size_t loader_slots(const vn_run_state *state)
-{
-    return vn_min(state->batch, 4) + 1;
-}
-
 static vn_status load_and_plan(const preparation *p, const vn_reporter *reporter, vn_error *error)
 {
     vn_training_job *training = p->training;
     vn_run *run = &training->run;
     const vn_config *config = &training->model->config;
-    vn_loader_options loader = {
-        .split = training->split,
-        .data = p->data,
-        .paste_data = p->paste_data,
-        .classes = vn_classes_of(config),
-        .sensor = config->sensor,
-        .augmentation = run->state.augment ? vn_config_augmentation(config) : (vn_augmentation){.mirror = false},
-        .seed = run->state.seed,
-        .slots = loader_slots(&run->state),
-    };
+    vn_loader_options loader = vn_feeding_of(config, &run->state, training->split);
+    loader.data = p->data;
+    loader.paste_data = p->paste_data;
     VN_TRY(vn_loader_create(&loader, reporter, &training->loader, error));
     training->source = vn_loader_source(training->loader);
 
@@ -230,7 +218,7 @@ static vn_status plan_run(const preparation *p, vn_error *error)
 {
     const vn_training_job *training = p->training;
     const vn_run_state *state = &training->run.state;
-    size_t copies = loader_slots(state) + 3; /* for pasting, sorting and keeping */
+    size_t copies = vn_feeding_slots(state) + 3; /* for pasting, sorting and keeping */
     size_t to_plan = copies * vn_split_about(training->split)->max_points * sizeof(vn_point);
     if (vn_resident_size() + to_plan > budget_of(state)) {
         skip_huge_scans(p);

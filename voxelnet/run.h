@@ -12,9 +12,12 @@
 
 #define VN_CHECKPOINT_FILE "checkpoint.safetensors"
 
-/* So many steps in a row that are not finite end a run. */
+#define VN_LARGEST_BUDGET ((size_t)(sizeof(size_t) > 4 ? 0x1p50 : 0x1p31))
+
 enum {
-    VN_MAX_DIVERGED_STEPS = 5
+    VN_MAX_STEPS = 1000000000,
+    VN_MAX_EPOCHS = 1000000,
+    VN_MAX_DIVERGED_STEPS = 5, /* so many in a row that are not finite end a run */
 };
 
 typedef struct {

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float32]
 
-PRESET = Path(__file__).resolve().parents[2] / "voxelnet/presets/second.json"
+PRESET = Path(__file__).resolve().parent / "presets/second.json"
 MADE_BY = {"voxelnet.made_by": "convert"}
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 MAX_BYTES = 2**31  # of a checkpoint, unpacked; SECOND's has 2^26 with its optimiser

@@ -1,0 +1,13 @@
+# What the libraries are made of, and how. setup.py reads this too, so it holds plain words on single lines.
+
+# None of these needs libarchive, liblzf, popt or Cairo.
+LIBRARY_SOURCES = core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c voxelnet/*.c api/*.c datasets/*.c datasets/labels/*.c
+LIBRARY_SOURCES += datasets/points/format.c datasets/points/npy_header.c datasets/points/record.c
+
+DIALECT = -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_FILE_OFFSET_BITS=64
+
+# No contraction into fused multiply-adds: cells and losses must not depend on the compiler's mood.
+ARITHMETIC = -ffp-contract=off -fno-math-errno -fno-trapping-math
+
+# Only the public headers' names are exported, and a program takes only the functions that it reaches.
+LINKAGE = -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections

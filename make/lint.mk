@@ -1,0 +1,27 @@
+# Lint. A file under $(BUILD)/lint records each check that has passed.
+
+.PHONY: lint
+
+PYTHON_FILES := $(call sources,tools tests python examples,*.py) setup.py
+VENV = $(BUILD)/venv
+
+lint: $(patsubst %,$(BUILD)/lint/%.format,$(C_FILES) $(wildcard examples/*.cpp)) \
+      $(patsubst %,$(BUILD)/lint/%.tidy,$(filter %.c,$(C_FILES))) \
+      $(if $(PYTHON_FILES),$(BUILD)/lint/python)
+
+$(BUILD)/lint/%.format: % .clang-format
+	@mkdir -p $(@D) && clang-format --dry-run --Werror $< && touch $@
+
+$(BUILD)/lint/%.tidy: % .clang-tidy | packages
+	$(call step,TIDY,$<) $(COMPILE) -MM -MP -MT $@ -MF $@.d $< && \
+	    clang-tidy --quiet $< -- $(LANGUAGE) $(INCLUDES) -fno-caret-diagnostics && touch $@
+
+$(BUILD)/lint/python: $(PYTHON_FILES) ruff.toml $(VENV)/installed
+	$(call step,RUFF,'$(PYTHON_FILES)') $(VENV)/bin/ruff check --quiet --no-cache $(PYTHON_FILES) && \
+	    $(VENV)/bin/ruff format --quiet --no-cache --diff $(PYTHON_FILES)
+	$(call step,MYPY,'$(filter-out tests/%,$(PYTHON_FILES))') $(VENV)/bin/mypy --strict --ignore-missing-imports --allow-subclassing-any \
+	    --no-error-summary --cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES)) && touch $@
+
+$(VENV)/installed: make/lint.mk
+	$(call step,PIP,'ruff mypy') python3 -m venv $(VENV) && \
+	    $(VENV)/bin/pip install --quiet --disable-pip-version-check ruff mypy numpy types-setuptools && touch $@

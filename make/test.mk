@@ -1,0 +1,43 @@
+# The tests. TESTS='core/test_box api/%' picks some.
+
+.PHONY: test numpy format-1
+
+# In the minimal build, those that need neither the command line nor data sets on the disk.
+TESTS ?= $(if $(MINIMAL),core/% layers/% voxelnet/test_detector api/test_compatibility examples/test_detect,%)
+tests_in = $(filter $(TESTS:%=$(BUILD)/tests/%),$(patsubst %$(1),$(BUILD)/%,$(call sources,tests,test_*$(1))))
+C_TESTS := $(call tests_in,.c)
+PYTHON_TESTS := $(call tests_in,.py)
+
+# Python cannot load a library that was built for a sanitizer.
+ifneq ($(filter -fsanitize=%,$(CFLAGS)),)
+PYTHON_TESTS := $(filter-out %/test_package,$(PYTHON_TESTS))
+endif
+
+WRAPPED = malloc calloc realloc aligned_alloc strdup free write fsync rename
+
+$(BUILD)/libsupport.a: $(call objects,$(call sources,tests/support,*.c))
+
+$(C_TESTS): $(BUILD)/%: $(BUILD)/objects/%.o $(BUILD)/libsupport.a $(BUILD)/libinternal.a
+	$(call step,LINK,$@) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) -Wl,--start-group $^ -Wl,--end-group \
+	    $(call libraries_of,$(PACKAGES) cmocka) -o $@
+
+$(filter $(BUILD)/tests/tools/%,$(C_TESTS)): $(BUILD)/libtools.a | $(PROGRAM)
+$(filter $(BUILD)/tests/api/%,$(C_TESTS)): | $(PROGRAM)
+$(filter $(BUILD)/tests/examples/%,$(C_TESTS)): | $(EXAMPLES)
+
+numpy: packages
+	@scripts/packages $(if $(call asked_for,test),install,check) numpy || echo 'So the Python tests are skipped.' >&2
+
+# A Python test is started by a script, so that it is a program like the others.
+$(PYTHON_TESTS): $(BUILD)/%: %.py make/test.mk | $(PROGRAM) $(BUILD)/libvoxelnet.a $(BUILD)/libvoxelnet.so numpy
+	$(call step,SCRIPT,$@) printf '%s\n' '#!/bin/sh' \
+	    'scripts/numpy-python -c "" || exec echo "$(@F) ... skipped: no Python has NumPy"' \
+	    'export VOXELNET=$(PROGRAM) VOXELNET_LIBRARY=$(BUILD)/libvoxelnet.so PYTHONPATH=python' \
+	    'exec scripts/numpy-python -B $< --verbose --buffer' >$@ && chmod +x $@
+
+test: all $(C_TESTS) $(PYTHON_TESTS)
+	@scripts/run-tests $(C_TESTS) $(PYTHON_TESTS)
+
+# Writes the stored run folder anew. After a release it must stay as it is: that is its purpose.
+format-1: $(BUILD)/tests/api/test_compatibility
+	$(RM) -r tests/api/format-1 && $< --write

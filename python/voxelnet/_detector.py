@@ -1,0 +1,135 @@
+"""Finding objects in scans."""
+
+import threading
+import warnings
+import weakref
+from collections.abc import Sequence
+from ctypes import byref, c_double, c_size_t, c_void_p, pointer
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from voxelnet import _library as c
+
+SHIPPED_MODEL = Path(__file__).parent / "models/lite.safetensors"
+MOST_BOXES = 4096  # that any model gives
+
+
+@dataclass(frozen=True)
+class PointCounts:
+    """What became of a scan's points: `read` is the sum of the others."""
+
+    read: int
+    used: int
+    not_finite: int
+    out_of_range: int
+    voxel_full: int
+    thinned: int
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """Best first, in the sensor's frame."""
+
+    boxes: NDArray[np.float32]  # [N, 7]
+    scores: NDArray[np.float32]  # [N], from 0 to 1
+    labels: NDArray[np.str_]  # [N] class names
+    class_indices: NDArray[np.intp]  # [N], into Detector.classes
+    points: PointCounts
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+
+def numbers_of(name: str, values: Sequence[float], count: int) -> Any:
+    if len(values) != count:
+        raise ValueError(f"{name} must be {count} numbers, not {len(values)}")
+    return (c_double * count)(*values)
+
+
+def release(detector: c_void_p, model: c_void_p) -> None:
+    c.library().vn_detector_free(detector)
+    c.library().vn_model_free(model)
+
+
+class Detector:
+    """Runs a model file, or the shipped model. Threads that share a Detector take turns; give each its own.
+
+    An option that is None is as the model has it. `area` is the least x and y to look at, then the greatest;
+    `sensor_rotation` is roll, pitch and yaw in degrees. A scan that needs more than `memory` is thinned.
+    """
+
+    def __init__(
+        self,
+        model: c.PathLike | None = None,
+        *,
+        min_score: float | None = None,
+        area: Sequence[float] | None = None,
+        intensity_scale: float | None = None,
+        sensor_height: float | None = None,
+        sensor_rotation: Sequence[float] | None = None,
+        memory: int | str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self._model, self._detector = c_void_p(), c_void_p()
+        weakref.finalize(self, release, self._detector, self._model).atexit = False
+        self._lock = threading.Lock()
+        self._has_checked_sensor = False
+
+        loading = None if area is None else byref(c.ModelOptions(numbers_of("area", area, 4)))
+        c.call("vn_model_load", c.path_of(SHIPPED_MODEL if model is None else model), loading, byref(self._model))
+        self.classes: tuple[str, ...] = tuple(
+            c.library().vn_model_class_name(self._model, c_size_t(index)).decode()
+            for index in range(c.library().vn_model_class_count(self._model))
+        )
+
+        sensor = c.library().vn_model_sensor(self._model)
+        if intensity_scale is not None:
+            sensor.intensity_scale = intensity_scale
+        if sensor_height is not None:
+            sensor.height = sensor_height
+        if sensor_rotation is not None:
+            sensor.rotation = numbers_of("sensor_rotation", sensor_rotation, 3)
+
+        self._options = c.DetectorOptions(
+            threads=c.threads_of(threads),
+            sensor=pointer(sensor),
+            min_score=None if min_score is None else pointer(c_double(min_score)),
+            workspace_size=c.bytes_of(memory),
+        )
+        self._make_room(0)
+
+    def _make_room(self, points: int) -> None:
+        """With an eighth to spare, so that a stream of scans soon stops growing it."""
+        c.library().vn_detector_free(self._detector)
+        self._options.max_points = min(points + points // 8, 1 << 24)
+        c.call("vn_detector_create", self._model, byref(self._options), byref(self._detector))
+
+    def _check_sensor(self, scan: Any) -> None:
+        self._has_checked_sensor = True
+        try:
+            c.call("vn_detector_check_sensor", self._detector, byref(scan))
+        except ValueError as doubt:
+            warnings.warn(str(doubt), stacklevel=3)
+
+    def detect(self, points: ArrayLike) -> Detections:
+        """`points` is N x 4, or N x 3 if there is no intensity. Warns if the first scan does not fit the sensor."""
+        array, scan = c.points_of(points)
+        boxes = np.empty(MOST_BOXES, c.DETECTION)
+        found = c.Detections(boxes.ctypes.data, len(boxes))
+        with self._lock:
+            if not self._detector or len(array) > self._options.max_points:
+                self._make_room(len(array))
+            c.call("vn_detector_run", self._detector, byref(scan), byref(found))
+            if len(array) and not self._has_checked_sensor:
+                self._check_sensor(scan)
+
+        counts = PointCounts(*found.points)
+        if counts.thinned:
+            warnings.warn("a scan has too many voxels for `memory` or the model, and is thinned evenly", stacklevel=2)
+        boxes = boxes[: found.count]
+        indices = boxes["class_index"].astype(np.intp)
+        return Detections(boxes["box"].copy(), boxes["score"].copy(), np.array(self.classes)[indices], indices, counts)

@@ -1,0 +1,137 @@
+"""The C library, as include/voxelnet/ declares it. ctypes lets go of the GIL for each call."""
+
+import ctypes
+import functools
+import operator
+import os
+import re
+from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+DETECTION = np.dtype([("box", "f4", 7), ("score", "f4"), ("class_index", np.uintp)], align=True)
+Notice = CFUNCTYPE(None, c_void_p, c_char_p)
+
+
+def struct(**members: Any) -> Any:
+    return type("Struct", (Structure,), {"_fields_": list(members.items())})
+
+
+def sizes(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, c_size_t)
+
+
+Field = struct(offset=c_size_t, type=c_int)
+Points = struct(
+    data=c_void_p, **sizes("count", "stride"), x=Field, y=Field, z=Field, intensity=Field, reserved=c_uint64 * 4
+)
+Sensor = struct(intensity_scale=c_double, height=c_double, rotation=c_double * 3)
+ModelOptions = struct(area=c_double * 4, reserved=c_uint64 * 8)
+DetectorOptions = struct(
+    **sizes("max_points", "max_voxels", "threads"),
+    sensor=POINTER(Sensor),
+    min_score=POINTER(c_double),
+    workspace=c_void_p,
+    workspace_size=c_size_t,
+    reserved=c_uint64 * 16,
+)
+Detections = struct(boxes=c_void_p, **sizes("capacity", "count", "dropped"), points=c_size_t * 6, reserved=c_uint64 * 8)
+LabelledBox = struct(box=ctypes.c_float * 7, name=c_char_p)
+LabelledScan = struct(points=Points, boxes=POINTER(LabelledBox), box_count=c_size_t, reserved=c_uint64 * 4)
+TrainingOptions = struct(
+    scans=POINTER(LabelledScan),
+    scan_count=c_size_t,
+    model=c_char_p,
+    config=c_char_p,
+    folder=c_char_p,
+    resume=c_bool,
+    no_augment=c_bool,
+    seed=c_uint64,
+    **sizes("batch", "steps", "epochs", "memory", "threads"),
+    notice=Notice,
+    context=c_void_p,
+    reserved=c_uint64 * 16,
+)
+Forecast = struct(
+    **sizes("peak_bytes", "minimum_bytes", "largest_batch", "batch", "steps"),
+    flops=c_double,
+    recomputed_flops=c_double,
+    reserved=c_uint64 * 8,
+)
+Report = struct(step=c_size_t, loss=c_double, rate=c_double, seconds=c_double, skipped=c_bool, reserved=c_uint64 * 8)
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """Loaded on first use, as the converter does without it. $VOXELNET_LIBRARY names another build."""
+    loaded = ctypes.CDLL(os.environ.get("VOXELNET_LIBRARY") or str(Path(__file__).with_name("libvoxelnet.so")))
+    loaded.vn_version.restype = loaded.vn_model_class_name.restype = c_char_p
+    loaded.vn_model_class_count.restype = loaded.vn_training_steps_left.restype = c_size_t
+    loaded.vn_model_sensor.restype = Sensor
+    return loaded
+
+
+def version() -> str:
+    return str(library().vn_version().decode())
+
+
+def worded(message: bytes) -> str:
+    """The library names options as the command line does: --memory 200M is memory="200M" here."""
+    text = re.sub(r"--memory (\d+M)", r'memory="\1"', message.decode(errors="replace"))
+    text = re.sub(r"(--(?:batch|sensor-height|intensity-scale)) (?=-?\d)", r"\1=", text)
+    names = "batch|epochs|intensity-scale|memory|model|resume|sensor-height|steps"
+    return re.sub(rf"--({names})", lambda option: option[1].replace("-", "_"), text)
+
+
+def call(name: str, *arguments: Any) -> None:
+    """For a function that ends in a vn_error and returns a status."""
+    error = ctypes.create_string_buffer(1024)
+    if status := getattr(library(), name)(*arguments, error):
+        raise {2: OSError, 3: MemoryError}.get(status, ValueError)(worded(error.value))
+
+
+def points_of(points: ArrayLike) -> tuple[NDArray[Any], Any]:
+    """A vn_points, and the array that must outlast it. Rows of native floats are not copied."""
+    array = np.asarray(points)
+    if array.ndim != 2 or array.shape[1] not in (3, 4) or array.dtype.kind not in "fiu":
+        raise ValueError(
+            f"points must be N x 4 numbers (x, y, z, intensity) or N x 3, not {array.dtype} of shape {array.shape}"
+        )
+    if array.dtype not in (np.float32, np.float64) or not 0 < array.shape[1] * array.strides[1] <= array.strides[0]:
+        array = np.array(array, np.float32, order="C")
+
+    kind = 7 if array.dtype == np.float32 else 8
+    fields = (Field(column * array.strides[1], kind) for column in range(array.shape[1]))
+    return array, Points(array.ctypes.data, len(array), array.strides[0], *fields) if len(array) else Points()
+
+
+def count_of(name: str, value: int | None, least: int = 1) -> int:
+    """0 for None, which is how the library is told to choose. ctypes would wrap what does not fit."""
+    if value is not None and not least <= operator.index(value) < 2**64:
+        raise ValueError(f"{name} is {value}, and must be at least {least} and under 2**64")
+    return int(value or 0)
+
+
+def bytes_of(memory: int | str | None) -> int:
+    if not isinstance(memory, str):
+        return count_of("memory", memory)
+    size = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT])(?:I?B)?", memory.strip().upper())
+    if not size:
+        raise ValueError(f'memory is "{memory}", and must be a number of bytes, or a size such as "512M" or "2G"')
+    return count_of("memory", int(float(size[1]) * 1024 ** (1 + "KMGT".index(size[2]))))
+
+
+def threads_of(threads: int | None) -> int:
+    return count_of("threads", threads) or len(os.sched_getaffinity(0))
+
+
+def path_of(path: PathLike) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError(f"the path {path!r} has a null character")
+    return encoded

@@ -1,0 +1,90 @@
+"""Builds the C library into the Python package. It is loaded with ctypes, so it needs none of Python's headers."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.bdist_wheel import bdist_wheel
+from setuptools.command.build_ext import build_ext
+
+
+def from_make(name: str) -> list[str]:
+    return " ".join(re.findall(rf"^{name} \+?= (.*)", Path("make/library.mk").read_text(), re.MULTILINE)).split()
+
+
+def from_environment(name: str, default: str = "") -> list[str]:
+    return shlex.split(os.environ.get(name, default))
+
+
+def jansson(option: str) -> list[str]:
+    """What pkg-config says, if it is there and knows."""
+    if not shutil.which("pkg-config"):
+        return []
+    return shlex.split(subprocess.run(["pkg-config", option, "jansson"], capture_output=True, text=True).stdout)
+
+
+CC = [*from_environment("CC", "cc"), *from_environment("CPPFLAGS"), "-O3", *from_environment("CFLAGS")]
+LIBRARIES = [*from_environment("LDFLAGS"), *(jansson("--libs") or ["-ljansson"]), "-lm"]
+
+
+def builds(program: str, flags: list[str]) -> bool:
+    command = [*CC, "-x", "c", "-", *flags, "-o", os.devnull]
+    return (
+        bool(shutil.which(CC[0]))
+        and not subprocess.run(command, input=program.encode(), capture_output=True).returncode
+    )
+
+
+def check_needs() -> None:
+    if not builds("int main(void) {}", []):
+        raise SystemExit(
+            f"voxelnet needs a C compiler, and `{CC[0]}` does not work. On Debian: apt install build-essential"
+        )
+    if not builds("#include <jansson.h>\nint main(void) { json_null(); }", jansson("--cflags") + LIBRARIES):
+        raise SystemExit("voxelnet needs the Jansson library and its header. On Debian: apt install libjansson-dev")
+
+
+class BuildLibrary(build_ext):
+    def get_ext_filename(self, fullname: str) -> str:
+        return fullname.replace(".", "/") + ".so"
+
+    def build_extension(self, extension: Extension) -> None:
+        check_needs()
+        threaded = builds("#include <omp.h>\nint main(void) { omp_get_thread_num(); }", ["-fopenmp"])
+        compiler = [*CC, "-pthread", "-fopenmp" if threaded else "-fopenmp-simd"]
+        flags = [*from_make("DIALECT"), *from_make("ARITHMETIC"), *from_make("LINKAGE"), *jansson("--cflags")]
+
+        def compile_one(source: str) -> Path:
+            output = Path(self.build_temp, source).with_suffix(".o")
+            output.parent.mkdir(parents=True, exist_ok=True)
+            subprocess.run(
+                [*compiler, *flags, "-DVN_MINIMAL", "-I.", "-Iinclude", "-c", source, "-o", output], check=True
+            )
+            return output
+
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            objects = list(pool.map(compile_one, extension.sources))
+        library = Path(self.get_ext_fullpath(extension.name))
+        library.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(
+            [*compiler, "-shared", "-Wl,--gc-sections,-z,defs", *objects, *LIBRARIES, "-o", library], check=True
+        )
+
+
+class WheelForAnyPython(bdist_wheel):
+    def get_tag(self) -> tuple[str, str, str]:
+        return "py3", "none", super().get_tag()[2]
+
+
+SOURCES = [str(path) for pattern in from_make("LIBRARY_SOURCES") for path in sorted(Path().glob(pattern))]
+
+setup(
+    version=re.findall(r'VN_VERSION "(.*)"', Path("include/voxelnet/version.h").read_text())[0],
+    ext_modules=[Extension("voxelnet.libvoxelnet", SOURCES)],
+    cmdclass={"build_ext": BuildLibrary, "bdist_wheel": WheelForAnyPython},
+)

@@ -1,0 +1,180 @@
+"""The package, over this build's library, on simulated streets and a tiny network."""
+
+import gc
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import unittest
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import voxelnet
+
+TINY = {
+    "range": [0, -8, -3, 16, 8, 1],
+    "voxels": {"size": np.array([0.5, 0.5, 1]), "max_points": 8},
+    "classes": [{"name": "Car", "size": [3.9, 1.6, 1.56], "z": -1, "positive_iou": 0.5, "negative_iou": 0.5}],
+    "encoder": {"widths": [4, 8]},
+    "middle": [{"channels": 8, "stride_zyx": [2, 1, 1]}],
+    "stages": [{"channels": 16, "layers": 2, "stride": 2, "up": {"channels": 16, "kernel": 1, "stride": 1}}],
+    "optimiser": {"rate": 0.02},
+    "suppression": {"min_score": 0.05},
+}
+OPTIONS = voxelnet.TrainingOptions(preset="paper", config=TINY, batch=1, steps=200, augment=False, threads=1)
+
+
+def street(seed):
+    random = np.random.default_rng(seed)
+    box = np.array([random.uniform(5, 11), random.uniform(-4, 4), -0.95, 3.9, 1.6, 1.56, 0])
+    ground = random.uniform([0, -8, -1.74, 0], [16, 8, -1.72, 0.3], (1500, 4))
+    car = random.uniform([*(box[:3] - box[3:6] / 2), 0.5], [*(box[:3] + box[3:6] / 2), 1], (300, 4))
+    return voxelnet.Frame(np.vstack([car, ground]).astype(np.float32), [box], ["car"])
+
+
+def setUpModule():
+    global FOLDER, FRAME, MODEL
+    warnings.simplefilter("error")
+    FOLDER = Path(tempfile.mkdtemp())
+    unittest.addModuleCleanup(subprocess.run, ["rm", "-r", FOLDER])
+    FRAME = street(0)
+    with voxelnet.Trainer([FRAME], FOLDER / "run", OPTIONS) as trainer:
+        list(trainer)
+    MODEL = trainer.model
+
+
+def detect(points, **options):
+    return voxelnet.Detector(MODEL, threads=1, **options).detect(points)
+
+
+class Detecting(unittest.TestCase):
+    def assert_same(self, a, b):
+        self.assertGreater(len(a), 0)
+        np.testing.assert_array_equal(a.boxes, b.boxes)
+        np.testing.assert_array_equal(a.scores, b.scores)
+
+    def test_a_model_that_was_trained_on_a_frame_finds_its_car_as_the_command_line_does(self):
+        found = detect(FRAME.points)
+        np.testing.assert_allclose(found.boxes[0], FRAME.boxes[0], atol=0.3)
+        self.assertEqual((found.labels[0], found.class_indices[0], found.points.read), ("Car", 0, 1800))
+
+        FRAME.points.tofile(FOLDER / "scan.bin")
+        command = [os.environ["VOXELNET"], "detect", FOLDER / "scan.bin", "--model", MODEL, "--json"]
+        theirs = json.loads(subprocess.check_output(command))["boxes"]
+        np.testing.assert_allclose(found.boxes, [[*b["center"], *b["size"], b["yaw"]] for b in theirs], atol=1e-3)
+        self.assertIn(voxelnet.version(), subprocess.check_output([command[0], "--version"], text=True))
+
+    def test_any_array_of_the_same_numbers_gives_the_same_boxes(self):
+        points = FRAME.points
+        wide = np.hstack([points, points]).repeat(2, axis=0)
+        backwards = points[::-1].copy()
+        unaligned = np.frombuffer(b"." + points.tobytes(), np.float32, offset=1).reshape(-1, 4)
+        for same in (
+            points.astype(float),
+            points.astype(">f4"),
+            np.asfortranarray(points),
+            wide[::2, 4:],
+            backwards[::-1],
+            unaligned,
+            points.tolist(),
+        ):
+            self.assert_same(detect(same), detect(points))
+        self.assert_same(detect(points[:, :3], min_score=0), detect(points * [1, 1, 1, 0], min_score=0))
+
+    def test_a_detector_grows_for_a_larger_scan_and_results_outlast_it(self):
+        detector = voxelnet.Detector(MODEL, threads=2)
+        empty = detector.detect(np.empty((0, 4)))
+        self.assertEqual((empty.boxes.shape, empty.scores.shape, empty.labels.shape), ((0, 7), (0,), (0,)))
+        first = detector.detect(FRAME.points)
+        spoilt = detector.detect(np.vstack([FRAME.points, np.full((5000, 4), np.nan)]))
+        del detector
+        gc.collect()
+        self.assert_same(first, spoilt)
+        self.assertEqual(spoilt.points.not_finite, 5000)
+
+    def test_another_sensor_is_warned_of_and_its_options_bring_the_boxes_back(self):
+        points = FRAME.points * [1, 1, 1, 255] + [0, 0, 1.33, 0]
+        with self.assertWarnsRegex(UserWarning, r"(?s)sensor_height=0\.40.*intensity_scale=255"):
+            detect(points)
+        found = detect(points, sensor_height=0.4, intensity_scale=255)
+        np.testing.assert_allclose(found.boxes[0] - [0, 0, 1.33, 0, 0, 0, 0], detect(FRAME.points).boxes[0], atol=0.01)
+
+    def test_mistakes_raise_the_usual_errors_with_the_cause(self):
+        for error, words, mistake in (
+            (ValueError, r"N x 4.*\(4, 1800\)", lambda: detect(FRAME.points.T)),
+            (ValueError, "min_score", lambda: detect(FRAME.points, min_score=50)),
+            (ValueError, "area must be 4", lambda: detect(FRAME.points, area=[0, 1])),
+            (ValueError, "512M", lambda: detect(FRAME.points, memory="much")),
+            (ValueError, "threads", lambda: voxelnet.Detector(MODEL, threads=-1)),
+            (MemoryError, "too small", lambda: detect(FRAME.points, memory="1K")),
+            (OSError, "absent", lambda: voxelnet.Detector(FOLDER / "absent")),
+            (ValueError, "not a safetensors", lambda: voxelnet.Detector(__file__)),
+        ):
+            self.assertRaisesRegex(error, words, mistake)
+
+    def test_other_threads_run_while_one_detects(self):
+        """With no switching by the clock, this thread runs again only once the other lets go of the GIL."""
+        detector = voxelnet.Detector(MODEL, threads=1)
+        seen = threading.Event()
+        rounds = []
+
+        def work():
+            while not seen.is_set() and len(rounds) < 2000:
+                rounds.append(detector.detect(FRAME.points))
+
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(1000)
+        thread = threading.Thread(target=work)
+        thread.start()
+        was_detecting = detector._lock.locked()
+        seen.set()
+        mine = detector.detect(FRAME.points)
+        thread.join()
+        self.assertTrue(was_detecting)
+        self.assert_same(mine, rounds[0])
+
+
+class Training(unittest.TestCase):
+    def test_an_interrupted_run_resumes_to_the_same_weights(self):
+        options = replace(OPTIONS, steps=6, batch=2, augment=True, seed=2**63)
+        with voxelnet.Trainer(map(street, range(3)), FOLDER / "whole", options) as whole:
+            gc.collect()
+            self.assertEqual([step.step for step in whole], [1, 2, 3, 4, 5, 6])
+
+        frames = [street(seed) for seed in range(3)]
+        with self.assertRaises(KeyboardInterrupt), voxelnet.Trainer(frames, FOLDER / "broken", options) as broken:
+            broken.step()
+            raise KeyboardInterrupt
+        self.assertRaisesRegex(ValueError, "closed", broken.step)
+        self.assertRaisesRegex(ValueError, "add resume", voxelnet.Trainer, frames, FOLDER / "broken", options)
+
+        with voxelnet.Trainer(frames, FOLDER / "broken", resume=True) as resumed:
+            self.assertEqual(len(list(resumed)), 5)
+        self.assertEqual(resumed.model.read_bytes(), whole.model.read_bytes())
+
+    def test_a_plan_names_the_memory_that_is_accepted(self):
+        minimum = voxelnet.plan([FRAME], OPTIONS).minimum_bytes
+        self.assertLessEqual(voxelnet.plan([FRAME], replace(OPTIONS, memory=minimum)).peak_bytes, minimum)
+        with self.assertRaisesRegex(MemoryError, f'memory="{minimum >> 20}M"'):
+            voxelnet.plan([FRAME], replace(OPTIONS, memory="1K"))
+
+    def test_faulty_frames_are_named_and_unknown_classes_are_warned_of(self):
+        for words, frame in (
+            (r"scan 1: .*\(2, 7\)", FRAME._replace(labels=["Car", "Car"])),
+            ("scan 1: .*class names", FRAME._replace(labels=[0])),
+            ("scan 1: box 0: .*positive", FRAME._replace(boxes=np.zeros((1, 7)))),
+        ):
+            self.assertRaisesRegex(ValueError, words, voxelnet.plan, [FRAME, frame], OPTIONS)
+        with self.assertWarnsRegex(UserWarning, "Tram"):
+            voxelnet.plan(
+                [FRAME, FRAME._replace(labels=np.array(["Tram"])), FRAME._replace(boxes=[], labels=[])], OPTIONS
+            )
+
+
+if __name__ == "__main__":
+    unittest.main()
