@@ -76,7 +76,7 @@ static size_t count_of(const vn_labels *labels)
 
 static double reach_of(const vn_box *box)
 {
-    return hypot(box->length, box->width) / 2;
+    return hypot((double)box->length, (double)box->width) / 2;
 }
 
 /* Gives the label's box in the model's frame. False if it is not to be drawn. */

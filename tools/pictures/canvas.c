@@ -16,6 +16,15 @@ enum {
     LONGEST_TEXT = 200, /* bytes; more would not fit a picture */
 };
 
+/* Cairo keeps its fonts' patterns to the end, and they point by offsets, which LeakSanitizer cannot follow. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer chooses the name. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libfontconfig";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 vn_colour vn_series_colour(size_t index)
 {
     static const vn_colour colours[VN_SERIES_COLOURS] = {0xffb938, 0xff6b9d, 0x4be08c, 0x57b8ff, 0xbf94ff,
