@@ -94,5 +94,5 @@ $(EXAMPLES): $(BUILD)/%: $(BUILD)/objects/%.o $(BUILD)/libvoxelnet.a
 clean:
 	$(RM) -r $(BUILD)
 
-include make/test.mk make/install.mk make/demo.mk make/lint.mk make/fuzz.mk
+include make/test.mk make/install.mk make/demo.mk make/bench.mk make/lint.mk make/fuzz.mk
 -include $(call sources,$(BUILD)/objects $(BUILD)/lint,*.d)

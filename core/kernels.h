@@ -19,6 +19,7 @@ typedef struct vn_buffer vn_buffer;
 typedef enum {
     VN_F32,
     VN_F64,
+    VN_BF16, /* the upper half of a float32. Only the active rows of a network's inner values may be these */
 } vn_element;
 
 /* A matrix in a buffer. */
@@ -32,6 +33,8 @@ typedef struct {
 
 static inline size_t vn_element_size(vn_element element)
 {
+    if (element == VN_BF16)
+        return sizeof(uint16_t);
     return element == VN_F64 ? sizeof(double) : sizeof(float);
 }
 
@@ -67,15 +70,6 @@ static inline vn_view vn_tensor_base(const vn_tensor *x)
     return x->background.rows ? x->background : x->rows;
 }
 
-/* output = sum over pairs of input row times the tap's weights. */
-typedef struct {
-    vn_pairing pairing;
-    vn_view input, output;
-    vn_view weights; /* [taps * input channels, output channels] */
-    bool transposed; /* each tap's weights are [output channels, input channels], as an input gradient finds them */
-    bool accumulate; /* add to the output */
-} vn_convolution;
-
 /* y = relu((x - mean) / sqrt(variance + epsilon) * weight + bias), per channel. */
 typedef struct {
     vn_tensor x;
@@ -85,6 +79,22 @@ typedef struct {
     double count;    /* the sites in those sums */
     float epsilon;
 } vn_norm;
+
+/* output = bias + the sum over pairs of input row times the tap's weights.
+ *
+ * What follows it in the network may be done to each tile at once, in its place: the norm's activation, and then a
+ * pointwise convolution. Only the last of them is stored. */
+typedef struct vn_convolution {
+    vn_pairing pairing;
+    vn_view input, output;
+    vn_view weights; /* [taps * input channels, output channels] */
+    vn_view bias;    /* [1, output channels], or no rows */
+    bool transposed; /* each tap's weights are [output channels, input channels], as an input gradient finds them */
+    bool accumulate; /* add to the output */
+
+    const vn_norm *norm;               /* or NULL. Of its x, only the background is read */
+    const struct vn_convolution *next; /* or NULL */
+} vn_convolution;
 
 /* Rows in groups: points in their voxels, or a dense grid's sites in windows of 2 along each axis. */
 typedef struct {
@@ -174,7 +184,8 @@ typedef struct {
 /* What decides a layer's need for scratch memory. The number of active rows does not. */
 typedef struct {
     size_t input_channels, output_channels;
-    size_t taps;
+    const vn_axis_map *axes; /* as in its pairing */
+    size_t next_channels;    /* the outputs of a convolution's `next`, or 0 */
     size_t background_rows;
     bool training;
 } vn_layer_shape;
@@ -183,6 +194,8 @@ typedef struct vn_kernels vn_kernels;
 
 typedef struct {
     const vn_kernels *kernels;
+    const void *context;  /* the back end's, from `open` */
+    vn_element precision; /* of the active rows of inner values: VN_F32 or VN_BF16 */
     size_t threads;
     vn_buffer *scratch; /* its first scratch_bytes are the kernels' to use during a call */
     size_t scratch_bytes;
@@ -192,6 +205,9 @@ typedef struct {
 vn_status vn_check_threads(size_t threads, vn_error *error);
 
 struct vn_kernels {
+    /* Makes a device ready to run a network's layers. */
+    vn_status (*open)(vn_device *device, vn_error *error);
+
     /* A new buffer's contents are undefined, and it need not be resident until it is written. */
     vn_buffer *(*allocate)(size_t bytes, vn_error *error);
     void (*release)(vn_buffer *buffer);
@@ -206,7 +222,6 @@ struct vn_kernels {
     void (*convolve)(const vn_device *device, const vn_convolution *convolution);
     /* Adds to `weights`; `output` holds the output's gradient. */
     void (*weight_gradient)(const vn_device *device, const vn_convolution *convolution);
-    void (*add_bias)(const vn_device *device, vn_view bias, vn_view rows);
     void (*bias_gradient)(const vn_device *device, vn_view rows_gradient, vn_view bias_gradient);
 
     /* Sums of x and of its square over every site. Machines may add theirs up before the moments are taken. */
@@ -214,7 +229,7 @@ struct vn_kernels {
     void (*norm_moments)(const vn_device *device, const vn_norm *norm);
     /* Moves `running` towards the moments, with the variance unbiased. */
     void (*norm_track)(const vn_device *device, const vn_norm *norm, vn_view running, float momentum);
-    /* `y` may be x itself. */
+    /* `y` may be x itself. If it has no background rows, only its active ones are written. */
     void (*norm_activate)(const vn_device *device, const vn_norm *norm, const vn_tensor *y);
     /* The sums that the input gradient needs. They are also the affine gradient, to which they are added. */
     void (*norm_gradient_sums)(const vn_device *device, const vn_norm *norm, const vn_tensor *dy,

@@ -1,4 +1,10 @@
+/* Whether a neighbour is active is as good as random, so the lists grow without branches: each entry is written, and
+ * counted only if it belongs. */
 #include "core/pairs.h"
+
+#include <assert.h>
+
+#include "core/memory.h"
 
 size_t vn_pairing_taps(const vn_pairing *pairing)
 {
@@ -12,60 +18,105 @@ size_t vn_pairing_fan(const vn_pairing *pairing)
     return axes ? axes[VN_Z].fan * axes[VN_Y].fan * axes[VN_X].fan : 1;
 }
 
-/* One column of each axis's table: the source of coordinate i is sources[axis][i * stride[axis]]. */
+void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, size_t end)
+{
+    assert(end - begin <= VN_TILE_ROWS);
+    pairs->pairing = pairing;
+    pairs->begin = begin;
+    pairs->rows = end - begin;
+    pairs->lines_of = SIZE_MAX;
+
+    for (vn_walk walk = vn_walk_over(pairing->output, begin, pairing->axes ? end : begin); vn_walk_next(&walk);) {
+        pairs->sample[walk.row - begin] = (uint32_t)walk.sample;
+        for (size_t axis = 0; axis < VN_AXES; axis++)
+            pairs->at[axis][walk.row - begin] = (uint16_t)walk.at[axis];
+    }
+}
+
+/* One column of an axis's table: the source of coordinate i is sources[i * stride]. */
 typedef struct {
-    const uint32_t *sources[VN_AXES];
-    size_t stride[VN_AXES];
-} columns;
+    const uint32_t *sources;
+    size_t stride;
+} column;
 
-static columns columns_of(const vn_axis_map *axes, size_t tap, size_t branch)
+static column column_of(const vn_axis_map *map, size_t tap, size_t branch)
 {
-    columns result;
-    for (size_t axis = VN_AXES; axis-- > 0;) {
-        result.sources[axis] = vn_axis_sources(&axes[axis], 0, tap % axes[axis].taps) + branch % axes[axis].fan;
-        result.stride[axis] = axes[axis].taps * axes[axis].fan;
-        tap /= axes[axis].taps;
-        branch /= axes[axis].fan;
+    return (column){vn_axis_sources(map, 0, tap) + branch, map->taps * map->fan};
+}
+
+static void find_lines(vn_pairs *pairs, column along_z, column along_y)
+{
+    const vn_sites input = *pairs->pairing->input;
+    size_t count = 0;
+    for (uint32_t place = 0; place < pairs->rows; place++) {
+        uint32_t z = along_z.sources[pairs->at[VN_Z][place] * along_z.stride];
+        uint32_t y = along_y.sources[pairs->at[VN_Y][place] * along_y.stride];
+        size_t inside = (size_t)(z < input.extent[VN_Z]) & (y < input.extent[VN_Y]);
+        size_t line = vn_line_at(&input, pairs->sample[place], z, y) & -inside;
+        uint32_t start = input.words ? input.line_word[line] : (uint32_t)vn_line_start(&input, line);
+
+        pairs->candidate[count] = place;
+        pairs->line_start[count] = start;
+        count += inside & (start != VN_NONE);
     }
-    return result;
+    pairs->candidates = count;
 }
 
-static uint32_t source_of(const columns *table, size_t axis, const vn_walk *walk)
+static void find_sites(vn_pairs *pairs, column along_x)
 {
-    return table->sources[axis][walk->at[axis] * table->stride[axis]];
-}
-
-static void add_pairs(const vn_sites *input, const columns *table, vn_walk walk, vn_pairs *pairs)
-{
-    while (vn_walk_next(&walk)) {
-        uint32_t z = source_of(table, VN_Z, &walk);
-        uint32_t y = source_of(table, VN_Y, &walk);
-        size_t line = vn_line_at(input, walk.sample, z, y);
-        if (z >= input->extent[VN_Z] || y >= input->extent[VN_Y] || vn_line_is_empty(input, line)) {
-            vn_walk_skip_line(&walk);
-            continue;
+    const vn_sites input = *pairs->pairing->input;
+    size_t count = 0;
+    for (size_t i = 0; i < pairs->candidates; i++) {
+        uint32_t place = pairs->candidate[i];
+        uint32_t x = along_x.sources[pairs->at[VN_X][place] * along_x.stride];
+        uint32_t found = x < input.extent[VN_X];
+        uint32_t row = pairs->line_start[i] + x;
+        if (input.words) {
+            const vn_site_word *word = &input.words[pairs->line_start[i] + (x & -found) / VN_WORD_SITES];
+            found &= (uint32_t)(word->active >> (x % VN_WORD_SITES));
+            row = vn_rows_before(word, x % VN_WORD_SITES);
         }
 
-        uint32_t x = source_of(table, VN_X, &walk);
-        uint32_t row = x >= input->extent[VN_X] ? VN_NONE : vn_row_at(input, line, x);
-        if (row != VN_NONE) {
-            pairs->inputs[pairs->count] = row;
-            pairs->outputs[pairs->count++] = (uint32_t)walk.row;
-        }
+        pairs->inputs[count] = row;
+        pairs->outputs[count] = place;
+        count += found;
     }
+    pairs->count = count;
 }
 
-void vn_pairs_find(const vn_pairing *pairing, size_t tap, size_t begin, size_t end, vn_pairs *pairs)
+void vn_pairs_find(vn_pairs *pairs, size_t tap, size_t branch)
 {
-    pairs->count = 0;
-    if (!pairing->axes) {
-        for (size_t row = begin; row < end; row++, pairs->count++)
-            pairs->inputs[pairs->count] = pairs->outputs[pairs->count] = (uint32_t)row;
+    const vn_axis_map *axes = pairs->pairing->axes;
+    if (!axes) {
+        pairs->count = pairs->rows;
+        for (uint32_t place = 0; place < pairs->count; place++) {
+            pairs->inputs[place] = (uint32_t)pairs->begin + place;
+            pairs->outputs[place] = place;
+        }
         return;
     }
 
-    for (size_t branch = 0; branch < vn_pairing_fan(pairing); branch++) {
-        columns table = columns_of(pairing->axes, tap, branch);
-        add_pairs(pairing->input, &table, vn_walk_over(pairing->output, begin, end), pairs);
+    size_t line_tap = tap / axes[VN_X].taps;
+    size_t line_branch = branch / axes[VN_X].fan;
+    size_t lines_of = line_tap * vn_pairing_fan(pairs->pairing) + line_branch;
+    if (pairs->lines_of != lines_of)
+        find_lines(pairs, column_of(&axes[VN_Z], line_tap / axes[VN_Y].taps, line_branch / axes[VN_Y].fan),
+                   column_of(&axes[VN_Y], line_tap % axes[VN_Y].taps, line_branch % axes[VN_Y].fan));
+    pairs->lines_of = lines_of;
+    find_sites(pairs, column_of(&axes[VN_X], tap % axes[VN_X].taps, branch % axes[VN_X].fan));
+}
+
+size_t vn_pairs_count(const vn_pairing *pairing)
+{
+    size_t fan = vn_pairing_fan(pairing);
+    size_t count = 0;
+    vn_pairs pairs;
+    for (size_t begin = 0; begin < pairing->output->rows; begin += VN_TILE_ROWS) {
+        vn_pairs_start(&pairs, pairing, begin, vn_min(begin + VN_TILE_ROWS, pairing->output->rows));
+        for (size_t list = 0; list < vn_pairing_taps(pairing) * fan; list++) {
+            vn_pairs_find(&pairs, list / fan, list % fan);
+            count += pairs.count;
+        }
     }
+    return count;
 }

@@ -11,6 +11,7 @@ typedef struct {
     size_t outputs, taps;
     size_t fan;        /* 1, but in a reversed table of classes: many classes read the same one at the same tap */
     uint32_t *sources; /* [outputs, taps, fan], or VN_NONE */
+    int slide;         /* 1 or -1 where three taps have source = output + slide * (tap - 1); otherwise 0 */
 } vn_axis_map;
 
 static inline uint32_t *vn_axis_sources(const vn_axis_map *map, size_t output, size_t tap)
@@ -26,15 +27,39 @@ typedef struct {
 /* Taps are numbered in raster order of the kernel. */
 size_t vn_pairing_taps(const vn_pairing *pairing);
 
-/* The most pairs that one output row has at one tap. */
+/* The most pairs that one output row has at one tap. They are listed apart, as that many branches. */
 size_t vn_pairing_fan(const vn_pairing *pairing);
 
+enum {
+    VN_TILE_ROWS = 1024
+};
+
+/* The pairs of a tile of output rows, one tap at a time:
+ *
+ *     vn_pairs_start(pairs, pairing, begin, end);
+ *     for (each tap, and each branch of the fan)
+ *         vn_pairs_find(pairs, tap, branch);
+ */
 typedef struct {
-    uint32_t *inputs, *outputs; /* rows */
     size_t count;
+    uint32_t inputs[VN_TILE_ROWS];  /* rows */
+    uint32_t outputs[VN_TILE_ROWS]; /* places in the tile, ascending */
+
+    const vn_pairing *pairing;
+    size_t begin, rows;
+    uint32_t sample[VN_TILE_ROWS];
+    uint16_t at[VN_AXES][VN_TILE_ROWS];
+
+    /* Taps that differ only along x read the same input lines. These are the places whose line is not empty. */
+    size_t lines_of, candidates;
+    uint32_t candidate[VN_TILE_ROWS];
+    uint32_t line_start[VN_TILE_ROWS]; /* its first word, or in a dense grid its first row */
 } vn_pairs;
 
-/* Lists a tap's pairs for output rows [begin, end). There must be room for (end - begin) * fan. */
-void vn_pairs_find(const vn_pairing *pairing, size_t tap, size_t begin, size_t end, vn_pairs *pairs);
+void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, size_t end);
+void vn_pairs_find(vn_pairs *pairs, size_t tap, size_t branch);
+
+/* Of the whole layer. */
+size_t vn_pairs_count(const vn_pairing *pairing);
 
 #endif

@@ -17,28 +17,35 @@ vn_walk vn_walk_over(const vn_sites *sites, size_t begin, size_t end)
     return (vn_walk){.sites = sites, .next_row = begin, .end = end};
 }
 
+/* The line that holds `row`, from `low` on. It is usually near, so the search gallops before it halves. */
+static size_t line_holding(const vn_sites *sites, size_t low, size_t row)
+{
+    size_t lines = vn_line_count(sites);
+    size_t step = 1;
+    for (; low + step < lines && vn_line_start(sites, low + step) <= row; step *= 2)
+        low += step;
+    for (step /= 2; step > 0; step /= 2)
+        low += low + step < lines && vn_line_start(sites, low + step) <= row ? step : 0;
+    return low;
+}
+
 static void enter_line(vn_walk *walk)
 {
     const vn_sites *sites = walk->sites;
-    size_t low = walk->line;
-    size_t high = vn_line_count(sites);
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (vn_line_start(sites, middle) <= walk->next_row)
-            low = middle;
-        else
-            high = middle;
-    }
-
-    walk->line = low;
-    walk->line_end = vn_line_start(sites, low + 1);
+    size_t line = line_holding(sites, walk->line, walk->next_row);
+    walk->at[VN_Y] += line - walk->line;
+    walk->line = line;
+    walk->line_end = vn_line_start(sites, line + 1);
     walk->word = 0;
-    walk->at[VN_Y] = low % sites->extent[VN_Y];
-    walk->at[VN_Z] = low / sites->extent[VN_Y] % sites->extent[VN_Z];
-    walk->sample = low / sites->extent[VN_Y] / sites->extent[VN_Z];
+
+    if (walk->at[VN_Y] >= sites->extent[VN_Y]) {
+        walk->at[VN_Y] = line % sites->extent[VN_Y];
+        walk->at[VN_Z] = line / sites->extent[VN_Y] % sites->extent[VN_Z];
+        walk->sample = line / sites->extent[VN_Y] / sites->extent[VN_Z];
+    }
 }
 
-static vn_site_word word_of(const vn_sites *sites, size_t line, size_t word)
+vn_site_word vn_word_at(const vn_sites *sites, size_t line, size_t word)
 {
     if (sites->words)
         return sites->words[sites->line_word[line] + word];
@@ -56,10 +63,10 @@ void vn_walk_seek(vn_walk *walk)
         enter_line(walk);
 
     size_t last = vn_words_per_line(walk->sites) - 1;
-    while (walk->word < last && word_of(walk->sites, walk->line, walk->word + 1).first_row <= walk->next_row)
+    while (walk->word < last && vn_word_at(walk->sites, walk->line, walk->word + 1).first_row <= walk->next_row)
         walk->word++;
 
-    vn_site_word word = word_of(walk->sites, walk->line, walk->word);
+    vn_site_word word = vn_word_at(walk->sites, walk->line, walk->word);
     walk->unvisited = word.active;
     for (size_t row = word.first_row; row < walk->next_row; row++)
         walk->unvisited &= walk->unvisited - 1;

@@ -22,6 +22,20 @@ typedef struct {
     uint32_t first_row;
 } vn_site_word;
 
+/* Compilers know this for a population count. The builtin would be a library call on processors that may lack one. */
+static inline uint32_t vn_count_bits(uint64_t bits)
+{
+    bits -= (bits >> 1) & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333);
+    return (uint32_t)((((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56);
+}
+
+/* The number of active sites that come before the word's `site`: its row, if it is active. */
+static inline uint32_t vn_rows_before(const vn_site_word *word, size_t site)
+{
+    return word->first_row + vn_count_bits(word->active & (((uint64_t)1 << site) - 1));
+}
+
 /* The active sites of a batch. Their rows are in raster order: sample, z, y, x. A line is all of x at one (sample, z,
  * y). Only lines with an active site have words, and a dense grid has no tables at all. */
 typedef struct {
@@ -68,9 +82,11 @@ static inline uint32_t vn_row_at(const vn_sites *sites, size_t line, size_t x)
         return (uint32_t)(line * sites->extent[VN_X] + x);
 
     const vn_site_word *word = &sites->words[sites->line_word[line] + x / VN_WORD_SITES];
-    uint64_t site = (uint64_t)1 << (x % VN_WORD_SITES);
-    return word->active & site ? word->first_row + (uint32_t)__builtin_popcountll(word->active & (site - 1)) : VN_NONE;
+    return word->active >> (x % VN_WORD_SITES) & 1 ? vn_rows_before(word, x % VN_WORD_SITES) : VN_NONE;
 }
+
+/* A word of a line that is not empty, in a dense grid too. */
+vn_site_word vn_word_at(const vn_sites *sites, size_t line, size_t word);
 
 /* Visits a range of rows with their coordinates:
  *
@@ -102,12 +118,6 @@ static inline bool vn_walk_next(vn_walk *walk)
     walk->at[VN_X] = walk->word * VN_WORD_SITES + (size_t)__builtin_ctzll(walk->unvisited);
     walk->unvisited &= walk->unvisited - 1;
     return true;
-}
-
-static inline void vn_walk_skip_line(vn_walk *walk)
-{
-    walk->next_row = walk->line_end;
-    walk->unvisited = 0;
 }
 
 /* The network's response to an empty scan differs near borders, and repeats after a transposed convolution. Each axis

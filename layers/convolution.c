@@ -2,7 +2,7 @@
  *
  * conv(x) = conv(background) + conv(x - background), and rows hold x - background. So the layer is the same product
  * twice: over the active sites, and over the small dense grid of background classes. */
-#include "layers/operation.h"
+#include "layers/norm.h"
 
 enum {
     ACTIVE,
@@ -11,7 +11,7 @@ enum {
 
 static size_t halves_of(const vn_call *call)
 {
-    return call->y.background.rows ? 2 : 1;
+    return call->y.background.rows && !call->backgrounds_known ? 2 : 1;
 }
 
 static size_t weight_rows(const vn_graph *graph, const vn_node *node)
@@ -53,19 +53,32 @@ static vn_convolution product_of(const vn_call *call, const vn_tensor *from, con
     };
 }
 
-static void convolve(const vn_call *call, const vn_tensor *from, const vn_tensor *to)
+/* The bias goes to the rows that hold values rather than differences. */
+static vn_convolution forward_product(const vn_call *call, size_t half)
 {
-    for (size_t half = 0; half < halves_of(call); half++) {
-        vn_convolution product = product_of(call, from, to, half);
-        call->device->kernels->convolve(call->device, &product);
-    }
+    vn_convolution product = product_of(call, &call->x, &call->y, half);
+    if (call->node->biased && (half == BACKGROUND || !call->y.background.rows))
+        product.bias = bias_in(call, call->parameters);
+    return product;
 }
 
 static void forward(const vn_call *call)
 {
-    convolve(call, &call->x, &call->y);
-    if (call->node->biased)
-        call->device->kernels->add_bias(call->device, bias_in(call, call->parameters), vn_tensor_base(&call->y));
+    for (size_t half = 0; half < halves_of(call); half++) {
+        vn_convolution product = forward_product(call, half);
+        vn_norm norm;
+        vn_convolution next;
+        if (call->next) {
+            norm = vn_norm_of(call->next, 0);
+            product.norm = &norm;
+            product.output = call->next->y.rows;
+        }
+        if (call->next && call->next->next) {
+            next = forward_product(call->next->next, half);
+            product.next = &next;
+        }
+        call->device->kernels->convolve(call->device, &product);
+    }
 }
 
 static void parameter_gradient(const vn_call *call)
@@ -81,7 +94,10 @@ static void parameter_gradient(const vn_call *call)
 
 static void input_gradient(const vn_call *call)
 {
-    convolve(call, &call->dy, &call->dx);
+    for (size_t half = 0; half < halves_of(call); half++) {
+        vn_convolution product = product_of(call, &call->dy, &call->dx, half);
+        call->device->kernels->convolve(call->device, &product);
+    }
 }
 
 /* An estimate from the numbers of rows: it takes no account of the taps that fall outside the grid. */
@@ -95,9 +111,29 @@ static double flops(const vn_graph *graph, const vn_node *node, const size_t *ro
     return 2 * input_rows * (double)(weight_rows(graph, node) * graph->values[node->output].channels);
 }
 
+/* Whether a node's output is its alone, and is read by the next node alone. */
+static bool only_feeds_next(const vn_graph *graph, const vn_node *node)
+{
+    const vn_node *end = graph->nodes + graph->node_count;
+    size_t uses = 0;
+    for (const vn_node *other = graph->nodes; other < end; other++)
+        uses += (size_t)(other->input == node->output) + (other->output == node->output);
+    return uses == 2 && node + 1 < end && node[1].input == node->output;
+}
+
+/* Its norm, and a pointwise convolution after that: an upsampled map goes to the heads without ever being stored. */
+static size_t absorbs(const vn_graph *graph, const vn_node *node)
+{
+    if (!only_feeds_next(graph, node) || !vn_is_batch_norm(&node[1]))
+        return 0;
+    return only_feeds_next(graph, &node[1]) && node[2].operation == node->operation && !node[2].link ? 2 : 1;
+}
+
 static const vn_operation convolution = {
     .run = {[VN_FORWARD] = forward, [VN_PARAMETER_GRADIENT] = parameter_gradient, [VN_INPUT_GRADIENT] = input_gradient},
     .flops = flops,
+    .absorbs = absorbs,
+    .linear = true,
 };
 
 /* Finds the output's layout, and the tables that lead to it. */

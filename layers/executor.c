@@ -34,10 +34,12 @@ vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *o
     *executor = (vn_executor){.graph = graph,
                               .device = options->device,
                               .weights = options->weights,
+                              .frozen = options->frozen,
                               .momentum = graph->norm_momentum,
                               .pool.region = options->device.region};
 
     VN_TRY(vn_executor_check_samples(graph, options->limits.samples, error));
+    VN_TRY(executor->device.kernels->open(&executor->device, error));
 
     executor->sites = vn_sites_reserve(graph, options->limits, &executor->pool);
     executor->rows = vn_pool_take(&executor->pool, graph->layout_count, sizeof(size_t));
@@ -64,20 +66,27 @@ void vn_executor_survey(vn_executor *executor, const vn_voxels *voxels)
     executor->first_point = voxels->first_point;
 }
 
-/* A buffer holds a value's active rows, then its background rows. */
 static vn_tensor tensor_in(const vn_executor *executor, size_t value, uint32_t buffer)
 {
-    const vn_value *shape = &executor->graph->values[value];
-    const vn_sites *sites = &executor->sites[shape->layout];
-    const vn_classes *classes = &vn_layout_of(executor->graph, value)->classes;
+    const vn_schedule *schedule = &executor->schedule;
+    const size_t channels = executor->graph->values[value].channels;
+    vn_tensor tensor = {.sites = &executor->sites[executor->graph->values[value].layout],
+                        .classes = &vn_layout_of(executor->graph, value)->classes};
+    tensor.rows = (vn_view){NULL, 0, tensor.sites->rows, channels, channels, vn_schedule_element(schedule, value)};
+    tensor.background = (vn_view){executor->device.scratch,
+                                  schedule->background_at[value],
+                                  tensor.classes->grid.rows,
+                                  channels,
+                                  channels,
+                                  VN_F32};
 
-    vn_view all = {.columns = shape->channels, .stride = shape->channels, .element = VN_F32};
     if (buffer != VN_NONE) {
-        all.buffer = executor->device.scratch;
-        all.offset = executor->schedule.buffers[buffer].offset;
+        tensor.rows.buffer = executor->device.scratch;
+        tensor.rows.offset = schedule->buffers[buffer].offset;
     }
-    return (vn_tensor){vn_view_rows(all, 0, sites->rows), vn_view_rows(all, sites->rows, classes->grid.rows), sites,
-                       classes};
+    if (schedule->training)
+        tensor.background.offset = tensor.rows.offset + vn_schedule_row_bytes(schedule, value, tensor.rows.rows);
+    return tensor;
 }
 
 static vn_call call_of(const vn_executor *executor, const vn_step *step)
@@ -93,6 +102,7 @@ static vn_call call_of(const vn_executor *executor, const vn_step *step)
         .dy = tensor_in(executor, node->output, step->buffers[VN_DY_BUFFER]),
         .accumulate = step->accumulate,
         .first_point = executor->first_point,
+        .backgrounds_known = executor->backgrounds_known,
         .parameters = executor->weights.parameters,
         .statistics = executor->weights.statistics,
         .moments = executor->schedule.training || node->operation->always_gathers ? executor->moments
@@ -102,11 +112,42 @@ static vn_call call_of(const vn_executor *executor, const vn_step *step)
     };
 }
 
+static vn_step step_without_buffers(uint32_t node, vn_phase phase)
+{
+    return (vn_step){.node = node, .phase = phase, .buffers = {VN_NONE, VN_NONE, VN_NONE, VN_NONE}};
+}
+
 static void run_step(const vn_executor *executor, const vn_step *step, vn_view gradients)
 {
-    vn_call call = call_of(executor, step);
-    call.gradients = gradients;
-    call.node->operation->run[step->phase](&call);
+    vn_call calls[VN_MAX_ABSORBED + 1];
+    for (uint32_t i = 0; i <= step->absorbed; i++) {
+        bool last = i == step->absorbed;
+        vn_step own = *step;
+        own.node += i;
+        own.accumulate &= last;
+        own.buffers[VN_X_BUFFER] = i == 0 ? own.buffers[VN_X_BUFFER] : VN_NONE;
+        own.buffers[VN_Y_BUFFER] = last ? own.buffers[VN_Y_BUFFER] : VN_NONE;
+
+        calls[i] = call_of(executor, &own);
+        calls[i].gradients = gradients;
+        calls[i].next = last ? NULL : &calls[i + 1];
+    }
+    calls[0].node->operation->run[step->phase](calls);
+}
+
+/* The network's response to an empty scan: each node, with no active rows. */
+static void find_backgrounds(vn_executor *executor)
+{
+    executor->backgrounds_known = false;
+    for (uint32_t node = 0; node < executor->graph->node_count; node++) {
+        vn_step step = step_without_buffers(node, VN_FORWARD);
+        vn_call call = call_of(executor, &step);
+        call.x.rows.rows = call.y.rows.rows = 0;
+        call.accumulate = executor->graph->values[call.node->output].first_writer != node;
+        if (call.y.background.rows)
+            call.node->operation->run[VN_FORWARD](&call);
+    }
+    executor->backgrounds_known = true;
 }
 
 vn_view vn_executor_begin(vn_executor *executor, vn_buffer *arena)
@@ -116,9 +157,12 @@ vn_view vn_executor_begin(vn_executor *executor, vn_buffer *arena)
     return call_of(executor, &executor->schedule.steps[0]).x.rows;
 }
 
-vn_view vn_executor_forward(const vn_executor *executor)
+vn_view vn_executor_forward(vn_executor *executor)
 {
     const vn_schedule *schedule = &executor->schedule;
+    if (!schedule->training && !(executor->frozen && executor->backgrounds_known))
+        find_backgrounds(executor);
+
     for (size_t at = 0; at < schedule->turn; at++)
         run_step(executor, &schedule->steps[at], (vn_view){0});
     return call_of(executor, &schedule->steps[schedule->turn]).y.rows;
@@ -139,7 +183,7 @@ void vn_executor_backward(const vn_executor *executor, vn_view gradients)
 void vn_executor_track(const vn_executor *executor)
 {
     for (uint32_t node = 0; node < executor->graph->node_count; node++) {
-        vn_step step = {.node = node, .phase = VN_TRACK, .buffers = {VN_NONE, VN_NONE, VN_NONE, VN_NONE}};
+        vn_step step = step_without_buffers(node, VN_TRACK);
         if (executor->graph->nodes[node].operation->run[VN_TRACK])
             run_step(executor, &step, (vn_view){0});
     }

@@ -29,6 +29,8 @@ typedef struct {
     const uint32_t *first_point;
     vn_schedule schedule;
 
+    bool frozen, backgrounds_known;
+
     vn_view moments, sums;
     float momentum; /* of the running statistics; at first the graph's */
     vn_pool pool;
@@ -40,6 +42,8 @@ typedef struct {
     vn_weights weights;
     vn_batch_limits limits;
     bool training; /* norms use the batch's statistics, and there is a backward pass */
+    bool frozen; /* in inference: nobody changes the weights or the arena between passes, so backgrounds are found once
+                  */
 } vn_executor_options;
 
 /* Rows are numbered in 32 bits, which limits a batch. */
@@ -59,7 +63,7 @@ void vn_executor_survey(vn_executor *executor, const vn_voxels *voxels);
 /* Returns the input, [rows, channels]. `arena` holds the schedule's arena_bytes. */
 vn_view vn_executor_begin(vn_executor *executor, vn_buffer *arena);
 
-vn_view vn_executor_forward(const vn_executor *executor);
+vn_view vn_executor_forward(vn_executor *executor);
 vn_view vn_executor_output_gradient(const vn_executor *executor);
 
 /* Adds to `gradients`, which lie as the parameters do. */

@@ -29,7 +29,7 @@ size_t vn_window_extent(const vn_window *window, size_t axis, size_t input_exten
 
 static vn_axis_map empty_map(size_t outputs, size_t taps, size_t fan, vn_pool *pool)
 {
-    vn_axis_map map = {outputs, taps, fan, vn_pool_take(pool, outputs * taps * fan, sizeof(uint32_t))};
+    vn_axis_map map = {outputs, taps, fan, .sources = vn_pool_take(pool, outputs * taps * fan, sizeof(uint32_t))};
     for (size_t i = 0; map.sources && i < outputs * taps * fan; i++)
         map.sources[i] = VN_NONE;
     return map;
@@ -54,6 +54,9 @@ static vn_axis_map site_map(const vn_window *window, size_t axis, size_t input_e
     for (size_t output = 0; map.sources && output < map.outputs; output++)
         for (size_t tap = 0; tap < map.taps; tap++)
             *vn_axis_sources(&map, output, tap) = source_of(window, axis, output, tap, input_extent);
+
+    if (window->kernel[axis] == 3 && window->stride[axis] == 1 && window->padding[axis] == 1)
+        map.slide = window->transposed ? -1 : 1;
     return map;
 }
 
@@ -105,6 +108,7 @@ static vn_axis_map reversed(const vn_axis_map *map, size_t inputs, vn_pool *pool
         if (input != VN_NONE)
             vn_axis_sources(&result, input, tap)[--readers[input * map->taps + tap]] = (uint32_t)(i / map->taps);
     }
+    result.slide = -map->slide;
     return result;
 }
 

@@ -34,7 +34,7 @@ vn_matrix vn_muon_matrix(const vn_graph *graph, size_t node)
 /* In floats, and a multiple of any alignment that a kernel wants. */
 static size_t scratch_count(const vn_kernels *kernels, size_t columns)
 {
-    vn_layer_shape shape = {.input_channels = columns, .output_channels = columns, .taps = 1, .training = true};
+    vn_layer_shape shape = {.input_channels = columns, .output_channels = columns, .training = true};
     return vn_round_up(kernels->scratch_bytes(&(vn_device){.kernels = kernels, .threads = 1}, &shape), 256) /
            sizeof(float);
 }
@@ -127,10 +127,12 @@ static void find_direction(const vn_kernels *kernels, const vn_update *update)
     kernels->unmap(u.parameters);
 }
 
-void vn_muon_update(const vn_kernels *kernels, const vn_update *update, size_t columns, vn_view work)
+void vn_muon_update(const vn_device *owner, const vn_update *update, size_t columns, vn_view work)
 {
+    const vn_kernels *kernels = owner->kernels;
     size_t scratch = scratch_count(kernels, columns);
-    const vn_device device = {kernels, 1, work.buffer, scratch * sizeof(float)};
+    const vn_device device = {kernels, owner->context, .threads = 1, .scratch = work.buffer,
+                              .scratch_bytes = scratch * sizeof(float)};
     vn_view square[SQUARES];
     for (size_t i = 0; i < SQUARES; i++)
         square[i] = vn_view_within(work, scratch + i * columns * columns, columns, columns);

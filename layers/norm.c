@@ -1,6 +1,6 @@
 /* Normalisation, then ReLU. With a background it spans every site of the grid; without, the rows. Batch norm takes the
  * samples together, and instance norm each by itself. */
-#include "layers/operation.h"
+#include "layers/norm.h"
 
 static size_t groups_of(const vn_call *call)
 {
@@ -16,7 +16,7 @@ static vn_tensor group_of(const vn_call *call, const vn_tensor *all, size_t grou
     return part;
 }
 
-static vn_norm norm_of(const vn_call *call, size_t group)
+vn_norm vn_norm_of(const vn_call *call, size_t group)
 {
     vn_tensor x = group_of(call, &call->x, group);
     size_t channels = x.rows.columns;
@@ -36,7 +36,7 @@ static vn_norm norm_of(const vn_call *call, size_t group)
 static void gather(const vn_call *call)
 {
     for (size_t group = 0; group < groups_of(call); group++) {
-        vn_norm norm = norm_of(call, group);
+        vn_norm norm = vn_norm_of(call, group);
         call->device->kernels->norm_sums(call->device, &norm);
         call->device->kernels->norm_moments(call->device, &norm);
     }
@@ -45,8 +45,10 @@ static void gather(const vn_call *call)
 static void forward(const vn_call *call)
 {
     for (size_t group = 0; group < groups_of(call); group++) {
-        vn_norm norm = norm_of(call, group);
+        vn_norm norm = vn_norm_of(call, group);
         vn_tensor y = group_of(call, &call->y, group);
+        if (call->backgrounds_known)
+            y.background.rows = 0;
         call->device->kernels->norm_activate(call->device, &norm, &y);
     }
 }
@@ -56,7 +58,7 @@ static void parameter_gradient(const vn_call *call)
 {
     vn_view gradient = vn_view_within(call->gradients, call->node->parameters, 2, call->x.rows.columns);
     for (size_t group = 0; group < groups_of(call); group++) {
-        vn_norm norm = norm_of(call, group);
+        vn_norm norm = vn_norm_of(call, group);
         vn_tensor dy = group_of(call, &call->dy, group);
         call->device->kernels->norm_gradient_sums(call->device, &norm, &dy, gradient);
     }
@@ -65,7 +67,7 @@ static void parameter_gradient(const vn_call *call)
 static void input_gradient(const vn_call *call)
 {
     for (size_t group = 0; group < groups_of(call); group++) {
-        vn_norm norm = norm_of(call, group);
+        vn_norm norm = vn_norm_of(call, group);
         vn_tensor dy = group_of(call, &call->dy, group);
         vn_tensor dx = group_of(call, &call->dx, group);
         call->device->kernels->norm_gradient(call->device, &norm, &dy, &dx);
@@ -74,7 +76,7 @@ static void input_gradient(const vn_call *call)
 
 static void track(const vn_call *call)
 {
-    vn_norm norm = norm_of(call, 0);
+    vn_norm norm = vn_norm_of(call, 0);
     vn_view running = vn_view_within(call->statistics, call->node->statistics, 2, norm.moments.columns);
     if (norm.count > 1)
         call->device->kernels->norm_track(call->device, &norm, running, call->momentum);
@@ -92,6 +94,11 @@ static const vn_operation instance_norm = {
     .elementwise = true,
     .always_gathers = true,
 };
+
+bool vn_is_batch_norm(const vn_node *node)
+{
+    return node->operation == &batch_norm;
+}
 
 static vn_node add_norm(vn_graph *graph, const vn_operation *operation, size_t input)
 {

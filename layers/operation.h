@@ -13,14 +13,22 @@ typedef enum {
     VN_PHASES,
 } vn_phase;
 
+enum {
+    VN_MAX_ABSORBED = 2
+};
+
 /* One phase of one node. Only the tensors that the phase uses have buffers. */
-typedef struct {
+typedef struct vn_call {
     const vn_device *device;
     const vn_graph *graph;
     const vn_node *node;
     vn_tensor x, y, dx, dy;
     bool accumulate; /* y or dx already holds other nodes' share */
     const uint32_t *first_point;
+
+    /* In inference. Backgrounds do not depend on the scan, so they are found beforehand. */
+    bool backgrounds_known;
+    const struct vn_call *next; /* the following node's, if this one absorbs it. Only the last call's y has a buffer */
 
     /* Flat views of the whole graph's. `moments` are those gathered, or if none are, `statistics` itself. */
     vn_view parameters, gradients;
@@ -31,6 +39,8 @@ typedef struct {
 typedef struct vn_operation {
     void (*run[VN_PHASES])(const vn_call *call);                                     /* NULL: nothing to do */
     double (*flops)(const vn_graph *graph, const vn_node *node, const size_t *rows); /* forward; NULL: next to none */
+    size_t (*absorbs)(const vn_graph *graph, const vn_node *node); /* how many of the next nodes it does in inference */
+    bool linear;                                                   /* y's rows do not depend on x's background */
     bool gradient_reads_input;
     bool always_gathers; /* in inference too, and for each sample apart */
     bool elementwise;    /* so cheap that y is redone rather than kept; y may take x's place, and dx dy's */

@@ -35,6 +35,7 @@ vn_status vn_optimiser_create(vn_optimiser *optimiser, const vn_optimiser_option
                               const vn_graph *graph, vn_error *error)
 {
     *optimiser = (vn_optimiser){.options = *options, .device = *device, .graph = graph};
+    VN_TRY(device->kernels->open(&optimiser->device, error));
     VN_TRY(vn_view_create(device, graph->parameter_count, VN_F32, &optimiser->gradients, error));
     VN_TRY(vn_view_create(device, graph->parameter_count, VN_F32, &optimiser->velocity, error));
     if (options->kind != VN_SGD)
@@ -77,7 +78,7 @@ static void step_with_muon(const vn_optimiser *optimiser, const vn_update *whole
         vn_update rest = part_of(*whole, middle, end);
 
         if (matrix.rows)
-            vn_muon_update(kernels, &weights, matrix.columns, optimiser->work);
+            vn_muon_update(&optimiser->device, &weights, matrix.columns, optimiser->work);
         if (end > middle)
             kernels->adamw(&optimiser->device, &rest);
     }

@@ -11,7 +11,67 @@ static size_t capacity_for(const vn_graph *graph)
 
 size_t vn_schedule_bytes(const vn_graph *graph)
 {
-    return capacity_for(graph) * (sizeof(vn_step) + sizeof(vn_lifetime) + sizeof(uint32_t) + sizeof(size_t));
+    return capacity_for(graph) * (sizeof(vn_step) + sizeof(vn_lifetime) + sizeof(uint32_t) + sizeof(size_t)) +
+           graph->value_count * sizeof(size_t);
+}
+
+vn_element vn_schedule_element(const vn_schedule *schedule, size_t value)
+{
+    return value == VN_INPUT_VALUE || value == vn_graph_output(schedule->graph) ? VN_F32 : schedule->precision;
+}
+
+size_t vn_schedule_row_bytes(const vn_schedule *schedule, size_t value, size_t rows)
+{
+    size_t elements = rows * schedule->graph->values[value].channels;
+    return vn_round_up(elements * vn_element_size(vn_schedule_element(schedule, value)), VN_ARENA_ALIGNMENT);
+}
+
+static size_t background_bytes(const vn_graph *graph, size_t value)
+{
+    return vn_layout_of(graph, value)->classes.grid.rows * graph->values[value].channels * sizeof(float);
+}
+
+static uint32_t absorbed_by(const vn_schedule *schedule, const vn_node *node)
+{
+    return schedule->training || !node->operation->absorbs ? 0
+                                                           : (uint32_t)node->operation->absorbs(schedule->graph, node);
+}
+
+static size_t scratch_for(const vn_schedule *schedule, const vn_device *device, const vn_node *node)
+{
+    const vn_graph *graph = schedule->graph;
+    vn_layer_shape shape = {
+        .input_channels = graph->values[node->input].channels,
+        .output_channels = graph->values[node->output].channels,
+        .axes = node->link ? node->link->forward : NULL,
+        .next_channels = absorbed_by(schedule, node) == 2 ? graph->values[node[2].output].channels : 0,
+        .background_rows = vn_layout_of(graph, node->output)->classes.grid.rows,
+        .training = schedule->training,
+    };
+    return device->kernels->scratch_bytes(device, &shape);
+}
+
+/* They are found node by node. One that only linear layers read is of no use after that, and gives up its place. */
+static void place_backgrounds(vn_schedule *schedule)
+{
+    const vn_graph *graph = schedule->graph;
+    vn_lifetime *lifetimes = schedule->buffers;
+    for (size_t value = 0; value < graph->value_count; value++) {
+        size_t first = graph->values[value].first_writer;
+        lifetimes[value] =
+            (vn_lifetime){.bytes = background_bytes(graph, value), .first_use = first, .last_use = first};
+    }
+    for (size_t index = 0; index < graph->node_count; index++) {
+        const vn_node *node = &graph->nodes[index];
+        size_t needed_to = node->operation->linear ? index : graph->node_count;
+        lifetimes[node->input].last_use = vn_max(lifetimes[node->input].last_use, needed_to);
+        lifetimes[node->output].last_use = vn_max(lifetimes[node->output].last_use, index);
+    }
+
+    schedule->fixed_bytes =
+        vn_place_buffers(lifetimes, graph->value_count, schedule->scratch_bytes, schedule->scratch_indices);
+    for (size_t value = 0; value < graph->value_count; value++)
+        schedule->background_at[value] = lifetimes[value].offset;
 }
 
 void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_device *device, bool training,
@@ -21,6 +81,8 @@ void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_
     *schedule = (vn_schedule){
         .graph = graph,
         .training = training,
+        .precision = device->precision,
+        .background_at = vn_pool_take(pool, graph->value_count, sizeof(size_t)),
         .steps = vn_pool_take(pool, capacity, sizeof(vn_step)),
         .buffers = vn_pool_take(pool, capacity, sizeof(vn_lifetime)),
         .value_of = vn_pool_take(pool, capacity, sizeof(uint32_t)),
@@ -28,16 +90,11 @@ void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_
         .capacity = capacity,
     };
 
-    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        vn_layer_shape shape = {
-            .input_channels = graph->values[node->input].channels,
-            .output_channels = graph->values[node->output].channels,
-            .taps = vn_max(vn_window_taps(&node->window), 1),
-            .background_rows = vn_layout_of(graph, node->output)->classes.grid.rows,
-            .training = training,
-        };
-        schedule->scratch_bytes = vn_max(schedule->scratch_bytes, device->kernels->scratch_bytes(device, &shape));
-    }
+    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        schedule->scratch_bytes = vn_max(schedule->scratch_bytes, scratch_for(schedule, device, node));
+    schedule->fixed_bytes = schedule->scratch_bytes;
+    if (!training && !pool->failed)
+        place_backgrounds(schedule);
 }
 
 /* Writing steps. A value is forgotten simply by not using its buffer again: lifetimes follow from the uses. */
@@ -87,8 +144,9 @@ static void add_phase(writer *w, uint32_t index, vn_phase phase)
     vn_step step = {.node = index, .phase = phase, .buffers = {w->rows_in[node->input], VN_NONE, VN_NONE, VN_NONE}};
 
     if (phase == VN_FORWARD) {
-        step.accumulate = open_buffer(w->schedule, w->rows_in, node->output);
-        step.buffers[VN_Y_BUFFER] = w->rows_in[node->output];
+        step.absorbed = absorbed_by(w->schedule, node);
+        step.accumulate = open_buffer(w->schedule, w->rows_in, node[step.absorbed].output);
+        step.buffers[VN_Y_BUFFER] = w->rows_in[node[step.absorbed].output];
     }
     if (phase == VN_PARAMETER_GRADIENT || phase == VN_INPUT_GRADIENT)
         step.buffers[VN_DY_BUFFER] = w->gradient_in[node->output];
@@ -141,6 +199,7 @@ static void write_forward(writer *w)
         if (operation->run[VN_GATHER] && (w->schedule->training || operation->always_gathers))
             add_phase(w, index, VN_GATHER);
         add_phase(w, index, VN_FORWARD);
+        index += w->schedule->steps[w->schedule->step_count - 1].absorbed;
     }
 
     size_t output = vn_graph_output(w->graph);
@@ -185,8 +244,9 @@ static void overwrite_in_place(vn_schedule *schedule)
         bool forward = step->phase == VN_FORWARD;
         uint32_t read = step->buffers[forward ? VN_X_BUFFER : VN_DY_BUFFER];
         uint32_t *written = &step->buffers[forward ? VN_Y_BUFFER : VN_DX_BUFFER];
-        if (*written != VN_NONE && schedule->graph->nodes[step->node].operation->elementwise &&
-            schedule->buffers[read].last_use == at) {
+        const vn_node *node = &schedule->graph->nodes[step->node];
+        if (*written != VN_NONE && node->operation->elementwise && schedule->buffers[read].last_use == at &&
+            vn_schedule_element(schedule, node->input) == vn_schedule_element(schedule, node->output)) {
             schedule->buffers[read].last_use = schedule->buffers[*written].last_use;
             schedule->value_of[*written] = VN_NONE;
             replacement[*written] = read;
@@ -195,10 +255,10 @@ static void overwrite_in_place(vn_schedule *schedule)
     }
 }
 
-static size_t value_bytes(const vn_graph *graph, size_t value, const size_t *rows)
+static size_t value_bytes(const vn_schedule *schedule, size_t value, const size_t *rows)
 {
-    size_t all_rows = rows[graph->values[value].layout] + vn_layout_of(graph, value)->classes.grid.rows;
-    return all_rows * graph->values[value].channels * sizeof(float);
+    return vn_schedule_row_bytes(schedule, value, rows[schedule->graph->values[value].layout]) +
+           (schedule->training ? background_bytes(schedule->graph, value) : 0);
 }
 
 size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set recomputed)
@@ -218,9 +278,9 @@ size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set 
 
     for (size_t i = 0; i < schedule->buffer_count; i++)
         if (schedule->value_of[i] != VN_NONE)
-            schedule->buffers[i].bytes = value_bytes(schedule->graph, schedule->value_of[i], rows);
+            schedule->buffers[i].bytes = value_bytes(schedule, schedule->value_of[i], rows);
     schedule->arena_bytes =
-        vn_place_buffers(schedule->buffers, schedule->buffer_count, schedule->scratch_bytes, schedule->scratch_indices);
+        vn_place_buffers(schedule->buffers, schedule->buffer_count, schedule->fixed_bytes, schedule->scratch_indices);
     return schedule->arena_bytes;
 }
 
@@ -254,14 +314,14 @@ void vn_schedule_costs(const vn_schedule *schedule, const size_t *rows, vn_block
 
     for (size_t at = 0; at < schedule->step_count; at++) {
         const vn_step *step = &schedule->steps[at];
-        const vn_node *node = &graph->nodes[step->node];
-        if (at == schedule->turn || !node->operation->flops)
-            continue;
-
-        double flops = node->operation->flops(graph, node, rows);
-        costs[node->block].flops += flops;
-        if (at > schedule->turn && step->phase == VN_FORWARD)
-            costs[node->block].recomputed_flops += flops;
+        for (const vn_node *node = &graph->nodes[step->node]; node <= &graph->nodes[step->node + step->absorbed];
+             node++) {
+            double flops =
+                at != schedule->turn && node->operation->flops ? node->operation->flops(graph, node, rows) : 0;
+            costs[node->block].flops += flops;
+            if (at > schedule->turn && step->phase == VN_FORWARD)
+                costs[node->block].recomputed_flops += flops;
+        }
     }
 
     size_t fullest = fullest_step(schedule);

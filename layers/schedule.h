@@ -24,6 +24,7 @@ enum {
 typedef struct {
     uint32_t node;
     vn_phase phase;
+    uint32_t absorbed; /* so many of the next nodes are done with it, and its y is the last one's */
     bool accumulate;
     uint32_t buffers[VN_STEP_BUFFERS]; /* or VN_NONE */
 } vn_step;
@@ -31,7 +32,12 @@ typedef struct {
 typedef struct {
     const vn_graph *graph;
     bool training;
+    vn_element precision;
     size_t scratch_bytes; /* the front of the arena, for the kernels */
+
+    /* In inference, backgrounds come next, in places that no scan changes. In training they follow their rows. */
+    size_t *background_at; /* [value] */
+    size_t fixed_bytes;    /* the scratch, and those */
 
     vn_step *steps;
     size_t step_count;
@@ -53,6 +59,12 @@ size_t vn_schedule_bytes(const vn_graph *graph);
 /* Takes the schedule's memory from `pool`. Nothing after this allocates. */
 void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_device *device, bool training,
                          vn_pool *pool);
+
+/* What a value's active rows, and their gradients, are stored as. */
+vn_element vn_schedule_element(const vn_schedule *schedule, size_t value);
+
+/* The room that so many of them take. */
+size_t vn_schedule_row_bytes(const vn_schedule *schedule, size_t value, size_t rows);
 
 /* Plans for `rows` in each layout, and returns the arena's size. Of the `recomputed` blocks, only what other blocks
  * read is kept from the forward pass; the rest is computed again for the backward pass, to the same bits. */

@@ -89,7 +89,7 @@ static void end_line(line_writer *writer)
     sites->line_word[writer->line] = any ? (uint32_t)writer->words : VN_NONE;
     for (size_t i = 0; any && i < width; i++) {
         sites->words[writer->words++] = (vn_site_word){writer->bits[i], (uint32_t)sites->rows};
-        sites->rows += (size_t)__builtin_popcountll(writer->bits[i]);
+        sites->rows += vn_count_bits(writer->bits[i]);
         writer->bits[i] = 0;
     }
     sites->line_row[++writer->line] = (uint32_t)sites->rows;

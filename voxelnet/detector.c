@@ -77,6 +77,7 @@ static vn_status take_tables(vn_detector *detector, const vn_detector_options *o
         .limits = limits_of(detector->model, options),
         .sensor = config->sensor,
         .threads = options->threads,
+        .frozen = true,
         .region = &detector->tables,
     };
     VN_TRY(vn_runner_create(&detector->runner, detector->model, &runner, error));
@@ -193,6 +194,7 @@ vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_opti
     VN_TRY(check_options(options, error));
     VN_TRY(keep_if_whole(set_up(model, options, NULL, detector, error), detector));
     (*detector)->arena = arena;
+    (*detector)->runner.executor.frozen = false;
     return VN_OK;
 }
 

@@ -13,10 +13,14 @@ vn_status vn_runner_create(vn_runner *runner, const vn_model *model, const vn_ru
     *runner = (vn_runner){.pool.region = options->region};
     vn_executor_options executor = {
         .graph = &model->network.graph,
-        .device = {.kernels = model->device.kernels, .threads = vn_max(options->threads, 1), .region = options->region},
+        .device = {.kernels = model->device.kernels,
+                   .precision = model->device.precision,
+                   .threads = vn_max(options->threads, 1),
+                   .region = options->region},
         .weights = model->weights,
         .limits = {options->limits.samples, options->limits.scan_voxels},
         .training = options->training,
+        .frozen = options->frozen,
     };
     VN_TRY(vn_executor_create(&runner->executor, &executor, error));
 

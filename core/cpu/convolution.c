@@ -1,216 +1,212 @@
-/* Convolution as tiled im2col. A thread owns a tile of output rows. It forms the tile's im2col matrix one tap at a
- * time, only the rows that are not zero, and multiplies that panel while the tile is in cache. */
-#include <cblas.h>
-#include <omp.h>
-#include <string.h>
-
-#include "core/cpu/cpu.h"
+/* A convolution's kernels: the choice of a method, and what comes before and after its products. */
+#include "core/cpu/convolution.h"
 
 enum {
-    PANEL_ROWS = 512,    /* OpenBLAS packs the weights at every call, so smaller panels are slower */
-    LIST_PAIRS = 8192,   /* room in a thread's list of pairs */
-    GRADIENT_TASKS = 16, /* the least, so that threads have enough to share */
+    NEXT_ROWS = 48 /* that go through the next convolution together */
 };
 
-/* One thread's scratch. */
-typedef struct {
-    vn_pairs pairs;
-    float *input_panel, *output_panel; /* [PANEL_ROWS, channels] */
-} workbench;
-
-static size_t workbench_bytes(size_t input_channels, size_t output_channels)
+vn_strips vn_strips_at(const vn_cpu_path *path, float *data, size_t depth, size_t width)
 {
-    return 2 * sizeof(uint32_t) * LIST_PAIRS + sizeof(float) * PANEL_ROWS * (input_channels + output_channels);
+    if (path->multiply_blas)
+        return (vn_strips){data, VN_STRIP, vn_whole_strips(width)};
+    return (vn_strips){data, depth * VN_STRIP, VN_STRIP};
 }
 
-static workbench workbench_of_thread(const vn_device *device, const vn_convolution *convolution)
+void vn_pack_strip(const vn_convolution *convolution, size_t tap, size_t strip, vn_span depths, float *to, size_t step)
 {
-    /* Only in this parallel region. With one thread it is not an active one, and OpenBLAS would start its own team. */
-    omp_set_num_threads(1);
+    const vn_view weights = convolution->weights;
+    const size_t width = convolution->output.columns;
+    const size_t first = strip * VN_STRIP;
+    const size_t columns = vn_min(VN_STRIP, width - first);
+    const size_t count = depths.end - depths.begin;
 
-    size_t bytes = workbench_bytes(convolution->input.columns, convolution->output.columns);
-    void *start = (char *)vn_cpu_scratch(device, device->threads * bytes) + (size_t)omp_get_thread_num() * bytes;
-    uint32_t *lists = start;
-    float *panels = (void *)(lists + 2 * (size_t)LIST_PAIRS);
-    return (workbench){
-        .pairs = {.inputs = lists, .outputs = lists + LIST_PAIRS},
-        .input_panel = panels,
-        .output_panel = panels + PANEL_ROWS * convolution->input.columns,
-    };
+    for (size_t k = 0; columns < VN_STRIP && k < count; k++)
+        memset(to + k * step, 0, VN_STRIP * sizeof *to);
+
+    if (convolution->transposed) {
+        const float *from = vn_cpu_row(weights, tap * width + first) + depths.begin;
+        for (size_t j = 0; j < columns; j++)
+            for (size_t k = 0; k < count; k++)
+                to[k * step + j] = from[j * weights.stride + k];
+        return;
+    }
+
+    const float *from = vn_cpu_row(weights, tap * convolution->input.columns + depths.begin) + first;
+    for (size_t k = 0; k < count; k++) {
+        if (columns == VN_STRIP)
+            memcpy(to + k * step, from + k * weights.stride, VN_STRIP * sizeof *to);
+        else
+            memcpy(to + k * step, from + k * weights.stride, columns * sizeof *to);
+    }
 }
 
-/* The weight gradient's tasks are a tap and a part of the rows each. */
-static size_t gradient_parts(size_t taps)
+vn_finishing_room vn_deal_finishing_room(vn_dealer *dealer, const vn_layer_shape *shape)
 {
-    return vn_divide_up(GRADIENT_TASKS, taps);
+    vn_finishing_room room;
+    room.next_sums = vn_deal_floats(dealer, NEXT_ROWS * vn_whole_strips(shape->next_channels));
+    room.spare = vn_deal_floats(dealer, VN_BLAS_FLOATS);
+    return room;
+}
+
+void vn_finish_tile(const vn_job *job, const vn_finishing_room *room, vn_tile tile)
+{
+    const vn_convolution *next = job->convolution->next;
+    for (size_t left = tile.count; left > 0; left -= tile.count) {
+        tile.count = vn_min(left, NEXT_ROWS);
+        job->path->loops->finish(job->convolution, &job->scaling, &tile);
+
+        if (next) {
+            vn_tile sums = {room->next_sums, vn_whole_strips(next->output.columns), tile.count, .rows = tile.rows};
+            vn_cpu_multiply(job->path, &(vn_product){.count = tile.count,
+                                                     .depth = next->input.columns,
+                                                     .width = next->output.columns,
+                                                     .a = {tile.values, tile.stride},
+                                                     .a_step = 1,
+                                                     .b = job->next_weights,
+                                                     .c = {sums.values, sums.stride},
+                                                     .spare = room->spare});
+            job->path->loops->finish(next, NULL, &sums);
+        }
+
+        tile.values += tile.count * tile.stride;
+        tile.rows += tile.count;
+        tile.classes += tile.count;
+    }
+}
+
+static float *deal_next_weights(vn_dealer *dealer, const vn_layer_shape *shape)
+{
+    return vn_deal_floats(dealer, shape->output_channels * vn_whole_strips(shape->next_channels));
+}
+
+static size_t weight_floats(const vn_layer_shape *shape)
+{
+    return vn_shape_taps(shape) * shape->input_channels * vn_whole_strips(shape->output_channels);
+}
+
+/* Each part keeps a copy of the weights, so a large layer has few, and finds its tasks among its taps or channels. */
+static size_t most_parts(const vn_layer_shape *shape)
+{
+    size_t parts = VN_FEWEST_TASKS;
+    while (parts > 1 && parts * weight_floats(shape) * sizeof(float) > 5 * VN_MIB)
+        parts /= 2;
+    return parts;
+}
+
+static size_t larger_need(const vn_method *direct, const vn_method *winograd, const vn_layer_shape *shape,
+                          size_t threads)
+{
+    vn_dealer for_direct = {0};
+    vn_dealer for_winograd = {0};
+    direct->count_scratch(shape, threads, &for_direct);
+    if (vn_winograd_fits(shape))
+        winograd->count_scratch(shape, threads, &for_winograd);
+    return vn_max(for_direct.used, for_winograd.used);
+}
+
+static size_t forward_scratch(const vn_layer_shape *shape, size_t threads)
+{
+    vn_dealer dealer = {0};
+    deal_next_weights(&dealer, shape);
+    return dealer.used + larger_need(&vn_direct_convolution, &vn_winograd_convolution, shape, threads);
 }
 
 size_t vn_cpu_convolution_scratch(const vn_device *device, const vn_layer_shape *shape)
 {
-    size_t weights = shape->taps * shape->input_channels * shape->output_channels;
-    size_t partial_sums = shape->training ? gradient_parts(shape->taps) * weights : 0;
-    return device->threads * workbench_bytes(shape->input_channels, shape->output_channels) +
-           partial_sums * sizeof(float);
+    size_t bytes = forward_scratch(shape, device->threads);
+    if (!shape->training)
+        return bytes;
+
+    vn_layer_shape backward = {shape->output_channels, shape->input_channels, .axes = shape->axes};
+    size_t for_weights = most_parts(shape) * weight_floats(shape) * sizeof(float) +
+                         larger_need(&vn_direct_weight_gradient, &vn_winograd_weight_gradient, shape, device->threads);
+    return vn_max(vn_max(bytes, forward_scratch(&backward, device->threads)), for_weights);
 }
 
-/* Rows as BLAS wants them: evenly spaced. */
-typedef struct {
-    float *data;
-    int stride;
-} matrix;
-
-static bool are_consecutive(const uint32_t *rows, size_t count)
+static vn_layer_shape shape_of(const vn_convolution *convolution)
 {
-    for (size_t i = 1; i < count; i++)
-        if (rows[i] != rows[0] + i)
-            return false;
-    return true;
+    return (vn_layer_shape){
+        .input_channels = convolution->input.columns,
+        .output_channels = convolution->output.columns,
+        .axes = convolution->pairing.axes,
+        .next_channels = convolution->next ? convolution->next->output.columns : 0,
+    };
 }
 
-static matrix gather(vn_view view, const uint32_t *rows, size_t count, float *panel)
+/* BLAS packs its operands at every call, which costs Winograd's small products more than they save. */
+bool vn_takes_winograd(const vn_device *device, const vn_convolution *convolution)
 {
-    if (are_consecutive(rows, count))
-        return (matrix){vn_cpu_row(view, rows[0]), (int)view.stride};
-
-    for (size_t i = 0; i < count; i++)
-        memcpy(panel + i * view.columns, vn_cpu_row(view, rows[i]), view.columns * sizeof(float));
-    return (matrix){panel, (int)view.columns};
+    vn_layer_shape shape = shape_of(convolution);
+    return !vn_cpu_path_of(device)->multiply_blas && vn_winograd_fits(&shape) && vn_winograd_pays(convolution);
 }
 
-/* The listed pairs, cut into panels of even size. */
-static vn_pairs panel_of(const vn_pairs *pairs, size_t panel)
+static void start_job(const vn_device *device, const vn_convolution *convolution, vn_job *job)
 {
-    vn_span span = vn_part_of(pairs->count, panel, vn_divide_up(pairs->count, PANEL_ROWS));
-    return (vn_pairs){pairs->inputs + span.begin, pairs->outputs + span.begin, span.end - span.begin};
-}
-
-static void multiply_panel(const vn_convolution *convolution, size_t tap, vn_pairs pairs, const workbench *bench)
-{
-    vn_view output = convolution->output;
-    size_t depth = convolution->input.columns;
-    const float *weights = vn_cpu_row(convolution->weights, tap * (convolution->transposed ? output.columns : depth));
-
-    matrix input = gather(convolution->input, pairs.inputs, pairs.count, bench->input_panel);
-    bool in_place = are_consecutive(pairs.outputs, pairs.count);
-    matrix product = in_place ? (matrix){vn_cpu_row(output, pairs.outputs[0]), (int)output.stride}
-                              : (matrix){bench->output_panel, (int)output.columns};
-
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, convolution->transposed ? CblasTrans : CblasNoTrans, (int)pairs.count,
-                (int)output.columns, (int)depth, 1, input.data, input.stride, weights, (int)convolution->weights.stride,
-                in_place ? 1 : 0, product.data, product.stride);
-
-    for (size_t i = 0; !in_place && i < pairs.count; i++)
-        vn_cpu_add(vn_cpu_row(output, pairs.outputs[i]), product.data + i * output.columns, output.columns);
-}
-
-static void convolve_tile(const vn_convolution *convolution, vn_span tile, workbench *bench)
-{
-    for (size_t row = tile.begin; !convolution->accumulate && row < tile.end; row++)
-        memset(vn_cpu_row(convolution->output, row), 0, convolution->output.columns * sizeof(float));
-
-    for (size_t tap = 0; tap < vn_pairing_taps(&convolution->pairing); tap++) {
-        vn_pairs_find(&convolution->pairing, tap, tile.begin, tile.end, &bench->pairs);
-        for (size_t panel = 0; panel * PANEL_ROWS < bench->pairs.count; panel++)
-            multiply_panel(convolution, tap, panel_of(&bench->pairs, panel), bench);
-    }
-}
-
-/* The most output rows whose pairs are sure to fit the list. */
-static size_t listed_rows(const vn_convolution *convolution)
-{
-    size_t fan = vn_pairing_fan(&convolution->pairing);
-    assert(fan <= LIST_PAIRS);
-    return LIST_PAIRS / fan;
-}
-
-/* Where output rows outnumber input rows, each tap reaches few of them, and a tile must be larger to fill a panel. */
-static size_t tile_count(const vn_convolution *convolution)
-{
-    size_t rows = convolution->output.rows;
-    size_t spread = vn_max(rows / vn_max(convolution->input.rows, 1), 1);
-    size_t tile_rows = vn_min(PANEL_ROWS * vn_min(spread, 4), listed_rows(convolution));
-    return vn_round_up(vn_divide_up(rows, tile_rows), 2);
+    job->convolution = convolution;
+    job->path = vn_cpu_path_of(device);
+    job->threads = device->threads;
+    job->shape = shape_of(convolution);
+    job->scratch = (vn_dealer){(char *)device->scratch, .size = device->scratch_bytes};
 }
 
 void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)
 {
-    size_t tiles = tile_count(convolution);
+    if (convolution->output.rows == 0)
+        return;
 
-#pragma omp parallel num_threads(device->threads)
-    {
-        workbench bench = workbench_of_thread(device, convolution);
-#pragma omp for schedule(dynamic)
-        for (size_t tile = 0; tile < tiles; tile++)
-            convolve_tile(convolution, vn_part_of(convolution->output.rows, tile, tiles), &bench);
-    }
-}
+    vn_job job;
+    start_job(device, convolution, &job);
+    if (convolution->norm)
+        vn_scaling_of(convolution->norm, &job.scaling);
 
-/* sum [input channels, output channels] = the tap's input rows, transposed, times its output gradients. */
-static void sum_outer_products(const vn_convolution *convolution, size_t tap, vn_span rows, workbench *bench,
-                               float *sum)
-{
-    size_t inputs = convolution->input.columns;
-    size_t outputs = convolution->output.columns;
-    memset(sum, 0, inputs * outputs * sizeof *sum);
+    const size_t depth = job.shape.output_channels;
+    vn_strips next =
+        vn_strips_at(job.path, deal_next_weights(&job.scratch, &job.shape), depth, job.shape.next_channels);
+    for (size_t strip = 0; convolution->next && strip < vn_strip_count(job.shape.next_channels); strip++)
+        vn_pack_strip(convolution->next, 0, strip, (vn_span){0, depth}, next.data + strip * next.strip_step,
+                      next.row_step);
+    job.next_weights = next;
 
-    size_t stretch = listed_rows(convolution);
-    for (size_t begin = rows.begin; begin < rows.end; begin += stretch) {
-        vn_pairs_find(&convolution->pairing, tap, begin, vn_min(begin + stretch, rows.end), &bench->pairs);
-        for (size_t panel = 0; panel * PANEL_ROWS < bench->pairs.count; panel++) {
-            vn_pairs pairs = panel_of(&bench->pairs, panel);
-            matrix x = gather(convolution->input, pairs.inputs, pairs.count, bench->input_panel);
-            matrix dy = gather(convolution->output, pairs.outputs, pairs.count, bench->output_panel);
-            cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)inputs, (int)outputs, (int)pairs.count, 1, x.data,
-                        x.stride, dy.data, dy.stride, 1, sum, (int)outputs);
-        }
-    }
+    (vn_takes_winograd(device, convolution) ? &vn_winograd_convolution : &vn_direct_convolution)->run(&job);
 }
 
 void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution)
 {
-    vn_view weights = convolution->weights;
-    size_t taps = vn_pairing_taps(&convolution->pairing);
-    size_t parts = vn_min(gradient_parts(taps), vn_divide_up(convolution->output.rows, PANEL_ROWS));
-    size_t tap_size = convolution->input.columns * weights.columns;
+    if (convolution->output.rows == 0)
+        return;
 
-    size_t benches = device->threads * workbench_bytes(convolution->input.columns, weights.columns);
-    char *scratch = vn_cpu_scratch(device, benches + parts * taps * tap_size * sizeof(float));
-    float *sums = (void *)(scratch + benches); /* [parts, taps, input channels, output channels] */
+    vn_job job;
+    start_job(device, convolution, &job);
+    job.parts = vn_min(most_parts(&job.shape), vn_round_up(vn_divide_up(convolution->output.rows, VN_TILE_ROWS), 2));
+    job.parts = convolution->output.rows > VN_TILE_ROWS / 2 ? job.parts : 1;
+    job.partial_sums = vn_deal_floats(&job.scratch, job.parts * weight_floats(&job.shape));
+    (vn_takes_winograd(device, convolution) ? &vn_winograd_weight_gradient : &vn_direct_weight_gradient)->run(&job);
 
-#pragma omp parallel num_threads(device->threads)
-    {
-        workbench bench = workbench_of_thread(device, convolution);
-#pragma omp for schedule(dynamic)
-        for (size_t task = 0; task < parts * taps; task++) {
-            vn_span rows = vn_part_of(convolution->output.rows, task / taps, parts);
-            sum_outer_products(convolution, task % taps, rows, &bench, sums + task * tap_size);
-        }
-
-#pragma omp for
-        for (size_t row = 0; row < weights.rows; row++)
-            for (size_t part = 0; part < parts; part++)
-                vn_cpu_add(vn_cpu_row(weights, row), sums + part * taps * tap_size + row * weights.columns,
-                           weights.columns);
-    }
-}
-
-void vn_cpu_add_bias(const vn_device *device, vn_view bias, vn_view rows)
-{
+    const vn_view weights = convolution->weights;
 #pragma omp parallel for num_threads(device->threads)
-    for (size_t row = 0; row < rows.rows; row++)
-        vn_cpu_add(vn_cpu_row(rows, row), vn_cpu_row(bias, 0), rows.columns);
+    for (size_t row = 0; row < weights.rows; row++)
+        for (size_t part = 0; part < job.parts; part++)
+            vn_cpu_add(vn_cpu_row(weights, row), vn_partial_sum(&job, part, 0) + row * vn_whole_strips(weights.columns),
+                       weights.columns);
 }
 
 void vn_cpu_bias_gradient(const vn_device *device, vn_view rows_gradient, vn_view bias_gradient)
 {
-    (void)device;
-    double sums[VN_MAX_CHANNELS] = {0};
-    for (size_t row = 0; row < rows_gradient.rows; row++) {
-        const float *gradient = vn_cpu_row(rows_gradient, row);
-        for (size_t c = 0; c < bias_gradient.columns; c++)
-            sums[c] += gradient[c];
+    const size_t channels = bias_gradient.columns;
+    double *parts = vn_cpu_start_sums(device, channels);
+
+#pragma omp parallel for num_threads(device->threads)
+    for (size_t part = 0; part < VN_CPU_PARTS; part++) {
+        vn_span span = vn_part_of(rows_gradient.rows, part, VN_CPU_PARTS);
+        for (size_t row = span.begin; row < span.end; row++) {
+            vn_row_room room;
+            const float *gradient = vn_cpu_read(rows_gradient, row, room);
+            for (size_t c = 0; c < channels; c++)
+                parts[2 * part * channels + c] += gradient[c];
+        }
     }
 
-    for (size_t c = 0; c < bias_gradient.columns; c++)
-        vn_cpu_row(bias_gradient, 0)[c] += (float)sums[c];
+    vn_cpu_finish_sums(parts, channels);
+    for (size_t c = 0; c < channels; c++)
+        vn_cpu_row(bias_gradient, 0)[c] += (float)parts[c];
 }

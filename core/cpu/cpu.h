@@ -4,9 +4,16 @@
 #define VN_CORE_CPU_H
 
 #include <assert.h>
+#include <string.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 #include "core/kernels.h"
 #include "core/memory.h"
+
+/* For what must be compiled as part of its caller: with its instruction set, and with its constants. */
+#define VN_INLINE static inline __attribute__((always_inline))
 
 enum {
     VN_CPU_PARTS = 32,
@@ -27,9 +34,85 @@ static inline void *vn_cpu_data(vn_view view)
     return (char *)view.buffer + view.offset;
 }
 
+/* Of a float32 view. */
 static inline float *vn_cpu_row(vn_view view, size_t row)
 {
     return (float *)vn_cpu_data(view) + row * view.stride;
+}
+
+static inline uint16_t *vn_cpu_bf16_row(vn_view view, size_t row)
+{
+    return (uint16_t *)vn_cpu_data(view) + row * view.stride;
+}
+
+VN_INLINE float vn_from_bf16(uint16_t half)
+{
+    uint32_t bits = (uint32_t)half << 16;
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* To the nearest, and ties to even. A NaN stays one. */
+VN_INLINE uint16_t vn_to_bf16(float value)
+{
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
+    return (uint16_t)((is_nan ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+/* Kernels compute in float32 whatever a view holds. A float32 row is used where it lies, and another through `room`:
+ *
+ *     const float *x = vn_cpu_read(input, row, x_room);
+ *     float *y = vn_cpu_draft(output, row, y_room);
+ *     ...
+ *     vn_cpu_write(output, row, y);
+ */
+typedef float vn_row_room[VN_MAX_CHANNELS];
+
+VN_INLINE float *vn_cpu_draft(vn_view view, size_t row, float *room)
+{
+    return view.element == VN_BF16 ? room : vn_cpu_row(view, row);
+}
+
+VN_INLINE float *vn_cpu_read(vn_view view, size_t row, float *room)
+{
+    if (view.element != VN_BF16)
+        return vn_cpu_row(view, row);
+
+    const uint16_t *halves = vn_cpu_bf16_row(view, row);
+    for (size_t c = 0; c < view.columns; c++)
+        room[c] = vn_from_bf16(halves[c]);
+    return room;
+}
+
+VN_INLINE void vn_cpu_write(vn_view view, size_t row, const float *values)
+{
+    if (view.element == VN_BF16) {
+        uint16_t *halves = vn_cpu_bf16_row(view, row);
+        for (size_t c = 0; c < view.columns; c++)
+            halves[c] = vn_to_bf16(values[c]);
+    } else if (values != vn_cpu_row(view, row)) {
+        memcpy(vn_cpu_row(view, row), values, view.columns * sizeof *values);
+    }
+}
+
+VN_INLINE void vn_cpu_add(float *restrict sum, const float *restrict term, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sum[i] += term[i];
+}
+
+VN_INLINE void vn_cpu_put(vn_view view, size_t row, const float *values, bool accumulate)
+{
+    vn_row_room room;
+    if (accumulate) {
+        float *sum = vn_cpu_read(view, row, room);
+        vn_cpu_add(sum, values, view.columns);
+        values = sum;
+    }
+    vn_cpu_write(view, row, values);
 }
 
 static inline void *vn_cpu_scratch(const vn_device *device, size_t bytes)
@@ -39,10 +122,32 @@ static inline void *vn_cpu_scratch(const vn_device *device, size_t bytes)
     return device->scratch;
 }
 
-static inline void vn_cpu_add(float *restrict sum, const float *restrict term, size_t count)
+/* Deals out scratch. With no memory it only counts, so one function both sizes a kernel's buffers and finds them. */
+typedef struct {
+    char *memory;
+    size_t size, used;
+} vn_dealer;
+
+static inline void *vn_deal(vn_dealer *dealer, size_t bytes)
 {
-    for (size_t i = 0; i < count; i++)
-        sum[i] += term[i];
+    size_t offset = dealer->used;
+    dealer->used += vn_round_up(bytes, VN_CPU_ALIGNMENT);
+    assert(!dealer->memory || dealer->used <= dealer->size);
+    return dealer->memory ? dealer->memory + offset : NULL;
+}
+
+static inline float *vn_deal_floats(vn_dealer *dealer, size_t count)
+{
+    return vn_deal(dealer, count * sizeof(float));
+}
+
+static inline size_t vn_cpu_thread(void)
+{
+#ifdef _OPENMP
+    return (size_t)omp_get_thread_num();
+#else
+    return 0;
+#endif
 }
 
 /* Two sums for each channel, in scratch. They start as [VN_CPU_PARTS, 2, channels] zeros, and finish in the first part.
@@ -54,7 +159,6 @@ void vn_cpu_finish_sums(double *parts, size_t channels);
 size_t vn_cpu_convolution_scratch(const vn_device *device, const vn_layer_shape *shape);
 void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution);
 void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution);
-void vn_cpu_add_bias(const vn_device *device, vn_view bias, vn_view rows);
 void vn_cpu_bias_gradient(const vn_device *device, vn_view rows_gradient, vn_view bias_gradient);
 
 size_t vn_cpu_norm_scratch(const vn_layer_shape *shape);

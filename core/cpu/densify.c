@@ -10,21 +10,19 @@ static vn_walk walk_line(const vn_sites *sites, size_t line)
 
 void vn_cpu_densify(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate)
 {
+    static const vn_row_room zeros;
     const vn_sites all = vn_dense_sites(x->sites->samples, x->sites->extent);
 
-#pragma omp parallel for num_threads(device->threads)
+#pragma omp parallel for num_threads(device->threads) schedule(dynamic, 4)
     for (size_t line = 0; line < vn_line_count(&all); line++) {
-        for (vn_walk walk = walk_line(&all, line); vn_walk_next(&walk);) {
-            float *value = vn_cpu_row(dense, walk.row);
-            if (!accumulate)
-                memset(value, 0, dense.columns * sizeof *value);
-            if (x->background.rows)
-                vn_cpu_add(value, vn_cpu_row(x->background, vn_class_at(x->classes, walk.at)), dense.columns);
-        }
+        for (vn_walk walk = walk_line(&all, line); vn_walk_next(&walk);)
+            vn_cpu_put(dense, walk.row,
+                       x->background.rows ? vn_cpu_row(x->background, vn_class_at(x->classes, walk.at)) : zeros,
+                       accumulate);
 
+        vn_row_room room;
         for (vn_walk walk = walk_line(x->sites, line); vn_walk_next(&walk);)
-            vn_cpu_add(vn_cpu_row(dense, vn_row_at(&all, line, walk.at[VN_X])), vn_cpu_row(x->rows, walk.row),
-                       dense.columns);
+            vn_cpu_put(dense, vn_row_at(&all, line, walk.at[VN_X]), vn_cpu_read(x->rows, walk.row, room), true);
     }
 }
 
@@ -48,7 +46,8 @@ static void sum_classes(const vn_device *device, vn_view dense_gradient, const v
             if (dx->classes->class_of[VN_Y][line % all.extent[VN_Y]] != y_class)
                 continue;
             for (vn_walk walk = walk_line(&all, line); vn_walk_next(&walk);) {
-                const float *gradient = vn_cpu_row(dense_gradient, walk.row);
+                vn_row_room room;
+                const float *gradient = vn_cpu_read(dense_gradient, walk.row, room);
                 double *sum = sums + vn_class_at(dx->classes, walk.at) * channels;
                 for (size_t c = 0; c < channels; c++)
                     sum[c] += gradient[c];
@@ -66,10 +65,11 @@ void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, co
     const vn_sites all = vn_dense_sites(dx->sites->samples, dx->sites->extent);
 
 #pragma omp parallel for num_threads(device->threads)
-    for (size_t line = 0; line < vn_line_count(&all); line++)
+    for (size_t line = 0; line < vn_line_count(&all); line++) {
+        vn_row_room room;
         for (vn_walk walk = walk_line(dx->sites, line); vn_walk_next(&walk);)
-            memcpy(vn_cpu_row(dx->rows, walk.row), vn_cpu_row(dense_gradient, vn_row_at(&all, line, walk.at[VN_X])),
-                   dense_gradient.columns * sizeof(float));
+            vn_cpu_write(dx->rows, walk.row, vn_cpu_read(dense_gradient, vn_row_at(&all, line, walk.at[VN_X]), room));
+    }
 
     if (dx->background.rows)
         sum_classes(device, dense_gradient, dx);

@@ -37,24 +37,17 @@ static size_t member_count(const members *group)
     return group->lines * group->count;
 }
 
-static float *member_row(vn_view view, const members *group, size_t i)
+static size_t member_at(const members *group, size_t i)
 {
-    return vn_cpu_row(view, group->first[i / group->count] + i % group->count);
-}
-
-static void put(float *row, const float *values, size_t channels, bool accumulate)
-{
-    if (accumulate)
-        vn_cpu_add(row, values, channels);
-    else
-        memcpy(row, values, channels * sizeof *row);
+    return group->lines == 1 ? group->first[0] + i : group->first[i / group->count] + i % group->count;
 }
 
 static void find_maximum(vn_view values, const members *group, float *restrict maximum)
 {
-    memcpy(maximum, vn_cpu_row(values, group->first[0]), values.columns * sizeof *maximum);
+    vn_row_room room;
+    memcpy(maximum, vn_cpu_read(values, group->first[0], room), values.columns * sizeof *maximum);
     for (size_t i = 1; i < member_count(group); i++) {
-        const float *value = member_row(values, group, i);
+        const float *value = vn_cpu_read(values, member_at(group, i), room);
         for (size_t c = 0; c < values.columns; c++)
             maximum[c] = value[c] > maximum[c] ? value[c] : maximum[c];
     }
@@ -65,9 +58,9 @@ void vn_cpu_group_maximum(const vn_device *device, const vn_grouping *grouping)
 #pragma omp parallel for num_threads(device->threads) schedule(dynamic, 256)
     for (size_t row = 0; row < grouping->groups.rows; row++) {
         members group = members_of(grouping, row);
-        float maximum[VN_MAX_CHANNELS];
+        vn_row_room maximum;
         find_maximum(grouping->members, &group, maximum);
-        put(vn_cpu_row(grouping->groups, row), maximum, grouping->groups.columns, grouping->accumulate);
+        vn_cpu_put(grouping->groups, row, maximum, grouping->accumulate);
     }
 }
 
@@ -76,20 +69,21 @@ void vn_cpu_group_maximum_gradient(const vn_device *device, const vn_grouping *g
 #pragma omp parallel for num_threads(device->threads) schedule(dynamic, 256)
     for (size_t row = 0; row < gradients->groups.rows; row++) {
         members group = members_of(gradients, row);
-        float maximum[VN_MAX_CHANNELS];
-        float unclaimed[VN_MAX_CHANNELS];
+        vn_row_room maximum;
+        vn_row_room unclaimed;
+        vn_row_room room;
         find_maximum(values, &group, maximum);
-        memcpy(unclaimed, vn_cpu_row(gradients->groups, row), values.columns * sizeof(float));
+        memcpy(unclaimed, vn_cpu_read(gradients->groups, row, room), values.columns * sizeof(float));
 
         for (size_t i = 0; i < member_count(&group); i++) {
-            const float *value = member_row(values, &group, i);
-            float share[VN_MAX_CHANNELS];
+            const float *value = vn_cpu_read(values, member_at(&group, i), room);
+            vn_row_room share;
             for (size_t c = 0; c < values.columns; c++) {
                 float offered = unclaimed[c];
                 share[c] = value[c] == maximum[c] ? offered : 0;
                 unclaimed[c] = offered - share[c];
             }
-            put(member_row(gradients->members, &group, i), share, values.columns, gradients->accumulate);
+            vn_cpu_put(gradients->members, member_at(&group, i), share, gradients->accumulate);
         }
     }
 }
@@ -99,9 +93,10 @@ void vn_cpu_group_broadcast(const vn_device *device, const vn_grouping *grouping
 #pragma omp parallel for num_threads(device->threads) schedule(dynamic, 256)
     for (size_t row = 0; row < grouping->groups.rows; row++) {
         members group = members_of(grouping, row);
+        vn_row_room room;
+        const float *values = vn_cpu_read(grouping->groups, row, room);
         for (size_t i = 0; i < member_count(&group); i++)
-            put(member_row(grouping->members, &group, i), vn_cpu_row(grouping->groups, row), grouping->groups.columns,
-                grouping->accumulate);
+            vn_cpu_put(grouping->members, member_at(&group, i), values, grouping->accumulate);
     }
 }
 
@@ -110,8 +105,11 @@ void vn_cpu_group_sum(const vn_device *device, const vn_grouping *grouping)
 #pragma omp parallel for num_threads(device->threads) schedule(dynamic, 256)
     for (size_t row = 0; row < grouping->groups.rows; row++) {
         members group = members_of(grouping, row);
+        vn_row_room sum;
+        vn_row_room room;
+        memset(sum, 0, grouping->groups.columns * sizeof *sum);
         for (size_t i = 0; i < member_count(&group); i++)
-            put(vn_cpu_row(grouping->groups, row), member_row(grouping->members, &group, i), grouping->groups.columns,
-                grouping->accumulate || i > 0);
+            vn_cpu_add(sum, vn_cpu_read(grouping->members, member_at(&group, i), room), grouping->groups.columns);
+        vn_cpu_put(grouping->groups, row, sum, grouping->accumulate);
     }
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/cpu/cpu.h"
+#include "core/cpu/path.h"
 
 static vn_buffer *allocate(size_t bytes, vn_error *error)
 {
@@ -46,6 +46,7 @@ static void clear(const vn_device *device, vn_view view)
 }
 
 const vn_kernels vn_cpu_kernels = {
+    .open = vn_cpu_open,
     .allocate = allocate,
     .release = release,
     .map = map,
@@ -54,7 +55,6 @@ const vn_kernels vn_cpu_kernels = {
     .clear = clear,
     .convolve = vn_cpu_convolve,
     .weight_gradient = vn_cpu_weight_gradient,
-    .add_bias = vn_cpu_add_bias,
     .bias_gradient = vn_cpu_bias_gradient,
     .norm_sums = vn_cpu_norm_sums,
     .norm_moments = vn_cpu_norm_moments,

@@ -57,7 +57,7 @@ static double plain_loss(const sample *s)
 static double kernel_loss(const sample *s, size_t threads, float *gradient)
 {
     vn_device device = {.kernels = &vn_cpu_kernels, .threads = threads};
-    const vn_layer_shape head = {.input_channels = 1, .output_channels = s->classes, .taps = 1, .training = true};
+    const vn_layer_shape head = {.input_channels = 1, .output_channels = s->classes, .training = true};
     const size_t count = s->sites * s->classes;
     vn_error error;
     vn_view scratch;

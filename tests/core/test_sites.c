@@ -70,27 +70,19 @@ TEST(a_walk_visits_any_range_of_rows_with_their_coordinates)
     }
 }
 
-TEST(a_site_gives_its_row_and_a_walk_can_skip_to_the_next_line)
+TEST(a_site_gives_its_row)
 {
     static grid g;
     vn_random random = vn_random_stream(1, "rows", 0);
     for (size_t round = 0; round < 100; round++) {
         draw_grid(&g, widths[round % VN_COUNT(widths)], round % 4 == 0, &random);
-        vn_walk walk = vn_walk_over(&g.sites, 0, g.sites.rows);
-
         for (size_t line = 0; line < LINES; line++) {
             assert_int_equal(vn_line_is_empty(&g.sites, line), g.line_row[line] == g.line_row[line + 1]);
             if (vn_line_is_empty(&g.sites, line))
                 continue;
             for (size_t x = 0; x < g.sites.extent[VN_X]; x++)
                 assert_int_equal(vn_row_at(&g.sites, line, x), g.row_of[line][x]);
-
-            assert_true(vn_walk_next(&walk));
-            assert_int_equal(walk.row, g.line_row[line]);
-            assert_int_equal(walk.at[VN_X], g.x_of[walk.row]);
-            vn_walk_skip_line(&walk);
         }
-        assert_false(vn_walk_next(&walk));
     }
 }
 
@@ -114,7 +106,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_walk_visits_any_range_of_rows_with_their_coordinates),
-        cmocka_unit_test(a_site_gives_its_row_and_a_walk_can_skip_to_the_next_line),
+        cmocka_unit_test(a_site_gives_its_row),
         cmocka_unit_test(a_background_row_stands_for_the_sites_of_its_classes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
 /* Every operation against the dense network. Layers with parameters come before it, so that its input gradient counts.
  * The group's state is the table of kernels. */
-#include "tests/support/testing.h"
+#include "tests/support/paths.h"
 #include "tests/support/twin.h"
 
 static bool coin(twin *t)
@@ -432,12 +432,6 @@ TEST(gradients_add_up_over_passes)
     twin_free(&t);
 }
 
-static int use_cpu(void **state)
-{
-    *state = (void *)&vn_cpu_kernels;
-    return 0;
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -464,5 +458,5 @@ int main(void)
         cmocka_unit_test(layers_of_many_channels_equal_the_dense_ones),
         cmocka_unit_test(gradients_add_up_over_passes),
     };
-    return cmocka_run_group_tests_name("cpu", tests, use_cpu, NULL);
+    return run_on_every_path(tests, VN_COUNT(tests));
 }

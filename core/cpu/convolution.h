@@ -1,0 +1,78 @@
+/* What the two ways to convolve share: direct.c takes any layer, and winograd.c those that slide 3x3 over many sites.
+ */
+#ifndef VN_CORE_CPU_CONVOLUTION_H
+#define VN_CORE_CPU_CONVOLUTION_H
+
+#include "core/cpu/path.h"
+
+enum {
+    VN_FEWEST_TASKS = 16 /* where the work allows it, so that as many threads have some */
+};
+
+/* One call. */
+typedef struct {
+    const vn_convolution *convolution;
+    const vn_cpu_path *path;
+    vn_layer_shape shape;
+    size_t threads;
+    vn_dealer scratch; /* what is left for the method */
+
+    vn_scaling scaling;     /* of the norm that follows */
+    vn_strips next_weights; /* of the convolution that follows that */
+
+    /* The weight gradient of each part of the rows: [parts, taps, input channels, whole strips]. */
+    float *partial_sums;
+    size_t parts;
+} vn_job;
+
+typedef struct {
+    /* Each counts the scratch that it deals itself, for so many threads. */
+    void (*count_scratch)(const vn_layer_shape *shape, size_t threads, vn_dealer *dealer);
+    void (*run)(const vn_job *job);
+} vn_method;
+
+extern const vn_method vn_direct_convolution, vn_direct_weight_gradient;
+extern const vn_method vn_winograd_convolution, vn_winograd_weight_gradient;
+
+bool vn_winograd_fits(const vn_layer_shape *shape);
+bool vn_winograd_pays(const vn_convolution *convolution);
+bool vn_takes_winograd(const vn_device *device, const vn_convolution *convolution);
+
+static inline size_t vn_strip_count(size_t columns)
+{
+    return vn_divide_up(columns, VN_STRIP);
+}
+
+static inline size_t vn_whole_strips(size_t columns)
+{
+    return vn_round_up(columns, VN_STRIP);
+}
+
+static inline size_t vn_shape_taps(const vn_layer_shape *shape)
+{
+    return vn_pairing_taps(&(vn_pairing){.axes = shape->axes});
+}
+
+static inline float *vn_partial_sum(const vn_job *job, size_t part, size_t tap)
+{
+    size_t tap_size = job->shape.input_channels * vn_whole_strips(job->shape.output_channels);
+    return job->partial_sums + (part * vn_shape_taps(&job->shape) + tap) * tap_size;
+}
+
+/* Room for a B of this depth and width, laid out as the path wants it. */
+vn_strips vn_strips_at(const vn_cpu_path *path, float *data, size_t depth, size_t width);
+
+/* Copies the rows `depths` of one strip of a tap's weights to `to`, a row every `step`. */
+void vn_pack_strip(const vn_convolution *convolution, size_t tap, size_t strip, vn_span depths, float *to, size_t step);
+
+/* A thread's room for what every method does. */
+typedef struct {
+    float *next_sums, *spare;
+} vn_finishing_room;
+
+vn_finishing_room vn_deal_finishing_room(vn_dealer *dealer, const vn_layer_shape *shape);
+
+/* Takes a tile's sums through all that follows them, and stores the result. */
+void vn_finish_tile(const vn_job *job, const vn_finishing_room *room, vn_tile tile);
+
+#endif

@@ -1,0 +1,254 @@
+/* Convolution as a product for each tap. A thread owns a tile of output rows. For one tap at a time it lists the input
+ * rows that have a pair, and multiplies them where they lie: the tile's im2col matrix is never formed. */
+#include "core/cpu/convolution.h"
+
+enum {
+    TILE_FLOATS = 64 * 1024, /* of a tile's sums, which should stay in the second cache */
+    PANEL_ROWS = 96,         /* of rows that must be copied before they are multiplied */
+};
+
+static size_t most_tile_rows(const vn_layer_shape *shape)
+{
+    return vn_min(VN_TILE_ROWS, TILE_FLOATS / vn_whole_strips(shape->output_channels));
+}
+
+static size_t tile_count(const vn_job *job)
+{
+    size_t rows = job->convolution->output.rows;
+    size_t to_share = vn_max(vn_min(rows / 48, VN_FEWEST_TASKS), vn_min(rows / 256, 2 * (size_t)VN_FEWEST_TASKS));
+    return vn_round_up(vn_max(vn_divide_up(rows, most_tile_rows(&job->shape)), to_share), 2);
+}
+
+static vn_listed_rows deal_rows(vn_dealer *dealer, size_t count, size_t columns)
+{
+    return (vn_listed_rows){vn_deal_floats(dealer, count * vn_spread_stride(columns)),
+                            .stride = vn_spread_stride(columns)};
+}
+
+static size_t tap_floats(const vn_layer_shape *shape)
+{
+    return shape->input_channels * vn_whole_strips(shape->output_channels);
+}
+
+typedef struct {
+    float *weights; /* packed, and shared by the threads */
+    vn_pairs *pairs;
+    uint32_t *classes;
+    vn_listed_rows sums, panel;
+    vn_finishing_room finishing;
+} workbench;
+
+/* Returns the last thread's. */
+static workbench deal_workbenches(vn_dealer *dealer, const vn_layer_shape *shape, size_t threads)
+{
+    workbench bench = {.weights = vn_deal_floats(dealer, vn_shape_taps(shape) * tap_floats(shape))};
+    for (size_t thread = 0; thread < threads; thread++) {
+        bench.pairs = vn_deal(dealer, sizeof *bench.pairs);
+        bench.classes = vn_deal(dealer, VN_TILE_ROWS * sizeof *bench.classes);
+        bench.sums = deal_rows(dealer, most_tile_rows(shape), shape->output_channels);
+        bench.panel = deal_rows(dealer, PANEL_ROWS, shape->input_channels);
+        bench.finishing = vn_deal_finishing_room(dealer, shape);
+    }
+    return bench;
+}
+
+static void count_scratch(const vn_layer_shape *shape, size_t threads, vn_dealer *dealer)
+{
+    deal_workbenches(dealer, shape, threads);
+}
+
+static bool multiplies_bf16(const vn_job *job)
+{
+    const vn_view *input = &job->convolution->input;
+    return input->element == VN_BF16 && job->path->multiply_bf16 && input->columns % 2 == 0 && input->stride % 2 == 0;
+}
+
+static vn_strips weights_of(const vn_job *job, const workbench *bench, size_t tap)
+{
+    const vn_layer_shape *shape = &job->shape;
+    return vn_strips_at(job->path, bench->weights + tap * tap_floats(shape), shape->input_channels,
+                        shape->output_channels);
+}
+
+static void pack_weights(const vn_job *job, const workbench *bench, size_t tap, size_t strip)
+{
+    const size_t depth = job->shape.input_channels;
+    vn_strips weights = weights_of(job, bench, tap);
+    float *packed = weights.data + strip * weights.strip_step;
+    vn_pack_strip(job->convolution, tap, strip, (vn_span){0, depth}, packed, weights.row_step);
+
+    for (size_t k = 0; multiplies_bf16(job) && k < depth / 2; k++) {
+        uint16_t halves[VN_STRIP][2];
+        for (size_t j = 0; j < VN_STRIP; j++)
+            for (size_t half = 0; half < 2; half++)
+                halves[j][half] = vn_to_bf16(packed[(2 * k + half) * weights.row_step + j]);
+        memcpy(packed + k * weights.row_step, halves, sizeof halves);
+    }
+}
+
+/* Adds the listed pairs' products to their sums. */
+static void multiply_pairs(const vn_job *job, const workbench *bench, size_t tap, bool accumulate)
+{
+    const vn_view input = job->convolution->input;
+    const vn_pairs *pairs = bench->pairs;
+    vn_product product = {
+        .count = pairs->count,
+        .depth = input.columns,
+        .width = job->shape.output_channels,
+        .a = {vn_cpu_data(input), input.stride, pairs->inputs},
+        .a_step = 1,
+        .b = weights_of(job, bench, tap),
+        .c = {bench->sums.data, bench->sums.stride, pairs->outputs},
+        .accumulate = accumulate,
+        .spare = bench->finishing.spare,
+    };
+
+    if (input.element == VN_F32) {
+        vn_cpu_multiply(job->path, &product);
+    } else if (multiplies_bf16(job)) {
+        product.depth /= 2;
+        product.a.stride /= 2;
+        job->path->multiply_bf16(&product);
+    } else {
+        product.a = bench->panel;
+        for (size_t first = 0; first < pairs->count; first += PANEL_ROWS) {
+            product.count = vn_min(PANEL_ROWS, pairs->count - first);
+            product.c.rows = pairs->outputs + first;
+            job->path->loops->gather(input, pairs->inputs + first, product.count, bench->panel);
+            vn_cpu_multiply(job->path, &product);
+        }
+    }
+}
+
+static void convolve_tile(const vn_job *job, const workbench *bench, vn_span tile)
+{
+    const vn_pairing *pairing = &job->convolution->pairing;
+    const size_t rows = tile.end - tile.begin;
+    const size_t fan = vn_pairing_fan(pairing);
+    const bool pointwise = !pairing->axes;
+    if (!pointwise)
+        memset(bench->sums.data, 0, rows * bench->sums.stride * sizeof(float));
+
+    vn_pairs_start(bench->pairs, pairing, tile.begin, tile.end);
+    for (size_t tap = 0; tap < vn_pairing_taps(pairing); tap++) {
+        for (size_t branch = 0; branch < fan; branch++) {
+            vn_pairs_find(bench->pairs, tap, branch);
+            multiply_pairs(job, bench, tap, !pointwise);
+        }
+    }
+
+    const vn_norm *norm = job->convolution->norm;
+    if (norm && norm->x.background.rows)
+        for (vn_walk walk = vn_walk_over(pairing->output, tile.begin, tile.end); vn_walk_next(&walk);)
+            bench->classes[walk.row - tile.begin] = (uint32_t)vn_class_at(norm->x.classes, walk.at);
+    for (size_t i = 0; i < rows; i++)
+        bench->pairs->outputs[i] = (uint32_t)(tile.begin + i);
+    vn_finish_tile(job, &bench->finishing,
+                   (vn_tile){bench->sums.data, bench->sums.stride, rows, bench->pairs->outputs, bench->classes});
+}
+
+static void convolve(const vn_job *job)
+{
+    const size_t strips = vn_strip_count(job->shape.output_channels);
+    const size_t tiles = tile_count(job);
+
+#pragma omp parallel num_threads(job->threads)
+    {
+        vn_dealer dealer = job->scratch;
+        const workbench bench = deal_workbenches(&dealer, &job->shape, vn_cpu_thread() + 1);
+#pragma omp for
+        for (size_t task = 0; task < vn_shape_taps(&job->shape) * strips; task++)
+            pack_weights(job, &bench, task / strips, task % strips);
+
+#pragma omp for schedule(dynamic) nowait
+        for (size_t tile = 0; tile < tiles; tile++)
+            convolve_tile(job, &bench, vn_part_of(job->convolution->output.rows, tile, tiles));
+    }
+}
+
+const vn_method vn_direct_convolution = {count_scratch, convolve};
+
+/* The weight gradient. Here the pairs are the product's depth, and it steps evenly through them, so both sides are
+ * copied into panels. */
+
+typedef struct {
+    vn_pairs *pairs;
+    vn_listed_rows inputs, gradients;
+} gradient_bench;
+
+static gradient_bench deal_gradient_benches(vn_dealer *dealer, const vn_layer_shape *shape, size_t threads)
+{
+    gradient_bench bench = {0};
+    for (size_t thread = 0; thread < threads; thread++) {
+        bench.pairs = vn_deal(dealer, sizeof *bench.pairs);
+        bench.inputs = deal_rows(dealer, PANEL_ROWS, shape->input_channels);
+        bench.gradients = deal_rows(dealer, PANEL_ROWS, shape->output_channels);
+    }
+    return bench;
+}
+
+static void count_gradient_scratch(const vn_layer_shape *shape, size_t threads, vn_dealer *dealer)
+{
+    deal_gradient_benches(dealer, shape, threads);
+}
+
+/* sum [input channels, whole strips] += the listed input rows, transposed, times their outputs' gradients. */
+static void add_outer_products(const vn_job *job, const gradient_bench *bench, vn_view tile_gradients, float *sum)
+{
+    const vn_pairs *pairs = bench->pairs;
+    const size_t panels = vn_divide_up(pairs->count, PANEL_ROWS);
+    for (size_t panel = 0; panel < panels; panel++) {
+        vn_span span = vn_part_of(pairs->count, panel, panels);
+        size_t count = span.end - span.begin;
+        job->path->loops->gather(job->convolution->input, pairs->inputs + span.begin, count, bench->inputs);
+        job->path->loops->gather(tile_gradients, pairs->outputs + span.begin, count, bench->gradients);
+
+        vn_cpu_multiply(job->path, &(vn_product){.count = job->shape.input_channels,
+                                                 .depth = count,
+                                                 .width = job->shape.output_channels,
+                                                 .a = {bench->inputs.data, 1},
+                                                 .a_step = bench->inputs.stride,
+                                                 .b = {bench->gradients.data, VN_STRIP, bench->gradients.stride},
+                                                 .c = {sum, vn_whole_strips(job->shape.output_channels)},
+                                                 .accumulate = true});
+    }
+}
+
+static void sum_part(const vn_job *job, const gradient_bench *bench, size_t part, vn_span taps)
+{
+    const vn_convolution *convolution = job->convolution;
+    assert(vn_pairing_fan(&convolution->pairing) == 1);
+    memset(vn_partial_sum(job, part, taps.begin), 0, (taps.end - taps.begin) * tap_floats(&job->shape) * sizeof(float));
+
+    vn_span rows = vn_part_of(convolution->output.rows, part, job->parts);
+    size_t tiles = vn_divide_up(rows.end - rows.begin, most_tile_rows(&job->shape));
+    for (size_t i = 0; i < tiles; i++) {
+        vn_span tile = vn_part_of(rows.end - rows.begin, i, tiles);
+        vn_pairs_start(bench->pairs, &convolution->pairing, rows.begin + tile.begin, rows.begin + tile.end);
+        for (size_t tap = taps.begin; tap < taps.end; tap++) {
+            vn_pairs_find(bench->pairs, tap, 0);
+            add_outer_products(job, bench, vn_view_rows(convolution->output, bench->pairs->begin, bench->pairs->rows),
+                               vn_partial_sum(job, part, tap));
+        }
+    }
+}
+
+static void weight_gradient(const vn_job *job)
+{
+    const size_t taps = vn_shape_taps(&job->shape);
+    const size_t groups = vn_min(taps, vn_divide_up(VN_FEWEST_TASKS, job->parts));
+
+#pragma omp parallel num_threads(job->threads)
+    {
+        vn_dealer dealer = job->scratch;
+        const gradient_bench bench = deal_gradient_benches(&dealer, &job->shape, vn_cpu_thread() + 1);
+        /* The end of the last strip is never used, but stray denormals there would be slow. */
+        memset(bench.gradients.data, 0, PANEL_ROWS * bench.gradients.stride * sizeof(float));
+
+#pragma omp for schedule(dynamic) nowait
+        for (size_t task = 0; task < job->parts * groups; task++)
+            sum_part(job, &bench, task / groups, vn_part_of(taps, task % groups, groups));
+    }
+}
+
+const vn_method vn_direct_weight_gradient = {count_gradient_scratch, weight_gradient};

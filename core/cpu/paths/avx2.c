@@ -1,0 +1,31 @@
+/* AVX2: of 16 registers, 12 hold sums, 2 a row of B and 1 an element of A. */
+#include "core/cpu/paths/target.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+VN_BEGIN_TARGET("avx2,fma")
+
+enum {
+    LANES = 8,
+    BLOCK_ROWS = 6,
+    BLOCK_STRIPS = 1
+};
+
+typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
+
+VN_INLINE vector broadcast(const float *value)
+{
+    return _mm256_set1_ps(*value);
+}
+
+VN_INLINE vector multiply_add(vector a, vector b, vector sum)
+{
+    return _mm256_fmadd_ps(a, b, sum);
+}
+
+#define LOOPS vn_avx2_loops
+#include "core/cpu/paths/loops.h"
+
+VN_END_TARGET
+#endif

@@ -1,0 +1,31 @@
+/* AVX-512: of 32 registers, 24 hold sums, 4 a row of B and 1 an element of A. */
+#include "core/cpu/paths/target.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+VN_BEGIN_TARGET("avx2,fma,avx512f,avx512vl,avx512bw,avx512dq")
+
+enum {
+    LANES = 16,
+    BLOCK_ROWS = 6,
+    BLOCK_STRIPS = 4
+};
+
+typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
+
+VN_INLINE vector broadcast(const float *value)
+{
+    return _mm512_set1_ps(*value);
+}
+
+VN_INLINE vector multiply_add(vector a, vector b, vector sum)
+{
+    return _mm512_fmadd_ps(a, b, sum);
+}
+
+#define LOOPS vn_avx512_loops
+#include "core/cpu/paths/loops.h"
+
+VN_END_TARGET
+#endif

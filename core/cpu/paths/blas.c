@@ -1,0 +1,51 @@
+/* The product through OpenBLAS, which has kernels for processors that we have none for. */
+#include "core/cpu/path.h"
+
+#ifndef VN_MINIMAL
+#include <cblas.h>
+
+static bool are_evenly_spaced(vn_listed_rows list, vn_span span)
+{
+    for (size_t i = span.begin + 1; list.rows && i < span.end; i++)
+        if (list.rows[i] != list.rows[i - 1] + 1)
+            return false;
+    return true;
+}
+
+static void multiply_rows(const vn_product *product, vn_span span)
+{
+    size_t count = span.end - span.begin;
+    vn_listed_rows a = {vn_listed_row(product->a, span.begin), .stride = product->a.stride};
+    vn_listed_rows c = {vn_listed_row(product->c, span.begin), .stride = product->c.stride};
+
+    if (!are_evenly_spaced(product->a, span)) {
+        a = (vn_listed_rows){product->spare, .stride = product->depth};
+        for (size_t i = 0; i < count; i++)
+            memcpy(vn_listed_row(a, i), vn_listed_row(product->a, span.begin + i), product->depth * sizeof(float));
+    }
+    bool in_place = are_evenly_spaced(product->c, span);
+    if (!in_place)
+        c = (vn_listed_rows){product->spare + count * product->depth, .stride = product->width};
+
+    bool transposed = product->a_step != 1;
+    cblas_sgemm(CblasRowMajor, transposed ? CblasTrans : CblasNoTrans, CblasNoTrans, (int)count, (int)product->width,
+                (int)product->depth, 1, a.data, (int)(transposed ? product->a_step : a.stride), product->b.data,
+                (int)product->b.row_step, in_place && product->accumulate ? 1 : 0, c.data, (int)c.stride);
+
+    assert(in_place || product->accumulate);
+    for (size_t i = 0; !in_place && i < count; i++)
+        vn_cpu_add(vn_listed_row(product->c, span.begin + i), vn_listed_row(c, i), product->width);
+}
+
+void vn_blas_multiply(const vn_product *product)
+{
+    /* Only in the caller's parallel region. With one thread it is not an active one, and OpenBLAS would start a team.
+     */
+    omp_set_num_threads(1);
+
+    size_t panels = vn_divide_up(product->count, VN_BLAS_FLOATS / (product->depth + product->width));
+    for (size_t panel = 0; panel < panels; panel++)
+        multiply_rows(product, vn_part_of(product->count, panel, panels));
+}
+
+#endif

@@ -1,0 +1,179 @@
+/* A norm's work on rows. These are plain loops, which the compiler widens.
+ *
+ * Each first treats the grid as if it were all background, counting a background row once for each site of its class.
+ * Each active row then adds what its site changes. A tensor with no background takes only the first step, on its rows.
+ */
+
+VN_INLINE float activated(const vn_scaling *k, size_t c, float x)
+{
+    float y = x * k->scale[c] + k->shift[c];
+    return y < 0 ? 0 : y;
+}
+
+/* The gradient that passes back through the ReLU. */
+VN_INLINE float gated(const vn_scaling *k, size_t c, float x, float dy)
+{
+    return x * k->scale[c] + k->shift[c] > 0 ? dy : 0;
+}
+
+VN_INLINE float normalised(const vn_scaling *k, size_t c, float x)
+{
+    return (x - k->mean[c]) * k->inverse_deviation[c];
+}
+
+/* The gradient at `weight` sites of value x, whose output gradients add up to dy. */
+VN_INLINE float input_gradient(const vn_scaling *k, size_t c, float x, float dy, float weight)
+{
+    float through_moments = k->mean_gradient[c] + normalised(k, c, x) * k->mean_projection[c];
+    return k->scale[c] * (gated(k, c, x, dy) - weight * through_moments);
+}
+
+/* How many sites a row of vn_tensor_base stands for. */
+VN_INLINE double weight_of(const vn_tensor *x, size_t base_row)
+{
+    return x->background.rows ? (double)(x->sites->samples * vn_class_size(x->classes, base_row)) : 1;
+}
+
+VN_INLINE vn_walk differences_of(const vn_norm_part *part)
+{
+    return vn_walk_over(part->x->sites, part->differences.begin, part->differences.end);
+}
+
+VN_INLINE const float *background_under(const vn_tensor *x, const vn_walk *walk)
+{
+    return vn_cpu_row(x->background, vn_class_at(x->classes, walk->at));
+}
+
+static void norm_sums(const vn_norm_part *part, double *sum)
+{
+    const vn_tensor x = *part->x;
+    const size_t channels = x.rows.columns;
+    double *square_sum = sum + channels;
+    vn_row_room room;
+
+    for (size_t row = part->bases.begin; row < part->bases.end; row++) {
+        const float *base = vn_cpu_read(vn_tensor_base(&x), row, room);
+        double weight = weight_of(&x, row);
+#pragma omp simd
+        for (size_t c = 0; c < channels; c++) {
+            sum[c] += weight * base[c];
+            square_sum[c] += weight * base[c] * base[c];
+        }
+    }
+
+    for (vn_walk walk = differences_of(part); vn_walk_next(&walk);) {
+        const float *difference = vn_cpu_read(x.rows, walk.row, room);
+        const float *base = background_under(&x, &walk);
+#pragma omp simd
+        for (size_t c = 0; c < channels; c++) {
+            sum[c] += difference[c];
+            square_sum[c] += difference[c] * (difference[c] + 2.0 * base[c]);
+        }
+    }
+}
+
+/* `x` is a difference from `base`, or if that is NULL a value. */
+VN_INLINE void activate_row(const vn_scaling *k, const float *base, const float *x, float *y)
+{
+    if (base) {
+#pragma omp simd
+        for (size_t c = 0; c < k->channels; c++)
+            y[c] = activated(k, c, base[c] + x[c]) - activated(k, c, base[c]);
+    } else {
+#pragma omp simd
+        for (size_t c = 0; c < k->channels; c++)
+            y[c] = activated(k, c, x[c]);
+    }
+}
+
+static void norm_activate(const vn_norm_part *part)
+{
+    const vn_tensor x = *part->x;
+    const vn_tensor y = *part->result;
+    vn_row_room room;
+
+    for (size_t row = part->bases.begin; row < part->bases.end; row++) {
+        float *result = vn_cpu_draft(vn_tensor_base(&y), row, room);
+        activate_row(part->scaling, NULL, vn_cpu_read(vn_tensor_base(&x), row, room), result);
+        vn_cpu_write(vn_tensor_base(&y), row, result);
+    }
+
+    for (vn_walk walk = differences_of(part); vn_walk_next(&walk);) {
+        float *result = vn_cpu_draft(y.rows, walk.row, room);
+        activate_row(part->scaling, background_under(&x, &walk), vn_cpu_read(x.rows, walk.row, room), result);
+        vn_cpu_write(y.rows, walk.row, result);
+    }
+}
+
+/* `projection` sums the gated gradient times normalised x, and `sum` the gated gradient. */
+static void norm_gradient_sums(const vn_norm_part *part, double *projection)
+{
+    const vn_scaling *k = part->scaling;
+    const vn_tensor x = *part->x;
+    const vn_tensor dy = *part->dy;
+    double *sum = projection + k->channels;
+    vn_row_room x_room;
+    vn_row_room dy_room;
+
+    for (size_t row = part->bases.begin; row < part->bases.end; row++) {
+        const float *base = vn_cpu_read(vn_tensor_base(&x), row, x_room);
+        const float *gradient = vn_cpu_read(vn_tensor_base(&dy), row, dy_room);
+#pragma omp simd
+        for (size_t c = 0; c < k->channels; c++) {
+            float passed = gated(k, c, base[c], gradient[c]);
+            projection[c] += passed * normalised(k, c, base[c]);
+            sum[c] += passed;
+        }
+    }
+
+    for (vn_walk walk = differences_of(part); vn_walk_next(&walk);) {
+        const float *difference = vn_cpu_read(x.rows, walk.row, x_room);
+        const float *base = background_under(&x, &walk);
+        const float *gradient = vn_cpu_read(dy.rows, walk.row, dy_room);
+#pragma omp simd
+        for (size_t c = 0; c < k->channels; c++) {
+            float value = base[c] + difference[c];
+            float passed = gated(k, c, value, gradient[c]);
+            float counted = gated(k, c, base[c], gradient[c]);
+            projection[c] += passed * normalised(k, c, value) - counted * normalised(k, c, base[c]);
+            sum[c] += passed - counted;
+        }
+    }
+}
+
+static void norm_gradient(const vn_norm_part *part, float *changes)
+{
+    const vn_scaling *k = part->scaling;
+    const vn_tensor x = *part->x;
+    const vn_tensor dy = *part->dy;
+    const vn_tensor dx = *part->result;
+    vn_row_room x_room;
+    vn_row_room room;
+
+    for (size_t row = part->bases.begin; row < part->bases.end; row++) {
+        const float *base = vn_cpu_read(vn_tensor_base(&x), row, x_room);
+        const float *gradient = vn_cpu_read(vn_tensor_base(&dy), row, room);
+        float *result = vn_cpu_draft(vn_tensor_base(&dx), row, room);
+        float weight = (float)weight_of(&x, row);
+#pragma omp simd
+        for (size_t c = 0; c < k->channels; c++)
+            result[c] = input_gradient(k, c, base[c], gradient[c], weight);
+        vn_cpu_write(vn_tensor_base(&dx), row, result);
+    }
+
+    for (vn_walk walk = differences_of(part); vn_walk_next(&walk);) {
+        size_t class = vn_class_at(x.classes, walk.at);
+        const float *difference = vn_cpu_read(x.rows, walk.row, x_room);
+        const float *base = vn_cpu_row(x.background, class);
+        const float *gradient = vn_cpu_read(dy.rows, walk.row, room);
+        float *result = vn_cpu_draft(dx.rows, walk.row, room);
+        float *change = changes + class * k->channels;
+#pragma omp simd
+        for (size_t c = 0; c < k->channels; c++) {
+            float as_background = input_gradient(k, c, base[c], gradient[c], 1);
+            result[c] = input_gradient(k, c, base[c] + difference[c], gradient[c], 1);
+            change[c] += result[c] - as_background;
+        }
+        vn_cpu_write(dx.rows, walk.row, result);
+    }
+}

@@ -1,0 +1,389 @@
+/* Winograd's F(4x4, 3x3) on the squares that hold active sites: 36 products for a square's 16 sites, not 144.
+ *
+ * A thread takes a group of squares. It transforms the 6x6 input patch under each, multiplies at each of the 36
+ * positions, and transforms the sums back. Taps along z are further terms of the same sums.
+ *
+ * The weights are transformed at every call. That costs no more than fetching a stored copy, four times their size,
+ * from memory. */
+#include <stdlib.h>
+
+#include "core/cpu/convolution.h"
+#include "core/cpu/squares.h"
+
+enum {
+    PATCH = VN_SQUARE + 2,
+    POSITIONS = PATCH * PATCH,
+    SQUARE_SITES = VN_SQUARE * VN_SQUARE,
+    PLANE_TAPS = 9,
+
+    GROUP = 24,          /* squares */
+    GRADIENT_GROUP = 48, /* likewise; there they are the products' depth */
+    WIDEST = 256,        /* channels; the scratch grows with their square */
+    INPUT_SLICE = 128,   /* channels of one task of the weight gradient */
+    OUTPUT_SLICE = 64,
+};
+
+bool vn_winograd_fits(const vn_layer_shape *shape)
+{
+    const vn_axis_map *axes = shape->axes;
+    return axes && axes[VN_Y].slide && axes[VN_X].slide == axes[VN_Y].slide && shape->input_channels % VN_STRIP == 0 &&
+           shape->output_channels % VN_STRIP == 0 && shape->input_channels <= WIDEST &&
+           shape->output_channels <= WIDEST && axes[VN_Z].taps <= 3;
+}
+
+/* Both costs are in products of a row by a tap's weights. A transform costs a position about as much as ten more
+ * channels on the other side would, and the weights' as much as 12 more squares. */
+bool vn_winograd_pays(const vn_convolution *convolution)
+{
+    const vn_pairing *pairing = &convolution->pairing;
+    double transforms = 10.0 / (double)convolution->input.columns + 10.0 / (double)convolution->output.columns;
+    double by_squares = (double)(vn_square_count(pairing->output) + 12) * POSITIONS * (1 + transforms);
+
+    size_t inputs = pairing->input->rows * pairing->output->extent[VN_Z] / pairing->input->extent[VN_Z];
+    return by_squares < (double)(PLANE_TAPS * vn_min(inputs, pairing->output->rows));
+}
+
+/* A matrix for each position. */
+typedef struct {
+    float *data;
+    size_t stride, step; /* from row to row, and from position to position */
+} stack;
+
+static stack deal_stack(vn_dealer *dealer, size_t rows, size_t stride)
+{
+    size_t step = vn_spread_stride(rows * stride);
+    return (stack){vn_deal_floats(dealer, POSITIONS * step), stride, step};
+}
+
+static void stack_rows(stack matrices, size_t row, float *rows[POSITIONS])
+{
+    for (size_t position = 0; position < POSITIONS; position++)
+        rows[position] = matrices.data + position * matrices.step + row * matrices.stride;
+}
+
+/* The tap that reads the patch's site (i / 3, i % 3) for the square's corner. */
+static size_t tap_at(const vn_job *job, size_t z_tap, size_t i)
+{
+    return z_tap * PLANE_TAPS + (job->shape.axes[VN_X].slide > 0 ? i : PLANE_TAPS - 1 - i);
+}
+
+static bool find_patch(const vn_job *job, vn_square square, size_t z_tap, uint32_t rows[POSITIONS])
+{
+    square.at[VN_Z] = *vn_axis_sources(&job->shape.axes[VN_Z], square.at[VN_Z], z_tap);
+    square.at[VN_Y]--;
+    square.at[VN_X]--;
+    return vn_square_rows(job->convolution->pairing.input, square, PATCH, rows);
+}
+
+/* Where rows come from. `room` is [POSITIONS, view.columns], for those that are not float32. */
+typedef struct {
+    const vn_loops *loops;
+    vn_view view;
+    float *room;
+} source;
+
+/* Transforms `count` listed rows into one row of a stack. */
+static void transform_rows(const source *from, vn_transform *transform, const uint32_t *rows, size_t count, stack to,
+                           size_t to_row)
+{
+    static const float zeros[WIDEST];
+    const float *inputs[POSITIONS];
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i] == VN_NONE) {
+            inputs[i] = zeros;
+        } else if (from->view.element == VN_F32) {
+            inputs[i] = vn_cpu_row(from->view, rows[i]);
+        } else {
+            vn_listed_rows widened = {.data = from->room + i * from->view.columns};
+            from->loops->gather(from->view, &rows[i], 1, widened);
+            inputs[i] = widened.data;
+        }
+    }
+
+    float *outputs[POSITIONS];
+    stack_rows(to, to_row, outputs);
+    transform(inputs, outputs, from->view.columns);
+}
+
+static void skip_to(vn_square_walk *walk, size_t square)
+{
+    if (walk->passed > square)
+        *walk = (vn_square_walk){.sites = walk->sites};
+    while (walk->passed < square)
+        vn_square_next(walk);
+}
+
+typedef struct {
+    float *weights; /* [z taps] stacks of strips, shared by the threads */
+    stack inputs, sums;
+    float *room;
+    vn_finishing_room finishing;
+} workbench;
+
+static stack weights_of(const vn_layer_shape *shape, float *weights, size_t z_tap)
+{
+    size_t step = vn_spread_stride(shape->input_channels * shape->output_channels);
+    return (stack){weights + z_tap * POSITIONS * step, VN_STRIP, step};
+}
+
+/* Returns the last thread's. */
+static workbench deal_workbenches(vn_dealer *dealer, const vn_layer_shape *shape, size_t threads)
+{
+    size_t step = vn_spread_stride(shape->input_channels * shape->output_channels);
+    workbench bench = {.weights = vn_deal_floats(dealer, shape->axes[VN_Z].taps * POSITIONS * step)};
+    for (size_t thread = 0; thread < threads; thread++) {
+        bench.inputs = deal_stack(dealer, GROUP, shape->input_channels);
+        bench.sums = deal_stack(dealer, GROUP, shape->output_channels);
+        bench.room = vn_deal_floats(dealer, POSITIONS * vn_max(shape->input_channels, shape->output_channels));
+        bench.finishing = vn_deal_finishing_room(dealer, shape);
+    }
+    return bench;
+}
+
+static void count_scratch(const vn_layer_shape *shape, size_t threads, vn_dealer *dealer)
+{
+    deal_workbenches(dealer, shape, threads);
+}
+
+/* A block of weights: one strip, and as many rows of it. */
+static void transform_weights(const vn_job *job, const workbench *bench, size_t z_tap, size_t strip, size_t depth)
+{
+    float block[PLANE_TAPS][VN_STRIP * VN_STRIP];
+    const float *taps[PLANE_TAPS];
+    for (size_t i = 0; i < PLANE_TAPS; i++) {
+        vn_pack_strip(job->convolution, tap_at(job, z_tap, i), strip, (vn_span){depth, depth + VN_STRIP}, block[i],
+                      VN_STRIP);
+        taps[i] = block[i];
+    }
+
+    float *transformed[POSITIONS];
+    stack_rows(weights_of(&job->shape, bench->weights, z_tap), strip * job->shape.input_channels + depth, transformed);
+    job->path->loops->transform_weights(taps, transformed, VN_COUNT(block[0]));
+}
+
+/* The first tap starts every square's sums. The others skip those whose patch is empty. */
+static void add_z_tap(const vn_job *job, const workbench *bench, const vn_square *squares, size_t count, size_t z_tap)
+{
+    const vn_loops *loops = job->path->loops;
+    const source input = {loops, job->convolution->input, bench->room};
+    uint32_t listed[GROUP];
+    size_t listed_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t rows[POSITIONS];
+        if (find_patch(job, squares[i], z_tap, rows) || z_tap == 0) {
+            transform_rows(&input, loops->transform_input, rows, POSITIONS, bench->inputs, listed_count);
+            listed[listed_count++] = i;
+        }
+    }
+
+    const size_t depth = job->shape.input_channels;
+    const stack weights = weights_of(&job->shape, bench->weights, z_tap);
+    for (size_t position = 0; position < POSITIONS; position++)
+        loops->multiply(&(vn_product){
+            .count = listed_count,
+            .depth = depth,
+            .width = job->shape.output_channels,
+            .a = {bench->inputs.data + position * bench->inputs.step, bench->inputs.stride},
+            .a_step = 1,
+            .b = {weights.data + position * weights.step, depth * VN_STRIP, VN_STRIP},
+            .c = {bench->sums.data + position * bench->sums.step, bench->sums.stride, listed},
+            .accumulate = z_tap > 0,
+        });
+}
+
+static void finish_square(const vn_job *job, const workbench *bench, vn_square square, size_t index)
+{
+    const size_t channels = job->shape.output_channels;
+    const vn_norm *norm = job->convolution->norm;
+    uint32_t rows[SQUARE_SITES];
+    uint32_t classes[SQUARE_SITES];
+    float *values[SQUARE_SITES];
+    vn_square_rows(job->convolution->pairing.output, square, VN_SQUARE, rows);
+
+    /* Active sites go to the front of the room, and the others to one row behind them. */
+    size_t active = 0;
+    for (size_t site = 0; site < SQUARE_SITES; site++) {
+        values[site] = bench->room + (rows[site] == VN_NONE ? SQUARE_SITES : active) * channels;
+        if (rows[site] == VN_NONE)
+            continue;
+        size_t at[VN_AXES] = {square.at[VN_Z], square.at[VN_Y] + site / VN_SQUARE, square.at[VN_X] + site % VN_SQUARE};
+        classes[active] = norm && norm->x.background.rows ? (uint32_t)vn_class_at(norm->x.classes, at) : 0;
+        rows[active++] = rows[site];
+    }
+
+    float *sums[POSITIONS];
+    stack_rows(bench->sums, index, sums);
+    job->path->loops->transform_output((const float *const *)sums, values, channels);
+    vn_finish_tile(job, &bench->finishing, (vn_tile){bench->room, channels, active, rows, classes});
+}
+
+static void convolve_group(const vn_job *job, const workbench *bench, vn_square_walk *walk, size_t most)
+{
+    vn_square squares[GROUP];
+    size_t count = 0;
+    while (count < most && vn_square_next(walk))
+        squares[count++] = walk->square;
+
+    for (size_t z_tap = 0; z_tap < job->shape.axes[VN_Z].taps; z_tap++)
+        add_z_tap(job, bench, squares, count, z_tap);
+    for (size_t i = 0; i < count; i++)
+        finish_square(job, bench, squares[i], i);
+}
+
+static void convolve(const vn_job *job)
+{
+    const size_t strips = vn_strip_count(job->shape.output_channels);
+    const size_t blocks = vn_strip_count(job->shape.input_channels);
+    const size_t squares = vn_square_count(job->convolution->pairing.output);
+
+    /* Groups are cut between pairs of squares, which the product takes without waste. */
+    const size_t twos = vn_divide_up(squares, 2);
+    const size_t groups = vn_round_up(vn_max(vn_divide_up(squares, GROUP), vn_min(squares / 12, VN_FEWEST_TASKS)), 2);
+
+#pragma omp parallel num_threads(job->threads)
+    {
+        vn_dealer dealer = job->scratch;
+        const workbench bench = deal_workbenches(&dealer, &job->shape, vn_cpu_thread() + 1);
+#pragma omp for
+        for (size_t task = 0; task < job->shape.axes[VN_Z].taps * strips * blocks; task++)
+            transform_weights(job, &bench, task / blocks / strips, task / blocks % strips, task % blocks * VN_STRIP);
+
+        vn_square_walk walk = {.sites = job->convolution->pairing.output};
+#pragma omp for schedule(dynamic) nowait
+        for (size_t group = 0; group < groups; group++) {
+            vn_span span = vn_part_of(twos, group, groups);
+            skip_to(&walk, vn_min(2 * span.begin, squares));
+            convolve_group(job, &bench, &walk, 2 * (span.end - span.begin));
+        }
+    }
+}
+
+const vn_method vn_winograd_convolution = {count_scratch, convolve};
+
+/* The weight gradient. A task is a part of the squares, a tap along z, and a slice of the channels on each side. */
+
+typedef struct {
+    stack inputs, gradients, sums;
+    float *room;
+} gradient_bench;
+
+static gradient_bench deal_gradient_benches(vn_dealer *dealer, const vn_layer_shape *shape, size_t threads)
+{
+    size_t inputs = vn_min(shape->input_channels, INPUT_SLICE);
+    size_t outputs = vn_min(shape->output_channels, OUTPUT_SLICE);
+    gradient_bench bench = {0};
+    for (size_t thread = 0; thread < threads; thread++) {
+        bench.inputs = deal_stack(dealer, GRADIENT_GROUP, vn_spread_stride(inputs));
+        bench.gradients = deal_stack(dealer, GRADIENT_GROUP, vn_spread_stride(outputs));
+        bench.sums = deal_stack(dealer, inputs, outputs);
+        bench.room = vn_deal_floats(dealer, POSITIONS * vn_max(inputs, outputs));
+    }
+    return bench;
+}
+
+static void count_gradient_scratch(const vn_layer_shape *shape, size_t threads, vn_dealer *dealer)
+{
+    deal_gradient_benches(dealer, shape, threads);
+}
+
+typedef struct {
+    size_t part, z_tap;
+    vn_span squares, inputs, outputs;
+} gradient_task;
+
+static vn_span slice_of(size_t channels, size_t slice, size_t slices)
+{
+    vn_span strips = vn_part_of(vn_strip_count(channels), slice, slices);
+    return (vn_span){strips.begin * VN_STRIP, strips.end * VN_STRIP};
+}
+
+static vn_view columns_of(vn_view view, vn_span columns)
+{
+    view.offset += columns.begin * vn_element_size(view.element);
+    view.columns = columns.end - columns.begin;
+    return view;
+}
+
+/* Transforms the task's next squares whose patch is not empty, and says how many. */
+static size_t transform_group(const vn_job *job, const gradient_bench *bench, const gradient_task *task,
+                              vn_square_walk *walk)
+{
+    const vn_loops *loops = job->path->loops;
+    const source input = {loops, columns_of(job->convolution->input, task->inputs), bench->room};
+    const source gradient = {loops, columns_of(job->convolution->output, task->outputs), bench->room};
+
+    size_t count = 0;
+    while (count < GRADIENT_GROUP && walk->passed < task->squares.end && vn_square_next(walk)) {
+        uint32_t rows[POSITIONS];
+        if (!find_patch(job, walk->square, task->z_tap, rows))
+            continue;
+        transform_rows(&input, loops->transform_input, rows, POSITIONS, bench->inputs, count);
+        vn_square_rows(walk->sites, walk->square, VN_SQUARE, rows);
+        transform_rows(&gradient, loops->transform_output_gradient, rows, SQUARE_SITES, bench->gradients, count++);
+    }
+    return count;
+}
+
+static void sum_task(const vn_job *job, const gradient_bench *bench, const gradient_task *task, vn_square_walk *walk)
+{
+    const vn_loops *loops = job->path->loops;
+    const size_t inputs = task->inputs.end - task->inputs.begin;
+    const size_t outputs = task->outputs.end - task->outputs.begin;
+
+    skip_to(walk, task->squares.begin);
+    for (bool first = true; first || walk->passed < task->squares.end; first = false) {
+        size_t count = transform_group(job, bench, task, walk);
+        for (size_t position = 0; position < POSITIONS; position++)
+            loops->multiply(&(vn_product){
+                .count = inputs,
+                .depth = count,
+                .width = outputs,
+                .a = {bench->inputs.data + position * bench->inputs.step, 1},
+                .a_step = bench->inputs.stride,
+                .b = {bench->gradients.data + position * bench->gradients.step, VN_STRIP, bench->gradients.stride},
+                .c = {bench->sums.data + position * bench->sums.step, bench->sums.stride},
+                .accumulate = !first,
+            });
+    }
+
+    for (size_t row = 0; row < inputs; row++) {
+        float *sums[POSITIONS];
+        float *taps[PLANE_TAPS];
+        stack_rows(bench->sums, row, sums);
+        for (size_t i = 0; i < PLANE_TAPS; i++)
+            taps[i] = vn_partial_sum(job, task->part, tap_at(job, task->z_tap, i)) +
+                      (task->inputs.begin + row) * job->shape.output_channels + task->outputs.begin;
+        loops->transform_weight_gradient((const float *const *)sums, taps, outputs);
+    }
+}
+
+static void weight_gradient(const vn_job *job)
+{
+    const vn_layer_shape *shape = &job->shape;
+    const size_t squares = vn_square_count(job->convolution->pairing.output);
+    const size_t input_slices = vn_divide_up(shape->input_channels, INPUT_SLICE);
+    const size_t output_slices = vn_divide_up(shape->output_channels, OUTPUT_SLICE);
+    const size_t slices = input_slices * output_slices;
+    const size_t z_taps = shape->axes[VN_Z].taps;
+
+#pragma omp parallel num_threads(job->threads)
+    {
+        vn_dealer dealer = job->scratch;
+        const gradient_bench bench = deal_gradient_benches(&dealer, shape, vn_cpu_thread() + 1);
+        vn_square_walk walk = {.sites = job->convolution->pairing.output};
+
+#pragma omp for schedule(dynamic) nowait
+        for (size_t i = 0; i < job->parts * z_taps * slices; i++) {
+            gradient_task task = {
+                .part = i / slices / z_taps,
+                .z_tap = i / slices % z_taps,
+                .squares = vn_part_of(squares, i / slices / z_taps, job->parts),
+                .inputs = slice_of(shape->input_channels, i % slices / output_slices, input_slices),
+                .outputs = slice_of(shape->output_channels, i % output_slices, output_slices),
+            };
+            sum_task(job, &bench, &task, &walk);
+        }
+    }
+}
+
+const vn_method vn_winograd_weight_gradient = {count_gradient_scratch, weight_gradient};

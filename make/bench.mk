@@ -1,0 +1,22 @@
+# The benchmark, and the comparisons with PyTorch.
+
+.PHONY: bench compare
+
+DATA ?= $(firstword $(wildcard ../shared/kitti/scans) $(BUILD)/scenes)
+SCANS = $(wordlist 1,2,$(wildcard $(DATA)/training/velodyne/*.bin))
+
+$(BUILD)/scenes: | $(BUILD)/voxelnet
+	$(RM) -r $@.partial && $(BUILD)/voxelnet simulate -o $@.partial --frames 100 >/dev/null && mv $@.partial $@
+
+$(BUILD)/profile: $(call objects,$(wildcard tools/bench/*.c)) $(BUILD)/libtools.a $(BUILD)/libvoxelnet.a
+	$(call step,LINK,$@) $(LINK) $^ $(LIBRARIES) -o $@
+
+bench: all $(BUILD)/profile $(DATA)
+	ALSO='onnx onnxruntime spconv' scripts/peers tools/bench/bench.py $(BUILD) $(DATA) $(BENCH)
+
+compare: all $(DATA)
+	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(firstword $(SCANS))
+	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(SCANS) --backward --checkpoint none
+	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(SCANS) --backward --checkpoint block
+	ALSO=spconv scripts/peers tools/bench/compare_second.py $(BUILD)/voxelnet $(SCANS)
+	scripts/peers tools/bench/compare_unet.py $(BUILD)/examples/volume_unet
