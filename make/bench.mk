@@ -8,7 +8,7 @@ SCANS = $(wordlist 1,2,$(wildcard $(DATA)/training/velodyne/*.bin))
 $(BUILD)/scenes: | $(BUILD)/voxelnet
 	$(RM) -r $@.partial && $(BUILD)/voxelnet simulate -o $@.partial --frames 100 >/dev/null && mv $@.partial $@
 
-$(BUILD)/profile: $(call objects,$(wildcard tools/bench/*.c)) $(BUILD)/libtools.a $(BUILD)/libvoxelnet.a
+$(BUILD)/profile: $(call objects,$(wildcard tools/bench/*.c)) $(BUILD)/libtools.a $(BUILD)/libinternal.a
 	$(call step,LINK,$@) $(LINK) $^ $(LIBRARIES) -o $@
 
 bench: all $(BUILD)/profile $(DATA)
