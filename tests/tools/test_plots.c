@@ -28,22 +28,28 @@ static size_t car_pixels(vn_path png, vn_area within)
 
 TEST(detect_draws_a_scan_with_its_labels_and_prints_the_same_boxes)
 {
+    const vn_area plot = {76, 52, 1344, 762};
     put_toy_set("one", TOY_KITTI, 1, 0);
     const vn_path scan = scratch_path("one/training/velodyne/000000.bin");
     const vn_path calib = scratch_path("one/training/calib/000000.txt");
     const vn_path labels = scratch_path("one/training/label_2/000000.txt");
     const vn_path png = scratch_path("view.PNG");
 
+    command_result result =
+        with_model("detect", scan.text, "--calib", calib.text, "--min-score", "1", "--plot", png.text);
+    assert_exits(&result, 0, "");
+    const size_t without_boxes = marks_in(png, plot).count;
+
     const command_result plain = with_model("detect", scan.text, "--calib", calib.text, "--json");
-    command_result result = with_model("detect", scan.text, "--calib", calib.text, "--json", "--plot", png.text);
+    result = with_model("detect", scan.text, "--calib", calib.text, "--json", "--plot", png.text);
     assert_exits(&result, 0, "view.PNG: a picture of 1 frame\n");
     assert_true(json_equal(json_at(command_json(&plain, 0), "boxes"), json_at(command_json(&result, 0), "boxes")));
-    assert_true(patch_of(png, vn_series_colour(0)).count > 50);
+    const size_t unlabelled = marks_in(png, plot).count;
+    assert_true(unlabelled != without_boxes);
 
-    const size_t unlabelled = marks_in(png, picture_area(png)).count;
     result = with_model("detect", scan.text, "--calib", calib.text, "--labels", labels.text, "--plot", png.text);
     assert_exits(&result, 0, "");
-    assert_true(marks_in(png, picture_area(png)).count > unlabelled + 500);
+    assert_true(marks_in(png, plot).count > unlabelled + 500);
 
     result = with_model("detect", scan.text, "--labels", labels.text, "--plot", png.text);
     assert_exits(&result, 1, "need --calib");

@@ -201,9 +201,17 @@ static size_t class_of(const view *v, const vn_label *label)
     return index < v->setting->classes.count ? index : VN_MAX_CLASSES;
 }
 
+static double certainty_of(const vn_label *label)
+{
+    return fmin(fmax(label->score, 0), 1);
+}
+
+/* Weak detections are many, and must not drown the others. */
 static vn_colour colour_of(const view *v, const vn_label *label)
 {
-    return class_of(v, label) < VN_MAX_CLASSES ? vn_series_colour(class_of(v, label)) : OTHER_CLASS_INK;
+    const size_t index = class_of(v, label);
+    return vn_faded(index < VN_MAX_CLASSES ? vn_series_colour(index) : OTHER_CLASS_INK,
+                    fmin(0.3 + 1.4 * certainty_of(label), 1));
 }
 
 /* Labels have their classes' colours only where they are the subject. Beside detections they are dashed. */
@@ -216,7 +224,7 @@ static void draw_boxes(const view *v, const vn_labels *labels)
 {
     for (size_t i = count_of(labels); i-- > 0;) {
         const vn_label *label = &labels->items[i];
-        const double certainty = fmin(fmax(label->score, 0), 1);
+        const double certainty = certainty_of(label);
         vn_box box;
         if (!box_of(v, label, &box))
             continue;

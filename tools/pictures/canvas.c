@@ -32,6 +32,16 @@ vn_colour vn_series_colour(size_t index)
     return colours[index % VN_SERIES_COLOURS];
 }
 
+vn_colour vn_faded(vn_colour colour, double strength)
+{
+    vn_colour mixed = 0;
+    for (unsigned shift = 0; shift < 24; shift += 8) {
+        const double paper = VN_PLOT_PAPER >> shift & 0xff;
+        mixed |= (vn_colour)lround(paper + strength * ((colour >> shift & 0xff) - paper)) << shift;
+    }
+    return mixed;
+}
+
 size_t vn_canvas_bytes(size_t width, size_t height, vn_font font)
 {
     const size_t code_and_glyphs = (font == VN_SYSTEM_FONT ? 6 : 3) * VN_MIB;
@@ -156,15 +166,12 @@ void vn_canvas_stroke(const vn_canvas *canvas, vn_line line)
     cairo_stroke(canvas->pen);
 }
 
-static uint32_t lightened(uint32_t pixel, vn_colour colour, double cover)
+static vn_colour lighter_of(vn_colour a, vn_colour b)
 {
-    for (unsigned shift = 0; shift < 24; shift += 8) {
-        const double paper = VN_PLOT_PAPER >> shift & 0xff;
-        const uint32_t wanted = (uint32_t)(paper + cover * ((colour >> shift & 0xff) - paper));
-        if (wanted > (pixel >> shift & 0xff))
-            pixel = (pixel & ~(0xffU << shift)) | wanted << shift;
-    }
-    return pixel;
+    vn_colour lighter = 0;
+    for (vn_colour channel = 0xff0000; channel; channel >>= 8)
+        lighter |= (vn_colour)vn_max(a & channel, b & channel);
+    return lighter;
 }
 
 void vn_canvas_dot(const vn_canvas *canvas, vn_area within, vn_spot centre, vn_colour colour)
@@ -184,7 +191,7 @@ void vn_canvas_dot(const vn_canvas *canvas, vn_area within, vn_spot centre, vn_c
         for (int x = (int)centre.x - 1; x <= (int)centre.x + 1; x++) {
             const double cover = reach - hypot(x + 0.5 - centre.x, y + 0.5 - centre.y);
             if (cover > 0)
-                row[x] = lightened(row[x], colour, fmin(cover, 1));
+                row[x] = lighter_of(row[x], vn_faded(colour, fmin(cover, 1)));
         }
     }
     cairo_surface_mark_dirty(surface);

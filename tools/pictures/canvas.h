@@ -36,6 +36,9 @@ enum {
 /* Colours that stand apart on VN_PLOT_PAPER. They repeat after VN_SERIES_COLOURS. */
 vn_colour vn_series_colour(size_t index);
 
+/* From VN_PLOT_PAPER at a strength of 0 to `colour` at 1. */
+vn_colour vn_faded(vn_colour colour, double strength);
+
 typedef enum {
     VN_SYSTEM_FONT,   /* the machine's sans-serif or, if it has no fonts, the one below */
     VN_BUILT_IN_FONT, /* Cairo's own: only ASCII, but its memory does not depend on the fonts that are installed */

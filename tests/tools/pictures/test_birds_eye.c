@@ -84,6 +84,14 @@ TEST(scores_and_the_labels_beside_detections_show)
     assert_int_equal(patch_of(both, vn_series_colour(1)).count, 0);
 }
 
+TEST(a_weak_detection_is_fainter_but_still_there)
+{
+    vn_label found[] = {vn_label_of("Car", &(vn_box){20, 0, 0, 4, 2, 1, 0}, 0)};
+    const vn_path png = drawn("weak.png", VN_KITTI_SENSOR, (vn_sight){.found = LABELS(found)});
+    assert_int_equal(patch_in(png, plot, vn_series_colour(0)).count, 0);
+    assert_true(patch_in(png, plot, vn_faded(vn_series_colour(0), 0.3)).count > 20);
+}
+
 TEST(absurd_boxes_and_a_stray_point_leave_the_rest_as_it_was)
 {
     toy_scene scene = toy_street(0, 600);
@@ -130,6 +138,7 @@ int main(void)
         cmocka_unit_test(points_fall_in_their_box_and_those_that_are_not_finite_nowhere),
         cmocka_unit_test(a_turned_sensor_is_drawn_as_the_model_sees_it),
         cmocka_unit_test(scores_and_the_labels_beside_detections_show),
+        cmocka_unit_test(a_weak_detection_is_fainter_but_still_there),
         cmocka_unit_test(absurd_boxes_and_a_stray_point_leave_the_rest_as_it_was),
         cmocka_unit_test(a_scene_of_any_size_stays_within_its_plot),
     };
