@@ -10,7 +10,8 @@ ifdef MINIMAL
 LIBRARY_PACKAGES = jansson
 PACKAGES = $(LIBRARY_PACKAGES)
 THREADS = -pthread
-VARIANT = -DVN_MINIMAL -fopenmp-simd
+# Some parameters serve only the pragmas for threads.
+VARIANT = -DVN_MINIMAL -fopenmp-simd -Wno-unused-parameter
 else
 LIBRARY_PACKAGES = jansson openblas
 PACKAGES = $(LIBRARY_PACKAGES) libarchive liblzf popt cairo

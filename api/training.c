@@ -76,6 +76,7 @@ static vn_status settle(vn_run *run, const vn_training_options *options, const v
         *state = (vn_run_state){.seed = options->seed,
                                 .batch = options->batch ? options->batch : config->training.batch,
                                 .augment = !options->no_augment,
+                                .precision = options->precision,
                                 .budget = VN_LARGEST_BUDGET};
     if (options->memory) {
         state->budget = vn_min(options->memory, VN_LARGEST_BUDGET);
@@ -88,6 +89,8 @@ static vn_status settle(vn_run *run, const vn_training_options *options, const v
         return vn_run_refuse_change(run, "batch", error);
     if (options->no_augment && state->augment)
         return vn_run_refuse_change(run, "augmentation", error);
+    if (options->precision && options->precision != state->precision)
+        return vn_run_refuse_change(run, "precision", error);
     if (run->has_checkpoint && !options->steps && !options->epochs)
         return VN_OK;
 
@@ -120,6 +123,7 @@ static vn_status plan(vn_training *training, const vn_training_options *options,
         VN_TRY(vn_run_find(options->folder, options->resume, run, error));
     VN_TRY(run->has_checkpoint ? resume_model(training, options, error) : start_model(training, options, error));
     VN_TRY(settle(run, options, &training->model->config, error));
+    VN_TRY(vn_model_set_precision(training->model, run->state.precision, error));
     VN_TRY(load(training, options, error));
 
     vn_plan_request request = {

@@ -15,7 +15,7 @@ endif
 
 WRAPPED = malloc calloc realloc aligned_alloc strdup free write fsync rename
 
-$(BUILD)/libsupport.a: $(call objects,$(call sources,tests/support,*.c))
+$(BUILD)/libsupport.a: $(call objects,$(filter-out $(if $(MINIMAL),%/archives.c %/pictures.c),$(call sources,tests/support,*.c)))
 
 $(C_TESTS): $(BUILD)/%: $(BUILD)/objects/%.o $(BUILD)/libsupport.a $(BUILD)/libinternal.a
 	$(call step,LINK,$@) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) -Wl,--start-group $^ -Wl,--end-group \

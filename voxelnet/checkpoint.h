@@ -13,6 +13,7 @@ typedef struct {
     uint64_t seed;
     size_t batch, steps;
     bool augment;
+    vn_precision precision;
     vn_checkpointing checkpointing;
     size_t budget;
     bool budget_stated;    /* by the user, rather than taken from the machine */

@@ -74,6 +74,14 @@ size_t vn_model_bytes(const vn_model *model)
     return (graph->parameter_count + graph->statistic_count) * sizeof(float) + graph->pool.bytes;
 }
 
+vn_status vn_model_set_precision(vn_model *model, vn_precision precision, vn_error *error)
+{
+    if (precision != VN_PRECISION_F32 && precision != VN_PRECISION_BF16)
+        return VN_FAIL(error, VN_BAD_INPUT, "precision %d is unknown to voxelnet " VN_VERSION, (int)precision);
+    model->device.precision = precision == VN_PRECISION_BF16 ? VN_BF16 : VN_F32;
+    return VN_OK;
+}
+
 vn_status vn_model_initialise(vn_model *model, uint64_t seed, vn_error *error)
 {
     vn_weight_set weights = vn_model_weights(model);
@@ -148,6 +156,8 @@ static vn_status load(vn_origin origin, const vn_model_options *options, vn_mode
         VN_TRY(apply(options, &config, error));
     VN_TRY(vn_model_create(&config, &vn_cpu_kernels, model, error));
     vn_status status = vn_model_read(*model, origin, error);
+    if (status == VN_OK && options)
+        status = vn_model_set_precision(*model, options->precision, error);
     if (status != VN_OK) {
         vn_model_free(*model);
         *model = NULL;

@@ -18,6 +18,9 @@ struct vn_model {
 /* Its weights are all zero, until one of the next three gives it some. */
 vn_status vn_model_create(const vn_config *config, const vn_kernels *kernels, vn_model **model, vn_error *error);
 
+/* Before any detector, plan or trainer is made for it. */
+vn_status vn_model_set_precision(vn_model *model, vn_precision precision, vn_error *error);
+
 vn_status vn_model_initialise(vn_model *model, uint64_t seed, vn_error *error);
 
 /* The file must have the model's tensors, and no others. */

@@ -20,8 +20,15 @@ VN_BEGIN_PUBLIC
 /* A configuration and its weights. Nothing changes it, so detectors on any threads may share one. */
 typedef struct vn_model vn_model;
 
+/* Of the values between layers. Weights and sums are float32 in both. */
+typedef enum {
+    VN_PRECISION_F32,
+    VN_PRECISION_BF16, /* half the memory, and faster where the processor has instructions for it */
+} vn_precision;
+
 typedef struct {
     double area[4]; /* in which to look: the least x and y, then the greatest. All 0: that which it was trained in */
+    vn_precision precision;
     uint64_t reserved[8];
 } vn_model_options;
 
@@ -35,7 +42,7 @@ size_t vn_model_class_count(const vn_model *model);
 const char *vn_model_class_name(const vn_model *model, size_t class_index); /* NULL if there is no such class */
 vn_sensor vn_model_sensor(const vn_model *model);                           /* that it was trained with */
 
-/* For one thread at a time. Its model and its workspace must outlast it. */
+/* For one thread at a time. Its model must outlast it, and so must its workspace, which nothing else may write to. */
 typedef struct vn_detector vn_detector;
 
 typedef struct {

@@ -17,8 +17,7 @@
 
 #include <stdbool.h>
 
-#include "voxelnet/geometry.h"
-#include "voxelnet/status.h"
+#include "voxelnet/detector.h"
 
 VN_BEGIN_PUBLIC
 
@@ -44,6 +43,7 @@ typedef struct {
     const char *folder; /* for the run's checkpoint, model and log */
     bool resume;        /* go on from its checkpoint, if it has one. What is 0 here is then as it was there */
     bool no_augment;
+    vn_precision precision;
     uint64_t seed;
     size_t batch;         /* 0: the configuration's */
     size_t steps, epochs; /* the run's whole length, in either. Both 0: the configuration's */

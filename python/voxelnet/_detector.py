@@ -71,6 +71,7 @@ class Detector:
         intensity_scale: float | None = None,
         sensor_height: float | None = None,
         sensor_rotation: Sequence[float] | None = None,
+        precision: c.Precision = "f32",
         memory: int | str | None = None,
         threads: int | None = None,
     ) -> None:
@@ -79,8 +80,10 @@ class Detector:
         self._lock = threading.Lock()
         self._has_checked_sensor = False
 
-        loading = None if area is None else byref(c.ModelOptions(numbers_of("area", area, 4)))
-        c.call("vn_model_load", c.path_of(SHIPPED_MODEL if model is None else model), loading, byref(self._model))
+        loading = c.ModelOptions(() if area is None else numbers_of("area", area, 4), c.precision_of(precision))
+        c.call(
+            "vn_model_load", c.path_of(SHIPPED_MODEL if model is None else model), byref(loading), byref(self._model)
+        )
         self.classes: tuple[str, ...] = tuple(
             c.library().vn_model_class_name(self._model, c_size_t(index)).decode()
             for index in range(c.library().vn_model_class_count(self._model))

@@ -7,12 +7,13 @@ import os
 import re
 from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Precision: TypeAlias = Literal["f32", "bf16"]
 
 DETECTION = np.dtype([("box", "f4", 7), ("score", "f4"), ("class_index", np.uintp)], align=True)
 Notice = CFUNCTYPE(None, c_void_p, c_char_p)
@@ -31,7 +32,7 @@ Points = struct(
     data=c_void_p, **sizes("count", "stride"), x=Field, y=Field, z=Field, intensity=Field, reserved=c_uint64 * 4
 )
 Sensor = struct(intensity_scale=c_double, height=c_double, rotation=c_double * 3)
-ModelOptions = struct(area=c_double * 4, reserved=c_uint64 * 8)
+ModelOptions = struct(area=c_double * 4, precision=c_int, reserved=c_uint64 * 8)
 DetectorOptions = struct(
     **sizes("max_points", "max_voxels", "threads"),
     sensor=POINTER(Sensor),
@@ -51,6 +52,7 @@ TrainingOptions = struct(
     folder=c_char_p,
     resume=c_bool,
     no_augment=c_bool,
+    precision=c_int,
     seed=c_uint64,
     **sizes("batch", "steps", "epochs", "memory", "threads"),
     notice=Notice,
@@ -124,6 +126,12 @@ def bytes_of(memory: int | str | None) -> int:
     if not size:
         raise ValueError(f'memory is "{memory}", and must be a number of bytes, or a size such as "512M" or "2G"')
     return count_of("memory", int(float(size[1]) * 1024 ** (1 + "KMGT".index(size[2]))))
+
+
+def precision_of(precision: Precision) -> int:
+    if precision not in get_args(Precision):
+        raise ValueError(f"precision is {precision!r}, and must be one of {get_args(Precision)}")
+    return get_args(Precision).index(precision)
 
 
 def threads_of(threads: int | None) -> int:

@@ -37,6 +37,7 @@ class TrainingOptions:
     epochs: int | None = None
     seed: int = 0
     augment: bool = True
+    precision: c.Precision = "f32"
     memory: int | str | None = None  # bytes, or such as "512M". The frames and Python itself are not counted
     threads: int | None = None
 
@@ -98,6 +99,7 @@ class Request:
             model=None if options.model is None else c.path_of(options.model),
             config=json.dumps(config, default=lambda value: np.asarray(value, float).tolist()).encode(),
             no_augment=not options.augment,
+            precision=c.precision_of(options.precision),
             seed=c.count_of("seed", options.seed, least=0),
             batch=c.count_of("batch", options.batch),
             steps=c.count_of("steps", options.steps),

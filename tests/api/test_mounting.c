@@ -54,8 +54,11 @@ TEST(a_model_looks_in_the_area_that_it_is_loaded_for)
 
     vn_error error;
     vn_model *model = NULL;
-    const vn_model_options wrong[] = {
-        {.area = {0, 24, -4, 12}}, {.area = {0, 0, INFINITY, 1}}, {.area = {0, 0, 1e30, 1}}, {.reserved[7] = 1}};
+    const vn_model_options wrong[] = {{.area = {0, 24, -4, 12}},
+                                      {.area = {0, 0, INFINITY, 1}},
+                                      {.area = {0, 0, 1e30, 1}},
+                                      {.reserved[7] = 1},
+                                      {.precision = (vn_precision)2}};
     for (size_t i = 0; i < VN_COUNT(wrong); i++)
         assert_fails(vn_model_load(toy_model_file("{}").text, &wrong[i], &model, &error), VN_BAD_INPUT, "");
 }

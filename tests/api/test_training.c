@@ -120,16 +120,33 @@ TEST(a_resumed_run_refuses_what_would_change_its_bits)
     same.resume = true;
     assert_ok(train(&same, 2, &error));
 
-    vn_training_options changed[] = {same, same, same, same, same, same};
-    const char *words[] = {"seed", "batch", "augmentation", "configuration", "set of scans", "at step 2 already"};
+    vn_training_options changed[] = {same, same, same, same, same, same, same};
+    const char *words[] = {"seed",     "batch", "augmentation", "configuration", "set of scans", "at step 2 already",
+                           "precision"};
     changed[0].seed++;
     changed[1].batch = 3;
     changed[2].no_augment = true;
     changed[3].config = "{\"optimiser\": {\"rate\": 0.5}}";
     changed[4].scan_count--;
     changed[5].steps = 1;
+    changed[6].precision = VN_PRECISION_BF16;
     for (size_t i = 0; i < VN_COUNT(changed); i++)
         assert_fails(train(&changed[i], 1, &error), VN_BAD_INPUT, words[i]);
+}
+
+TEST(a_resumed_run_keeps_its_precision)
+{
+    vn_error error;
+    const vn_path folders[] = {run_path("fine"), run_path("coarse"), run_path("resumed")};
+    for (size_t i = 0; i < VN_COUNT(folders); i++) {
+        vn_training_options options = options_for(&folders[i]);
+        options.precision = i ? VN_PRECISION_BF16 : VN_PRECISION_F32;
+        assert_ok(train(&options, i == 2 ? 2 : STEPS, &error));
+    }
+
+    assert_ok(train(&(vn_training_options){scans, SCANS, .folder = folders[2].text, .resume = true}, STEPS, &error));
+    assert_same_runs("coarse", "resumed");
+    assert_false(same_bytes(run_file("fine", "model.safetensors"), run_file("coarse", "model.safetensors")));
 }
 
 TEST(a_plan_gives_the_minimum_even_when_it_refuses_the_memory)
@@ -214,6 +231,7 @@ int main(void)
         cmocka_unit_test(it_gives_the_command_lines_run_to_the_bit_even_if_stopped_and_resumed),
         cmocka_unit_test(steps_are_reported_and_allocate_nothing_and_the_folder_is_locked),
         cmocka_unit_test(a_resumed_run_refuses_what_would_change_its_bits),
+        cmocka_unit_test(a_resumed_run_keeps_its_precision),
         cmocka_unit_test(a_plan_gives_the_minimum_even_when_it_refuses_the_memory),
         cmocka_unit_test(fine_tuning_starts_from_the_models_weights_and_configuration),
         cmocka_unit_test(a_faulty_scan_or_box_is_named_and_an_unknown_class_is_told_of),

@@ -104,11 +104,16 @@ class Detecting(unittest.TestCase):
         found = detect(points, sensor_height=0.4, intensity_scale=255)
         np.testing.assert_allclose(found.boxes[0] - [0, 0, 1.33, 0, 0, 0, 0], detect(FRAME.points).boxes[0], atol=0.01)
 
+    def test_bf16_gives_nearly_the_same_boxes(self):
+        coarse, fine = (detect(FRAME.points, precision=precision).boxes[0] for precision in ("bf16", "f32"))
+        self.assertTrue(0 < abs(coarse - fine).max() < 0.1)
+
     def test_mistakes_raise_the_usual_errors_with_the_cause(self):
         for error, words, mistake in (
             (ValueError, r"N x 4.*\(4, 1800\)", lambda: detect(FRAME.points.T)),
             (ValueError, "min_score", lambda: detect(FRAME.points, min_score=50)),
             (ValueError, "area must be 4", lambda: detect(FRAME.points, area=[0, 1])),
+            (ValueError, "bf16", lambda: detect(FRAME.points, precision="half")),
             (ValueError, "512M", lambda: detect(FRAME.points, memory="much")),
             (ValueError, "threads", lambda: voxelnet.Detector(MODEL, threads=-1)),
             (MemoryError, "too small", lambda: detect(FRAME.points, memory="1K")),
