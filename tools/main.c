@@ -64,8 +64,6 @@ static vn_status check_build(const vn_options *options, vn_error *error)
     if (options->device != DEVICE_CPU)
         return VN_FAIL(error, VN_BAD_INPUT, "--device %s is not in this build; use --device cpu",
                        options->device == DEVICE_CUDA ? "cuda" : "opencl");
-    if (options->precision != PRECISION_F32)
-        return VN_FAIL(error, VN_BAD_INPUT, "--precision bf16 is not in this build; use --precision f32");
     return VN_OK;
 }
 

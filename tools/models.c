@@ -120,6 +120,8 @@ vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model
         vn_error_prefix(error, "the weights are for a range that is %g m high, so keep Z1 - Z0 at that",
                         choice.stored.range[5] - choice.stored.range[2]);
     if (status == VN_OK)
+        status = vn_model_set_precision(*model, options->precision, error);
+    if (status == VN_OK)
         warn_of_geometry(&choice, named.model, &console->reporter);
     return finish_loading(status, model);
 }

@@ -83,7 +83,7 @@ static const option_row table[OPTION_COUNT] = {
         VALUE(whole, seed, "N", WITHIN(0, (double)UINT64_MAX)), "0"},
     [OPTION_DEVICE] = {"device", "what to compute on",
         VALUE(choice, device, "cpu|cuda|opencl"), "cpu"},
-    [OPTION_PRECISION] = {"precision", "the number format to compute in",
+    [OPTION_PRECISION] = {"precision", "the number format of the values between layers",
         VALUE(choice, precision, "f32|bf16"), "f32"},
     [OPTION_RANGE] = {"range", "the space to look in, in metres: x forward, y left, z up",
         VALUE(range, range, "X0,Y0,Z0,X1,Y1,Z1", WITHIN(-1e4, 1e4))},

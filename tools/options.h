@@ -6,6 +6,7 @@
 #include "core/sensor.h"
 #include "layers/schedule.h"
 #include "tools/values.h"
+#include "voxelnet/detector.h"
 
 typedef enum {
     OPTION_NONE, /* ends a list */
@@ -79,10 +80,7 @@ typedef struct {
         DEVICE_CUDA,
         DEVICE_OPENCL,
     } device;
-    enum {
-        PRECISION_F32,
-        PRECISION_BF16,
-    } precision;
+    vn_precision precision;
 
     /* What the pointers above point into. */
     struct poptContext_s *parser;

@@ -102,6 +102,7 @@ static vn_status settle_fixed(const preparation *p, vn_error *error)
         state->seed = options->seed;
         state->batch = given[OPTION_BATCH] ? options->batch : p->training->model->config.training.batch;
         state->augment = !given[OPTION_NO_AUGMENT];
+        state->precision = options->precision;
     }
 
     if (given[OPTION_SEED] && options->seed != state->seed)
@@ -110,12 +111,14 @@ static vn_status settle_fixed(const preparation *p, vn_error *error)
         return vn_run_refuse_change(run, "--batch", error);
     if (given[OPTION_NO_AUGMENT] && state->augment)
         return vn_run_refuse_change(run, "augmentation", error);
+    if (given[OPTION_PRECISION] && options->precision != state->precision)
+        return vn_run_refuse_change(run, "--precision", error);
 
     uint64_t val_data = p->training->val ? scoring_fingerprint(p) : state->val_data;
     if (state->val_data && val_data != state->val_data)
         return vn_run_refuse_change(run, "val split or --iou", error);
     state->val_data = val_data;
-    return VN_OK;
+    return vn_model_set_precision(p->training->model, state->precision, error);
 }
 
 /* The rest may be given anew on resuming. */
