@@ -52,9 +52,12 @@ typedef struct {
 typedef struct {
     size_t paste_up_to[VN_MAX_CLASSES]; /* pasting tops each class up to this many objects */
     size_t paste_min_points;            /* an object with fewer is never pasted */
+    bool paste_anywhere;                /* at any bearing where the scan has room, rather than where it was recorded */
     bool mirror;                        /* y, half the time */
     double turn;                        /* about z, uniform within this many radians either way */
     double scale;                       /* uniform in 1 - scale to 1 + scale */
+    double lift;                        /* along z, uniform within this many metres either way */
+    double brighten;                    /* intensities are scaled by 1 - brighten to 1 + brighten */
     bool shuffle;                       /* the points, which decides those that a full voxel keeps */
 } vn_augmentation;
 

@@ -36,7 +36,19 @@ vn_sample_reader vn_sample_reader_take(vn_pool *pool, const vn_split *split, con
 /* `sample` must have room for the split's largest frame. DontCare rows are left out. */
 vn_status vn_sample_read(const vn_sample_reader *reader, size_t frame, vn_sample *sample, vn_error *error);
 
-/* Drops the objects of no class, then mirrors, turns, scales and shuffles. Pasting comes before (datasets/paste.h). */
+/* About the sensor, in this order: y is multiplied by `side`, 1 or -1; a turn; a scale; a lift along z. Intensities are
+ * multiplied by `gain`. */
+typedef struct {
+    float side, turn, scale, lift, gain;
+} vn_motion;
+
+#define VN_NO_MOTION ((vn_motion){.side = 1, .scale = 1, .gain = 1})
+
+vn_motion vn_motion_draw(const vn_augmentation *augmentation, vn_random *random);
+void vn_move_points(const vn_motion *by, vn_point *points, size_t count);
+vn_box vn_moved_box(const vn_motion *by, const vn_box *box);
+
+/* Drops the objects of no class, then moves and shuffles the sample. Pasting comes before (datasets/paste.h). */
 void vn_augment(const vn_augmentation *augmentation, vn_random *random, vn_sample *sample);
 
 #endif

@@ -274,8 +274,8 @@ static vn_frame_source describe(vn_loader *loader)
         .frame_count = about->frame_count,
         .max_points = vn_min(about->max_points + paster->added_points, VN_MAX_POINTS),
         .max_objects = vn_min(about->max_labels + paster->added_objects, VN_MAX_OBJECTS),
-        .augmented =
-            paster->entry_count > 0 || varied->mirror || varied->turn != 0 || varied->scale != 0 || varied->shuffle,
+        .augmented = paster->entry_count > 0 || varied->mirror || varied->turn != 0 || varied->scale != 0 ||
+                     varied->lift != 0 || varied->brighten != 0 || varied->shuffle,
         .fingerprint = vn_hash(about->fingerprint, &paster->fingerprint, sizeof paster->fingerprint),
     };
 }

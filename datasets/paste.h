@@ -1,5 +1,6 @@
-/* Pasting objects from other frames into a sample, where they were recorded (Yan, Mao and Li's SECOND, 2018).
- * Only their boxes are held in memory; their points are read from the split's cache each time. */
+/* Pasting objects from other frames into a sample: where they were recorded (Yan, Mao and Li's SECOND, 2018), or
+ * anywhere at that distance that has room. Only their boxes are held in memory; their points are read from the split's
+ * cache each time. */
 #ifndef VN_DATASETS_PASTE_H
 #define VN_DATASETS_PASTE_H
 
@@ -15,7 +16,7 @@ typedef struct {
     vn_paste_entry *entries; /* by class */
     size_t entry_count;
     size_t first[VN_MAX_CLASSES + 1]; /* of each class among the entries */
-    size_t up_to[VN_MAX_CLASSES];
+    vn_augmentation augmentation;
     size_t added_points, added_objects; /* the room to give a sample beyond its own */
     uint64_t fingerprint;               /* of the split's contents and the frames that are used */
     vn_pool pool;

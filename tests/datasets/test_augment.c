@@ -39,8 +39,11 @@ TEST(every_point_is_kept_in_the_front_half_of_its_box)
         contents held;
         vn_random random = vn_random_stream(1, "augment", trial);
         vn_sample sample = scatter(&random, &held);
-        vn_augmentation varied = {
-            .mirror = trial & 1, .turn = trial & 2 ? M_PI : 0, .scale = trial & 4 ? 0.3 : 0, .shuffle = trial & 8};
+        vn_augmentation varied = {.mirror = trial & 1,
+                                  .turn = trial & 2 ? M_PI : 0,
+                                  .scale = trial & 4 ? 0.3 : 0,
+                                  .lift = trial & 16 ? 3 : 0,
+                                  .shuffle = trial & 8};
         vn_augment(&varied, &random, &sample);
 
         bool seen[POINTS] = {false};
@@ -94,12 +97,32 @@ TEST(all_zeros_changes_no_bit)
         assert_memory_equal(&held.objects[i].box, &before.objects[i].box, sizeof(vn_box));
 }
 
+TEST(lifts_and_gains_fill_their_stated_ranges)
+{
+    vn_point least = {.z = 9, .intensity = 9};
+    vn_point most = {0};
+    vn_random random = {4};
+    for (size_t trial = 0; trial < 2000; trial++) {
+        vn_point point = {1, 2, 3, 0.5F};
+        vn_augment(&(vn_augmentation){.lift = 0.2, .brighten = 0.4}, &random,
+                   &(vn_sample){.points = &point, .point_count = 1});
+        assert_true(point.x == 1 && point.y == 2);
+        least = (vn_point){.z = fminf(least.z, point.z), .intensity = fminf(least.intensity, point.intensity)};
+        most = (vn_point){.z = fmaxf(most.z, point.z), .intensity = fmaxf(most.intensity, point.intensity)};
+    }
+    assert_near(least.z, 2.8, 0.002);
+    assert_near(most.z, 3.2, 0.002);
+    assert_near(least.intensity, 0.3, 0.002);
+    assert_near(most.intensity, 0.7, 0.002);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_point_is_kept_in_the_front_half_of_its_box),
         cmocka_unit_test(mirrors_turns_and_scales_fill_their_stated_ranges),
         cmocka_unit_test(all_zeros_changes_no_bit),
+        cmocka_unit_test(lifts_and_gains_fill_their_stated_ranges),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

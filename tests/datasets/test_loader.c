@@ -468,6 +468,53 @@ TEST(any_allocation_may_fail)
     close_data(&data);
 }
 
+static size_t count_ground_points(const vn_frame *frame)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < frame->cloud.count; i++)
+        count += frame->cloud.points[i].intensity == 0;
+    return count;
+}
+
+TEST(objects_pasted_anywhere_keep_their_distance_stand_on_the_ground_and_shade_only_the_background)
+{
+    fixture data;
+    fixture donors;
+    open_data(&street, &data);
+    open_data(&(recipe){"hill", {"Car"}, "1\n2\n3\n4\n5\n6\n7\n8\n9\n", 50, 1.2F, -0.05F, 1}, &donors);
+    data.options.paste_data = donors.dataset;
+    vn_error error;
+    vn_label donor;
+    assert_ok(vn_split_read_labels(donors.split, 0, &donor, &error));
+    load(&data, &(vn_augmentation){.paste_up_to = {5}, .paste_min_points = 5, .paste_anywhere = true});
+
+    size_t sides[2] = {0};
+    size_t shaded = 0;
+    for (uint64_t draw = 0; draw < 40; draw++) {
+        vn_frame frame = drawn(&data, draw);
+        shaded += count_ground_points(&frame) < GROUND_POINTS * 7 / 8;
+        for (size_t i = 0; i < frame.object_count; i++) {
+            vn_box box = frame.objects[i].box;
+            assert_int_equal(count_object_points(&frame, &box), i == 2 ? SPARSE_POINTS : OBJECT_POINTS);
+            for (size_t other = 0; other < i; other++)
+                assert_near(vn_box_iou_bev(&box, &frame.objects[other].box), 0, 1e-4);
+            if (i < 3)
+                continue;
+
+            sides[box.y > 0]++;
+            assert_true(box.x > 0);
+            assert_near(hypotf(box.x, box.y), hypotf(donor.box.x, donor.box.y), 1e-4);
+            assert_near(cosf(box.yaw - atan2f(box.y, box.x) - donor.box.yaw + atan2f(donor.box.y, donor.box.x)), 1,
+                        1e-5);
+            assert_near(box.z - box.height / 2, street.slope * box.x - street.height, 0.07);
+        }
+    }
+    assert_true(sides[0] > 20 && sides[1] > 20);
+    assert_in_range(shaded, 10, 39);
+    close_data(&data);
+    close_data(&donors);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -484,6 +531,7 @@ int main(void)
         cmocka_unit_test(a_failed_read_on_the_thread_reaches_the_taker),
         cmocka_unit_test(signals_are_left_to_the_programs_own_threads),
         cmocka_unit_test(any_allocation_may_fail),
+        cmocka_unit_test(objects_pasted_anywhere_keep_their_distance_stand_on_the_ground_and_shade_only_the_background),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
