@@ -92,6 +92,7 @@ static vn_tensor tensor_in(const vn_executor *executor, size_t value, uint32_t b
 static vn_call call_of(const vn_executor *executor, const vn_step *step)
 {
     const vn_node *node = &executor->graph->nodes[step->node];
+    bool frozen = (executor->norms_frozen || !executor->schedule.training) && !node->operation->always_gathers;
     return (vn_call){
         .device = &executor->device,
         .graph = executor->graph,
@@ -105,10 +106,10 @@ static vn_call call_of(const vn_executor *executor, const vn_step *step)
         .backgrounds_known = executor->backgrounds_known,
         .parameters = executor->weights.parameters,
         .statistics = executor->weights.statistics,
-        .moments = executor->schedule.training || node->operation->always_gathers ? executor->moments
-                                                                                  : executor->weights.statistics,
+        .moments = frozen ? executor->weights.statistics : executor->moments,
         .sums = executor->sums,
         .momentum = executor->momentum,
+        .norm_frozen = frozen,
     };
 }
 

@@ -32,7 +32,8 @@ typedef struct {
     bool frozen, backgrounds_known;
 
     vn_view moments, sums;
-    float momentum; /* of the running statistics; at first the graph's */
+    float momentum;    /* of the running statistics; at first the graph's */
+    bool norms_frozen; /* batch norms train as they infer: with their running statistics, which stay as they are */
     vn_pool pool;
 } vn_executor;
 

@@ -2,6 +2,8 @@
  * samples together, and instance norm each by itself. */
 #include "layers/norm.h"
 
+#include <math.h>
+
 static size_t groups_of(const vn_call *call)
 {
     return call->node->operation->always_gathers ? call->x.sites->samples : 1;
@@ -28,14 +30,14 @@ vn_norm vn_norm_of(const vn_call *call, size_t group)
             vn_view_within(call->moments, group * call->graph->statistic_count + call->node->statistics, 2, channels),
         .affine = vn_view_within(call->parameters, call->node->parameters, 2, channels),
         .sums = vn_view_within(call->sums, 2 * group * channels, 2, channels),
-        .count = (double)sites,
+        .count = call->norm_frozen ? INFINITY : (double)sites, /* no site has a share in frozen moments */
         .epsilon = call->graph->norm_epsilon,
     };
 }
 
 static void gather(const vn_call *call)
 {
-    for (size_t group = 0; group < groups_of(call); group++) {
+    for (size_t group = 0; !call->norm_frozen && group < groups_of(call); group++) {
         vn_norm norm = vn_norm_of(call, group);
         call->device->kernels->norm_sums(call->device, &norm);
         call->device->kernels->norm_moments(call->device, &norm);
@@ -78,7 +80,7 @@ static void track(const vn_call *call)
 {
     vn_norm norm = vn_norm_of(call, 0);
     vn_view running = vn_view_within(call->statistics, call->node->statistics, 2, norm.moments.columns);
-    if (norm.count > 1)
+    if (!call->norm_frozen && norm.count > 1)
         call->device->kernels->norm_track(call->device, &norm, running, call->momentum);
 }
 

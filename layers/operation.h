@@ -33,7 +33,8 @@ typedef struct vn_call {
     /* Flat views of the whole graph's. `moments` are those gathered, or if none are, `statistics` itself. */
     vn_view parameters, gradients;
     vn_view statistics, moments, sums;
-    float momentum; /* of the running statistics */
+    float momentum;   /* of the running statistics */
+    bool norm_frozen; /* the moments are the running statistics: nothing is gathered or tracked */
 } vn_call;
 
 typedef struct vn_operation {

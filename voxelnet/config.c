@@ -42,7 +42,7 @@ static const vn_key class_fields[] = {
 };
 
 static const vn_key encoder_fields[] = {
-    {VN_KEY(vn_encoder_config, kind, VN_KEY_CHOICE), CHOICES("learned", "mean")},
+    {VN_KEY(vn_encoder_config, kind, VN_KEY_CHOICE), CHOICES("learned", "mean", "local")},
     {VN_ARRAY_KEY(vn_encoder_config, widths, VN_KEY_COUNT), WITHIN(1, VN_MAX_CHANNELS),
      LIST(vn_encoder_config, layers, 1)},
     {0},
@@ -77,18 +77,19 @@ static const vn_key stage_fields[] = {
 static const vn_key norm_fields[] = {
     {VN_KEY(vn_norm_config, epsilon, VN_KEY_NUMBER), WITHIN(1e-12, 1)},
     {VN_KEY(vn_norm_config, momentum, VN_KEY_NUMBER), WITHIN(0, 1)},
+    {VN_KEY(vn_norm_config, freeze, VN_KEY_NUMBER), WITHIN(0, 1)},
     {0},
 };
 
 static const vn_key loss_fields[] = {
-    {VN_KEY(vn_loss_config, kind, VN_KEY_CHOICE), CHOICES("second", "paper")},
+    {VN_KEY(vn_loss_config, kind, VN_KEY_CHOICE), CHOICES("second", "paper", "quality")},
     {VN_KEY(vn_loss_config, box_weight, VN_KEY_NUMBER), WITHIN(0, 1000)},
     {VN_KEY(vn_loss_config, direction_weight, VN_KEY_NUMBER), WITHIN(0, 1000)},
     {0},
 };
 
 static const vn_key optimiser_fields[] = {
-    {VN_KEY(vn_optimiser_options, kind, VN_KEY_CHOICE), CHOICES("adamw", "sgd")},
+    {VN_KEY(vn_optimiser_options, kind, VN_KEY_CHOICE), CHOICES("adamw", "sgd", "muon")},
     {VN_KEY(vn_optimiser_options, schedule, VN_KEY_CHOICE), CHOICES("one_cycle", "step_down")},
     {VN_KEY(vn_optimiser_options, rate, VN_KEY_NUMBER), WITHIN(0, 100)},
     {VN_KEY(vn_optimiser_options, momentum, VN_KEY_NUMBER), WITHIN(0, 0.999)},
@@ -100,9 +101,12 @@ static const vn_key optimiser_fields[] = {
 
 static const vn_key augmentation_fields[] = {
     {VN_KEY(vn_augmentation, paste_min_points, VN_KEY_COUNT), WITHIN(1, 1e6)},
+    {VN_KEY(vn_augmentation, paste_anywhere, VN_KEY_FLAG)},
     {VN_KEY(vn_augmentation, mirror, VN_KEY_FLAG)},
     {VN_KEY(vn_augmentation, turn, VN_KEY_NUMBER), WITHIN(0, 3.1416)},
     {VN_KEY(vn_augmentation, scale, VN_KEY_NUMBER), WITHIN(0, 0.5)},
+    {VN_KEY(vn_augmentation, lift, VN_KEY_NUMBER), WITHIN(0, 10)},
+    {VN_KEY(vn_augmentation, brighten, VN_KEY_NUMBER), WITHIN(0, 1)},
     {VN_KEY(vn_augmentation, shuffle, VN_KEY_FLAG)},
     {0},
 };
@@ -118,6 +122,7 @@ static const vn_key suppression_fields[] = {
     {VN_KEY(vn_suppression_config, candidates, VN_KEY_COUNT), WITHIN(1, 16384)},
     {VN_KEY(vn_suppression_config, iou, VN_KEY_NUMBER), WITHIN(0, 1)},
     {VN_KEY(vn_suppression_config, max_boxes, VN_KEY_COUNT), WITHIN(1, VN_MAX_OBJECTS)},
+    {VN_KEY(vn_suppression_config, merge_iou, VN_KEY_NUMBER), WITHIN(0, 1)},
     {0},
 };
 

@@ -49,19 +49,22 @@ typedef struct {
 typedef struct {
     enum {
         VN_LEARNED_ENCODER,
-        VN_MEAN_ENCODER
+        VN_MEAN_ENCODER,
+        VN_LOCAL_ENCODER
     } kind;
     size_t widths[VN_MAX_ENCODER_LAYERS], layers;
 } vn_encoder_config;
 
 typedef struct {
     double epsilon, momentum;
+    double freeze; /* for this last share of the steps, training uses the running statistics too */
 } vn_norm_config;
 
 typedef struct {
     enum {
         VN_SECOND_LOSS,
-        VN_PAPER_LOSS
+        VN_PAPER_LOSS,
+        VN_QUALITY_LOSS
     } kind;
     double box_weight, direction_weight;
 } vn_loss_config;
@@ -75,6 +78,7 @@ typedef struct {
     size_t candidates;
     double iou;
     size_t max_boxes;
+    double merge_iou; /* 1 merges nothing */
 } vn_suppression_config;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "voxelnet/decoder.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "core/box.h"
@@ -86,17 +87,47 @@ static bool is_finite(const float *values, size_t count)
     return true;
 }
 
-static bool is_suppressed(const vn_box *box, const vn_detection *better, size_t count, double iou)
+/* Moves `mean` by `share` of the way to `box`, or to that box turned about if it is nearer so. */
+static void blend(vn_box *mean, const vn_box *box, float share)
 {
-    for (size_t i = 0; i < count; i++)
-        if (vn_box_iou_bev(box, &better[i].box) > iou)
-            return true;
-    return false;
+    mean->x += share * (box->x - mean->x);
+    mean->y += share * (box->y - mean->y);
+    mean->z += share * (box->z - mean->z);
+    mean->length += share * (box->length - mean->length);
+    mean->width += share * (box->width - mean->width);
+    mean->height += share * (box->height - mean->height);
+    double turn = share * vn_wrap_angle((double)box->yaw - mean->yaw, -M_PI / 2, M_PI);
+    mean->yaw = (float)vn_wrap_angle(mean->yaw + turn, -M_PI, 2 * M_PI);
+}
+
+/* Keeps the detection, unless one that is kept already overlaps it. They must come best first. */
+static void consider(vn_decoder *decoder, const vn_detection *next)
+{
+    const vn_suppression_config *config = &decoder->anchors.config->suppression;
+    float weight = fmaxf(next->score * next->score, FLT_MIN);
+    bool suppressed = false;
+
+    for (size_t i = 0; i < decoder->count; i++) {
+        vn_detection *better = &decoder->boxes[i];
+        double iou = fmin(vn_box_iou_bev(&next->box, &better->box), 1);
+        if (iou > config->merge_iou && better->class_index == next->class_index) {
+            decoder->weights[i] += weight;
+            blend(&better->box, &next->box, weight / decoder->weights[i]);
+            return;
+        }
+        suppressed |= iou > config->iou;
+    }
+
+    if (!suppressed && decoder->count < config->max_boxes) {
+        decoder->weights[decoder->count] = weight;
+        decoder->boxes[decoder->count++] = *next;
+    }
 }
 
 size_t vn_decoder_bytes(const vn_config *config)
 {
-    return config->suppression.candidates * sizeof(candidate) + config->suppression.max_boxes * sizeof(vn_detection);
+    return config->suppression.candidates * sizeof(candidate) +
+           config->suppression.max_boxes * (2 * sizeof(vn_detection) + sizeof(float));
 }
 
 void vn_decoder_reserve(vn_decoder *decoder, const vn_anchors *anchors, vn_pool *pool)
@@ -104,7 +135,8 @@ void vn_decoder_reserve(vn_decoder *decoder, const vn_anchors *anchors, vn_pool 
     *decoder = (vn_decoder){
         .anchors = *anchors,
         .candidates = vn_pool_take(pool, anchors->config->suppression.candidates, sizeof(candidate)),
-        .boxes = vn_pool_take(pool, anchors->config->suppression.max_boxes, sizeof(vn_detection)),
+        .boxes = vn_pool_take(pool, 2 * anchors->config->suppression.max_boxes, sizeof(vn_detection)),
+        .weights = vn_pool_take(pool, anchors->config->suppression.max_boxes, sizeof(float)),
     };
 }
 
@@ -114,8 +146,8 @@ size_t vn_decode(vn_decoder *decoder, const float *map)
     vn_head head = decoder->anchors.head;
     size_t candidates = select_candidates(decoder, map);
 
-    size_t kept = 0;
-    for (size_t i = 0; i < candidates && kept < config->max_boxes; i++) {
+    decoder->count = 0;
+    for (size_t i = 0; i < candidates && decoder->count < config->max_boxes; i++) {
         const candidate *next = &decoder->candidates[i];
         size_t cell = next->place / head.anchors;
         size_t anchor = next->place % head.anchors;
@@ -126,8 +158,53 @@ size_t vn_decode(vn_decoder *decoder, const float *map)
 
         vn_box anchor_box = vn_anchor_at(&decoder->anchors, cell, anchor);
         vn_box box = vn_box_decode(residuals, direction[1] > direction[0], &anchor_box);
-        if (!is_suppressed(&box, decoder->boxes, kept, config->iou))
-            decoder->boxes[kept++] = (vn_detection){box, 1 / (1 + expf(-next->logit)), next->class_index};
+        consider(decoder, &(vn_detection){box, 1 / (1 + expf(-next->logit)), next->class_index});
     }
-    return kept;
+    return decoder->count;
+}
+
+/* Drops the boxes that are well within the other half. One near the divide may be found in both, or in either. */
+static void keep_own_half(vn_decoder *decoder)
+{
+    const float doubt = 1; /* metres */
+    size_t kept = 0;
+    for (size_t i = 0; i < decoder->count; i++)
+        if (decoder->boxes[i].box.x > -doubt)
+            decoder->boxes[kept++] = decoder->boxes[i];
+    decoder->count = kept;
+}
+
+static vn_detection *rear_of(const vn_decoder *decoder)
+{
+    return decoder->boxes + decoder->anchors.config->suppression.max_boxes;
+}
+
+void vn_decoder_hold_rear(vn_decoder *decoder)
+{
+    keep_own_half(decoder);
+    decoder->rear_count = decoder->count;
+    for (size_t i = 0; i < decoder->count; i++) {
+        vn_detection *turned = &rear_of(decoder)[i];
+        *turned = decoder->boxes[i];
+        turned->box.x = -turned->box.x;
+        turned->box.y = -turned->box.y;
+        turned->box.yaw = (float)vn_wrap_angle(turned->box.yaw + M_PI, -M_PI, 2 * M_PI);
+    }
+}
+
+void vn_decoder_join(vn_decoder *decoder)
+{
+    keep_own_half(decoder);
+    size_t count = decoder->count;
+    for (size_t i = 0; i < decoder->rear_count; i++) {
+        vn_detection next = rear_of(decoder)[i];
+        size_t at = count++;
+        for (; at > 0 && decoder->boxes[at - 1].score < next.score; at--)
+            decoder->boxes[at] = decoder->boxes[at - 1];
+        decoder->boxes[at] = next;
+    }
+
+    decoder->count = 0;
+    for (size_t i = 0; i < count; i++)
+        consider(decoder, &decoder->boxes[i]);
 }

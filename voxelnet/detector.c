@@ -14,7 +14,7 @@ enum {
 
 struct vn_detector {
     const vn_model *model;
-    vn_config config; /* the model's, with the options' sensor and score */
+    vn_config config; /* the model's, with the options' sensor and score, and the range as it is faced */
     vn_runner runner;
     vn_decoder decoder;
     vn_arena arena;
@@ -208,17 +208,49 @@ static vn_status check_scan(const vn_detector *detector, const vn_points *points
     return vn_points_check_scale(points, &detector->config.sensor, error);
 }
 
+/* A network that has only seen what lies ahead has only seen objects from one side. So it is shown the rear half turned
+ * to the front. The range turns with the points, and its grid keeps its shape. */
+static void face(vn_detector *detector, vn_scan_part part)
+{
+    const double *range = detector->model->config.range;
+    bool turned = part == VN_REAR_HALF;
+    vn_voxeliser *voxeliser = &detector->runner.voxeliser;
+    voxeliser->config = &detector->config;
+    voxeliser->part = part;
+    voxeliser->mounting = vn_mounting_of(&detector->config.sensor);
+
+    for (size_t xy = 0; xy < 2; xy++) {
+        detector->config.range[xy] = turned ? -range[3 + xy] : range[xy];
+        detector->config.range[3 + xy] = turned ? -range[xy] : range[3 + xy];
+        for (size_t from = 0; turned && from < 3; from++)
+            voxeliser->mounting.rotation[xy][from] *= -1;
+    }
+    detector->decoder.anchors = vn_anchors_of(&detector->config, &detector->model->network);
+}
+
+static size_t plan_part(vn_detector *detector, vn_scan_part part, const vn_points *points)
+{
+    face(detector, part);
+    return plan_scan(&detector->runner, points, SIZE_MAX, &(vn_point_counts){0});
+}
+
+static size_t plan_whole(vn_detector *detector, const vn_points *points)
+{
+    if (!detector->model->in_halves)
+        return plan_part(detector, VN_WHOLE_SCAN, points);
+    return vn_max(plan_part(detector, VN_REAR_HALF, points), plan_part(detector, VN_FRONT_HALF, points));
+}
+
 vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_options *options, const vn_points *points,
                                      size_t *size, vn_error *error)
 {
     vn_detector *detector = NULL;
     VN_TRY(vn_detector_create_guest(model, options, (vn_arena){0}, &detector, error));
 
-    vn_point_counts counts;
     vn_status status = points ? check_scan(detector, points, error) : VN_OK;
     if (status == VN_OK)
-        *size = vn_detector_bytes(model, options) +
-                (points ? plan_scan(&detector->runner, points, SIZE_MAX, &counts) : plan_worst(&detector->runner));
+        *size =
+            vn_detector_bytes(model, options) + (points ? plan_whole(detector, points) : plan_worst(&detector->runner));
     vn_detector_free(detector);
     return status;
 }
@@ -227,8 +259,10 @@ vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_op
 static vn_status fit_scan(vn_runner *runner, size_t arena_bytes, const vn_points *points, vn_point_counts *counts,
                           vn_error *error)
 {
+    const vn_point_counts before = *counts;
     size_t whole_bytes = 0;
     for (size_t max_voxels = SIZE_MAX; max_voxels >= FEWEST_VOXELS;) {
+        *counts = before;
         size_t bytes = plan_scan(runner, points, max_voxels, counts);
         if (bytes <= arena_bytes)
             return VN_OK;
@@ -240,27 +274,46 @@ static vn_status fit_scan(vn_runner *runner, size_t arena_bytes, const vn_points
                    vn_divide_up(whole_bytes - arena_bytes, VN_MIB));
 }
 
+/* Leaves the part's boxes in the decoder, and adds its points to `counts`. */
+static vn_status detect_in(vn_detector *detector, vn_scan_part part, const vn_points *points, vn_point_counts *counts,
+                           vn_error *error)
+{
+    size_t used_before = counts->used;
+    face(detector, part);
+    VN_TRY(fit_scan(&detector->runner, detector->arena.bytes, points, counts, error));
+    detector->decoder.count = 0;
+    if (counts->used == used_before)
+        return VN_OK;
+
+    const vn_kernels *kernels = detector->model->device.kernels;
+    vn_view map = vn_runner_forward(&detector->runner, detector->arena);
+    vn_decode(&detector->decoder, kernels->map(map));
+    kernels->unmap(map);
+    return VN_OK;
+}
+
 vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_detections *found, vn_error *error)
 {
-    vn_runner *runner = &detector->runner;
     *found = (vn_detections){.boxes = found->boxes, .capacity = found->capacity};
     if (found->capacity && !found->boxes)
         return VN_FAIL(error, VN_BAD_INPUT, "there is a capacity of %zu boxes, but no array", found->capacity);
     VN_TRY(check_scan(detector, points, error));
-    VN_TRY(fit_scan(runner, detector->arena.bytes, points, &found->points, error));
-    if (found->points.used == 0)
-        return VN_OK;
 
-    const vn_kernels *kernels = detector->model->device.kernels;
-    vn_view map = vn_runner_forward(runner, detector->arena);
-    size_t count = vn_decode(&detector->decoder, kernels->map(map));
-    kernels->unmap(map);
+    vn_decoder *decoder = &detector->decoder;
+    if (detector->model->in_halves) {
+        VN_TRY(detect_in(detector, VN_REAR_HALF, points, &found->points, error));
+        vn_decoder_hold_rear(decoder);
+        VN_TRY(detect_in(detector, VN_FRONT_HALF, points, &found->points, error));
+        vn_decoder_join(decoder);
+    } else {
+        VN_TRY(detect_in(detector, VN_WHOLE_SCAN, points, &found->points, error));
+    }
 
-    found->count = vn_min(count, found->capacity);
-    found->dropped = count - found->count;
+    found->count = vn_min(decoder->count, found->capacity);
+    found->dropped = decoder->count - found->count;
     for (size_t i = 0; i < found->count; i++) {
-        found->boxes[i] = detector->decoder.boxes[i];
-        found->boxes[i].box = vn_box_to_sensor(&runner->voxeliser.mounting, &found->boxes[i].box);
+        found->boxes[i] = decoder->boxes[i];
+        found->boxes[i].box = vn_box_to_sensor(&detector->runner.voxeliser.mounting, &found->boxes[i].box);
     }
     return VN_OK;
 }

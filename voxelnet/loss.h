@@ -1,4 +1,5 @@
-/* The loss of one scan's map against its objects: SECOND's, or the paper's. */
+/* The loss of one scan's map against its objects: SECOND's, the paper's, or one that teaches a box's quality as its
+ * score. */
 #ifndef VN_VOXELNET_LOSS_H
 #define VN_VOXELNET_LOSS_H
 

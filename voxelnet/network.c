@@ -12,6 +12,10 @@ enum {
     MAX_PARAMETERS = 1 << 28,
 };
 
+static const size_t input_features[] = {[VN_LEARNED_ENCODER] = VN_POINT_FEATURES,
+                                        [VN_MEAN_ENCODER] = VN_MEAN_FEATURES,
+                                        [VN_LOCAL_ENCODER] = VN_LOCAL_FEATURES};
+
 static size_t channels_of(const vn_network *network, size_t value)
 {
     return network->graph.values[value].channels;
@@ -182,7 +186,7 @@ vn_status vn_network_build(vn_network *network, const vn_config *config, vn_erro
     vn_graph *graph = &network->graph;
     bool learned = config->encoder.kind == VN_LEARNED_ENCODER;
     vn_graph_start(graph, learned ? VN_LAYOUT_POINTS : VN_LAYOUT_VOXELS, vn_config_grid(config).padded,
-                   learned ? VN_POINT_FEATURES : VN_MEAN_FEATURES);
+                   input_features[config->encoder.kind]);
     VN_TRY(vn_graph_status(graph, error));
     graph->norm_epsilon = (float)config->norm.epsilon;
     graph->norm_momentum = (float)config->norm.momentum;

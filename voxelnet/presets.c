@@ -6,12 +6,14 @@
     __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" file "\"\n.byte 0\n.popsection\n"); \
     extern const char(symbol)[] __attribute__((visibility("hidden")))
 
+EMBED(vn_lite_json, "voxelnet/presets/lite.json");
 EMBED(vn_paper_json, "voxelnet/presets/paper.json");
 EMBED(vn_pedestrian_json, "voxelnet/presets/paper-pedestrian.json");
 EMBED(vn_cyclist_json, "voxelnet/presets/paper-cyclist.json");
 EMBED(vn_second_json, "voxelnet/presets/second.json");
 
 const vn_preset vn_presets[] = {
+    {"lite", vn_lite_json},
     {"paper", vn_paper_json},
     {"paper-pedestrian", vn_pedestrian_json},
     {"paper-cyclist", vn_cyclist_json},

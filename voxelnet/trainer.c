@@ -190,6 +190,8 @@ vn_status vn_trainer_step(vn_trainer *trainer, size_t step, size_t steps, vn_ste
     vn_pace pace = vn_pace_at(&optimiser->options, step, steps);
     *result = (vn_step_result){.rate = pace.rate};
     trainer->runner.executor.momentum = norm_momentum(&trainer->model->config, steps);
+    trainer->runner.executor.norms_frozen =
+        (double)(steps - step) <= trainer->model->config.norm.freeze * (double)steps;
     optimiser->device.kernels->clear(&optimiser->device, optimiser->gradients);
     VN_TRY(run_batch(trainer, step, result, error));
 

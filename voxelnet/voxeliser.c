@@ -8,7 +8,8 @@
 
 typedef struct vn_placed_point {
     uint32_t cell;
-    uint32_t index; /* in its scan */
+    uint32_t index : 31; /* in its scan */
+    uint32_t counted : 1;
 } placed_point;
 
 vn_voxeliser_limits vn_voxeliser_limits_of(const vn_config *config, size_t samples, size_t scan_points)
@@ -79,18 +80,29 @@ static vn_point point_at(const vn_voxeliser *voxeliser, const vn_points *cloud, 
     return vn_point_to_model(&voxeliser->mounting, &stored);
 }
 
+/* A half takes in this many metres of the other, so that an object across the divide is whole in both. */
+static const float overlap = 8;
+
+/* Each point is counted in one half alone. */
+static bool is_counted(vn_scan_part part, const vn_point *point)
+{
+    return part == VN_WHOLE_SCAN || (part == VN_REAR_HALF ? point->x > 0 : !(point->x < 0));
+}
+
 static size_t place_points(vn_voxeliser *voxeliser, const vn_points *cloud, vn_point_counts *counts)
 {
     size_t placed = 0;
     for (size_t i = 0; i < cloud->count; i++) {
         vn_point point = point_at(voxeliser, cloud, i);
         uint32_t cell = cell_of(voxeliser, &point);
+        bool counted = is_counted(voxeliser->part, &point);
+        counts->read += counted;
         if (!vn_point_is_finite(&point))
-            counts->not_finite++;
+            counts->not_finite += counted;
         else if (cell == VN_NONE)
-            counts->out_of_range++;
-        else
-            voxeliser->placed[placed++] = (placed_point){cell, (uint32_t)i};
+            counts->out_of_range += counted;
+        else if (counted || point.x > -overlap)
+            voxeliser->placed[placed++] = (placed_point){cell, (uint32_t)i % VN_MAX_POINTS, counted};
     }
     return placed;
 }
@@ -146,11 +158,18 @@ static uint64_t thinning_threshold(const placed_point *placed, size_t count, siz
     return low;
 }
 
+static size_t counted_among(const placed_point *placed, size_t begin, size_t end)
+{
+    size_t count = 0;
+    for (size_t i = begin; i < end; i++)
+        count += placed[i].counted;
+    return count;
+}
+
 bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, size_t max_voxels,
                              vn_point_counts *counts)
 {
     assert(cloud->count <= voxeliser->limits.scan_points && voxeliser->voxels.samples < voxeliser->limits.samples);
-    *counts = (vn_point_counts){.read = cloud->count};
     size_t count = place_points(voxeliser, cloud, counts);
     sort_by_cell(voxeliser, count);
     const placed_point *placed = voxeliser->placed;
@@ -162,7 +181,7 @@ bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, si
         while (end < count && placed[end].cell == placed[begin].cell)
             end++;
         if (vn_mix(placed[begin].cell) > threshold) {
-            counts->thinned += end - begin;
+            counts->thinned += counted_among(placed, begin, end);
             continue;
         }
 
@@ -173,8 +192,8 @@ bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, si
             voxeliser->points[point++] = point_at(voxeliser, cloud, placed[i].index);
         voxeliser->cells[voxel] = placed[begin].cell;
         voxeliser->first_point[++voxel] = point;
-        counts->used += kept;
-        counts->voxel_full += end - begin - kept;
+        counts->used += counted_among(placed, begin, begin + kept);
+        counts->voxel_full += counted_among(placed, begin + kept, end);
     }
 
     voxeliser->first_voxel[++voxeliser->voxels.samples] = voxel;
@@ -204,6 +223,28 @@ static void describe_point(const vn_point *point, const double mean[VN_MEAN_FEAT
         features[4 + axis] = (float)(features[axis] - mean[axis]);
 }
 
+/* Each feature spans about 1 either way. The count is never 0, so it also tells a voxel from empty space. The bearing
+ * says which of an object's faces the sensor sees, and so on which side of the points the rest of it lies. */
+static void describe_voxel(const vn_voxeliser *voxeliser, size_t voxel, const double mean[VN_MEAN_FEATURES],
+                           float *features)
+{
+    const vn_config *config = voxeliser->config;
+    size_t cell = voxeliser->cells[voxel];
+    for (size_t xyz = 0; xyz < 3; xyz++) {
+        size_t extent = voxeliser->grid.padded[VN_X - xyz];
+        double within = (mean[xyz] - config->range[xyz]) / config->voxels.size[xyz] - (double)(cell % extent);
+        features[xyz] = (float)(2 * within - 1);
+        cell /= extent;
+    }
+
+    double distance = fmax(sqrt(mean[0] * mean[0] + mean[1] * mean[1]), 1e-3);
+    features[3] = (float)(mean[2] + VN_MODEL_HEIGHT / 2);
+    features[4] = (float)(2 * fmin(fmax(mean[3], 0), 1));
+    features[5] = 1 / sqrtf((float)(voxeliser->first_point[voxel + 1] - voxeliser->first_point[voxel]));
+    features[6] = (float)(mean[0] / distance);
+    features[7] = (float)(mean[1] / distance);
+}
+
 void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features)
 {
     float *values = kernels->map(features);
@@ -213,7 +254,9 @@ void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kern
         double mean[VN_MEAN_FEATURES];
         find_mean(voxeliser->points + first, end - first, mean);
 
-        if (voxeliser->config->encoder.kind == VN_MEAN_ENCODER)
+        if (voxeliser->config->encoder.kind == VN_LOCAL_ENCODER)
+            describe_voxel(voxeliser, voxel, mean, values + voxel * features.stride);
+        else if (voxeliser->config->encoder.kind == VN_MEAN_ENCODER)
             for (size_t i = 0; i < VN_MEAN_FEATURES; i++)
                 values[voxel * features.stride + i] = (float)mean[i];
         else

@@ -17,12 +17,20 @@ typedef struct {
 /* Limits under which any batch of such scans fits. */
 vn_voxeliser_limits vn_voxeliser_limits_of(const vn_config *config, size_t samples, size_t scan_points);
 
+/* A half is the points with x above 0, once the mounting has moved them, and a strip of the others. */
+typedef enum {
+    VN_WHOLE_SCAN,
+    VN_FRONT_HALF,
+    VN_REAR_HALF,
+} vn_scan_part;
+
 typedef struct {
     vn_voxels voxels; /* the batch so far */
 
     const vn_config *config;
     vn_grid grid;
     vn_mounting mounting;
+    vn_scan_part part;
     vn_voxeliser_limits limits;
     uint32_t *first_voxel, *cells, *first_point;
     vn_point *points; /* in the model's frame */
@@ -38,7 +46,8 @@ void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, cons
 void vn_voxeliser_clear(vn_voxeliser *voxeliser);
 
 /* Adds a scan to the batch, unless there is no room for its points. A voxel keeps its first points, in the scan's
- * order. Of more than `max_voxels`, a sample is kept that depends on the voxels' places alone. */
+ * order. Of more than `max_voxels`, a sample is kept that depends on the voxels' places alone. Adds
+ * the points to `counts`. */
 bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, size_t max_voxels,
                              vn_point_counts *counts);
 
@@ -46,6 +55,7 @@ static inline bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *clo
                                     vn_point_counts *counts)
 {
     vn_points points = vn_points_of(*cloud);
+    *counts = (vn_point_counts){0};
     return vn_voxeliser_add_points(voxeliser, &points, max_voxels, counts);
 }
 

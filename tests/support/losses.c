@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/box.h"
 #include "tests/support/testing.h"
 #include "voxelnet/loss.h"
 
@@ -46,23 +47,44 @@ vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradie
     return loss;
 }
 
-static double plain_score(const labelled_scan *scan, double logit, bool present)
+void grade_scan(labelled_scan *scan, const double *map)
 {
+    vn_head head = scan->anchors->head;
+    for (size_t place = 0; place < cells_of(scan) * head.anchors; place++) {
+        size_t anchor = place % head.anchors;
+        size_t start = place / head.anchors * vn_head_channels(head);
+        float residuals[VN_BOX_VALUES];
+        for (size_t i = 0; i < VN_BOX_VALUES; i++)
+            residuals[i] = (float)map[start + vn_head_box(head, anchor) + i];
+
+        vn_box prior = vn_anchor_at(scan->anchors, place / head.anchors, anchor);
+        vn_box found = vn_box_decode(residuals, 1, &prior);
+        vn_box wanted = vn_box_decode(scan->targets + start + vn_head_box(head, anchor), 0, &prior);
+        for (size_t i = anchor * head.classes; i < (anchor + 1) * head.classes; i++)
+            scan->targets[start + i] *= (float)fmin(fmax(vn_box_iou_3d(&found, &wanted), 0.1), 0.999);
+    }
+}
+
+static double plain_score(const labelled_scan *scan, double logit, double target)
+{
+    bool present = target > 0;
     double positives = fmax((double)scan->counts.positives, 1);
     double yes = 1 / (1 + exp(-logit));
     double no = 1 / (1 + exp(logit));
     if (scan->anchors->config->loss.kind == VN_PAPER_LOSS)
         return present ? -1.5 * log(yes) / positives : -log(no) / (double)scan->counts.negatives;
+    if (scan->anchors->config->loss.kind == VN_QUALITY_LOSS && present)
+        return (target * log(target / yes) + (1 - target) * log((1 - target) / no)) / positives;
     return (present ? -0.25 * no * no * log(yes) : -0.75 * yes * yes * log(no)) / positives;
 }
 
 static double plain_box(const vn_loss_config *config, const double *box, const float *targets)
 {
-    bool second = config->kind == VN_SECOND_LOSS;
-    double knee = second ? 1.0 / 9 : 1;
+    const double knees[] = {[VN_SECOND_LOSS] = 1.0 / 9, [VN_PAPER_LOSS] = 1, [VN_QUALITY_LOSS] = 0.02};
+    double knee = knees[config->kind];
     double sum = 0;
     for (size_t i = 0; i < 7; i++) {
-        double miss = fabs(second && i == 6 ? sin(box[i] - targets[i]) : box[i] - targets[i]);
+        double miss = fabs(config->kind != VN_PAPER_LOSS && i == 6 ? sin(box[i] - targets[i]) : box[i] - targets[i]);
         sum += miss < knee ? 0.5 * miss * miss / knee : miss - 0.5 * knee;
     }
     return config->box_weight * sum;
@@ -82,7 +104,7 @@ vn_loss plain_cell_loss(const labelled_scan *scan, const double *map, size_t cel
         size_t direction = head.anchors * (head.classes + 7) + 2 * anchor;
         int role = (int)targets[direction];
         for (size_t i = anchor * head.classes; role != VN_ROLE_IGNORED && i < (anchor + 1) * head.classes; i++)
-            sum.score += scan->weight * plain_score(scan, values[i], targets[i] == 1);
+            sum.score += scan->weight * plain_score(scan, values[i], targets[i]);
         if (role < VN_ROLE_POSITIVE)
             continue;
 

@@ -21,6 +21,9 @@ typedef struct {
 /* Returns the number of values in the scan's map. */
 size_t assign_scan(labelled_scan *scan);
 
+/* Lowers the target scores to the quality loss's, for this map. */
+void grade_scan(labelled_scan *scan, const double *map);
+
 vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradient, size_t threads);
 
 vn_loss plain_cell_loss(const labelled_scan *scan, const double *map, size_t cell);

@@ -88,8 +88,8 @@ static size_t plain_decode(const vn_anchors *anchors, vn_detection *kept)
 TEST(decoding_equals_brute_force)
 {
     static const vn_suppression_config settings[] = {
-        {0.1, 4096, 0.01, 500}, {0.1, 50, 0.3, 500}, {0, 4096, 0.1, 500}, {0.5, 4096, 0.5, 7},
-        {0.1, 1, 0.01, 500},    {0.3, 100, 1, 500},  {0.1, 200, 0, 500},  {1, 4096, 0.01, 500},
+        {0.1, 4096, 0.01, 500, 1}, {0.1, 50, 0.3, 500, 1}, {0, 4096, 0.1, 500, 1}, {0.5, 4096, 0.5, 7, 1},
+        {0.1, 1, 0.01, 500, 1},    {0.3, 100, 1, 500, 1},  {0.1, 200, 0, 500, 1},  {1, 4096, 0.01, 500, 1},
     };
     static vn_detection expected[PLACES];
     vn_config config;
@@ -175,12 +175,81 @@ TEST(huge_and_non_finite_maps_give_finite_boxes_best_first)
     }
 }
 
+static void clear_map(void)
+{
+    for (size_t cell = 0; cell < SCENE_CELLS; cell++)
+        for (size_t c = 0; c < SCENE_CHANNELS; c++)
+            map[cell][c] = -20;
+}
+
+/* As the output of the first anchor in that cell. */
+static void put(const vn_anchors *anchors, size_t cell, vn_detection detection)
+{
+    vn_box anchor = vn_anchor_at(anchors, cell, 0);
+    map[cell][detection.class_index] = logf(detection.score / (1 - detection.score));
+    vn_box_encode(&detection.box, &anchor, &map[cell][vn_head_box(anchors->head, 0)]);
+    map[cell][vn_head_direction(anchors->head, 0) + vn_direction_bin(&detection.box)] = 0;
+}
+
+TEST(boxes_of_one_class_that_nearly_coincide_are_merged_by_their_squared_scores)
+{
+    vn_config config;
+    vn_anchors anchors = scene_anchors(&config);
+    config.suppression.merge_iou = 0.5;
+    clear_map();
+    put(&anchors, 0, (vn_detection){{5, 0, -1, 4, 2, 1.5F, 3.13F}, 0.8F, 0});
+    put(&anchors, 1, (vn_detection){{5.5F, 0.1F, -0.5F, 4.5F, 2.1F, 2, 3.23F - (float)M_PI}, 0.4F, 0});
+    put(&anchors, 2, (vn_detection){{5.1F, 0, -1, 4, 2, 1.5F, 3.13F}, 0.7F, 1});
+    put(&anchors, 3, (vn_detection){{7.5F, 0, -1, 4, 2, 1.5F, 3.13F}, 0.7F, 0});
+
+    assert_int_equal(decode(&anchors), 1);
+    const vn_box *box = &found[0].box;
+    const float values[] = {box->x, box->y, box->z, box->length, box->width, box->height, box->yaw, found[0].score};
+    const double expected[] = {5.1, 0.02, -0.9, 4.1, 2.02, 1.6, 3.15 - 2 * M_PI, 0.8};
+    for (size_t i = 0; i < VN_COUNT(expected); i++)
+        assert_near(values[i], expected[i], 1e-5);
+}
+
+TEST(joined_halves_have_each_object_once_and_best_first)
+{
+    vn_config config;
+    vn_anchors anchors = scene_anchors(&config);
+    vn_pool pool = {0};
+    vn_decoder decoder;
+    config.suppression.max_boxes = 4;
+    vn_decoder_reserve(&decoder, &anchors, &pool);
+
+    /* Each half has its own object, one on the divide, one that is the other half's, and a weak one. */
+    for (size_t front = 0; front < 2; front++) {
+        const float side = front ? 1 : -1;
+        clear_map();
+        put(&anchors, 0, (vn_detection){{9, 5, -1, 4, 2, 1.5F, 1}, front ? 0.5F : 0.9F, 0});
+        put(&anchors, 1, (vn_detection){{-0.1F, side * 3, -1, 4, 2, 1.5F, 0}, front ? 0.7F : 0.6F, 0});
+        put(&anchors, 2, (vn_detection){{-5, 20, -1, 4, 2, 1.5F, 0}, 0.95F, 0});
+        put(&anchors, 3, (vn_detection){{30, 0, -1, 4, 2, 1.5F, 0}, front ? 0.3F : 0.2F, 0});
+        assert_int_equal(vn_decode(&decoder, &map[0][0]), 4);
+        (front ? vn_decoder_join : vn_decoder_hold_rear)(&decoder);
+    }
+
+    const double expected[][4] = {{0.9, -9, -5, 1 - M_PI}, {0.7, -0.1, 3, 0}, {0.5, 9, 5, 1}, {0.3, 30, 0, 0}};
+    assert_int_equal(decoder.count, VN_COUNT(expected));
+    for (size_t i = 0; i < VN_COUNT(expected); i++) {
+        const vn_detection *joined = &decoder.boxes[i];
+        const float values[] = {joined->score, joined->box.x, joined->box.y, joined->box.yaw};
+        for (size_t value = 0; value < VN_COUNT(values); value++)
+            assert_near(values[value], expected[i][value], 1e-4);
+    }
+    vn_pool_free(&pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decoding_equals_brute_force),
         cmocka_unit_test(a_map_that_meets_its_targets_gives_back_the_objects),
         cmocka_unit_test(huge_and_non_finite_maps_give_finite_boxes_best_first),
+        cmocka_unit_test(boxes_of_one_class_that_nearly_coincide_are_merged_by_their_squared_scores),
+        cmocka_unit_test(joined_halves_have_each_object_once_and_best_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

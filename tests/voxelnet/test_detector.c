@@ -362,6 +362,60 @@ TEST(each_failed_allocation_is_a_clean_error)
     vn_model_free(model);
 }
 
+static vn_model *toy_model_in(vn_path file, double least_x, double least_y, double most_x, double most_y)
+{
+    vn_error error;
+    vn_model *model = NULL;
+    assert_ok(
+        vn_model_load(file.text, &(vn_model_options){.area = {least_x, least_y, most_x, most_y}}, &model, &error));
+    return model;
+}
+
+TEST(a_model_trained_ahead_finds_the_same_boxes_in_a_scan_and_a_range_that_are_turned_about)
+{
+    const vn_path file = toy_model_file("{\"suppression\": {\"min_score\": 0, \"candidates\": 100}}");
+    vn_model *models[] = {toy_model_in(file, -6, -5, 16, 8), toy_model_in(file, -16, -8, 6, 5)};
+    toy_scene scene = toy_scatter(1, 3000, 30);
+    for (size_t i = 0; i < scene.count; i++)
+        scene.points[i].x -= 10;
+    scene.points[0].x = NAN;
+
+    vn_detections found[2];
+    for (size_t turn = 0; turn < 2; turn++) {
+        vn_detector_options options = {.max_points = scene.count};
+        vn_points points = points_of(scene);
+        vn_error error;
+        assert_ok(vn_detector_workspace_size(models[turn], &options, &points, &options.workspace_size, &error));
+        vn_detector *detector = detector_of(models[turn], options);
+        found[turn] = found_in(detector, scene);
+        assert_int_equal(found[turn].points.thinned, 0);
+        assert_int_equal(found[turn].points.not_finite, 1);
+        vn_detector_free(detector);
+        vn_model_free(models[turn]);
+        for (vn_point *point = scene.points; point < scene.points + scene.count; point++)
+            *point = (vn_point){-point->x, -point->y, point->z, point->intensity};
+    }
+
+    size_t behind = 0;
+    assert_int_equal(found[0].count, found[1].count);
+    for (const vn_detection *one = found[0].boxes; one < found[0].boxes + found[0].count; one++) {
+        size_t twins = 0;
+        for (const vn_detection *other = found[1].boxes; other < found[1].boxes + found[1].count; other++)
+            twins += hypotf(one->box.x + other->box.x, one->box.y + other->box.y) < 1e-4 &&
+                     cosf(one->box.yaw - other->box.yaw) < -0.999 && one->score == other->score;
+        assert_int_equal(twins, 1);
+        behind += one->box.x < -1;
+    }
+    assert_in_range(behind, 1, found[0].count - 1);
+}
+
+TEST(a_model_that_was_trained_all_round_takes_a_scan_whole)
+{
+    vn_model *model = toy_model_in(toy_model_file("{\"range\": [-8, -8, -3, 8, 8, 1]}"), -16, -8, 16, 8);
+    assert_false(model->in_halves);
+    vn_model_free(model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -378,6 +432,8 @@ int main(void)
         cmocka_unit_test(impossible_options_and_those_of_a_later_version_are_refused),
         cmocka_unit_test(a_short_array_gets_the_best_boxes_and_a_count_of_the_rest),
         cmocka_unit_test(each_failed_allocation_is_a_clean_error),
+        cmocka_unit_test(a_model_trained_ahead_finds_the_same_boxes_in_a_scan_and_a_range_that_are_turned_about),
+        cmocka_unit_test(a_model_that_was_trained_all_round_takes_a_scan_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

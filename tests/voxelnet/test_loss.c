@@ -12,9 +12,10 @@ enum {
 static double map[MAP_VALUES];
 static double gradient[MAP_VALUES];
 
-/* Rounds take both losses through 0 to MAX_OBJECTS objects. Fills `map`. */
+/* Rounds take each loss through 0 to MAX_OBJECTS objects. Fills `map`. */
 static const labelled_scan *scan_for(size_t round, double spread)
 {
+    static const int kinds[] = {VN_SECOND_LOSS, VN_PAPER_LOSS, VN_QUALITY_LOSS};
     static vn_config config;
     static vn_anchors anchors;
     static vn_object objects[MAX_OBJECTS];
@@ -22,8 +23,8 @@ static const labelled_scan *scan_for(size_t round, double spread)
 
     vn_random random = vn_random_stream(1, "loss", round);
     anchors = scene_anchors(&config);
-    config.loss = (vn_loss_config){round % 2 ? VN_PAPER_LOSS : VN_SECOND_LOSS, 1.75, 0.3};
-    scan.object_count = round / 2 % (MAX_OBJECTS + 1);
+    config.loss = (vn_loss_config){kinds[round % VN_COUNT(kinds)], 1.75, 0.3};
+    scan.object_count = round / VN_COUNT(kinds) % (MAX_OBJECTS + 1);
     for (size_t i = 0; i < scan.object_count; i++)
         objects[i] = random_object(&config, &random);
     assign_scan(&scan);
@@ -33,12 +34,14 @@ static const labelled_scan *scan_for(size_t round, double spread)
         double deviation = vn_random_below(&random, 2) ? spread : 0.1;
         map[i] = (float)(scan.targets[i] + deviation * vn_random_normal(&random));
     }
+    if (config.loss.kind == VN_QUALITY_LOSS)
+        grade_scan(&scan, map);
     return &scan;
 }
 
-TEST(both_losses_equal_their_formulas)
+TEST(each_loss_equals_its_formula)
 {
-    for (size_t round = 0; round < 24; round++) {
+    for (size_t round = 0; round < 36; round++) {
         const labelled_scan *scan = scan_for(round, 2);
         vn_loss expected = plain_loss(scan, map);
         vn_loss loss = engine_loss(scan, map, gradient, 1);
@@ -51,7 +54,7 @@ TEST(both_losses_equal_their_formulas)
 TEST(every_gradient_is_its_finite_difference)
 {
     const double step = 1e-6;
-    for (size_t round = 0; round < 12; round++) {
+    for (size_t round = 0; round < 18; round++) {
         const labelled_scan *scan = scan_for(round, 2);
         engine_loss(scan, map, gradient, 1);
         for (size_t i = 0; i < MAP_VALUES; i++) {
@@ -68,7 +71,7 @@ TEST(every_gradient_is_its_finite_difference)
 
 TEST(huge_logits_give_a_finite_loss_and_gradient)
 {
-    for (size_t round = 8; round < 12; round++) {
+    for (size_t round = 12; round < 18; round++) {
         assert_true(isfinite(vn_loss_total(engine_loss(scan_for(round, 1e4), map, gradient, 1))));
         for (size_t i = 0; i < MAP_VALUES; i++)
             assert_true(isfinite(gradient[i]));
@@ -78,7 +81,7 @@ TEST(huge_logits_give_a_finite_loss_and_gradient)
 TEST(the_loss_is_the_same_bits_on_any_number_of_threads)
 {
     static double alone[MAP_VALUES];
-    const labelled_scan *scan = scan_for(10, 2);
+    const labelled_scan *scan = scan_for(17, 2);
     vn_loss expected = engine_loss(scan, map, alone, 1);
     for (size_t threads = 2; threads <= 5; threads += 3) {
         vn_loss loss = engine_loss(scan, map, gradient, threads);
@@ -90,7 +93,7 @@ TEST(the_loss_is_the_same_bits_on_any_number_of_threads)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(both_losses_equal_their_formulas),
+        cmocka_unit_test(each_loss_equals_its_formula),
         cmocka_unit_test(every_gradient_is_its_finite_difference),
         cmocka_unit_test(huge_logits_give_a_finite_loss_and_gradient),
         cmocka_unit_test(the_loss_is_the_same_bits_on_any_number_of_threads),

@@ -282,6 +282,48 @@ TEST(a_short_run_raises_a_slow_norm_momentum_but_not_past_a_tenth)
     assert_near(first_running_mean(0, 10), 0, 0);
 }
 
+TEST(lites_encoder_loss_optimiser_and_frozen_norms_lower_the_loss)
+{
+    assert_learns("{\"encoder\": {\"kind\": \"local\"}, \"loss\": {\"kind\": \"quality\"}, \"norm\": {\"freeze\": 0.2},"
+                  " \"optimiser\": {\"kind\": \"muon\", \"rate\": 0.02}}");
+}
+
+static void move_along_gradient(const toy_trainer *toy, const double *gradient, double distance)
+{
+    const vn_view view = toy->model->weights.parameters;
+    float *parameters = toy->model->device.kernels->map(view);
+    for (size_t i = 0; i < view.columns; i++)
+        parameters[i] += (float)(distance * gradient[i]);
+    toy->model->device.kernels->unmap(view);
+}
+
+TEST(frozen_norms_keep_their_statistics_and_the_gradient_is_the_slope_of_the_loss)
+{
+    const toy_scene scene = toy_street(0, 600);
+    const char *json = "{\"norm\": {\"freeze\": 0.25}, " FROZEN "}";
+    toy_trainer toy;
+    toy_trainer stopped;
+    start(&toy, json, toy_source(&scene, 1), toy_source(&scene, 1), 1);
+    start(&stopped, json, toy_source(&scene, 1), toy_source(&scene, 1), 1);
+    for (size_t step = 0; step < 31; step++) {
+        step_of(&toy, step, 40);
+        assert_int_equal(same_values(toy.model, toy.model->weights.statistics, stopped.model->weights.statistics),
+                         step == 30);
+        step_of(&stopped, step, 40);
+    }
+
+    double *gradient = test_calloc(toy.model->network.graph.parameter_count, sizeof *gradient);
+    const double norm = add_gradient(&toy, 1, gradient);
+    const double distance = 1e-4;
+    move_along_gradient(&toy, gradient, distance / norm);
+    const double above = vn_loss_total(step_of(&toy, 31, 40).loss);
+    move_along_gradient(&toy, gradient, -2 * distance / norm);
+    assert_near((above - vn_loss_total(step_of(&toy, 32, 40).loss)) / (2 * distance), norm, 0.01 * norm);
+    test_free(gradient);
+    toy_trainer_stop(&toy);
+    toy_trainer_stop(&stopped);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -297,6 +339,8 @@ int main(void)
         cmocka_unit_test(a_step_that_is_not_finite_leaves_no_trace),
         cmocka_unit_test(training_thins_scans_to_its_own_limit_of_voxels),
         cmocka_unit_test(a_short_run_raises_a_slow_norm_momentum_but_not_past_a_tenth),
+        cmocka_unit_test(lites_encoder_loss_optimiser_and_frozen_norms_lower_the_loss),
+        cmocka_unit_test(frozen_norms_keep_their_statistics_and_the_gradient_is_the_slope_of_the_loss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

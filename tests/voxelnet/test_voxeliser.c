@@ -40,16 +40,17 @@ static vn_point_counts add(bench *b, const vn_point *scan, size_t count, size_t 
     return n;
 }
 
-/* [points, VN_POINT_FEATURES], for as long as the bench lasts. */
+/* [points, VN_POINT_FEATURES or VN_LOCAL_FEATURES], for as long as the bench lasts. */
 static const float *features_of(bench *b)
 {
+    const size_t columns = b->config.encoder.kind == VN_LOCAL_ENCODER ? VN_LOCAL_FEATURES : VN_POINT_FEATURES;
     const vn_voxels *voxels = &b->voxeliser.voxels;
     const vn_device device = {.kernels = &vn_cpu_kernels, .threads = 1};
     size_t rows = voxels->first_point[voxels->first_voxel[voxels->samples]];
     vn_error error;
     vn_view flat;
-    assert_ok(vn_view_create(&device, rows * VN_POINT_FEATURES, VN_F32, &flat, &error));
-    vn_voxeliser_features(&b->voxeliser, device.kernels, vn_view_within(flat, 0, rows, VN_POINT_FEATURES));
+    assert_ok(vn_view_create(&device, rows * columns, VN_F32, &flat, &error));
+    vn_voxeliser_features(&b->voxeliser, device.kernels, vn_view_within(flat, 0, rows, columns));
 
     float *features = vn_pool_take(&b->pool, flat.columns, sizeof *features);
     const float *mapped = device.kernels->map(flat);
@@ -286,6 +287,30 @@ TEST(the_mean_encoder_averages_a_voxels_first_points_and_the_extra_layer_stays_e
     vn_pool_free(&b.pool);
 }
 
+TEST(the_local_encoder_tells_a_voxels_bearing_but_not_how_far_away_it_is)
+{
+    const vn_point scan[] = {{0, 0, -2.5F, 7},
+                             {-1.25F, 1.5F, -0.25F, 0.1F},
+                             {-1.25F, 1.75F, -0.5F, 0.3F},
+                             {-21.25F, 27.625F, -0.375F, 0.2F}};
+    const float level = (float)VN_MODEL_HEIGHT / 2;
+    const float bearing = atan2f(1.625F, -1.25F);
+    const float expected[][VN_LOCAL_FEATURES] = {
+        {-1, -1, 0, level - 2.5F, 2, 1, 0, 0},
+        {0.5F, 0.25F, 0.25F, level - 0.375F, 0.4F, sqrtf(0.5F), cosf(bearing), sinf(bearing)},
+        {0.5F, 0.25F, 0.25F, level - 0.375F, 0.4F, 1, cosf(bearing), sinf(bearing)},
+    };
+    bench b;
+    start(&b, "{'range': [-30, -3, -3, 8, 30, 1], 'encoder': {'kind': 'local'}, 'middle': [], 'voxels': {'size': [1, 1, 1]}}", 1);
+    assert_int_equal(add(&b, scan, VN_COUNT(scan), SIZE_MAX).used, VN_COUNT(scan));
+
+    const float *features = features_of(&b);
+    for (size_t voxel = 0; voxel < VN_COUNT(expected); voxel++)
+        for (size_t i = 0; i < VN_LOCAL_FEATURES; i++)
+            assert_near(features[voxel * VN_LOCAL_FEATURES + i], expected[voxel][i], 1e-6);
+    vn_pool_free(&b.pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -297,6 +322,7 @@ int main(void)
         cmocka_unit_test(thinning_is_even_and_does_not_depend_on_the_order_of_points),
         cmocka_unit_test(a_scan_that_does_not_fit_the_batch_leaves_it_as_it_was),
         cmocka_unit_test(the_mean_encoder_averages_a_voxels_first_points_and_the_extra_layer_stays_empty),
+        cmocka_unit_test(the_local_encoder_tells_a_voxels_bearing_but_not_how_far_away_it_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
