@@ -30,36 +30,4 @@ size_t vn_pairing_taps(const vn_pairing *pairing);
 /* The most pairs that one output row has at one tap. They are listed apart, as that many branches. */
 size_t vn_pairing_fan(const vn_pairing *pairing);
 
-enum {
-    VN_TILE_ROWS = 1024
-};
-
-/* The pairs of a tile of output rows, one tap at a time:
- *
- *     vn_pairs_start(pairs, pairing, begin, end);
- *     for (each tap, and each branch of the fan)
- *         vn_pairs_find(pairs, tap, branch);
- */
-typedef struct {
-    size_t count;
-    uint32_t inputs[VN_TILE_ROWS];  /* rows */
-    uint32_t outputs[VN_TILE_ROWS]; /* places in the tile, ascending */
-
-    const vn_pairing *pairing;
-    size_t begin, rows;
-    uint32_t sample[VN_TILE_ROWS];
-    uint16_t at[VN_AXES][VN_TILE_ROWS];
-
-    /* Taps that differ only along x read the same input lines. These are the places whose line is not empty. */
-    size_t lines_of, candidates;
-    uint32_t candidate[VN_TILE_ROWS];
-    uint32_t line_start[VN_TILE_ROWS]; /* its first word, or in a dense grid its first row */
-} vn_pairs;
-
-void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, size_t end);
-void vn_pairs_find(vn_pairs *pairs, size_t tap, size_t branch);
-
-/* Of the whole layer. */
-size_t vn_pairs_count(const vn_pairing *pairing);
-
 #endif

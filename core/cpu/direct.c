@@ -132,7 +132,7 @@ static void convolve_tile(const vn_job *job, const workbench *bench, vn_span til
     vn_pairs_start(bench->pairs, pairing, tile.begin, tile.end);
     for (size_t tap = 0; tap < vn_pairing_taps(pairing); tap++) {
         for (size_t branch = 0; branch < fan; branch++) {
-            vn_pairs_find(bench->pairs, tap, branch);
+            job->path->loops->find_pairs(bench->pairs, tap, branch);
             multiply_pairs(job, bench, tap, !pointwise);
         }
     }
@@ -226,7 +226,7 @@ static void sum_part(const vn_job *job, const gradient_bench *bench, size_t part
         vn_span tile = vn_part_of(rows.end - rows.begin, i, tiles);
         vn_pairs_start(bench->pairs, &convolution->pairing, rows.begin + tile.begin, rows.begin + tile.end);
         for (size_t tap = taps.begin; tap < taps.end; tap++) {
-            vn_pairs_find(bench->pairs, tap, 0);
+            job->path->loops->find_pairs(bench->pairs, tap, 0);
             add_outer_products(job, bench, vn_view_rows(convolution->output, bench->pairs->begin, bench->pairs->rows),
                                vn_partial_sum(job, part, tap));
         }

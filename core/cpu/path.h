@@ -6,6 +6,7 @@
 #define VN_CORE_CPU_PATH_H
 
 #include "core/cpu/cpu.h"
+#include "core/cpu/pair_lists.h"
 
 enum {
     VN_STRIP = 16, /* the columns of a product come in strips of a cache line */
@@ -81,6 +82,7 @@ typedef struct {
 
 typedef struct {
     vn_multiply *multiply;
+    void (*find_pairs)(vn_pairs *pairs, size_t tap, size_t branch);
 
     /* Copies listed rows of a view into a panel, as float32. */
     void (*gather)(vn_view view, const uint32_t *rows, size_t count, vn_listed_rows panel);

@@ -4,7 +4,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-VN_BEGIN_TARGET("avx2,fma")
+VN_BEGIN_TARGET("avx2,fma,bmi2,popcnt")
 
 enum {
     LANES = 8,

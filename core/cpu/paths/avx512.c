@@ -4,7 +4,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-VN_BEGIN_TARGET("avx2,fma,avx512f,avx512vl,avx512bw,avx512dq")
+VN_BEGIN_TARGET("avx2,fma,bmi2,popcnt,avx512f,avx512vl,avx512bw,avx512dq")
 
 enum {
     LANES = 16,

@@ -2,6 +2,7 @@
 #include "core/cpu/paths/product.h"
 
 #include "core/cpu/paths/norm_rows.h"
+#include "core/cpu/paths/pair_finding.h"
 #include "core/cpu/paths/transforms.h"
 
 /* Rows are too short for a call to memcpy to pay. */
@@ -48,6 +49,7 @@ static void finish(const vn_convolution *convolution, const vn_scaling *scaling,
 
 const vn_loops LOOPS = {
     .multiply = multiply,
+    .find_pairs = find_pairs,
     .gather = gather,
     .finish = finish,
     .transform_input = transform_input,

@@ -1,0 +1,42 @@
+/* Lists of the rows that meet at a tap. paths/pair_finding.h fills them. */
+#ifndef VN_CORE_CPU_PAIR_LISTS_H
+#define VN_CORE_CPU_PAIR_LISTS_H
+
+#include "core/pairs.h"
+
+enum {
+    VN_TILE_ROWS = 1024
+};
+
+typedef struct {
+    uint16_t place, x;
+    uint32_t line_start; /* the input line's first word, or in a dense grid its first row */
+} vn_pair_candidate;
+
+/* The pairs of a tile of output rows, one tap at a time:
+ *
+ *     vn_pairs_start(pairs, pairing, begin, end);
+ *     for (each tap, and each branch of the fan)
+ *         loops->find_pairs(pairs, tap, branch);
+ */
+typedef struct {
+    size_t count;
+    uint32_t inputs[VN_TILE_ROWS];  /* rows */
+    uint32_t outputs[VN_TILE_ROWS]; /* places in the tile, ascending */
+
+    const vn_pairing *pairing;
+    size_t begin, rows;
+    uint32_t sample[VN_TILE_ROWS];
+    uint16_t at[VN_AXES][VN_TILE_ROWS];
+
+    /* Taps that differ only along x read the same input lines. These are the places whose line is not empty. */
+    size_t lines_of, candidates;
+    vn_pair_candidate candidate[VN_TILE_ROWS];
+} vn_pairs;
+
+void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, size_t end);
+
+/* Of the whole layer. */
+size_t vn_pairs_count(const vn_pairing *pairing);
+
+#endif
