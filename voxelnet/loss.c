@@ -64,7 +64,7 @@ vn_loss vn_loss_of(const vn_device *device, const vn_anchors *anchors, const vn_
         bool graded = config->kind == VN_QUALITY_LOSS;
         loss.present_weight = (float)((graded ? 1 : 0.25) * per_positive);
         loss.absent_weight = (float)(0.75 * per_positive);
-        loss.focus = 2;
+        loss.focal = true;
         loss.knee = graded ? 0.02F : 1.0F / 9;
         loss.sine_yaw = true;
     }

@@ -1,37 +1,37 @@
 /* The detection loss and its gradient. Each term reads its target, and leaves its gradient in the target's place. */
-#include <math.h>
-#include <string.h>
+#include "core/cpu/logistic.h"
 
-#include "core/cpu/cpu.h"
-
-/* Cross-entropy of a logit that should be large: -log(sigmoid(logit)). */
-static float surprise(float logit)
-{
-    return fmaxf(-logit, 0) + log1pf(expf(-fabsf(logit)));
-}
+enum {
+    BLOCK_LOGITS = VN_MAX_CHANNELS
+};
 
 /* For a target between 0 and 1: the cross-entropy, less the target's own entropy, so that a perfect score has none. */
 static float graded_term(const vn_anchor_loss *loss, float logit, float *target)
 {
     float grade = *target;
-    *target = loss->present_weight * (1 / (1 + expf(-logit)) - grade);
+    *target = loss->present_weight * (vn_sigmoid(logit) - grade);
     return loss->present_weight *
-           (grade * (surprise(logit) + logf(grade)) + (1 - grade) * (surprise(-logit) + log1pf(-grade)));
+           (grade * (vn_surprise(logit) + logf(grade)) + (1 - grade) * (vn_surprise(-logit) + log1pf(-grade)));
+}
+
+/* For a logit that should have this sign. */
+VN_INLINE float signed_term(float logit, float sign, float weight, bool focal, float *gradient)
+{
+    float entropy = vn_surprise(sign * logit);
+    float wrong = vn_sigmoid(-sign * logit); /* the probability given to the wrong answer */
+    weight *= focal ? wrong * wrong : 1;
+
+    *gradient = -sign * weight * (wrong + (focal ? 2.0F : 0) * (1 - wrong) * entropy);
+    return weight * entropy;
 }
 
 static float score_term(const vn_anchor_loss *loss, float logit, float *target)
 {
     if (*target > 0 && *target < 1)
         return graded_term(loss, logit, target);
-
-    bool present = *target > 0;
-    float sign = present ? 1.0F : -1.0F;
-    float entropy = surprise(sign * logit);
-    float wrong = 1 / (1 + expf(sign * logit)); /* the probability given to the wrong answer */
-    float weight = (present ? loss->present_weight : loss->absent_weight) * powf(wrong, loss->focus);
-
-    *target = -sign * weight * (wrong + loss->focus * (1 - wrong) * entropy);
-    return weight * entropy;
+    if (*target > 0)
+        return signed_term(logit, 1, loss->present_weight, loss->focal, target);
+    return signed_term(logit, -1, loss->absent_weight, loss->focal, target);
 }
 
 static float box_term(const vn_anchor_loss *loss, const float *box, float *targets)
@@ -53,9 +53,9 @@ static float box_term(const vn_anchor_loss *loss, const float *box, float *targe
 static float direction_term(const vn_anchor_loss *loss, const float *logits, size_t bin, float *gradients)
 {
     float margin = logits[bin] - logits[1 - bin];
-    gradients[1 - bin] = loss->direction_weight / (1 + expf(margin));
+    gradients[1 - bin] = loss->direction_weight * vn_sigmoid(-margin);
     gradients[bin] = -gradients[1 - bin];
-    return loss->direction_weight * surprise(margin);
+    return loss->direction_weight * vn_surprise(margin);
 }
 
 static void add_anchor(const vn_anchor_loss *loss, size_t cell, size_t anchor, vn_loss *sum)
@@ -82,17 +82,58 @@ static void add_anchor(const vn_anchor_loss *loss, size_t cell, size_t anchor, v
     }
 }
 
+static bool is_all_negative(const vn_anchor_loss *loss, size_t cell)
+{
+    const float *targets = vn_cpu_row(loss->targets, cell);
+    bool negative = true;
+    for (size_t anchor = 0; anchor < loss->head.anchors; anchor++)
+        negative &= targets[vn_head_direction(loss->head, anchor)] == VN_ROLE_NEGATIVE;
+    return negative;
+}
+
+/* Nearly all cells have only negative anchors. So every logit is first scored as one of theirs, in one long loop. */
+static void add_cells(const vn_anchor_loss *loss, vn_span cells, vn_loss *sum)
+{
+    const size_t logits = vn_head_box(loss->head, 0);
+    const float weight = loss->absent_weight;
+    const bool focal = loss->focal;
+    float terms[BLOCK_LOGITS];
+    float gradients[BLOCK_LOGITS];
+
+    size_t count = 0;
+    for (size_t cell = cells.begin; cell < cells.end; cell++, count += logits)
+        memcpy(terms + count, vn_cpu_row(loss->map, cell), logits * sizeof *terms);
+    for (size_t i = 0; i < count; i++)
+        terms[i] = signed_term(terms[i], -1, weight, focal, &gradients[i]);
+
+    for (size_t cell = cells.begin, first = 0; cell < cells.end; cell++, first += logits) {
+        if (!is_all_negative(loss, cell)) {
+            for (size_t anchor = 0; anchor < loss->head.anchors; anchor++)
+                add_anchor(loss, cell, anchor, sum);
+            continue;
+        }
+
+        float *targets = vn_cpu_row(loss->targets, cell);
+        float cell_sum = 0;
+        for (size_t i = 0; i < logits; i++)
+            cell_sum += terms[first + i];
+        sum->score += cell_sum;
+        memcpy(targets, gradients + first, logits * sizeof *targets);
+        memset(targets + logits, 0, (vn_head_channels(loss->head) - logits) * sizeof *targets);
+    }
+}
+
 vn_loss vn_cpu_anchor_loss(const vn_device *device, const vn_anchor_loss *loss)
 {
+    const size_t block = BLOCK_LOGITS / vn_head_box(loss->head, 0);
     vn_loss parts[VN_CPU_PARTS];
 
 #pragma omp parallel for num_threads(device->threads)
     for (size_t part = 0; part < VN_CPU_PARTS; part++) {
         vn_loss sum = {0};
         vn_span cells = vn_part_of(loss->map.rows, part, VN_CPU_PARTS);
-        for (size_t cell = cells.begin; cell < cells.end; cell++)
-            for (size_t anchor = 0; anchor < loss->head.anchors; anchor++)
-                add_anchor(loss, cell, anchor, &sum);
+        for (size_t cell = cells.begin; cell < cells.end; cell += block)
+            add_cells(loss, (vn_span){cell, vn_min(cell + block, cells.end)}, &sum);
         parts[part] = sum;
     }
 
