@@ -12,6 +12,9 @@ static int use_cpu(void **state)
 
 int run_on_every_path(const struct CMUnitTest *tests, size_t count)
 {
+    if (getenv("VOXELNET_KERNELS"))
+        return _cmocka_run_group_tests("the chosen path", tests, count, use_cpu, NULL);
+
     int failed = 0;
     for (size_t i = 0; vn_cpu_path_at(i); i++) {
         const vn_cpu_path *path = vn_cpu_path_at(i);

@@ -1,4 +1,5 @@
-/* Runs a program's tests once for each of the CPU's paths that this processor has. */
+/* Runs a program's tests once for each of the CPU's paths that this processor has, or for the one that
+ * VOXELNET_KERNELS names. */
 #ifndef VN_TESTS_PATHS_H
 #define VN_TESTS_PATHS_H
 
