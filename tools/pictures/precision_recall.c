@@ -8,6 +8,8 @@ enum {
     PANEL_WIDTH = 480,
     PANEL_HEIGHT = 470,
     MOST_COLUMNS = 3,
+    TITLE_WIDTH = 680, /* which a lone panel fills */
+    SIDE_MARGINS = 40,
     PAGE_MARGINS = 92, /* above and below the panels */
 };
 
@@ -99,7 +101,7 @@ static void draw_panel(const vn_canvas *canvas, vn_area panel, const vn_scores *
 
 static size_t width_for(size_t panels)
 {
-    return vn_min(vn_max(panels, 2), MOST_COLUMNS) * PANEL_WIDTH + 40;
+    return vn_max(vn_min(panels, MOST_COLUMNS) * PANEL_WIDTH, TITLE_WIDTH) + SIDE_MARGINS;
 }
 
 static size_t height_for(size_t panels)
@@ -130,7 +132,8 @@ vn_status vn_precision_recall_save(const vn_scores *scores, const char *path, vn
     for (size_t i = 0; i < count; i++) {
         const size_t row = i / MOST_COLUMNS;
         const vn_area panel = {body.left + (double)(i % MOST_COLUMNS) * PANEL_WIDTH,
-                               body.top + (double)row * PANEL_HEIGHT, PANEL_WIDTH, PANEL_HEIGHT};
+                               body.top + (double)row * PANEL_HEIGHT, count > 1 ? PANEL_WIDTH : TITLE_WIDTH,
+                               PANEL_HEIGHT};
         draw_panel(&canvas, panel, scores, shown[i]);
     }
 
