@@ -13,7 +13,22 @@ static void fit_anchor(const vn_census_row *row, vn_class_config *class)
     class->z = vn_rounded(vn_median(&row->centre[2]), 2);
 }
 
-/* The thresholds are the paper's: for cars, and for what is so small that the anchors' spacing costs it overlap. */
+static double footprint_gap(const vn_class_config *a, const vn_class_config *b)
+{
+    return fabs(log(a->size[0] * a->size[1] / (b->size[0] * b->size[1])));
+}
+
+static const vn_class_config *nearest_in_footprint(const vn_class_config *class, const vn_config *config)
+{
+    const vn_class_config *nearest = config->classes;
+    for (const vn_class_config *other = nearest; other < config->classes + config->class_count; other++)
+        if (footprint_gap(other, class) < footprint_gap(nearest, class))
+            nearest = other;
+    return nearest;
+}
+
+/* The thresholds are the paper's: for cars, and for what is so small that the anchors' spacing costs it overlap. The
+ * quality loss wants lower ones, which the configuration's own classes have. */
 static vn_class_config class_for(const vn_census_row *row, const vn_config *config)
 {
     vn_class_config class = {.paste_up_to = vn_min(config->classes[0].paste_up_to, 10)};
@@ -23,6 +38,11 @@ static vn_class_config class_for(const vn_census_row *row, const vn_config *conf
     bool large = class.size[0] * class.size[1] > 3;
     class.positive_iou = large ? 0.6 : 0.5;
     class.negative_iou = large ? 0.45 : 0.35;
+    if (config->loss.kind == VN_QUALITY_LOSS) {
+        const vn_class_config *like = nearest_in_footprint(&class, config);
+        class.positive_iou = like->positive_iou;
+        class.negative_iou = like->negative_iou;
+    }
     return class;
 }
 

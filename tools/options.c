@@ -25,7 +25,7 @@ typedef struct {
 static const option_row table[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {"output", "where to write",
         VALUE(text, output, "PATH")},
-    [OPTION_PRESET] = {"preset", "a built-in configuration, such as paper",
+    [OPTION_PRESET] = {"preset", "a built-in configuration, such as lite or paper",
         VALUE(text, preset, "NAME")},
     [OPTION_CONFIG] = {"config", "a configuration in JSON",
         VALUE(text, config, "FILE")},

@@ -193,7 +193,7 @@ const vn_command vn_train_command = {
     .usage.help = "RUN/model.safetensors is the last step's model, and RUN/best.safetensors the\n"
                   "best on the val split. Ctrl-C saves and stops; --resume goes on to the same\n"
                   "result. --model fine-tunes, from a file or from `shipped`. RUN/loss.png shows\n"
-                  "how it goes. `voxelnet plan` predicts memory and time.\n\n"
+                  "how it goes. `voxelnet plan` predicts memory and time. The usual preset is lite.\n\n"
                   "  voxelnet train kitti/ -o run --batch 4 --memory 1G\n",
     .usage.output = {"RUN", "the folder for the run's models, checkpoint and log"},
     .usage.required = {OPTION_OUTPUT},

@@ -47,7 +47,9 @@ TEST(sound_data_raises_no_alarm)
     voxelnet("simulate", "-o", streets.text, "--frames", "10", "--beams", "16");
     assert_problems("", 0, streets.text, "--classes", "Car,Pedestrian,Cyclist");
 
-    command_result text = voxelnet("check", put_own_data("sound", &(spoiling){.all_round = false}).text);
+    const vn_path sound = put_own_data("sound", &(spoiling){.all_round = false});
+    assert_problems("", 0, sound.text);
+    command_result text = voxelnet("check", sound.text, "--preset", "paper");
     assert_exits(&text, 0, "");
     assert_contains(text.out, "note: labels that match no class train as background: Pedestrian (");
     assert_string_equal(last_line(&text), "Fit to train on.\n");
@@ -66,7 +68,7 @@ TEST(points_and_boxes_are_counted)
              "counted/labels/a.txt");
     put_file("", "counted/points/b.xyz");
     put_file("", "counted/labels/b.txt");
-    command_result result = voxelnet("check", scratch_path("counted").text, "--json");
+    command_result result = voxelnet("check", scratch_path("counted").text, "--preset", "paper", "--json");
 
     static const struct {
         const char *path;
@@ -237,7 +239,7 @@ TEST(objects_behind_the_sensor_get_a_range_that_holds_them)
 {
     const vn_path data = put_own_data("round", &(spoiling){.all_round = true});
     const vn_path config = scratch_path("round.json");
-    assert_problems("out_of_range", 0, data.text, "-o", config.text);
+    assert_problems("out_of_range out_of_range out_of_range", 0, data.text, "-o", config.text);
     assert_problems("", 0, data.text, "--config", config.text);
 
     command_result kept = voxelnet("check", data.text, "--classes", "Car", "--range", "0,-40,-3,70,40,1", "-o",
@@ -260,7 +262,8 @@ TEST(names_that_match_no_class_are_fitted_over_the_given_network_and_then_train)
 {
     const vn_path data = put_own_data("named", &(spoiling){.car = "vehicle"});
     const vn_path config = scratch_path("named.json");
-    assert_problems("no_class_matches", 1, data.text);
+    assert_problems("class_without_objects", 0, data.text);
+    assert_problems("no_class_matches", 1, data.text, "--preset", "paper");
     assert_problems("no_class_matches", 0, data.text, "--config", small_network().text, "-o", config.text);
 
     const vn_path run = scratch_path("run");
@@ -316,7 +319,7 @@ TEST(boxes_that_float_or_repeat_and_scans_that_are_thinned_are_problems)
     put_file("10 0 -1\n", "twice/points/a.xyz");
     put_file("10 0 -1 4 2 1.5 0 Car\n10 0 -1 4 2 1.5 0 Car\n10 0 -1 4 2 1.5 0 Car\n10 0 -1 4 2 1.5 0 Car\n",
              "twice/labels/a.txt");
-    assert_problems("doubled", 0, scratch_path("twice").text);
+    assert_problems("doubled", 0, scratch_path("twice").text, "--classes", "Car");
 }
 
 static vn_status check_and_fit(void *context, vn_error *error)

@@ -4,6 +4,7 @@
 #include "tests/support/datasets.h"
 #include "tests/support/own_data.h"
 #include "tools/spread.h"
+#include "voxelnet/config.h"
 
 #define train(data, run, ...) voxelnet("train", (data).text, "-o", (run).text, "--batch", "1", __VA_ARGS__)
 
@@ -47,6 +48,24 @@ TEST(new_classes_get_the_training_frames_medians_and_known_ones_keep_their_setti
     assert_near(json_number_at(classes, "0.z"), 0.4 - VN_MODEL_HEIGHT, 1e-9);
     assert_string_equal(json_string_value(json_at(classes, "1.name")), "Car");
     assert_near(json_number_at(classes, "1.size.0"), 3.9, 0);
+}
+
+TEST(under_lite_a_new_class_has_the_thresholds_of_the_one_nearest_in_size)
+{
+    put_file("10 0 -1\n20 0 -1\n", "yard/points/a.xyz");
+    put_file("10 0 -1 0.4 0.4 0.7 0 cone\n20 0 -1 8 2.5 3 0 truck\n", "yard/labels/a.txt");
+    const vn_path config = scratch_path("yard.json");
+    const vn_path model = scratch_path("yard.safetensors");
+    command_result result = voxelnet("check", scratch_path("yard").text, "--classes", "cone,truck", "-o", config.text);
+    assert_exits(&result, 0, "");
+    result = voxelnet("init", "--config", config.text, "-o", model.text);
+    assert_contains(result.out, ": lite, ");
+
+    vn_error error;
+    vn_config lite;
+    assert_ok(vn_config_preset("lite", &lite, &error));
+    assert_near(json_number_at(classes_of(&model), "0.negative_iou"), lite.classes[1].negative_iou, 0);
+    assert_near(json_number_at(classes_of(&model), "1.positive_iou"), lite.classes[0].positive_iou, 0);
 }
 
 TEST(a_class_without_objects_is_refused_with_the_names_that_there_are)
@@ -97,6 +116,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantiles_are_exact_for_few_values_and_near_for_many_in_order),
         cmocka_unit_test(new_classes_get_the_training_frames_medians_and_known_ones_keep_their_settings),
+        cmocka_unit_test(under_lite_a_new_class_has_the_thresholds_of_the_one_nearest_in_size),
         cmocka_unit_test(a_class_without_objects_is_refused_with_the_names_that_there_are),
         cmocka_unit_test(anchors_that_no_model_file_could_hold_are_refused),
         cmocka_unit_test(a_run_resumes_with_its_own_classes_and_is_fine_tuned_with_others),
