@@ -14,14 +14,14 @@ static float graded_term(const vn_anchor_loss *loss, float logit, float *target)
            (grade * (vn_surprise(logit) + logf(grade)) + (1 - grade) * (vn_surprise(-logit) + log1pf(-grade)));
 }
 
-/* For a logit that should have this sign. */
-VN_INLINE float signed_term(float logit, float sign, float weight, bool focal, float *gradient)
+/* For a logit that should have this sign. `focal` is 0 or 1: a factor, as a branch would keep loops scalar. */
+VN_INLINE float signed_term(float logit, float sign, float weight, float focal, float *gradient)
 {
     float entropy = vn_surprise(sign * logit);
     float wrong = vn_sigmoid(-sign * logit); /* the probability given to the wrong answer */
-    weight *= focal ? wrong * wrong : 1;
+    weight *= focal * wrong * wrong + (1 - focal);
 
-    *gradient = -sign * weight * (wrong + (focal ? 2.0F : 0) * (1 - wrong) * entropy);
+    *gradient = -sign * weight * (wrong + 2 * focal * (1 - wrong) * entropy);
     return weight * entropy;
 }
 
@@ -96,13 +96,14 @@ static void add_cells(const vn_anchor_loss *loss, vn_span cells, vn_loss *sum)
 {
     const size_t logits = vn_head_box(loss->head, 0);
     const float weight = loss->absent_weight;
-    const bool focal = loss->focal;
+    const float focal = loss->focal;
     float terms[BLOCK_LOGITS];
     float gradients[BLOCK_LOGITS];
 
     size_t count = 0;
     for (size_t cell = cells.begin; cell < cells.end; cell++, count += logits)
         memcpy(terms + count, vn_cpu_row(loss->map, cell), logits * sizeof *terms);
+#pragma omp simd
     for (size_t i = 0; i < count; i++)
         terms[i] = signed_term(terms[i], -1, weight, focal, &gradients[i]);
 

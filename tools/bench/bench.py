@@ -1,8 +1,8 @@
-"""Times voxelnet beside the dense PyTorch network: the same scans, the same threads, taking turns.
+"""Times voxelnet beside its peers: the same scans, the same threads, taking turns.
 
-    python bench.py build/voxelnet KITTI_FOLDER
+    python bench.py BUILD_FOLDER KITTI_FOLDER [--only SECTION...]
 
-Each round takes a few of the folder's val scans. The training steps have a rate of 0, so nothing learns from them.
+Each round detects in a few of the folder's val scans, and takes a step on two of its training scans.
 """
 
 import argparse
@@ -12,12 +12,34 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-DENSE = [sys.executable, str(Path(__file__).with_name("dense_voxelnet.py"))]
+import numpy as np
+
+PRESETS = ("paper", "second", "lite")
 BATCH = 2
+PEERS = {"dense PyTorch": "dense_voxelnet.py", "ONNX Runtime": "onnx_voxelnet.py", "spconv": "spconv_second.py"}
+
+
+def run(command: list[Any], environment: dict[str, str] | None = None) -> tuple[list[dict[str, Any]], int]:
+    """Returns the command's JSON lines, and its peak memory."""
+    words = [str(word) for word in command]
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
+        process = subprocess.Popen(words, stdout=output, stderr=messages, env=os.environ | (environment or {}))
+        _, status, usage = os.wait4(process.pid, 0)
+        output.seek(0)
+        messages.seek(0)
+        if status != 0:
+            sys.exit(f"{' '.join(words)} failed:\n{messages.read()}")
+        return [json.loads(line) for line in output], usage.ru_maxrss * 1024
+
+
+def spread(values: list[float]) -> str:
+    return f"{statistics.median(values):.3g} ({min(values):.3g} to {max(values):.3g})"
 
 
 @dataclass
@@ -25,81 +47,212 @@ class Contender:
     seconds: list[float] = field(default_factory=list)  # a median for each round
     peak_bytes: int = 0
 
-    def run(self, command: list[str], warm_up_lines: int = 0) -> None:
-        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
-            process = subprocess.Popen(command, stdout=output, stderr=messages)
-            _, status, usage = os.wait4(process.pid, 0)
-            output.seek(0)
-            messages.seek(0)
-            if status != 0:
-                sys.exit(f"{' '.join(command)} failed:\n{messages.read()}")
-            lines: list[dict[str, Any]] = [json.loads(line) for line in output]
-        self.seconds.append(statistics.median(line["seconds"] for line in lines[warm_up_lines:]))
-        self.peak_bytes = max(self.peak_bytes, usage.ru_maxrss * 1024)
+    def run(self, command: list[Any], environment: dict[str, str] | None = None) -> None:
+        """The first line is a warm-up."""
+        lines, peak_bytes = run(command, environment)
+        self.seconds.append(statistics.median(line["seconds"] for line in lines[1:]))
+        self.peak_bytes = max(self.peak_bytes, peak_bytes)
 
 
-def spread(values: list[float], unit: str) -> str:
-    return f"{statistics.median(values):.3g}{unit} ({min(values):.3g} to {max(values):.3g})"
+class Race:
+    """Contenders by job and name, and the pairs of them to compare."""
+
+    def __init__(self) -> None:
+        self.jobs: dict[str, dict[str, Contender]] = defaultdict(lambda: defaultdict(Contender))
+
+    def report(self, against: dict[str, str]) -> None:
+        """Each contender's time is set against that of `against[name]`, or else against its job's first."""
+        for job, contenders in self.jobs.items():
+            print(f"\n{job:36}{'seconds':30}{'MiB':>6}  times as long")
+            for name, contender in contenders.items():
+                line = f"  {name:34}{spread(contender.seconds):30}{contender.peak_bytes / 2**20:6.0f}"
+                for base in against.get(name, next(iter(contenders))).split(" and "):
+                    if base != name and base in contenders:
+                        ratios = np.divide(contender.seconds, contenders[base].seconds).tolist()
+                        line += f"  {spread(ratios)} as {base}"
+                print(line, flush=True)
 
 
-def report(job: str, ours: Contender, dense: Contender) -> None:
-    ratios = [theirs / mine for mine, theirs in zip(ours.seconds, dense.seconds, strict=True)]
-    print(f"\n{job}: {spread(ratios, ' times')} as fast")
-    for name, contender in (("voxelnet", ours), ("dense PyTorch", dense)):
-        print(f"  {name:14} {spread(contender.seconds, ' s'):28} peak {contender.peak_bytes / 2**20:.0f} MiB")
+@dataclass
+class Bench:
+    build: Path
+    data: Path
+    folder: Path  # for scratch
+    threads: int
+    rounds: int
+    scans_in_round: int
+
+    def frames(self, split: str, turn: int, count: int) -> list[str]:
+        ids = (self.data / f"ImageSets/{split}.txt").read_text().split()
+        return [ids[(i * self.rounds + turn) * len(ids) // (count * self.rounds)] for i in range(count)]
+
+    def scans(self, frames: list[str]) -> list[Path]:
+        return [self.data / f"training/velodyne/{frame}.bin" for frame in frames]
+
+    def data_of(self, frames: list[str]) -> list[Any]:
+        split = self.folder / "ids.txt"
+        split.write_text("\n".join(frames))
+        return [self.data, "--split", split, "--cache", self.folder / "cache", "--json"]
+
+    def model(self, preset: str) -> list[Any]:
+        """`lite` is the shipped model. The others are untrained."""
+        path = self.folder / f"{preset}.safetensors"
+        if not path.exists():
+            run([self.build / "voxelnet", "init", "--preset", preset, "-o", path, "--json"])
+        return ["--model", Path(__file__).resolve().parents[2] / "models/lite.safetensors" if preset == "lite" else path]
+
+    def detect(self, preset: str, scans: list[Path], threads: int) -> list[Any]:
+        return [self.build / "voxelnet", "detect", scans[0], *scans, *self.model(preset), "--threads", threads, "--json"]
+
+    def train(self, preset: str, frames: list[str], threads: int, checkpoint: str = "none") -> list[Any]:
+        recipe = ["--preset", preset, "--batch", BATCH, "--steps", 4, "--no-augment", "--checkpoint", checkpoint]
+        folder = ["--val-every", 0, "-o", tempfile.mkdtemp(dir=self.folder)]
+        return [self.build / "voxelnet", "train", *self.data_of(frames), *recipe, *folder, "--threads", threads]
 
 
-def describe_machine(program: str, threads: int) -> str:
-    names = [
-        line.split(":")[1].strip() for line in Path("/proc/cpuinfo").read_text().splitlines() if "model name" in line
-    ]
+def run_peer(job: dict[str, Contender], name: str, mode: str, scans: list[Path], threads: int) -> None:
+    environment = {"OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads)}
+    job[name].run([sys.executable, Path(__file__).with_name(PEERS[name]), mode, *scans], environment)
+
+
+def bench_paper(bench: Bench) -> None:
+    race = Race()
+    detection, step = race.jobs["Detection"], race.jobs[f"A step at batch {BATCH}"]
+    for turn in range(bench.rounds):
+        scans = bench.scans(bench.frames("val", turn, bench.scans_in_round))
+        for preset, peer in (("paper", "dense PyTorch"), ("lite", "ONNX Runtime")):
+            detection[preset].run(bench.detect(preset, scans, bench.threads))
+            run_peer(detection, peer, "infer", scans, bench.threads)
+
+        frames = bench.frames("train", turn, BATCH)
+        step["paper"].run(bench.train("paper", frames, bench.threads))
+        step["paper, --checkpoint block"].run(bench.train("paper", frames, bench.threads, "block"))
+        step["lite"].run(bench.train("lite", frames, bench.threads))
+        run_peer(step, "dense PyTorch", "train", bench.scans(frames), bench.threads)
+    race.report({"dense PyTorch": "paper and lite", "lite": "lite"})
+
+
+def bench_second(bench: Bench) -> None:
+    """spconv's CPU build has no threads of its own, so one thread is the fairer comparison."""
+    race = Race()
+    for turn in range(bench.rounds):
+        scans = bench.scans(bench.frames("val", turn, bench.scans_in_round))
+        frames = bench.frames("train", turn, BATCH)
+        for threads in {bench.threads, 1}:
+            detection = race.jobs[f"Detection, --threads {threads}"]
+            detection["second"].run(bench.detect("second", scans, threads))
+            run_peer(detection, "spconv", "infer", scans, threads)
+
+            step = race.jobs[f"A step at batch {BATCH}, --threads {threads}"]
+            step["second"].run(bench.train("second", frames, threads))
+            run_peer(step, "spconv", "train", bench.scans(frames), threads)
+    race.report({})
+
+
+def crowd(bench: Bench, scan: Path) -> Path:
+    """Ten points for each of the scan's, scattered by 5 cm."""
+    points = np.fromfile(scan, "<f4").reshape(-1, 4).repeat(10, axis=0)
+    points[:, :3] += np.random.default_rng(0).normal(0, 0.05, (len(points), 3))
+    points.tofile(bench.folder / scan.name)
+    return bench.folder / scan.name
+
+
+def bench_variants(bench: Bench) -> None:
+    race = Race()
+    for turn in range(bench.rounds):
+        scans = bench.scans(bench.frames("val", turn, bench.scans_in_round))
+        frames = bench.frames("train", turn, BATCH)
+        for preset in PRESETS:
+            job = race.jobs[f"Detection with {preset}"]
+            command = bench.detect(preset, scans, bench.threads)
+            job["f32"].run(command)
+            job["bf16"].run([*command, "--precision", "bf16"])
+            job["the portable path"].run(command, {"VOXELNET_KERNELS": "blas"})
+            job["ten times the points"].run(bench.detect(preset, [crowd(bench, scan) for scan in scans], bench.threads))
+
+            job = race.jobs[f"A step at batch {BATCH} with {preset}"]
+            for precision in ("f32", "bf16"):
+                job[precision].run([*bench.train(preset, frames, bench.threads), "--precision", precision])
+    race.report({})
+
+
+@dataclass
+class Profile:
+    seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # by stage
+    flops: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    peak_flops: float = 0
+
+    def total(self) -> float:
+        return sum(self.seconds.values())
+
+    def share_of_peak(self, stages: list[str]) -> float:
+        seconds = sum(self.seconds[stage] for stage in stages)
+        return 100 * sum(self.flops[stage] for stage in stages) / seconds / (self.peak_flops or np.nan)
+
+
+def take_profile(bench: Bench, preset: str, training: bool, turn: int, threads: int) -> Profile:
+    frames = bench.frames("train" if training else "val", turn, (8 if preset == "lite" else 1) * BATCH * (1 + (not training)))
+    job = ["--preset", preset, "--batch", BATCH] if training else bench.model(preset)
+    profile = Profile()
+    for lap in run([bench.build / "profile", *bench.data_of(frames), *job, "--threads", threads])[0]:
+        profile.seconds[lap["stage"]] += lap["seconds"]
+        profile.flops[lap["stage"]] += lap["flops"]
+        profile.peak_flops = lap["peak_flops"]
+    return profile
+
+
+def report_stages(many: list[Profile], one: list[Profile]) -> None:
+    stages = sorted(many[0].seconds, key=many[0].seconds.__getitem__, reverse=True)
+    for stage in stages:
+        share = statistics.median(100 * profile.seconds[stage] / profile.total() for profile in many)
+        has_flops = all(profile.flops[stage] for profile in many)
+        useful = f"useful FLOP/s at {spread([p.share_of_peak([stage]) for p in many])}% of peak" if has_flops else ""
+        print(f"  {stage:26}{share:5.1f}%  {useful}")
+
+    print(f"  in all {spread([p.total() for p in many])} s for {spread([sum(p.flops.values()) / 1e9 for p in many])} GFLOP:", end=" ")
+    print(f"{spread([p.share_of_peak(stages) for p in many])}% of a peak of {spread([p.peak_flops / 1e9 for p in many])} GFLOP/s")
+    gains = [alone.total() / together.total() for together, alone in zip(many, one, strict=True)]
+    peak_gains = [together.peak_flops / (alone.peak_flops or np.nan) for together, alone in zip(many, one, strict=True)]
+    print(f"  {spread(gains)} times as fast as on one thread; the peak is {spread(peak_gains)} times", flush=True)
+
+
+def bench_stages(bench: Bench) -> None:
+    for preset in PRESETS:
+        for training in (False, True):
+            pairs = [[take_profile(bench, preset, training, turn, threads) for threads in (bench.threads, 1)] for turn in range(bench.rounds)]
+            print(f"\n{f'An augmented step at batch {BATCH}' if training else 'Detection'} with {preset}, by stage")
+            report_stages([many for many, _ in pairs], [one for _, one in pairs])
+
+
+SECTIONS = {"paper": bench_paper, "second": bench_second, "variants": bench_variants, "stages": bench_stages}
+
+
+def describe_machine(bench: Bench) -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    processor = next((line.split(":")[1].strip() for line in lines if "model name" in line), os.uname().machine)
+    path = run([bench.build / "profile", *bench.data_of(bench.frames("val", 0, 1)), "--preset", "lite"])[0][0]["path"]
     verbose = os.environ | {"OPENBLAS_VERBOSE": "2"}
-    core = subprocess.run([program, "--help"], env=verbose, capture_output=True, text=True, check=True).stderr.strip()
-    torch = subprocess.check_output([sys.executable, "-c", "import torch; print(torch.__version__)"], text=True).strip()
-    return f"{names[0] if names else os.uname().machine}, {threads} threads; OpenBLAS {core}; PyTorch {torch}"
+    core = subprocess.run([bench.build / "voxelnet", "--help"], env=verbose, capture_output=True, text=True, check=True)
+    peers = ", ".join(f"{package} {version(package)}" for package in ("torch", "onnxruntime", "spconv"))
+    return f"{processor}, {bench.threads} threads, the path {path}; OpenBLAS {core.stderr.strip()}\n{peers}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("program")
+    parser.add_argument("build", type=Path)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--scans", type=int, default=5, help="in each round")
+    parser.add_argument("--scans", type=int, default=3, help="to detect in, in each round")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
 
-    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(args.threads)
-    ids = (args.data / "ImageSets/val.txt").read_text().split()
-    count = args.rounds * max(args.scans, BATCH)
-    chosen = [ids[i * len(ids) // count] for i in range(count)]
-    print(f"{describe_machine(args.program, args.threads)}\n{len(set(chosen))} val scans of {args.data}", flush=True)
-
-    detect, dense_detect, dense_train = Contender(), Contender(), Contender()
-    train = {"none": Contender(), "block": Contender()}
     with tempfile.TemporaryDirectory() as folder:
-        model, config, split = f"{folder}/model.safetensors", Path(folder, "still.json"), Path(folder, "ids.txt")
-        config.write_text('{"preset": "paper", "optimiser": {"rate": 0}}')
-        subprocess.run([args.program, "init", "--preset", "paper", "-o", model], check=True, stdout=subprocess.DEVNULL)
-        shared = [str(args.data), "--split", str(split), "--json", "--cache", f"{folder}/cache"]
-
-        for turn in range(args.rounds):
-            print(f"round {turn + 1} of {args.rounds}", file=sys.stderr)
-            frames = chosen[turn :: args.rounds]
-            scans = [str(args.data / f"training/velodyne/{frame}.bin") for frame in frames]
-            split.write_text("\n".join(frames))
-            dense_detect.run([*DENSE, "infer", *scans, "--runs", "1"])
-            detect.run([args.program, "detect", *shared, "--model", model])
-
-            split.write_text("\n".join([frames[0], frames[-1]]))
-            dense_train.run([*DENSE, "train", scans[0], scans[-1], "--runs", "1"])
-            for checkpoint, contender in train.items():
-                recipe = ["--config", str(config), "--batch", str(BATCH), "--steps", "3", "--no-augment"]
-                run = ["--checkpoint", checkpoint, "--val-every", "0", "-o", f"{folder}/{checkpoint}{turn}"]
-                contender.run([args.program, "train", *shared, *recipe, *run], warm_up_lines=1)
-
-    report("Detection", detect, dense_detect)
-    for checkpoint, contender in train.items():
-        report(f"Training step, batch {BATCH}, --checkpoint {checkpoint}", contender, dense_train)
+        bench = Bench(args.build, args.data, Path(folder), args.threads, args.rounds, args.scans)
+        print(describe_machine(bench))
+        print(f"Medians of {args.rounds} rounds on {args.data}, with their ranges", flush=True)
+        for section in args.only:
+            SECTIONS[section](bench)
 
 
 if __name__ == "__main__":

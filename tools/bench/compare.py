@@ -15,8 +15,9 @@ import tempfile
 
 import exact_sparse
 import torch
-from dense_voxelnet import VoxelNet, read_scan, voxelize
+from dense_voxelnet import VoxelNet, voxelize
 from safetensors.torch import load_file, save_file
+from timing import read_scan
 from torch import Tensor, nn
 
 MAP_TOLERANCE = 5e-4

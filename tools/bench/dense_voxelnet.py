@@ -2,18 +2,13 @@
 
 Its state_dict keys and shapes are the tensor names and layouts of a model file.
 
-    python dense_voxelnet.py infer SCAN.bin...    seconds per scan, peak memory
+    python dense_voxelnet.py infer SCAN.bin...    seconds per scan
     python dense_voxelnet.py train SCAN.bin...    seconds per step; the scans form one batch
 """
 
-import argparse
-import json
-import resource
-import statistics
-import time
-
 import numpy as np
 import torch
+from timing import parse_job, time_network
 from torch import Tensor, nn
 
 LOWER = np.array([0.0, -40.0, -3.0], np.float32)  # x, y, z in metres
@@ -21,10 +16,6 @@ VOXEL = np.array([0.2, 0.2, 0.4], np.float32)
 GRID = (10, 400, 352)  # cells along z, y, x
 MAX_POINTS = 35
 BN_EPS = 1e-3
-
-
-def read_scan(path: str) -> np.ndarray:
-    return np.fromfile(path, "<f4").reshape(-1, 4)
 
 
 def voxelize(scans: list[np.ndarray], grid: tuple[int, int, int] = GRID) -> tuple[Tensor, Tensor, Tensor]:
@@ -111,7 +102,9 @@ class VoxelNet(nn.Module):
         dense = rows.new_zeros(batch * int(np.prod(self.grid)), rows.shape[1])
         dense[site] = rows
         x = self.middle(dense.view(batch, *self.grid, -1).permute(0, 4, 1, 2, 3))
-        x = x.flatten(1, 2).contiguous(memory_format=torch.channels_last)  # channel = c * depth + z
+        return self.propose(x.flatten(1, 2).contiguous(memory_format=torch.channels_last))  # channel = c * depth + z
+
+    def propose(self, x: Tensor) -> dict[str, Tensor]:
         maps = []
         for down, up in zip(self.down, self.up):
             x = down(x)
@@ -132,33 +125,11 @@ def avoid_naive_kernel(net: VoxelNet) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("mode", choices=["infer", "train"])
-    parser.add_argument("scans", nargs="+")
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--device", default="cpu")
-    args = parser.parse_args()
-
-    training = args.mode == "train"
-    net = VoxelNet().to(args.device).train(training)
-    if training and args.device == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX2":
+    job = parse_job(__doc__)
+    net = VoxelNet().to(job.device)
+    if job.training and job.device == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX2":
         avoid_naive_kernel(net)
-    optimizer = torch.optim.AdamW(net.parameters())
-    scans = [read_scan(path) for path in args.scans]
-    batches = [scans] if training else [[scan] for scan in scans]
-    seconds = []
-    for batch in batches[:1] + batches * args.runs:
-        start = time.perf_counter()
-        with torch.set_grad_enabled(training):
-            maps = net(*(t.to(args.device) for t in voxelize(batch)), len(batch))
-        if training:
-            optimizer.zero_grad()
-            torch.stack([m.square().mean() for m in maps.values()]).sum().backward()
-            optimizer.step()
-        maps["score"].flatten()[0].item()  # waits for the device
-        seconds.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    print(json.dumps({"seconds": round(statistics.median(seconds[1:]), 4), "peak_rss_bytes": peak}))
+    time_network(job, net, lambda scans: net(*(t.to(job.device) for t in voxelize(scans)), len(scans)))
 
 
 if __name__ == "__main__":
