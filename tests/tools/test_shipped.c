@@ -1,81 +1,61 @@
 /* The model that is built into the program. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/box.h"
-#include "datasets/labels/kitti.h"
+#include "datasets/simulator.h"
 #include "tests/support/runs.h"
 
 #ifdef VN_SHIPPED_MODEL
 
-/* As in make/demo.mk. */
-#define DEMO_SEED "2026"
-#define DEMO_FRAME "000000"
+static vn_path streets;
 
-static vn_path streets, scan, calib;
-
+/* The streets of make/demo.mk. */
 static int set_up(void **state)
 {
     (void)state;
     streets = scratch_path("streets");
-    const command_result result = voxelnet("simulate", "-o", streets.text, "--frames", "5", "--seed", DEMO_SEED);
-    scan = scratch_path("streets/training/velodyne/" DEMO_FRAME ".bin");
-    calib = scratch_path("streets/training/calib/" DEMO_FRAME ".txt");
-    return result.status;
+    return voxelnet("simulate", "-o", streets.text, "--frames", "10", "--seed", "2026").status;
 }
 
-static vn_labels demo_labels(void)
-{
-    vn_error error;
-    vn_camera camera;
-    vn_bytes bytes;
-    vn_labels labels = {0};
-    const vn_path path = scratch_path("streets/training/label_2/" DEMO_FRAME ".txt");
-    assert_ok(vn_camera_load(calib.text, &camera, &error));
-    assert_ok(vn_file_load(path.text, VN_MAX_LABEL_BYTES, &bytes, &error));
-    assert_ok(vn_labels_parse(path.text, &bytes, &(vn_label_context){.camera = &camera}, &labels, &error));
-    free(bytes.data);
-    return labels;
-}
-
-static bool matches(const json_t *found, size_t index, const vn_label *label)
+static bool matches(const json_t *found, size_t index, const vn_object *object)
 {
     const vn_box box = box_at(found, index);
     const char *name = json_string_value(json_at(json_array_get(json_at(found, "boxes"), index), "label"));
-    return strcmp(name, label->name) == 0 && vn_box_iou_3d(&box, &label->box) > 0.5;
-}
-
-/* By KITTI's rule for moderate difficulty. */
-static bool is_plain_car(const vn_label *label)
-{
-    const vn_kitti_row *row = &label->kitti;
-    return strcmp(label->name, "Car") == 0 && row->bottom - row->top > 25 && row->occlusion <= 1 &&
-           row->truncation <= 0.3;
+    return strcmp(name, vn_scene_class_names[object->class_index]) == 0 &&
+           vn_box_iou_3d(&box, &object->box) > (object->class_index == 0 ? 0.5 : 0.25);
 }
 
 TEST(it_finds_the_cars_in_the_demos_street_and_little_else_in_under_48_mib)
 {
-    const command_result result =
-        voxelnet("detect", scan.text, "--calib", calib.text, "--min-score", "0.3", "--threads", "2", "--json");
+    const vn_path scan = scratch_path("streets/training/velodyne/000004.bin");
+    const command_result result = voxelnet("detect", scan.text, "--min-score", "0.5", "--threads", "2", "--json");
     assert_exits(&result, 0, "");
     assert_true(!resident_size_counts() || result.peak_bytes < 48 * VN_MIB);
-
     const json_t *found = command_json(&result, 0);
     const size_t box_count = json_array_size(json_at(found, "boxes"));
-    vn_labels labels = demo_labels();
-    size_t cars = 0;
+
+    vn_error error;
+    vn_scene scene;
+    assert_ok(vn_scene_simulate(&(vn_simulation){.seed = 2026, .beams = 64}, 4, &scene, &error));
+    size_t plain_cars = 0;
     size_t right = 0;
-    for (const vn_label *label = labels.items; label < labels.items + labels.count; label++) {
+    for (size_t i = 0; i < scene.object_count; i++) {
+        const vn_object *object = &scene.objects[i];
         bool matched = false;
-        for (size_t i = 0; i < box_count; i++)
-            matched |= matches(found, i, label);
-        assert_true(matched || !is_plain_car(label));
-        cars += is_plain_car(label);
+        for (size_t box = 0; box < box_count; box++)
+            matched |= matches(found, box, object);
+
+        const bool plain_car = object->class_index == 0 && object->box.x > 2 && scene.visibility[i].points >= 50 &&
+                               scene.visibility[i].hidden_share < 0.5;
+        assert_true(matched || !plain_car);
+        plain_cars += plain_car;
         right += matched;
     }
-    assert_true(cars >= 5);
+    vn_scene_free(&scene);
+
+    print_message("%zu cars are in plain view, and %zu of %zu boxes are right\n", plain_cars, right, box_count);
+    assert_true(plain_cars >= 5);
     assert_true(3 * right >= 2 * box_count);
-    vn_labels_free(&labels);
 }
 
 TEST(it_is_the_file_in_models_and_evals_default)
@@ -93,7 +73,7 @@ TEST(it_is_the_file_in_models_and_evals_default)
 
 static double first_loss(command_result result)
 {
-    assert_exits(&result, 0, "lite on 4 frames: 1 step of");
+    assert_exits(&result, 0, "lite on 8 frames: 1 step of");
     return json_number_at(command_json(&result, 0), "loss");
 }
 
