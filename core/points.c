@@ -55,7 +55,7 @@ bool vn_points_have_intensity(const vn_points *points)
 }
 
 /* memcpy is the way to read what may be unaligned; it compiles to one load. */
-#define READ(type, bytes) (float)*(type *)memcpy(&(type){0}, bytes, sizeof(type))
+#define READ(type, bytes) ((float)*(type *)memcpy(&(type){0}, bytes, sizeof(type)))
 
 static float value_of(const char *point, vn_point_field field)
 {

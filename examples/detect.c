@@ -18,8 +18,8 @@ int main(int count, char **arguments)
     vn_error error;
     vn_model *model = NULL;
     vn_detector *detector = NULL;
-    vn_detection boxes[100];
-    vn_detections found = {.boxes = boxes, .capacity = 100};
+    vn_detection boxes[500];
+    vn_detections found = {.boxes = boxes, .capacity = sizeof boxes / sizeof *boxes};
     vn_detector_options options = {
         .max_points = points.count, .workspace = workspace, .workspace_size = sizeof workspace};
     int failed = vn_model_load(arguments[1], NULL, &model, &error) ||

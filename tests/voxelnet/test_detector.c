@@ -152,7 +152,7 @@ TEST(a_supplied_workspace_at_any_alignment_and_with_any_contents_is_all_the_memo
 
     for (size_t shift = 0; shift < 70; shift += 23) {
         const toy_scene scene = toy_scatter(shift, 3000 - 40 * shift, 16);
-        char *memory = malloc(shift + options.workspace_size);
+        char *memory = vn_allocate(shift + options.workspace_size, 1, &error);
         options.workspace = memset(memory + shift, 0xFF, options.workspace_size);
 
         const size_t allocations = fault_calls(FAULT_ALLOCATION);
