@@ -72,9 +72,11 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 $(call objects,voxelnet/presets.c): $(wildcard voxelnet/presets/*.json)
 $(call objects,tools/shipped.c): $(SHIPPED_MODEL)
 
-# An archive cannot hide a name that its members share, so the public one has a single member.
+# An archive cannot hide a name that its members share, so the public one has a single member: all that the
+# public names reach.
 $(BUILD)/objects/libvoxelnet.o: $(LIBRARY_OBJECTS)
-	$(call step,MERGE,$@) $(CC) -r -nostdlib $^ -o $@ && $(OBJCOPY) --localize-hidden $@
+	$(call step,MERGE,$@) $(CC) -r -nostdlib -Wl,--gc-sections,--gc-keep-exported $^ -o $@ && \
+	    $(OBJCOPY) --localize-hidden $@
 
 $(BUILD)/libvoxelnet.a: $(BUILD)/objects/libvoxelnet.o
 $(BUILD)/libinternal.a: $(LIBRARY_OBJECTS) $(call objects,$(call sources,$(if $(MINIMAL),datasets/simulator,datasets),*.c))
