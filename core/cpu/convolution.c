@@ -134,10 +134,10 @@ static vn_layer_shape shape_of(const vn_convolution *convolution)
 }
 
 /* BLAS packs its operands at every call, which costs Winograd's small products more than they save. */
-bool vn_takes_winograd(const vn_device *device, const vn_convolution *convolution)
+size_t vn_squares_taken(const vn_device *device, const vn_convolution *convolution)
 {
     vn_layer_shape shape = shape_of(convolution);
-    return !vn_cpu_path_of(device)->multiply_blas && vn_winograd_fits(&shape) && vn_winograd_pays(convolution);
+    return !vn_cpu_path_of(device)->multiply_blas && vn_winograd_fits(&shape) ? vn_winograd_squares(convolution) : 0;
 }
 
 static void start_job(const vn_device *device, const vn_convolution *convolution, vn_job *job)
@@ -146,6 +146,7 @@ static void start_job(const vn_device *device, const vn_convolution *convolution
     job->path = vn_cpu_path_of(device);
     job->threads = device->threads;
     job->shape = shape_of(convolution);
+    job->squares = vn_squares_taken(device, convolution);
     job->scratch = (vn_dealer){(char *)device->scratch, .size = device->scratch_bytes};
 }
 
@@ -167,7 +168,7 @@ void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)
                       next.row_step);
     job.next_weights = next;
 
-    (vn_takes_winograd(device, convolution) ? &vn_winograd_convolution : &vn_direct_convolution)->run(&job);
+    (job.squares ? &vn_winograd_convolution : &vn_direct_convolution)->run(&job);
 }
 
 void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution)
@@ -180,7 +181,7 @@ void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convo
     job.parts = vn_min(most_parts(&job.shape), vn_round_up(vn_divide_up(convolution->output.rows, VN_TILE_ROWS), 2));
     job.parts = convolution->output.rows > VN_TILE_ROWS / 2 ? job.parts : 1;
     job.partial_sums = vn_deal_floats(&job.scratch, job.parts * weight_floats(&job.shape));
-    (vn_takes_winograd(device, convolution) ? &vn_winograd_weight_gradient : &vn_direct_weight_gradient)->run(&job);
+    (job.squares ? &vn_winograd_weight_gradient : &vn_direct_weight_gradient)->run(&job);
 
     const vn_view weights = convolution->weights;
 #pragma omp parallel for num_threads(device->threads)

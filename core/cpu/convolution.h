@@ -15,6 +15,7 @@ typedef struct {
     const vn_cpu_path *path;
     vn_layer_shape shape;
     size_t threads;
+    size_t squares;    /* Winograd's */
     vn_dealer scratch; /* what is left for the method */
 
     vn_scaling scaling;     /* of the norm that follows */
@@ -35,8 +36,10 @@ extern const vn_method vn_direct_convolution, vn_direct_weight_gradient;
 extern const vn_method vn_winograd_convolution, vn_winograd_weight_gradient;
 
 bool vn_winograd_fits(const vn_layer_shape *shape);
-bool vn_winograd_pays(const vn_convolution *convolution);
-bool vn_takes_winograd(const vn_device *device, const vn_convolution *convolution);
+
+/* The squares that Winograd's method would take, or 0 if the direct one is faster. The second is for any layer. */
+size_t vn_winograd_squares(const vn_convolution *convolution);
+size_t vn_squares_taken(const vn_device *device, const vn_convolution *convolution);
 
 static inline size_t vn_strip_count(size_t columns)
 {

@@ -2,15 +2,21 @@
 
 #include "core/memory.h"
 
+static size_t first_line(const vn_square_walk *walk)
+{
+    return vn_line_at(walk->sites, walk->square.sample, walk->square.at[VN_Z], walk->square.at[VN_Y]);
+}
+
+static size_t end_line(const vn_square_walk *walk)
+{
+    return first_line(walk) + vn_min(VN_SQUARE, walk->sites->extent[VN_Y] - walk->square.at[VN_Y]);
+}
+
 /* The union of the band's lines. */
 static uint64_t band_word(const vn_square_walk *walk)
 {
-    const vn_square *band = &walk->square;
-    size_t first = vn_line_at(walk->sites, band->sample, band->at[VN_Z], band->at[VN_Y]);
-    size_t end = first + vn_min(VN_SQUARE, walk->sites->extent[VN_Y] - band->at[VN_Y]);
-
     uint64_t active = 0;
-    for (size_t line = first; line < end; line++)
+    for (size_t line = first_line(walk); line < end_line(walk); line++)
         active |= vn_line_is_empty(walk->sites, line) ? 0 : vn_word_at(walk->sites, line, walk->next_word).active;
     return active;
 }
@@ -35,6 +41,10 @@ bool vn_square_next(vn_square_walk *walk)
             next_band(walk);
         if (walk->square.sample >= walk->sites->samples)
             return false;
+        if (vn_line_start(walk->sites, first_line(walk)) == vn_line_start(walk->sites, end_line(walk))) {
+            walk->next_word = vn_words_per_line(walk->sites);
+            continue;
+        }
 
         size_t start = walk->next_word * VN_WORD_SITES;
         size_t overhang = vn_max(walk->covered_to, start) - start;
@@ -50,10 +60,10 @@ bool vn_square_next(vn_square_walk *walk)
     return true;
 }
 
-size_t vn_square_count(const vn_sites *sites)
+size_t vn_square_count(const vn_sites *sites, size_t limit)
 {
     vn_square_walk walk = {.sites = sites};
-    while (vn_square_next(&walk))
+    while (walk.passed < limit && vn_square_next(&walk))
         continue;
     return walk.passed;
 }

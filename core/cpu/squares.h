@@ -27,7 +27,8 @@ typedef struct {
 /* Moves to the next square, if there is one. */
 bool vn_square_next(vn_square_walk *walk);
 
-size_t vn_square_count(const vn_sites *sites);
+/* It stops counting at `limit`. */
+size_t vn_square_count(const vn_sites *sites, size_t limit);
 
 /* The rows of the side * side sites from `corner` on, or VN_NONE. The corner may lie at -1. Says whether there is any.
  */

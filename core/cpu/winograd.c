@@ -5,8 +5,6 @@
  *
  * The weights are transformed at every call. That costs no more than fetching a stored copy, four times their size,
  * from memory. */
-#include <stdlib.h>
-
 #include "core/cpu/convolution.h"
 #include "core/cpu/squares.h"
 
@@ -31,16 +29,20 @@ bool vn_winograd_fits(const vn_layer_shape *shape)
            shape->output_channels <= WIDEST && axes[VN_Z].taps <= 3;
 }
 
-/* Both costs are in products of a row by a tap's weights. A transform costs a position about as much as ten more
- * channels on the other side would, and the weights' as much as 12 more squares. */
-bool vn_winograd_pays(const vn_convolution *convolution)
+/* Costs are in products of a row by a tap's weights. A transform costs a position about as much as ten more channels
+ * on the other side would, and the weights' as much as 12 more squares. Where the sites do not spread, as in a
+ * submanifold layer, a row meets only some of its taps. */
+size_t vn_winograd_squares(const vn_convolution *convolution)
 {
-    const vn_pairing *pairing = &convolution->pairing;
-    double transforms = 10.0 / (double)convolution->input.columns + 10.0 / (double)convolution->output.columns;
-    double by_squares = (double)(vn_square_count(pairing->output) + 12) * POSITIONS * (1 + transforms);
+    const vn_sites *input = convolution->pairing.input;
+    const vn_sites *output = convolution->pairing.output;
+    size_t rows = vn_min(output->rows, input->rows * output->extent[VN_Z] / input->extent[VN_Z]);
+    double directly = (double)rows * (input == output && input->words ? 6 : PLANE_TAPS);
 
-    size_t inputs = pairing->input->rows * pairing->output->extent[VN_Z] / pairing->input->extent[VN_Z];
-    return by_squares < (double)(PLANE_TAPS * vn_min(inputs, pairing->output->rows));
+    double transforms = 10.0 / (double)convolution->input.columns + 10.0 / (double)convolution->output.columns;
+    size_t break_even = vn_max((size_t)(directly / (POSITIONS * (1 + transforms))), 12) - 12;
+    size_t squares = vn_square_count(output, break_even);
+    return squares < break_even ? squares : 0;
 }
 
 /* A matrix for each position. */
@@ -234,7 +236,7 @@ static void convolve(const vn_job *job)
 {
     const size_t strips = vn_strip_count(job->shape.output_channels);
     const size_t blocks = vn_strip_count(job->shape.input_channels);
-    const size_t squares = vn_square_count(job->convolution->pairing.output);
+    const size_t squares = job->squares;
 
     /* Groups are cut between pairs of squares, which the product takes without waste. */
     const size_t twos = vn_divide_up(squares, 2);
@@ -360,7 +362,7 @@ static void sum_task(const vn_job *job, const gradient_bench *bench, const gradi
 static void weight_gradient(const vn_job *job)
 {
     const vn_layer_shape *shape = &job->shape;
-    const size_t squares = vn_square_count(job->convolution->pairing.output);
+    const size_t squares = job->squares;
     const size_t input_slices = vn_divide_up(shape->input_channels, INPUT_SLICE);
     const size_t output_slices = vn_divide_up(shape->output_channels, OUTPUT_SLICE);
     const size_t slices = input_slices * output_slices;

@@ -210,7 +210,7 @@ static uint64_t check_passes(layer_shape shape, size_t threads, bool by_winograd
                          values_of(&l, backward.output), values_of(&l, gradient.weights)};
     assert_int_equal(run_plainly(&l, &plain), vn_pairs_count(&forward.pairing));
     by_winograd &= !vn_cpu_path_of(&l.device)->multiply_blas;
-    assert_int_equal(vn_takes_winograd(&l.device, &forward), by_winograd);
+    assert_int_equal(vn_squares_taken(&l.device, &forward) > 0, by_winograd);
 
     vn_cpu_convolve(&l.device, &forward);
     vn_cpu_convolve(&l.device, &backward);

@@ -38,7 +38,10 @@ VN_INLINE void multiply_block(const vn_product *product, size_t first, size_t st
     const size_t a_step = product->a_step;
     const float *b_row = b.data + strip * b.strip_step;
     for (size_t k = 0, end = product->depth * a_step; k != end; k += a_step, b_row += b.row_step) {
-        __builtin_prefetch(b_row + strips * b.strip_step, 0, 2);
+        VN_UNROLLED
+        for (size_t i = 0; i < strips; i++) /* the next strips, which are often in no nearer cache than the third */
+            __builtin_prefetch(b_row + (strips + i) * b.strip_step, 0, 2);
+
         vector columns[BLOCK_VECTORS];
         VN_UNROLLED
         for (size_t i = 0; i < vectors; i++)
