@@ -197,8 +197,8 @@ typedef struct {
     const void *context;  /* the back end's, from `open` */
     vn_element precision; /* of the active rows of inner values: VN_F32 or VN_BF16 */
     size_t threads;
-    vn_buffer *scratch; /* its first scratch_bytes are the kernels' to use during a call */
-    size_t scratch_bytes;
+    vn_buffer *scratch; /* of which these bytes are the kernels' to use during a call */
+    size_t scratch_offset, scratch_bytes;
     vn_region *region; /* unless NULL, views are taken from it. Only for a back end whose buffers are host memory */
 } vn_device;
 

@@ -81,16 +81,9 @@ static float value_of(const char *point, vn_point_field field)
     }
 }
 
-vn_point vn_points_at(const vn_points *points, size_t index)
+vn_point vn_strided_point_at(const vn_points *points, size_t index)
 {
-    const char *data = points->data;
-    if (!points->stride) {
-        vn_point point;
-        memcpy(&point, data + index * sizeof point, sizeof point);
-        return point;
-    }
-
-    data += index * points->stride;
+    const char *data = (const char *)points->data + index * points->stride;
     return (vn_point){value_of(data, points->x), value_of(data, points->y), value_of(data, points->z),
                       value_of(data, points->intensity)};
 }

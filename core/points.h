@@ -2,6 +2,8 @@
 #ifndef VN_CORE_POINTS_H
 #define VN_CORE_POINTS_H
 
+#include <string.h>
+
 #include "core/error.h"
 #include "core/frame.h"
 
@@ -17,7 +19,17 @@ vn_status vn_points_check_scale(const vn_points *points, const vn_sensor *sensor
 
 /* These take points that have been checked. */
 bool vn_points_have_intensity(const vn_points *points);
-vn_point vn_points_at(const vn_points *points, size_t index);
+vn_point vn_strided_point_at(const vn_points *points, size_t index);
 void vn_points_unpack(const vn_points *points, vn_point *unpacked);
+
+static inline vn_point vn_points_at(const vn_points *points, size_t index)
+{
+    if (points->stride)
+        return vn_strided_point_at(points, index);
+
+    vn_point point;
+    memcpy(&point, (const char *)points->data + index * sizeof point, sizeof point);
+    return point;
+}
 
 #endif

@@ -20,17 +20,6 @@ vn_mounting vn_mounting_of(const vn_sensor *sensor)
     };
 }
 
-vn_point vn_point_to_model(const vn_mounting *mounting, const vn_point *point)
-{
-    const float(*r)[3] = mounting->rotation;
-    return (vn_point){
-        .x = r[0][0] * point->x + r[0][1] * point->y + r[0][2] * point->z,
-        .y = r[1][0] * point->x + r[1][1] * point->y + r[1][2] * point->z,
-        .z = r[2][0] * point->x + r[2][1] * point->y + r[2][2] * point->z + mounting->lift,
-        .intensity = point->intensity / mounting->intensity_scale,
-    };
-}
-
 vn_box vn_box_to_model(const vn_mounting *mounting, const vn_box *box)
 {
     const float(*r)[3] = mounting->rotation;
@@ -59,9 +48,4 @@ vn_box vn_box_to_sensor(const vn_mounting *mounting, const vn_box *box)
     moved.z = r[0][2] * box->x + r[1][2] * box->y + r[2][2] * z;
     moved.yaw = atan2f(r[0][1] * ahead_x + r[1][1] * ahead_y, r[0][0] * ahead_x + r[1][0] * ahead_y);
     return moved;
-}
-
-bool vn_point_is_finite(const vn_point *point)
-{
-    return isfinite(point->x) && isfinite(point->y) && isfinite(point->z) && isfinite(point->intensity);
 }

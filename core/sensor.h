@@ -5,6 +5,7 @@
 #ifndef VN_CORE_SENSOR_H
 #define VN_CORE_SENSOR_H
 
+#include <math.h>
 #include <stdbool.h>
 
 #include "core/frame.h"
@@ -22,13 +23,25 @@ typedef struct {
 
 vn_mounting vn_mounting_of(const vn_sensor *sensor);
 
-vn_point vn_point_to_model(const vn_mounting *mounting, const vn_point *point);
+static inline vn_point vn_point_to_model(const vn_mounting *mounting, const vn_point *point)
+{
+    const float(*r)[3] = mounting->rotation;
+    return (vn_point){
+        .x = r[0][0] * point->x + r[0][1] * point->y + r[0][2] * point->z,
+        .y = r[1][0] * point->x + r[1][1] * point->y + r[1][2] * point->z,
+        .z = r[2][0] * point->x + r[2][1] * point->y + r[2][2] * point->z + mounting->lift,
+        .intensity = point->intensity / mounting->intensity_scale,
+    };
+}
 
 /* Boxes have no roll or pitch: the centre moves exactly, and the heading is the level one that the other frame sees
  * from above. */
 vn_box vn_box_to_model(const vn_mounting *mounting, const vn_box *box);
 vn_box vn_box_to_sensor(const vn_mounting *mounting, const vn_box *box);
 
-bool vn_point_is_finite(const vn_point *point);
+static inline bool vn_point_is_finite(const vn_point *point)
+{
+    return isfinite(point->x) && isfinite(point->y) && isfinite(point->z) && isfinite(point->intensity);
+}
 
 #endif

@@ -45,7 +45,7 @@ size_t vn_muon_work_count(const vn_kernels *kernels, const vn_graph *graph)
     for (size_t node = 0; node < graph->node_count; node++) {
         size_t columns = vn_muon_matrix(graph, node).columns;
         if (columns)
-            count = vn_max(count, scratch_count(kernels, columns) + SQUARES * columns * columns);
+            count = vn_max(count, scratch_count(kernels, columns) + vn_round_up(SQUARES * columns * columns, 64));
     }
     return count;
 }
@@ -131,8 +131,10 @@ void vn_muon_update(const vn_device *owner, const vn_update *update, size_t colu
 {
     const vn_kernels *kernels = owner->kernels;
     size_t scratch = scratch_count(kernels, columns);
-    const vn_device device = {kernels, owner->context, .threads = 1, .scratch = work.buffer,
-                              .scratch_bytes = scratch * sizeof(float)};
+    vn_device device = *owner;
+    device.scratch = work.buffer;
+    device.scratch_offset = work.offset;
+    device.scratch_bytes = scratch * sizeof(float);
     vn_view square[SQUARES];
     for (size_t i = 0; i < SQUARES; i++)
         square[i] = vn_view_within(work, scratch + i * columns * columns, columns, columns);

@@ -16,7 +16,8 @@ vn_matrix vn_muon_matrix(const vn_graph *graph, size_t node);
 /* The floats that vn_muon_update works in, for any of the graph's matrices. */
 size_t vn_muon_work_count(const vn_kernels *kernels, const vn_graph *graph);
 
-/* `update` spans one matrix of that many columns. Its gradients are overwritten, and its squares are not used. */
+/* `owner` has one thread. `update` spans one matrix of that many columns. Its gradients are overwritten, and its
+ * squares are not used. */
 void vn_muon_update(const vn_device *owner, const vn_update *update, size_t columns, vn_view work);
 
 #endif

@@ -71,10 +71,11 @@ static void describe_blocks(vn_net *net, vn_net_memory_plan *plan)
 static void plan_memory(vn_net *net, vn_net_memory_plan *plan)
 {
     const vn_graph *graph = &net->graph;
+    const vn_device device = device_of(net);
     vn_optimiser_options optimiser = optimiser_of(net);
     *plan = (vn_net_memory_plan){
         .weight_bytes = (graph->parameter_count + graph->statistic_count) * sizeof(float) +
-                        vn_optimiser_bytes(&optimiser, device_of(net).kernels, graph),
+                        vn_optimiser_bytes(&optimiser, &device, graph),
         .samples_at_once = net->samples_at_once,
         .blocks = net->blocks,
         .block_count = graph->block_count,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/threads.h"
 #include "layers/muon.h"
 
 static double ease(double from, double to, double progress)
@@ -25,9 +26,20 @@ vn_pace vn_pace_at(const vn_optimiser_options *options, uint64_t step, uint64_t 
     return (vn_pace){ease(options->rate, options->rate / 1e5, fall), ease(low, high, fall)};
 }
 
-size_t vn_optimiser_bytes(const vn_optimiser_options *options, const vn_kernels *kernels, const vn_graph *graph)
+/* Muon's matrices are small, so it is they that are shared out, and each of these threads has room to work in. */
+static size_t workers_of(const vn_device *device)
 {
-    size_t work = options->kind == VN_MUON ? vn_muon_work_count(kernels, graph) : 0;
+    return vn_min(vn_max(device->threads, 1), 8);
+}
+
+static size_t work_count(const vn_device *device, const vn_graph *graph)
+{
+    return workers_of(device) * vn_muon_work_count(device->kernels, graph);
+}
+
+size_t vn_optimiser_bytes(const vn_optimiser_options *options, const vn_device *device, const vn_graph *graph)
+{
+    size_t work = options->kind == VN_MUON ? work_count(device, graph) : 0;
     return ((options->kind == VN_SGD ? 2 : 3) * graph->parameter_count + work) * sizeof(float);
 }
 
@@ -41,7 +53,7 @@ vn_status vn_optimiser_create(vn_optimiser *optimiser, const vn_optimiser_option
     if (options->kind != VN_SGD)
         VN_TRY(vn_view_create(device, graph->parameter_count, VN_F32, &optimiser->squares, error));
     if (options->kind == VN_MUON)
-        VN_TRY(vn_view_create(device, vn_muon_work_count(device->kernels, graph), VN_F32, &optimiser->work, error));
+        VN_TRY(vn_view_create(device, work_count(device, graph), VN_F32, &optimiser->work, error));
     return VN_OK;
 }
 
@@ -69,7 +81,12 @@ static vn_update part_of(vn_update update, size_t begin, size_t end)
 static void step_with_muon(const vn_optimiser *optimiser, const vn_update *whole)
 {
     const vn_graph *graph = optimiser->graph;
-    const vn_kernels *kernels = optimiser->device.kernels;
+    const size_t workers = workers_of(&optimiser->device);
+    const size_t room = optimiser->work.columns / workers;
+    vn_device alone = optimiser->device;
+    alone.threads = 1;
+
+#pragma omp parallel for num_threads(workers) schedule(dynamic)
     for (size_t node = 0; node < graph->node_count; node++) {
         vn_matrix matrix = vn_muon_matrix(graph, node);
         size_t middle = matrix.first + matrix.rows * matrix.columns;
@@ -78,9 +95,10 @@ static void step_with_muon(const vn_optimiser *optimiser, const vn_update *whole
         vn_update rest = part_of(*whole, middle, end);
 
         if (matrix.rows)
-            vn_muon_update(&optimiser->device, &weights, matrix.columns, optimiser->work);
+            vn_muon_update(&alone, &weights, matrix.columns,
+                           vn_view_within(optimiser->work, vn_thread_index() * room, 1, room));
         if (end > middle)
-            kernels->adamw(&optimiser->device, &rest);
+            alone.kernels->adamw(&alone, &rest);
     }
 }
 

@@ -42,7 +42,7 @@ typedef struct {
 } vn_optimiser;
 
 /* What vn_optimiser_create will take, gradients included. */
-size_t vn_optimiser_bytes(const vn_optimiser_options *options, const vn_kernels *kernels, const vn_graph *graph);
+size_t vn_optimiser_bytes(const vn_optimiser_options *options, const vn_device *device, const vn_graph *graph);
 
 /* The graph must outlast the optimiser. Destroy the optimiser even if this fails. */
 vn_status vn_optimiser_create(vn_optimiser *optimiser, const vn_optimiser_options *options, const vn_device *device,

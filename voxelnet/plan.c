@@ -21,7 +21,8 @@ static size_t plan_fixed(vn_forecast *forecast, const vn_frame_source *source, v
     plan->limits.batch_points = vn_min(plan->limits.batch_points, 2 * expected + plan->limits.batch_points / batch);
 
     plan->weights = vn_model_bytes(model) + vn_catalogue_file_overhead(&model->network.catalogue);
-    plan->optimiser = vn_optimiser_bytes(&model->config.optimiser, model->device.kernels, &model->network.graph);
+    plan->optimiser =
+        vn_optimiser_bytes(&model->config.optimiser, &forecast->runner.executor.device, &model->network.graph);
     plan->loader = source->bytes;
     plan->tables = vn_trainer_bytes(model, source, &plan->limits);
     return plan->request.program + plan->weights + plan->optimiser + plan->loader + plan->tables;

@@ -25,6 +25,7 @@ vn_status vn_runner_create(vn_runner *runner, const vn_model *model, const vn_ru
     VN_TRY(vn_executor_create(&runner->executor, &executor, error));
 
     vn_voxeliser_reserve(&runner->voxeliser, &model->config, &options->sensor, &options->limits, &runner->pool);
+    runner->voxeliser.threads = executor.device.threads;
     vn_pool_touch(&runner->pool);
     vn_pool_touch(&runner->executor.pool);
     return vn_pool_status(&runner->pool, error);

@@ -42,6 +42,7 @@ void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, cons
         .grid = vn_config_grid(config),
         .mounting = vn_mounting_of(sensor),
         .limits = *limits,
+        .threads = 1,
         .first_voxel = vn_pool_take(pool, limits->samples + 1, sizeof(uint32_t)),
         .cells = vn_pool_take(pool, batch_voxels(limits), sizeof(uint32_t)),
         .first_point = vn_pool_take(pool, batch_voxels(limits) + 1, sizeof(uint32_t)),
@@ -60,7 +61,7 @@ void vn_voxeliser_clear(vn_voxeliser *voxeliser)
 
 /* In float32, as PyTorch's pipelines do. It is the cell that is tested, not the coordinate: 39.999996 is under 40, and
  * yet falls in cell 400 of 400. */
-static uint32_t cell_of(const vn_voxeliser *voxeliser, const vn_point *point)
+static inline uint32_t cell_of(const vn_voxeliser *voxeliser, const vn_point *point)
 {
     const float place[VN_AXES] = {point->z, point->y, point->x};
     size_t cell = 0;
@@ -69,12 +70,12 @@ static uint32_t cell_of(const vn_voxeliser *voxeliser, const vn_point *point)
         float at = (place[axis] - (float)voxeliser->config->range[xyz]) / (float)voxeliser->config->voxels.size[xyz];
         if (!(at >= 0 && at < (float)voxeliser->grid.covered[axis]))
             return VN_NONE;
-        cell = cell * voxeliser->grid.padded[axis] + (size_t)at;
+        cell = cell * voxeliser->grid.padded[axis] + (uint32_t)at;
     }
     return (uint32_t)cell;
 }
 
-static vn_point point_at(const vn_voxeliser *voxeliser, const vn_points *cloud, size_t index)
+static inline vn_point point_at(const vn_voxeliser *voxeliser, const vn_points *cloud, size_t index)
 {
     vn_point stored = vn_points_at(cloud, index);
     return vn_point_to_model(&voxeliser->mounting, &stored);
@@ -89,21 +90,33 @@ static bool is_counted(vn_scan_part part, const vn_point *point)
     return part == VN_WHOLE_SCAN || (part == VN_REAR_HALF ? point->x > 0 : !(point->x < 0));
 }
 
-static size_t place_points(vn_voxeliser *voxeliser, const vn_points *cloud, vn_point_counts *counts)
+static size_t place_points(vn_voxeliser *shared, const vn_points *cloud, vn_point_counts *counts)
 {
-    size_t placed = 0;
+    const vn_voxeliser voxeliser = *shared; /* which no store can then change */
+    size_t read = 0;
+    size_t not_finite = 0;
+    size_t out_of_range = 0;
+
+#pragma omp parallel for num_threads(voxeliser.threads) firstprivate(voxeliser) reduction(+ : read, not_finite, out_of_range)
     for (size_t i = 0; i < cloud->count; i++) {
-        vn_point point = point_at(voxeliser, cloud, i);
-        uint32_t cell = cell_of(voxeliser, &point);
-        bool counted = is_counted(voxeliser->part, &point);
-        counts->read += counted;
-        if (!vn_point_is_finite(&point))
-            counts->not_finite += counted;
-        else if (cell == VN_NONE)
-            counts->out_of_range += counted;
-        else if (counted || point.x > -overlap)
-            voxeliser->placed[placed++] = (placed_point){cell, (uint32_t)i % VN_MAX_POINTS, counted};
+        vn_point point = point_at(&voxeliser, cloud, i);
+        bool finite = vn_point_is_finite(&point);
+        bool counted = is_counted(voxeliser.part, &point);
+        uint32_t cell = finite ? cell_of(&voxeliser, &point) : VN_NONE;
+        read += counted;
+        not_finite += counted && !finite;
+        out_of_range += counted && finite && cell == VN_NONE;
+        voxeliser.placed[i] =
+            (placed_point){counted || point.x > -overlap ? cell : VN_NONE, (uint32_t)i % VN_MAX_POINTS, counted};
     }
+    counts->read += read;
+    counts->not_finite += not_finite;
+    counts->out_of_range += out_of_range;
+
+    size_t placed = 0;
+    for (size_t i = 0; i < cloud->count; i++)
+        if (voxeliser.placed[i].cell != VN_NONE)
+            voxeliser.placed[placed++] = voxeliser.placed[i];
     return placed;
 }
 
@@ -114,7 +127,8 @@ static void sort_by_cell(vn_voxeliser *voxeliser, size_t count)
         DIGIT_BITS = 11,
         DIGITS = 1 << DIGIT_BITS
     };
-    for (unsigned shift = 0; shift < 32; shift += DIGIT_BITS) {
+    uint64_t last_cell = vn_dense_sites(1, voxeliser->grid.padded).rows - 1;
+    for (unsigned shift = 0; last_cell >> shift; shift += DIGIT_BITS) {
         placed_point *from = voxeliser->placed;
         placed_point *to = voxeliser->spare;
         uint32_t starts[DIGITS + 1] = {0};
@@ -180,7 +194,7 @@ bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, si
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
         while (end < count && placed[end].cell == placed[begin].cell)
             end++;
-        if (vn_mix(placed[begin].cell) > threshold) {
+        if (threshold != UINT64_MAX && vn_mix(placed[begin].cell) > threshold) {
             counts->thinned += counted_among(placed, begin, end);
             continue;
         }
@@ -229,9 +243,9 @@ static void describe_voxel(const vn_voxeliser *voxeliser, size_t voxel, const do
                            float *features)
 {
     const vn_config *config = voxeliser->config;
-    size_t cell = voxeliser->cells[voxel];
+    uint32_t cell = voxeliser->cells[voxel];
     for (size_t xyz = 0; xyz < 3; xyz++) {
-        size_t extent = voxeliser->grid.padded[VN_X - xyz];
+        uint32_t extent = (uint32_t)voxeliser->grid.padded[VN_X - xyz];
         double within = (mean[xyz] - config->range[xyz]) / config->voxels.size[xyz] - (double)(cell % extent);
         features[xyz] = (float)(2 * within - 1);
         cell /= extent;
@@ -248,6 +262,7 @@ static void describe_voxel(const vn_voxeliser *voxeliser, size_t voxel, const do
 void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features)
 {
     float *values = kernels->map(features);
+#pragma omp parallel for num_threads(voxeliser->threads)
     for (size_t voxel = 0; voxel < voxeliser->first_voxel[voxeliser->voxels.samples]; voxel++) {
         size_t first = voxeliser->first_point[voxel];
         size_t end = voxeliser->first_point[voxel + 1];

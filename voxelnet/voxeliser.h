@@ -31,6 +31,7 @@ typedef struct {
     vn_grid grid;
     vn_mounting mounting;
     vn_scan_part part;
+    size_t threads; /* at first 1 */
     vn_voxeliser_limits limits;
     uint32_t *first_voxel, *cells, *first_point;
     vn_point *points; /* in the model's frame */

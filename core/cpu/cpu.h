@@ -5,12 +5,10 @@
 
 #include <assert.h>
 #include <string.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 #include "core/kernels.h"
 #include "core/memory.h"
+#include "core/threads.h"
 
 /* For what must be compiled as part of its caller: with its instruction set, and with its constants. */
 #define VN_INLINE static inline __attribute__((always_inline))
@@ -119,7 +117,7 @@ static inline void *vn_cpu_scratch(const vn_device *device, size_t bytes)
 {
     assert(bytes <= device->scratch_bytes);
     (void)bytes;
-    return device->scratch;
+    return (char *)device->scratch + device->scratch_offset;
 }
 
 /* Deals out scratch. With no memory it only counts, so one function both sizes a kernel's buffers and finds them. */
@@ -139,15 +137,6 @@ static inline void *vn_deal(vn_dealer *dealer, size_t bytes)
 static inline float *vn_deal_floats(vn_dealer *dealer, size_t count)
 {
     return vn_deal(dealer, count * sizeof(float));
-}
-
-static inline size_t vn_cpu_thread(void)
-{
-#ifdef _OPENMP
-    return (size_t)omp_get_thread_num();
-#else
-    return 0;
-#endif
 }
 
 /* Two sums for each channel, in scratch. They start as [VN_CPU_PARTS, 2, channels] zeros, and finish in the first part.

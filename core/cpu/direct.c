@@ -155,7 +155,7 @@ static void convolve(const vn_job *job)
 #pragma omp parallel num_threads(job->threads)
     {
         vn_dealer dealer = job->scratch;
-        const workbench bench = deal_workbenches(&dealer, &job->shape, vn_cpu_thread() + 1);
+        const workbench bench = deal_workbenches(&dealer, &job->shape, vn_thread_index() + 1);
 #pragma omp for
         for (size_t task = 0; task < vn_shape_taps(&job->shape) * strips; task++)
             pack_weights(job, &bench, task / strips, task % strips);
@@ -241,7 +241,7 @@ static void weight_gradient(const vn_job *job)
 #pragma omp parallel num_threads(job->threads)
     {
         vn_dealer dealer = job->scratch;
-        const gradient_bench bench = deal_gradient_benches(&dealer, &job->shape, vn_cpu_thread() + 1);
+        const gradient_bench bench = deal_gradient_benches(&dealer, &job->shape, vn_thread_index() + 1);
         /* The end of the last strip is never used, but stray denormals there would be slow. */
         memset(bench.gradients.data, 0, PANEL_ROWS * bench.gradients.stride * sizeof(float));
 

@@ -245,7 +245,7 @@ static void convolve(const vn_job *job)
 #pragma omp parallel num_threads(job->threads)
     {
         vn_dealer dealer = job->scratch;
-        const workbench bench = deal_workbenches(&dealer, &job->shape, vn_cpu_thread() + 1);
+        const workbench bench = deal_workbenches(&dealer, &job->shape, vn_thread_index() + 1);
 #pragma omp for
         for (size_t task = 0; task < job->shape.axes[VN_Z].taps * strips * blocks; task++)
             transform_weights(job, &bench, task / blocks / strips, task / blocks % strips, task % blocks * VN_STRIP);
@@ -371,7 +371,7 @@ static void weight_gradient(const vn_job *job)
 #pragma omp parallel num_threads(job->threads)
     {
         vn_dealer dealer = job->scratch;
-        const gradient_bench bench = deal_gradient_benches(&dealer, shape, vn_cpu_thread() + 1);
+        const gradient_bench bench = deal_gradient_benches(&dealer, shape, vn_thread_index() + 1);
         vn_square_walk walk = {.sites = job->convolution->pairing.output};
 
 #pragma omp for schedule(dynamic) nowait

@@ -125,7 +125,7 @@ static vn_status create_and_destroy(void *graph, vn_error *error)
     vn_status status = vn_optimiser_create(&optimiser, &muon, &device, graph, error);
     if (status == VN_OK)
         assert_int_equal((3 * (size_t)PARAMETERS + optimiser.work.columns) * sizeof(float),
-                         vn_optimiser_bytes(&muon, device.kernels, graph));
+                         vn_optimiser_bytes(&muon, &device, graph));
     vn_optimiser_destroy(&optimiser);
     return status;
 }

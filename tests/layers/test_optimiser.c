@@ -155,7 +155,7 @@ TEST(an_optimiser_takes_the_buffers_that_it_predicts_and_any_may_fail)
     vn_optimiser_options kinds[] = {adamw, sgd};
     for (size_t i = 0; i < VN_COUNT(kinds); i++)
         assert_int_equal(fail_each(FAULT_ALLOCATION, create_and_destroy, NULL, &kinds[i]) * PARAMETERS * sizeof(float),
-                         vn_optimiser_bytes(&kinds[i], &vn_cpu_kernels, &flat));
+                         vn_optimiser_bytes(&kinds[i], &(vn_device){.kernels = &vn_cpu_kernels}, &flat));
 }
 
 int main(void)
