@@ -17,6 +17,9 @@ WRAPPED = malloc calloc realloc aligned_alloc strdup free write fsync rename
 
 $(BUILD)/libsupport.a: $(call objects,$(filter-out $(if $(MINIMAL),%/archives.c %/pictures.c),$(call sources,tests/support,*.c)))
 
+# Their vectors are wider than the baseline's, which is slow to optimise and draws notes on calling conventions.
+$(call objects,$(wildcard tests/support/wide_*.c)): private COMPILE += -O1 -Wno-psabi
+
 $(C_TESTS): $(BUILD)/%: $(BUILD)/objects/%.o $(BUILD)/libsupport.a $(BUILD)/libinternal.a
 	$(call step,LINK,$@) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) -Wl,--start-group $^ -Wl,--end-group \
 	    $(call libraries_of,$(PACKAGES) cmocka) -o $@

@@ -30,6 +30,9 @@ typedef struct {
     vn_link link;
 } layer;
 
+/* Unless NULL, it takes the place of the processor's path. */
+static const vn_cpu_path *stand_in;
+
 static void *take(layer *l, size_t count, size_t size)
 {
     void *memory = vn_pool_take(&l->pool, count, size);
@@ -82,6 +85,8 @@ static void start_layer(layer *l, layer_shape shape, size_t threads, size_t next
 
     vn_layer_shape needs = {shape.inputs, shape.outputs, l->link.forward, next_channels, .training = !next_channels};
     assert_ok(vn_cpu_open(&l->device, &error));
+    if (stand_in)
+        l->device.context = stand_in;
     l->device.scratch_bytes = vn_cpu_convolution_scratch(&l->device, &needs);
     if (next_channels)
         l->device.scratch_bytes +=
@@ -362,5 +367,7 @@ int main(void)
         cmocka_unit_test(a_norm_and_a_projection_in_the_tile_equal_kernels_of_their_own),
         cmocka_unit_test(squares_cover_each_active_site_once),
     };
-    return run_on_every_path(tests, VN_COUNT(tests));
+    int failed = run_on_every_path(tests, VN_COUNT(tests));
+    stand_in = &wide_path;
+    return failed + cmocka_run_group_tests_name(stand_in->name, tests, NULL, NULL);
 }

@@ -1,5 +1,7 @@
 /* Every operation against the dense network. Layers with parameters come before it, so that its input gradient counts.
  * The group's state is the table of kernels. */
+#include <math.h>
+
 #include "tests/support/paths.h"
 #include "tests/support/twin.h"
 
@@ -235,6 +237,41 @@ TEST(chains_give_the_same_bits_whatever_the_threads_and_checkpoints)
     }
 }
 
+static double relative_error(const float *actual, const float *expected, size_t count)
+{
+    double error = 0;
+    double size = 1e-12;
+    for (size_t i = 0; i < count; i++) {
+        error += pow((double)actual[i] - expected[i], 2);
+        size += pow(expected[i], 2);
+    }
+    return sqrt(error / size);
+}
+
+/* Rounding may flip a ReLU or a maximum, so a few chains' gradients stray further. */
+TEST(chains_in_bf16_stay_near_those_in_float32)
+{
+    size_t rounded = 0;
+    size_t strays = 0;
+    for (size_t round = 0; round < TWIN_ROUNDS; round++) {
+        twin t;
+        twin_start(&t, *state, twin_shape_for(round));
+        chain(&t);
+        twin_draw(&t);
+
+        twin_result exact = twin_run(&t, (twin_options){.training = round % 2});
+        twin_result halved = twin_run(&t, (twin_options){.training = round % 2, .precision = VN_BF16});
+        double error = relative_error(halved.output, exact.output, dense_size(dense_output(&t.dense)));
+        assert_near(error, 0, 0.05);
+        rounded += error > 1e-4;
+        bool near = relative_error(halved.gradients, exact.gradients, t.dense.parameter_count) < 0.15;
+        strays += near ? 0 : 1;
+        twin_free(&t);
+    }
+    assert_in_range(rounded, TWIN_ROUNDS / 2, TWIN_ROUNDS);
+    assert_in_range(strays, 0, TWIN_ROUNDS / 14);
+}
+
 /* Active-only tensors, and dense volumes. Each case also gives the same bits whatever the threads and checkpoints. */
 
 static void check_input(const vn_kernels *kernels, vn_layout_kind input, void (*describe)(twin *t))
@@ -446,6 +483,7 @@ int main(void)
         cmocka_unit_test(densify_adds_up_values_with_different_sites),
         cmocka_unit_test(chains_of_random_layers_equal_the_dense_ones),
         cmocka_unit_test(chains_give_the_same_bits_whatever_the_threads_and_checkpoints),
+        cmocka_unit_test(chains_in_bf16_stay_near_those_in_float32),
         cmocka_unit_test(submanifold_convolution_is_the_dense_one_masked_by_its_input),
         cmocka_unit_test(active_only_convolution_is_the_dense_one_masked_by_what_its_input_reaches),
         cmocka_unit_test(norm_of_an_active_only_tensor_spans_only_its_sites),

@@ -1,4 +1,6 @@
 /* Schedules of the paper's network, which is the largest graph at hand, for random numbers of rows. */
+#include <string.h>
+
 #include "core/random.h"
 #include "layers/sites.h"
 #include "tests/support/scenes.h"
@@ -50,6 +52,28 @@ static size_t plan(bench *b, vn_block_set recomputed)
 static double recomputed_flops(const bench *b)
 {
     return vn_schedule_total_cost(&b->schedule, b->rows).recomputed_flops;
+}
+
+TEST(inference_stores_neither_the_rows_before_a_norm_nor_an_upsampled_map)
+{
+    bench *b = *state;
+    const vn_graph *graph = &b->network.graph;
+    vn_pool pool = {0};
+    vn_schedule inference;
+    draw_rows(b, 0);
+    vn_schedule_reserve(&inference, graph, &(vn_device){.kernels = &vn_cpu_kernels, .threads = 2}, false, &pool);
+    vn_schedule_plan(&inference, b->rows, 0);
+
+    for (size_t i = 0; i < inference.buffer_count; i++) {
+        size_t value = inference.value_of[i];
+        const vn_node *writer = value == VN_NONE ? graph->nodes : &graph->nodes[graph->values[value].first_writer];
+        const char *block = graph->blocks[writer->block].text;
+        if (strncmp(block, "up", 2) == 0)
+            assert_int_equal(graph->values[value].channels, 20);
+        else if (strcmp(block, "encoder") != 0)
+            assert_true(writer->operation->elementwise);
+    }
+    vn_pool_free(&pool);
 }
 
 TEST(recomputing_trades_work_for_memory)
@@ -122,6 +146,7 @@ TEST(auto_fits_when_it_says_so_and_recomputes_no_block_that_it_could_spare)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(inference_stores_neither_the_rows_before_a_norm_nor_an_upsampled_map),
         cmocka_unit_test(recomputing_trades_work_for_memory),
         cmocka_unit_test(a_fixed_choice_of_checkpoints_fits_to_the_byte),
         cmocka_unit_test(auto_recomputes_nothing_with_room_and_plans_its_least_without),

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "core/cpu/path.h"
-
 static int use_cpu(void **state)
 {
     *state = (void *)&vn_cpu_kernels;

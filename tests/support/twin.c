@@ -294,7 +294,7 @@ static void run_passes(const twin *t, vn_executor *executor, vn_view arena, vn_v
 twin_result twin_run(twin *t, twin_options options)
 {
     const dense_network *dense = &t->dense;
-    vn_device device = {.kernels = t->kernels, .threads = vn_max(options.threads, 1)};
+    vn_device device = {.kernels = t->kernels, .precision = options.precision, .threads = vn_max(options.threads, 1)};
     vn_weights weights = {zeros(&device, t->graph.parameter_count), zeros(&device, t->graph.statistic_count)};
     vn_view gradients = zeros(&device, t->graph.parameter_count);
     write_view(t, weights.parameters, t->parameter_places, dense->parameters, dense->parameter_count);
@@ -440,16 +440,15 @@ void twin_check(twin *t)
     compare_values(t, "untouched statistic", inferred.statistics, dense->statistics, dense->statistic_count);
 }
 
-void twin_check_bits(twin *t)
+static void check_bits_in(twin *t, vn_element precision)
 {
     const dense_network *dense = &t->dense;
-    twin_draw(t);
-    twin_result first = twin_run(t, (twin_options){.training = true, .threads = 1});
+    twin_result first = twin_run(t, (twin_options){.training = true, .threads = 1, .precision = precision});
     for (size_t i = 0; i < dense->parameter_count; i++)
         assert_true(isfinite(first.gradients[i]));
 
     const vn_block_set some = vn_random_bits(&t->random);
-    const twin_options others[] = {
+    twin_options others[] = {
         {.training = true, .threads = 2},
         {.training = true, .threads = 5},
         {.training = true, .threads = 1, .recomputed = VN_ALL_BLOCKS},
@@ -457,9 +456,17 @@ void twin_check_bits(twin *t)
         {.training = true, .threads = 2, .recomputed = ~some},
     };
     for (size_t i = 0; i < VN_COUNT(others); i++) {
+        others[i].precision = precision;
         twin_result other = twin_run(t, others[i]);
         assert_memory_equal(other.output, first.output, dense_size(dense_output(dense)) * sizeof(float));
         assert_memory_equal(other.gradients, first.gradients, dense->parameter_count * sizeof(float));
         assert_memory_equal(other.statistics, first.statistics, dense->statistic_count * sizeof(float));
     }
+}
+
+void twin_check_bits(twin *t)
+{
+    twin_draw(t);
+    check_bits_in(t, VN_F32);
+    check_bits_in(t, VN_BF16);
 }

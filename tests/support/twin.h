@@ -75,6 +75,7 @@ void twin_draw(twin *t);
 typedef struct {
     bool training;
     size_t threads;
+    vn_element precision;
     vn_block_set recomputed;
     size_t repeats; /* further passes over the same batch */
 } twin_options;
@@ -91,8 +92,8 @@ twin_result twin_run(twin *t, twin_options options);
  * and every parameter's gradient, that also to finite differences. */
 void twin_check(twin *t);
 
-/* Holds a training step to the same bits on 1, 2 and 5 threads, with no block, every block and random ones recomputed.
- */
+/* Holds a training step to the same bits on 1, 2 and 5 threads, with no block, every block and random ones recomputed,
+ * in float32 and in bf16. */
 void twin_check_bits(twin *t);
 
 #endif

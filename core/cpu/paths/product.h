@@ -37,11 +37,10 @@ VN_INLINE void multiply_block(const vn_product *product, size_t first, size_t st
     const vn_strips b = product->b;
     const size_t a_step = product->a_step;
     const float *b_row = b.data + strip * b.strip_step;
+    /* The next strips are often in no nearer cache than the third. Blocks take turns to ask for them. */
+    const size_t ahead = (strips + first / BLOCK_ROWS % strips) * b.strip_step;
     for (size_t k = 0, end = product->depth * a_step; k != end; k += a_step, b_row += b.row_step) {
-        VN_UNROLLED
-        for (size_t i = 0; i < strips; i++) /* the next strips, which are often in no nearer cache than the third */
-            __builtin_prefetch(b_row + (strips + i) * b.strip_step, 0, 2);
-
+        __builtin_prefetch(b_row + ahead, 0, 2);
         vector columns[BLOCK_VECTORS];
         VN_UNROLLED
         for (size_t i = 0; i < vectors; i++)
@@ -72,31 +71,48 @@ VN_INLINE void multiply_block(const vn_product *product, size_t first, size_t st
         store(c[row] + i * LANES, sums[row][i]);
 }
 
-/* These strips of B stay in the first cache while A's rows pass by. */
-VN_INLINE void multiply_strips(const vn_product *product, size_t strip, size_t strips)
+/* These strips of B stay in the first cache while A's rows pass by. The product is a copy, which no store to C can
+ * change. */
+VN_INLINE void multiply_strips(const vn_product product, size_t strip, size_t strips)
 {
     const size_t fewer = (2 * BLOCK_ROWS + 2) / 3;
-    for (size_t first = 0; first < product->count;) {
-        size_t left = product->count - first;
+    for (size_t first = 0; first < product.count;) {
+        size_t left = product.count - first;
         if (left <= fewer || (left > BLOCK_ROWS && left <= 2 * fewer)) {
-            multiply_block(product, first, strip, fewer, strips);
+            multiply_block(&product, first, strip, fewer, strips);
             first += fewer;
         } else {
-            multiply_block(product, first, strip, BLOCK_ROWS, strips);
+            multiply_block(&product, first, strip, BLOCK_ROWS, strips);
             first += BLOCK_ROWS;
         }
     }
 }
 
-static void multiply(const vn_product *shared)
+/* Each width is a function of its own, so that its loop has all of the registers. */
+
+static __attribute__((noinline)) void multiply_widest(const vn_product *product, size_t strip)
 {
-    const vn_product product = *shared; /* which no store to C can then change */
-    size_t strips = vn_divide_up(product.width, VN_STRIP);
+    multiply_strips(*product, strip, BLOCK_STRIPS);
+}
+
+static __attribute__((noinline)) void multiply_two(const vn_product *product, size_t strip)
+{
+    multiply_strips(*product, strip, vn_min(2, BLOCK_STRIPS));
+}
+
+static __attribute__((noinline)) void multiply_one(const vn_product *product, size_t strip)
+{
+    multiply_strips(*product, strip, 1);
+}
+
+static void multiply(const vn_product *product)
+{
+    size_t strips = vn_divide_up(product->width, VN_STRIP);
     size_t strip = 0;
     for (; strip + BLOCK_STRIPS <= strips; strip += BLOCK_STRIPS)
-        multiply_strips(&product, strip, BLOCK_STRIPS);
+        multiply_widest(product, strip);
     for (; BLOCK_STRIPS > 2 && strip + 2 <= strips; strip += 2)
-        multiply_strips(&product, strip, 2);
+        multiply_two(product, strip);
     for (; BLOCK_STRIPS > 1 && strip < strips; strip++)
-        multiply_strips(&product, strip, 1);
+        multiply_one(product, strip);
 }

@@ -1,0 +1,26 @@
+#include "tests/support/paths.h"
+
+#include "core/cpu/paths/target.h"
+
+enum {
+    LANES = 16,
+    BLOCK_ROWS = 6,
+    BLOCK_STRIPS = 4
+};
+
+typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
+
+VN_INLINE vector broadcast(const float *value)
+{
+    return *value - (vector){0};
+}
+
+VN_INLINE vector multiply_add(vector a, vector b, vector sum)
+{
+    return a * b + sum;
+}
+
+#define LOOPS wide_loops
+#include "core/cpu/paths/loops.h"
+
+const vn_cpu_path wide_path = {"wide", .loops = &wide_loops, .multiply_bf16 = wide_multiply_bf16};
