@@ -135,12 +135,23 @@ TEST(second_has_the_published_backbone_and_limits)
     vn_network_free(&network);
 }
 
+TEST(lite_has_under_4_mb_of_weights_and_a_map_fine_enough_for_pedestrians)
+{
+    vn_config config;
+    vn_network network;
+    build("lite", &config, &network);
+    assert_true((network.graph.parameter_count + network.graph.statistic_count) * sizeof(float) < 4000000);
+    assert_near(vn_anchors_of(&config, &network).spacing[0], 0.4, 1e-9);
+    vn_network_free(&network);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_preset_builds),
         cmocka_unit_test(grids_maps_parameters_and_anchors_are_the_published_ones),
         cmocka_unit_test(second_has_the_published_backbone_and_limits),
+        cmocka_unit_test(lite_has_under_4_mb_of_weights_and_a_map_fine_enough_for_pedestrians),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
