@@ -20,7 +20,7 @@ vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_erro
 vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error)
 {
     vn_config *config = &choice->config;
-    const char *usual = options->config ? VN_BASE_PRESET : "lite"; /* a file means the same here as in the library */
+    const char *usual = options->config ? VN_BASE_PRESET : VN_USUAL_PRESET;
     VN_TRY(vn_config_preset(options->preset ? options->preset : usual, config, error));
 
     bool found = false;

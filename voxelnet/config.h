@@ -110,6 +110,9 @@ typedef struct {
 /* Keys that a configuration lacks have this preset's values. */
 #define VN_BASE_PRESET "paper"
 
+/* For a new model, where no configuration is given at all. */
+#define VN_USUAL_PRESET "lite"
+
 vn_status vn_config_preset(const char *name, vn_config *config, vn_error *error);
 
 /* Lays JSON over `config`, or over the preset that its key "preset" names, and checks the result. */

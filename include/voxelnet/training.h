@@ -1,7 +1,7 @@
 /* Training a detector on labelled scans in memory. It is `voxelnet train`: the same frames give the same weights.
  *
- *     vn_training_options options = {.scans = scans, .scan_count = count, .config = "{\"preset\": \"lite\"}",
- *                                    .folder = "run", .resume = true, .memory = 512 << 20};
+ *     vn_training_options options = {.scans = scans, .scan_count = count, .folder = "run", .resume = true,
+ *                                    .memory = 512 << 20};
  *     vn_training_start(&options, &training, &error);
  *
  *     vn_training_report report;
@@ -38,7 +38,7 @@ typedef struct {
     const vn_labelled_scan *scans; /* they and all that they point to must outlast the training, unchanged */
     size_t scan_count;
     const char *model;  /* a file to fine-tune, or NULL */
-    const char *config; /* JSON, laid over the configuration of that file or else of the base preset; or NULL */
+    const char *config; /* JSON, laid over that file's configuration if there is one. With neither: "lite" */
 
     const char *folder; /* for the run's checkpoint, model and log */
     bool resume;        /* go on from its checkpoint, if it has one. What is 0 here is then as it was there */

@@ -97,7 +97,9 @@ class Request:
             scans=(c.LabelledScan * len(self.scans))(*(scan for _, scan in self.scans)),
             scan_count=len(self.scans),
             model=None if options.model is None else c.path_of(options.model),
-            config=json.dumps(config, default=lambda value: np.asarray(value, float).tolist()).encode(),
+            config=json.dumps(config, default=lambda value: np.asarray(value, float).tolist()).encode()
+            if config
+            else None,
             no_augment=not options.augment,
             precision=c.precision_of(options.precision),
             seed=c.count_of("seed", options.seed, least=0),

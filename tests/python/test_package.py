@@ -168,6 +168,9 @@ class Training(unittest.TestCase):
         with self.assertRaisesRegex(MemoryError, f'memory="{minimum >> 20}M"'):
             voxelnet.plan([FRAME], replace(OPTIONS, memory="1K"))
 
+    def test_with_nothing_said_the_preset_is_lite(self):
+        self.assertEqual(voxelnet.plan([FRAME]), voxelnet.plan([FRAME], voxelnet.TrainingOptions(preset="lite")))
+
     def test_faulty_frames_are_named_and_unknown_classes_are_warned_of(self):
         for words, frame in (
             (r"scan 1: .*\(2, 7\)", FRAME._replace(labels=["Car", "Car"])),
