@@ -1,14 +1,18 @@
-# The demo.
-
-.PHONY: demo
+# The demo. tests/tools/test_shipped.c holds the shipped model to the same street.
 
 DEMO = $(BUILD)/demo
 
-$(DEMO)/scenes: | $(BUILD)/voxelnet
-	$(RM) -r $@.partial && $(BUILD)/voxelnet simulate -o $@.partial --frames 100 >/dev/null && mv $@.partial $@
+.PHONY: demo picture $(DEMO)/street.png
 
-demo: all $(DEMO)/scenes
-	$(RM) -r $(DEMO)/run
-	$(BUILD)/voxelnet train $(DEMO)/scenes --config examples/demo.json --steps 800 --val-every 400 -o $(DEMO)/run --cache $(DEMO)/cache
-	$(BUILD)/voxelnet detect $(DEMO)/scenes/training/velodyne/000099.bin --model $(DEMO)/run/model.safetensors \
-	    --calib $(DEMO)/scenes/training/calib/000099.txt
+$(DEMO)/street.png: $(BUILD)/voxelnet
+	@$(RM) -r $(DEMO)
+	$< simulate -o $(DEMO)/streets --frames 10 --seed 2026
+	$< detect $(DEMO)/streets/training/velodyne/000004.bin --min-score 0.5 --plot $@
+
+demo: $(DEMO)/street.png
+	@echo
+	$(BUILD)/voxelnet train $(DEMO)/streets --steps 5 --val-every 0 -o $(DEMO)/run --cache $(DEMO)/cache
+	@echo && echo 'The picture is $<.'
+
+picture: $(DEMO)/street.png
+	cp $< docs/street.png
