@@ -240,7 +240,7 @@ static void convolve(const vn_job *job)
 
     /* Groups are cut between pairs of squares, which the product takes without waste. */
     const size_t twos = vn_divide_up(squares, 2);
-    const size_t groups = vn_round_up(vn_max(vn_divide_up(squares, GROUP), vn_min(squares / 12, VN_FEWEST_TASKS)), 2);
+    const size_t groups = vn_round_up(vn_max(vn_divide_up(squares, GROUP), vn_min(squares / 6, VN_FEWEST_TASKS)), 2);
 
 #pragma omp parallel num_threads(job->threads)
     {
