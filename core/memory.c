@@ -47,12 +47,10 @@ void *vn_region_take(vn_region *region, size_t bytes)
     return taken;
 }
 
-static void *take_zeros(vn_pool *pool, size_t bytes)
+static void *take(vn_pool *pool, size_t bytes)
 {
-    if (pool->region) {
-        void *taken = vn_region_take(pool->region, bytes);
-        return taken ? memset(taken, 0, bytes) : NULL;
-    }
+    if (pool->region)
+        return vn_region_take(pool->region, bytes);
 
     struct vn_pool_block *block = calloc(1, sizeof *block + bytes);
     if (!block)
@@ -63,16 +61,22 @@ static void *take_zeros(vn_pool *pool, size_t bytes)
     return block->data;
 }
 
-void *vn_pool_take(vn_pool *pool, size_t count, size_t size)
+void *vn_pool_take_raw(vn_pool *pool, size_t count, size_t size)
 {
     size_t bytes;
     bool too_large = __builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2;
-    void *taken = too_large ? NULL : take_zeros(pool, bytes);
+    void *taken = too_large ? NULL : take(pool, bytes);
     if (taken)
         pool->bytes += bytes;
     else
         pool->failed = true;
     return taken;
+}
+
+void *vn_pool_take(vn_pool *pool, size_t count, size_t size)
+{
+    void *taken = vn_pool_take_raw(pool, count, size);
+    return taken && pool->region ? memset(taken, 0, count * size) : taken;
 }
 
 vn_status vn_pool_status(const vn_pool *pool, vn_error *error)

@@ -59,6 +59,9 @@ typedef struct {
 
 /* Zeroed memory that lasts until vn_pool_free, or NULL. */
 void *vn_pool_take(vn_pool *pool, size_t count, size_t size);
+
+/* The same, but what it holds is undefined: pages that are never written need not become resident. */
+void *vn_pool_take_raw(vn_pool *pool, size_t count, size_t size);
 vn_status vn_pool_status(const vn_pool *pool, vn_error *error);
 
 /* Makes all of it resident now, rather than on first use. */

@@ -4,7 +4,7 @@
 #include <voxelnet/detector.h>
 
 static vn_point scan[200000];
-static char workspace[24 << 20];
+static char workspace[28 << 20];
 
 int main(int count, char **arguments)
 {

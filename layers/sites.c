@@ -48,7 +48,7 @@ vn_sites *vn_sites_reserve(const vn_graph *graph, vn_batch_limits limits, vn_poo
         if (sizes.lines) {
             sites[i].line_row = vn_pool_take(pool, sizes.lines, sizeof(uint32_t));
             sites[i].line_word = vn_pool_take(pool, sizes.lines, sizeof(uint32_t));
-            sites[i].words = vn_pool_take(pool, sizes.words, sizeof(vn_site_word));
+            sites[i].words = vn_pool_take_raw(pool, sizes.words, sizeof(vn_site_word));
         }
     }
     return pool->failed ? NULL : sites;

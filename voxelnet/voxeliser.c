@@ -44,11 +44,11 @@ void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, cons
         .limits = *limits,
         .threads = 1,
         .first_voxel = vn_pool_take(pool, limits->samples + 1, sizeof(uint32_t)),
-        .cells = vn_pool_take(pool, batch_voxels(limits), sizeof(uint32_t)),
+        .cells = vn_pool_take_raw(pool, batch_voxels(limits), sizeof(uint32_t)),
         .first_point = vn_pool_take(pool, batch_voxels(limits) + 1, sizeof(uint32_t)),
-        .points = vn_pool_take(pool, limits->batch_points, sizeof(vn_point)),
-        .placed = vn_pool_take(pool, limits->scan_points, sizeof(placed_point)),
-        .spare = vn_pool_take(pool, limits->scan_points, sizeof(placed_point)),
+        .points = vn_pool_take_raw(pool, limits->batch_points, sizeof(vn_point)),
+        .placed = vn_pool_take_raw(pool, limits->scan_points, sizeof(placed_point)),
+        .spare = vn_pool_take_raw(pool, limits->scan_points, sizeof(placed_point)),
     };
     vn_voxeliser_clear(voxeliser);
 }
