@@ -38,17 +38,20 @@ static void build(vn_graph *graph)
 static void plain_round(double *x, size_t rows, size_t columns)
 {
     double gram[WIDE][WIDE] = {{0}};
-    for (size_t i = 0; i < rows * columns; i++)
-        for (size_t column = 0; column < columns; column++)
-            gram[i % columns][column] += x[i] * x[i - i % columns + column];
+    for (const double *row = x; row < x + rows * columns; row += columns)
+        for (size_t i = 0; i < columns; i++)
+            for (size_t j = 0; j < columns; j++)
+                gram[i][j] += row[i] * row[j];
 
     for (double *row = x; row < x + rows * columns; row += columns) {
         double cubed[WIDE] = {0};
         double fifth[WIDE] = {0};
-        for (size_t i = 0; i < columns * columns; i++)
-            cubed[i % columns] += row[i / columns] * gram[i / columns][i % columns];
-        for (size_t i = 0; i < columns * columns; i++)
-            fifth[i % columns] += cubed[i / columns] * gram[i / columns][i % columns];
+        for (size_t i = 0; i < columns; i++)
+            for (size_t j = 0; j < columns; j++)
+                cubed[j] += row[i] * gram[i][j];
+        for (size_t i = 0; i < columns; i++)
+            for (size_t j = 0; j < columns; j++)
+                fifth[j] += cubed[i] * gram[i][j];
         for (size_t i = 0; i < columns; i++)
             row[i] = 3.4445 * row[i] - 4.775 * cubed[i] + 2.0315 * fifth[i];
     }
@@ -65,7 +68,7 @@ static float gradients[PARAMETERS];
 
 static void plain_step(size_t first, size_t rows, size_t columns)
 {
-    double x[PARAMETERS];
+    double x[PARAMETERS] = {0};
     double norm = 0;
     for (size_t i = 0; i < rows * columns; i++) {
         velocity[first + i] += 0.1 * (gradients[first + i] - velocity[first + i]);
