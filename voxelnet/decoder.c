@@ -163,14 +163,17 @@ size_t vn_decode(vn_decoder *decoder, const float *map)
     return decoder->count;
 }
 
-/* Drops the boxes that are well within the other half. One near the divide may be found in both, or in either. */
+/* Drops the boxes that are well within the other half. One near the divide may be found in both, or in either.
+ * A box about the sensor goes too: it is the car that carries it, whose roof and sides show in a whole turn. */
 static void keep_own_half(vn_decoder *decoder)
 {
     const float doubt = 1; /* metres */
     size_t kept = 0;
-    for (size_t i = 0; i < decoder->count; i++)
-        if (decoder->boxes[i].box.x > -doubt)
+    for (size_t i = 0; i < decoder->count; i++) {
+        vn_box_interior found = vn_box_interior_of(&decoder->boxes[i].box);
+        if (found.box.x > -doubt && !vn_box_contains(&found, &(vn_point){.z = found.box.z}))
             decoder->boxes[kept++] = decoder->boxes[i];
+    }
     decoder->count = kept;
 }
 

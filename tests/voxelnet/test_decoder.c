@@ -216,22 +216,25 @@ TEST(joined_halves_have_each_object_once_and_best_first)
     vn_anchors anchors = scene_anchors(&config);
     vn_pool pool = {0};
     vn_decoder decoder;
-    config.suppression.max_boxes = 4;
+    config.suppression.max_boxes = 5;
     vn_decoder_reserve(&decoder, &anchors, &pool);
 
-    /* Each half has its own object, one on the divide, one that is the other half's, and a weak one. */
+    /* Each half has its own object, one on the divide, one that is the other half's, a weak one, and the sensor's car.
+     */
     for (size_t front = 0; front < 2; front++) {
         const float side = front ? 1 : -1;
         clear_map();
         put(&anchors, 0, (vn_detection){{9, 5, -1, 4, 2, 1.5F, 1}, front ? 0.5F : 0.9F, 0});
         put(&anchors, 1, (vn_detection){{-0.1F, side * 3, -1, 4, 2, 1.5F, 0}, front ? 0.7F : 0.6F, 0});
         put(&anchors, 2, (vn_detection){{-5, 20, -1, 4, 2, 1.5F, 0}, 0.95F, 0});
-        put(&anchors, 3, (vn_detection){{30, 0, -1, 4, 2, 1.5F, 0}, front ? 0.3F : 0.2F, 0});
-        assert_int_equal(vn_decode(&decoder, &map[0][0]), 4);
+        put(&anchors, 3, (vn_detection){{30, 0, -1, 4, 2, 1.5F, 1}, front ? 0.3F : 0.2F, 0});
+        put(&anchors, 4, (vn_detection){{0.5F, 0, -1, 4, 2, 1.5F, 0}, 0.8F, 0});
+        assert_int_equal(vn_decode(&decoder, &map[0][0]), 5);
         (front ? vn_decoder_join : vn_decoder_hold_rear)(&decoder);
     }
 
-    const double expected[][4] = {{0.9, -9, -5, 1 - M_PI}, {0.7, -0.1, 3, 0}, {0.5, 9, 5, 1}, {0.3, 30, 0, 0}};
+    const double expected[][4] = {
+        {0.9, -9, -5, 1 - M_PI}, {0.7, -0.1, 3, 0}, {0.5, 9, 5, 1}, {0.3, 30, 0, 1}, {0.2, -30, 0, 1 - M_PI}};
     assert_int_equal(decoder.count, VN_COUNT(expected));
     for (size_t i = 0; i < VN_COUNT(expected); i++) {
         const vn_detection *joined = &decoder.boxes[i];
