@@ -60,10 +60,10 @@ void vn_finish_tile(const vn_job *job, const vn_finishing_room *room, vn_tile ti
             vn_cpu_multiply(job->path, &(vn_product){.count = tile.count,
                                                      .depth = next->input.columns,
                                                      .width = next->output.columns,
-                                                     .a = {tile.values, tile.stride},
+                                                     .a = {tile.values, .stride = tile.stride},
                                                      .a_step = 1,
                                                      .b = job->next_weights,
-                                                     .c = {sums.values, sums.stride},
+                                                     .c = {sums.values, .stride = sums.stride},
                                                      .spare = room->spare});
             job->path->loops->finish(next, NULL, &sums);
         }

@@ -206,10 +206,10 @@ static void add_outer_products(const vn_job *job, const gradient_bench *bench, v
         vn_cpu_multiply(job->path, &(vn_product){.count = job->shape.input_channels,
                                                  .depth = count,
                                                  .width = job->shape.output_channels,
-                                                 .a = {bench->inputs.data, 1},
+                                                 .a = {bench->inputs.data, .stride = 1},
                                                  .a_step = bench->inputs.stride,
                                                  .b = {bench->gradients.data, VN_STRIP, bench->gradients.stride},
-                                                 .c = {sum, vn_whole_strips(job->shape.output_channels)},
+                                                 .c = {sum, .stride = vn_whole_strips(job->shape.output_channels)},
                                                  .accumulate = true});
     }
 }

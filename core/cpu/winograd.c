@@ -185,7 +185,7 @@ static void add_z_tap(const vn_job *job, const workbench *bench, const vn_square
             .count = listed_count,
             .depth = depth,
             .width = job->shape.output_channels,
-            .a = {bench->inputs.data + position * bench->inputs.step, bench->inputs.stride},
+            .a = {bench->inputs.data + position * bench->inputs.step, .stride = bench->inputs.stride},
             .a_step = 1,
             .b = {weights.data + position * weights.step, depth * VN_STRIP, VN_STRIP},
             .c = {bench->sums.data + position * bench->sums.step, bench->sums.stride, listed},
@@ -340,10 +340,10 @@ static void sum_task(const vn_job *job, const gradient_bench *bench, const gradi
                 .count = inputs,
                 .depth = count,
                 .width = outputs,
-                .a = {bench->inputs.data + position * bench->inputs.step, 1},
+                .a = {bench->inputs.data + position * bench->inputs.step, .stride = 1},
                 .a_step = bench->inputs.stride,
                 .b = {bench->gradients.data + position * bench->gradients.step, VN_STRIP, bench->gradients.stride},
-                .c = {bench->sums.data + position * bench->sums.step, bench->sums.stride},
+                .c = {bench->sums.data + position * bench->sums.step, .stride = bench->sums.stride},
                 .accumulate = !first,
             });
     }

@@ -306,7 +306,7 @@ static void check_absorbing(layer_shape shape)
     vn_convolution first = draw_convolution(&l);
     first.bias = draw_view(&l, 1, shape.outputs, VN_F32);
     vn_norm norm = draw_norm(&l, &classes, first.output);
-    vn_convolution next = {.pairing = {&l.output.sites, &l.output.sites}, .input = first.output};
+    vn_convolution next = {.pairing = {&l.output.sites, &l.output.sites, NULL}, .input = first.output};
     next.output = draw_view(&l, first.output.rows, 21, VN_F32);
     next.weights = draw_view(&l, shape.outputs, 21, VN_F32);
     next.bias = draw_view(&l, 1, 21, VN_F32);

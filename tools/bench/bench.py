@@ -99,10 +99,22 @@ class Bench:
         path = self.folder / f"{preset}.safetensors"
         if not path.exists():
             run([self.build / "voxelnet", "init", "--preset", preset, "-o", path, "--json"])
-        return ["--model", Path(__file__).resolve().parents[2] / "models/lite.safetensors" if preset == "lite" else path]
+        return [
+            "--model",
+            Path(__file__).resolve().parents[2] / "models/lite.safetensors" if preset == "lite" else path,
+        ]
 
     def detect(self, preset: str, scans: list[Path], threads: int) -> list[Any]:
-        return [self.build / "voxelnet", "detect", scans[0], *scans, *self.model(preset), "--threads", threads, "--json"]
+        return [
+            self.build / "voxelnet",
+            "detect",
+            scans[0],
+            *scans,
+            *self.model(preset),
+            "--threads",
+            threads,
+            "--json",
+        ]
 
     def train(self, preset: str, frames: list[str], threads: int, checkpoint: str = "none") -> list[Any]:
         recipe = ["--preset", preset, "--batch", BATCH, "--steps", 4, "--no-augment", "--checkpoint", checkpoint]
@@ -191,7 +203,9 @@ class Profile:
 
 
 def take_profile(bench: Bench, preset: str, training: bool, turn: int, threads: int) -> Profile:
-    frames = bench.frames("train" if training else "val", turn, (8 if preset == "lite" else 1) * BATCH * (1 + (not training)))
+    frames = bench.frames(
+        "train" if training else "val", turn, (8 if preset == "lite" else 1) * BATCH * (1 + (not training))
+    )
     job = ["--preset", preset, "--batch", BATCH] if training else bench.model(preset)
     profile = Profile()
     for lap in run([bench.build / "profile", *bench.data_of(frames), *job, "--threads", threads])[0]:
@@ -209,8 +223,13 @@ def report_stages(many: list[Profile], one: list[Profile]) -> None:
         useful = f"useful FLOP/s at {spread([p.share_of_peak([stage]) for p in many])}% of peak" if has_flops else ""
         print(f"  {stage:26}{share:5.1f}%  {useful}")
 
-    print(f"  in all {spread([p.total() for p in many])} s for {spread([sum(p.flops.values()) / 1e9 for p in many])} GFLOP:", end=" ")
-    print(f"{spread([p.share_of_peak(stages) for p in many])}% of a peak of {spread([p.peak_flops / 1e9 for p in many])} GFLOP/s")
+    print(
+        f"  in all {spread([p.total() for p in many])} s for {spread([sum(p.flops.values()) / 1e9 for p in many])} GFLOP:",
+        end=" ",
+    )
+    print(
+        f"{spread([p.share_of_peak(stages) for p in many])}% of a peak of {spread([p.peak_flops / 1e9 for p in many])} GFLOP/s"
+    )
     gains = [alone.total() / together.total() for together, alone in zip(many, one, strict=True)]
     peak_gains = [together.peak_flops / (alone.peak_flops or np.nan) for together, alone in zip(many, one, strict=True)]
     print(f"  {spread(gains)} times as fast as on one thread; the peak is {spread(peak_gains)} times", flush=True)
@@ -219,7 +238,10 @@ def report_stages(many: list[Profile], one: list[Profile]) -> None:
 def bench_stages(bench: Bench) -> None:
     for preset in PRESETS:
         for training in (False, True):
-            pairs = [[take_profile(bench, preset, training, turn, threads) for threads in (bench.threads, 1)] for turn in range(bench.rounds)]
+            pairs = [
+                [take_profile(bench, preset, training, turn, threads) for threads in (bench.threads, 1)]
+                for turn in range(bench.rounds)
+            ]
             print(f"\n{f'An augmented step at batch {BATCH}' if training else 'Detection'} with {preset}, by stage")
             report_stages([many for many, _ in pairs], [one for _, one in pairs])
 

@@ -1,7 +1,7 @@
 """SECOND on spconv's CPU build, with OpenPCDet's tensor names.
 
-    python spconv_second.py infer SCAN.bin...    seconds per scan
-    python spconv_second.py train SCAN.bin...    seconds per step; the scans form one batch
+python spconv_second.py infer SCAN.bin...    seconds per scan
+python spconv_second.py train SCAN.bin...    seconds per step; the scans form one batch
 """
 
 import numpy as np
