@@ -42,7 +42,7 @@ step = $(if $(V),,@printf '%-6s %s\n' $(1) $(2) && )mkdir -p $(@D) &&
 VERSION := $(shell sed -n 's/.*define VN_VERSION "\(.*\)"/\1/p' include/voxelnet/version.h)
 SONAME = libvoxelnet.so.0
 SOURCE_FOLDERS = core layers voxelnet datasets api
-C_FILES := $(call sources,include $(SOURCE_FOLDERS) tools tests examples,*.[ch])
+C_FILES := $(filter-out $(if $(MPI),,tools/mpi.c),$(call sources,include $(SOURCE_FOLDERS) tools tests examples,*.[ch]))
 LIBRARY_OBJECTS := $(call objects,$(sort $(wildcard $(LIBRARY_SOURCES))))
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(if $(MINIMAL),examples/detect.c,$(wildcard examples/*.c)))
 
@@ -80,7 +80,7 @@ $(BUILD)/objects/libvoxelnet.o: $(LIBRARY_OBJECTS)
 
 $(BUILD)/libvoxelnet.a: $(BUILD)/objects/libvoxelnet.o
 $(BUILD)/libinternal.a: $(LIBRARY_OBJECTS) $(call objects,$(call sources,$(if $(MINIMAL),datasets/simulator,datasets),*.c))
-$(BUILD)/libtools.a: $(call objects,$(filter-out tools/main.c,$(call sources,tools,*.c)))
+$(BUILD)/libtools.a: $(call objects,$(filter-out tools/main.c tools/mpi.c,$(call sources,tools,*.c)))
 $(BUILD)/%.a:
 	$(call step,AR,$@) $(RM) $@ && $(AR) qcs $@ $^
 
@@ -88,8 +88,8 @@ $(BUILD)/libvoxelnet.so: $(LIBRARY_OBJECTS)
 	$(call step,LINK,$@) $(LINK) -shared -Wl,-soname,$(SONAME) $^ $(call libraries_of,$(LIBRARY_PACKAGES)) -o $@ && \
 	    ln -sf $(@F) $(BUILD)/$(SONAME)
 
-$(BUILD)/voxelnet: $(call objects,tools/main.c) $(BUILD)/libtools.a $(BUILD)/libinternal.a
-	$(call step,LINK,$@) $(LINK) $^ $(LIBRARIES) -o $@
+$(BUILD)/voxelnet: $(call objects,tools/main.c) $(BUILD)/libtools.a $(BUILD)/libinternal.a $(BUILD)/mpi-flags
+	$(call step,LINK,$@) $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) -o $@
 
 $(EXAMPLES): $(BUILD)/%: $(BUILD)/objects/%.o $(BUILD)/libvoxelnet.a
 	$(call step,LINK,$@) $(LINK) $^ $(LIBRARIES) -o $@
@@ -97,5 +97,5 @@ $(EXAMPLES): $(BUILD)/%: $(BUILD)/objects/%.o $(BUILD)/libvoxelnet.a
 clean:
 	$(RM) -r $(BUILD)
 
-include make/test.mk make/install.mk make/demo.mk make/bench.mk make/lint.mk make/fuzz.mk
+include make/mpi.mk make/test.mk make/install.mk make/demo.mk make/bench.mk make/lint.mk make/fuzz.mk
 -include $(call sources,$(BUILD)/objects $(BUILD)/lint,*.d)

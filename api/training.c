@@ -60,13 +60,10 @@ static vn_status start_model(vn_training *training, const vn_training_options *o
 
 static vn_status resume_model(vn_training *training, const vn_training_options *options, vn_error *error)
 {
-    vn_config stored;
-    VN_TRY(vn_run_read_config(&training->run, &stored, error));
-
-    vn_config asked = stored;
+    vn_config asked = training->run.config;
     VN_TRY(lay_over(options->config, &asked, error));
-    VN_TRY(vn_run_check_config(&training->run, &stored, &asked, error));
-    return vn_model_create(&stored, &vn_cpu_kernels, &training->model, error);
+    VN_TRY(vn_run_check_config(&training->run, &asked, error));
+    return vn_model_create(&training->run.config, &vn_cpu_kernels, &training->model, error);
 }
 
 static vn_status settle(vn_run *run, const vn_training_options *options, const vn_config *config, vn_error *error)

@@ -15,7 +15,7 @@ enum {
     LISTED_NAMES = 12,
 };
 
-/* Holds the draws that leave its index when divided by the number of slots. */
+/* Holds the draws that slot_of gives it. */
 typedef struct {
     vn_sample sample;
     size_t frame;
@@ -43,7 +43,7 @@ struct vn_loader {
     pthread_mutex_t lock; /* of what follows, and of each slot's `draw` and `ready` */
     pthread_cond_t changed;
     slot *slots;
-    size_t slot_count;
+    size_t slot_count, stride;
     uint64_t lent; /* the last draw asked for. It and those that follow it are wanted, one for each slot. */
     bool stopping;
 };
@@ -82,12 +82,17 @@ static vn_status fill(vn_loader *loader, uint64_t draw, slot *target)
     return VN_OK;
 }
 
+static slot *slot_of(const vn_loader *loader, uint64_t draw)
+{
+    return &loader->slots[draw / loader->stride % loader->slot_count];
+}
+
 /* Gives the first wanted draw that is not there its slot. NULL if all are there. */
 static slot *claim_slot(vn_loader *loader)
 {
-    for (size_t ahead = 0; ahead < loader->slot_count && ahead <= UINT64_MAX - loader->lent; ahead++) {
-        uint64_t draw = loader->lent + ahead;
-        slot *target = &loader->slots[draw % loader->slot_count];
+    for (size_t ahead = 0; ahead < loader->slot_count && ahead * loader->stride <= UINT64_MAX - loader->lent; ahead++) {
+        uint64_t draw = loader->lent + ahead * loader->stride;
+        slot *target = slot_of(loader, draw);
         if (!target->ready || target->draw != draw) {
             target->ready = false;
             target->draw = draw;
@@ -121,7 +126,7 @@ static void *prefetch(void *context)
 static vn_status take(void *context, uint64_t draw, vn_frame *frame, vn_error *error)
 {
     vn_loader *loader = context;
-    const slot *lent = &loader->slots[draw % loader->slot_count];
+    const slot *lent = slot_of(loader, draw);
 
     pthread_mutex_lock(&loader->lock);
     loader->lent = draw;
@@ -316,6 +321,7 @@ vn_status vn_loader_start(const vn_loader_options *options, const vn_donors *don
                            .seed = options->seed,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .changed = PTHREAD_COND_INITIALIZER,
+                           .stride = vn_max(options->stride, 1),
                            .slot_count = options->slots ? options->slots : DEFAULT_SLOTS};
     vn_status status = prepare(*loader, options, donors, reporter, error);
     if (status == VN_OK) {

@@ -22,7 +22,8 @@ typedef struct {
     vn_sensor sensor;             /* that recorded both data sets */
     vn_augmentation augmentation;
     uint64_t seed;
-    size_t slots; /* frames in the pool, the one that is lent included; 0 for 4 */
+    size_t slots;  /* frames in the pool, the one that is lent included; 0 for 4 */
+    size_t stride; /* from one draw that is expected to the next, for reading ahead; 0 for 1 */
 } vn_loader_options;
 
 typedef struct vn_loader vn_loader;

@@ -110,6 +110,7 @@ static vn_call call_of(const vn_executor *executor, const vn_step *step)
         .sums = executor->sums,
         .momentum = executor->momentum,
         .norm_frozen = frozen,
+        .shared = executor->shared,
     };
 }
 

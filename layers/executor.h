@@ -34,6 +34,7 @@ typedef struct {
     vn_view moments, sums;
     float momentum;    /* of the running statistics; at first the graph's */
     bool norms_frozen; /* batch norms train as they infer: with their running statistics, which stay as they are */
+    const vn_shared_batch *shared; /* unless NULL, every rank must make the same passes */
     vn_pool pool;
 } vn_executor;
 

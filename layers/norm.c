@@ -18,11 +18,25 @@ static vn_tensor group_of(const vn_call *call, const vn_tensor *all, size_t grou
     return part;
 }
 
+/* Those whose sums are added to this rank's; NULL if there are none. */
+static const vn_ranks *sharers_of(const vn_call *call)
+{
+    return call->shared && !call->norm_frozen && !call->node->operation->always_gathers ? call->shared->ranks : NULL;
+}
+
+static double sites_spanned(const vn_call *call, const vn_tensor *x)
+{
+    const vn_shared_batch *shared = sharers_of(call) ? call->shared : NULL;
+    if (x->background.rows)
+        return (shared ? shared->samples : (double)x->sites->samples) *
+               (double)vn_dense_sites(1, x->sites->extent).rows;
+    return shared ? shared->rows[call->graph->values[call->node->input].layout] : (double)x->rows.rows;
+}
+
 vn_norm vn_norm_of(const vn_call *call, size_t group)
 {
     vn_tensor x = group_of(call, &call->x, group);
     size_t channels = x.rows.columns;
-    size_t sites = x.background.rows ? vn_dense_sites(x.sites->samples, x.sites->extent).rows : x.rows.rows;
 
     return (vn_norm){
         .x = x,
@@ -30,7 +44,7 @@ vn_norm vn_norm_of(const vn_call *call, size_t group)
             vn_view_within(call->moments, group * call->graph->statistic_count + call->node->statistics, 2, channels),
         .affine = vn_view_within(call->parameters, call->node->parameters, 2, channels),
         .sums = vn_view_within(call->sums, 2 * group * channels, 2, channels),
-        .count = call->norm_frozen ? INFINITY : (double)sites, /* no site has a share in frozen moments */
+        .count = call->norm_frozen ? INFINITY : sites_spanned(call, &x), /* no site has a share in frozen moments */
         .epsilon = call->graph->norm_epsilon,
     };
 }
@@ -40,6 +54,7 @@ static void gather(const vn_call *call)
     for (size_t group = 0; !call->norm_frozen && group < groups_of(call); group++) {
         vn_norm norm = vn_norm_of(call, group);
         call->device->kernels->norm_sums(call->device, &norm);
+        vn_ranks_sum_view(sharers_of(call), call->device, norm.sums);
         call->device->kernels->norm_moments(call->device, &norm);
     }
 }
@@ -55,7 +70,8 @@ static void forward(const vn_call *call)
     }
 }
 
-/* The input gradient is the very next step, and finds the sums where this one leaves them. */
+/* The input gradient is the very next step, and finds the sums where this one leaves them. The parameters' gradient
+ * gets this rank's share alone, as the trainer adds up the ranks' gradients. */
 static void parameter_gradient(const vn_call *call)
 {
     vn_view gradient = vn_view_within(call->gradients, call->node->parameters, 2, call->x.rows.columns);
@@ -63,6 +79,7 @@ static void parameter_gradient(const vn_call *call)
         vn_norm norm = vn_norm_of(call, group);
         vn_tensor dy = group_of(call, &call->dy, group);
         call->device->kernels->norm_gradient_sums(call->device, &norm, &dy, gradient);
+        vn_ranks_sum_view(sharers_of(call), call->device, norm.sums);
     }
 }
 

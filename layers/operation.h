@@ -2,6 +2,7 @@
 #ifndef VN_LAYERS_OPERATION_H
 #define VN_LAYERS_OPERATION_H
 
+#include "core/ranks.h"
 #include "layers/graph.h"
 
 typedef enum {
@@ -16,6 +17,12 @@ typedef enum {
 enum {
     VN_MAX_ABSORBED = 2
 };
+
+/* Batch norms that take the samples of every rank together. */
+typedef struct {
+    const vn_ranks *ranks;
+    double samples, rows[VN_MAX_NODES + 2]; /* [layout] on them all */
+} vn_shared_batch;
 
 /* One phase of one node. Only the tensors that the phase uses have buffers. */
 typedef struct vn_call {
@@ -33,8 +40,9 @@ typedef struct vn_call {
     /* Flat views of the whole graph's. `moments` are those gathered, or if none are, `statistics` itself. */
     vn_view parameters, gradients;
     vn_view statistics, moments, sums;
-    float momentum;   /* of the running statistics */
-    bool norm_frozen; /* the moments are the running statistics: nothing is gathered or tracked */
+    float momentum;                /* of the running statistics */
+    bool norm_frozen;              /* the moments are the running statistics: nothing is gathered or tracked */
+    const vn_shared_batch *shared; /* or NULL */
 } vn_call;
 
 typedef struct vn_operation {

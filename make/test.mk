@@ -5,7 +5,7 @@
 # In the minimal build, those that need neither the command line nor data sets on the disk.
 TESTS ?= $(if $(MINIMAL),core/% layers/% voxelnet/test_detector api/test_compatibility examples/test_detect,%)
 tests_in = $(filter $(TESTS:%=$(BUILD)/tests/%),$(patsubst %$(1),$(BUILD)/%,$(call sources,tests,test_*$(1))))
-C_TESTS := $(call tests_in,.c)
+C_TESTS := $(filter-out $(if $(MPI),,%/test_mpirun),$(call tests_in,.c))
 PYTHON_TESTS := $(call tests_in,.py)
 
 # Python cannot load a library that was built for a sanitizer.

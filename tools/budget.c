@@ -8,9 +8,14 @@ size_t vn_default_budget(void)
     return vn_min(vn_available_memory(VN_THIS_MACHINE) / 10 * 9, VN_LARGEST_BUDGET);
 }
 
+size_t vn_machine_share(const vn_options *options)
+{
+    return vn_default_budget() / (options->neighbours + 1);
+}
+
 size_t vn_budget_of(const vn_options *options)
 {
-    return options->given[OPTION_MEMORY] ? vn_min(options->memory, VN_LARGEST_BUDGET) : vn_default_budget();
+    return options->given[OPTION_MEMORY] ? vn_min(options->memory, VN_LARGEST_BUDGET) : vn_machine_share(options);
 }
 
 /* A fixed allowance, so that `plan` and `train` agree to the byte; more only where the libraries prove larger. */

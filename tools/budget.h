@@ -7,7 +7,10 @@
 /* Most of what the machine or its container has to give. */
 size_t vn_default_budget(void);
 
-/* --memory, or the default. */
+/* The same, divided among the ranks that are on the machine. */
+size_t vn_machine_share(const vn_options *options);
+
+/* --memory, or that. */
 size_t vn_budget_of(const vn_options *options);
 
 /* Code, libraries, stacks and OpenBLAS's buffers. `accounted` is what the process holds now and is counted elsewhere.

@@ -25,6 +25,7 @@ typedef enum {
     OPTION_STEPS,
     OPTION_EPOCHS,
     OPTION_NO_AUGMENT,
+    OPTION_SYNC_NORMS,
     OPTION_PASTE_FROM,
     OPTION_CHECKPOINT,
     OPTION_MEMORY,
@@ -63,7 +64,8 @@ typedef struct {
     vn_class_list classes;
     vn_iou_list iou;
     size_t batch, steps, epochs, val_every, frames, beams, threads;
-    size_t memory; /* bytes */
+    size_t memory;     /* bytes */
+    size_t neighbours; /* the other ranks on this machine, with which a default budget is shared */
     uint64_t seed;
     double min_score;
     double save_every; /* seconds */

@@ -3,6 +3,7 @@
 
 #include "core/clock.h"
 #include "tools/commands.h"
+#include "tools/launch.h"
 #include "tools/pictures/loss_curve.h"
 #include "tools/system.h"
 #include "tools/training.h"
@@ -31,6 +32,8 @@ static void catch_signals(void)
 typedef struct {
     const vn_options *options;
     vn_console *console;
+    vn_console quiet; /* for ranks other than 0 */
+    vn_launch launch;
     vn_training_job training;
     vn_trainer trainer;
     vn_detection_job detection;
@@ -124,6 +127,12 @@ static void announce(const train_state *state)
                     training->model->config.name, training->source.frame_count, vn_plural(training->source.frame_count),
                     run->state.steps, vn_plural(run->state.steps), run->state.batch,
                     vn_size_text(training->plan.peak).text);
+    if (run->ranks)
+        vn_console_note(
+            state->console, "on %zu ranks, each with batch %zu%s. Rank 0 has %zu thread%s and a budget of %s",
+            run->ranks->count, training->plan.request.batch,
+            run->state.sync_norms ? ", and synchronised norms" : " and its own norms", state->options->threads,
+            vn_plural(state->options->threads), vn_size_text(training->plan.request.budget).text);
     if (run->has_checkpoint)
         vn_console_note(state->console, "resuming after step %zu%s", run->state.step,
                         state->options->model ? ", from the run's own weights rather than --model" : "");
@@ -149,40 +158,95 @@ static void conclude(const train_state *state)
                         run->best.text, run->state.best_score, run->state.best_step);
 }
 
-static vn_status train(train_state *state, vn_error *error)
+static vn_status prepare(train_state *state, vn_console *console, vn_error *error)
+{
+    VN_TRY(vn_training_job_prepare(&state->training, state->options, console, error));
+    return vn_plan_check(&state->training.plan, &console->reporter, error);
+}
+
+/* Rank 0 has given all the warnings already. */
+static vn_status prepare_quietly(train_state *state, vn_error *error)
+{
+    FILE *nowhere = fopen("/dev/null", "we");
+    if (!nowhere)
+        return vn_io_error("/dev/null", "open", error);
+
+    vn_console_open(&state->quiet, nowhere);
+    return prepare(state, &state->quiet, error);
+}
+
+/* Rank 0 goes first. It alone needs the run's folder, and it fills a cache that the others may share. */
+static vn_status prepare_ranks(train_state *state, vn_error *error)
 {
     const vn_options *options = state->options;
-    const vn_reporter *reporter = &state->console->reporter;
-    vn_training_job *training = &state->training;
-    VN_TRY(vn_run_find(options->output, options->given[OPTION_RESUME], &training->run, error));
-    VN_TRY(vn_training_job_prepare(training, options, state->console, error));
-    VN_TRY(vn_plan_check(&training->plan, reporter, error));
+    const vn_ranks *ranks = state->launch.ranks;
+    const bool leads = vn_leads(ranks);
+    vn_run *run = &state->training.run;
 
-    VN_TRY(vn_trainer_create(&state->trainer, training->model, &training->source, &training->plan, reporter, error));
-    if (training->val)
-        VN_TRY(prepare_scoring(state, error));
+    vn_status status = leads ? vn_run_find(options->output, options->given[OPTION_RESUME], run, error) : VN_OK;
+    vn_run_share(run, ranks);
+    if (leads && status == VN_OK)
+        status = prepare(state, state->console, error);
+    VN_TRY(vn_ranks_agree(ranks, status, error));
+    VN_TRY(vn_ranks_agree(ranks, leads ? VN_OK : prepare_quietly(state, error), error));
+    return vn_launch_compare(&state->training, options, error);
+}
+
+static vn_status take_memory(train_state *state, vn_error *error)
+{
+    vn_training_job *training = &state->training;
+    VN_TRY(vn_trainer_create(&state->trainer, training->model, &training->source, &training->plan,
+                             &state->console->reporter, error));
+    return training->val ? prepare_scoring(state, error) : VN_OK;
+}
+
+static vn_status train(train_state *state, vn_error *error)
+{
+    const vn_ranks *ranks = state->launch.ranks;
+    vn_training_job *training = &state->training;
+    VN_TRY(prepare_ranks(state, error));
+    VN_TRY(vn_ranks_agree(ranks, take_memory(state, error), error));
 
     catch_signals();
-    announce(state);
-    vn_run_hooks hooks = {report, training->val ? validate : NULL, should_stop, state, options->save_every};
+    if (vn_leads(ranks))
+        announce(state);
+    vn_run_hooks hooks = {report, training->val ? validate : NULL, should_stop, state, state->options->save_every};
     VN_TRY(vn_run_train(&training->run, &state->trainer, &hooks, error));
-    draw_curve(state);
-    conclude(state);
+
+    const sig_atomic_t anyones = (sig_atomic_t)vn_ranks_maximum(ranks, stop_signal);
+    if (anyones)
+        stop_signal = anyones;
+    if (vn_leads(ranks)) {
+        draw_curve(state);
+        conclude(state);
+    }
     return VN_OK;
 }
 
-static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
+static vn_status run(const vn_options *given, vn_console *console, vn_error *error)
 {
-    train_state state = {.options = options, .console = console, .smoothed_loss = NAN};
-    vn_status status = train(&state, error);
+    vn_options options = *given;
+    train_state state = {.options = &options, .console = console, .smoothed_loss = NAN};
+    vn_status status = vn_launch_join(&state.launch, &options, error);
+    if (status == VN_OK)
+        status = train(&state, error);
     vn_scoring_free(state.scoring);
     vn_detection_release(&state.detection);
     vn_trainer_destroy(&state.trainer);
     vn_training_job_free(&state.training);
+    if (state.quiet.stream)
+        fclose(state.quiet.stream);
+    vn_launch_leave(&state.launch);
+
+    /* Rank 0 speaks for them all. Were another to fail first, mpirun might kill rank 0 before it had. */
+    if (!vn_leads(state.launch.ranks))
+        return VN_OK;
 
     /* The run is not done, and the shell or the scheduler should see why. */
-    if (status == VN_OK && stop_signal)
+    if (status == VN_OK && stop_signal) {
+        signal(stop_signal, SIG_DFL);
         raise(stop_signal);
+    }
     return status;
 }
 

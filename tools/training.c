@@ -36,19 +36,18 @@ static vn_status resume_model(const preparation *p, vn_error *error)
 {
     const vn_options *options = p->options;
     const vn_run *run = &p->training->run;
-    vn_config stored;
-    VN_TRY(vn_run_read_config(run, &stored, error));
+    const vn_config *stored = &run->config;
 
-    vn_config asked = stored;
+    vn_config asked = *stored;
     if (options->config)
         VN_TRY(vn_config_load(options->config, &asked, error));
     if (options->classes.count)
-        VN_TRY(resume_classes(p, &stored, &asked, error));
+        VN_TRY(resume_classes(p, stored, &asked, error));
     VN_TRY(vn_config_adjust(options, &asked, error));
-    VN_TRY(vn_run_check_config(run, &stored, &asked, error));
-    if (options->preset && !options->model && strcasecmp(options->preset, stored.name) != 0)
+    VN_TRY(vn_run_check_config(run, &asked, error));
+    if (options->preset && !options->model && strcasecmp(options->preset, stored->name) != 0)
         return vn_run_refuse_change(run, "--preset", error);
-    return vn_model_create(&stored, &vn_cpu_kernels, &p->training->model, error);
+    return vn_model_create(stored, &vn_cpu_kernels, &p->training->model, error);
 }
 
 static vn_status start_model(const preparation *p, vn_model_choice *choice, vn_error *error)
@@ -67,6 +66,9 @@ static vn_status select_splits(const preparation *p, vn_error *error)
     VN_TRY(vn_dataset_select(p->data, &request, &training->split, error));
 
     const vn_run *run = &training->run;
+    if (!vn_leads(run->ranks))
+        return VN_OK;
+
     bool wanted = options->given[OPTION_VAL_EVERY]
                       ? options->val_every > 0
                       : !run->has_checkpoint || run->state.validate_every || options->val_split;
@@ -91,6 +93,33 @@ static uint64_t scoring_fingerprint(const preparation *p)
     return vn_hash(hash, iou->of_class, iou->classes.count * sizeof *iou->of_class);
 }
 
+/* The whole batch is what a run keeps to. Any number of ranks that divides it may resume. */
+static vn_status settle_batch(const preparation *p, vn_error *error)
+{
+    vn_run *run = &p->training->run;
+    const bool given = p->options->given[OPTION_BATCH];
+    const size_t ranks = vn_rank_count(run->ranks);
+    if (!run->has_checkpoint)
+        run->state.batch = ranks * (given ? p->options->batch : p->training->model->config.training.batch);
+
+    const size_t whole = run->state.batch;
+    if (whole > VN_MAX_BATCH)
+        return VN_FAIL(error, VN_BAD_INPUT, "%zu ranks would take %zu scans a step, and the limit is %d; lower --batch",
+                       ranks, whole, VN_MAX_BATCH);
+    if (whole % ranks != 0)
+        return VN_FAIL(
+            error, VN_BAD_INPUT,
+            "%s: takes %zu scan%s a step, which %zu ranks cannot share evenly. Resume it on a number of ranks "
+            "that divides %zu, or begin a new run from its weights with --model",
+            run->folder.text, whole, vn_plural(whole), ranks, whole);
+    if (given && p->options->batch != whole / ranks)
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: was started with another --batch or number of ranks, and must keep to %zu scan%s a step. "
+                       "Give --batch %zu, or begin a new run from its weights with --model",
+                       run->folder.text, whole, vn_plural(whole), whole / ranks);
+    return VN_OK;
+}
+
 /* What decides the run's bits is fixed at its start. */
 static vn_status settle_fixed(const preparation *p, vn_error *error)
 {
@@ -100,15 +129,13 @@ static vn_status settle_fixed(const preparation *p, vn_error *error)
     vn_run_state *state = &run->state;
     if (!run->has_checkpoint) {
         state->seed = options->seed;
-        state->batch = given[OPTION_BATCH] ? options->batch : p->training->model->config.training.batch;
         state->augment = !given[OPTION_NO_AUGMENT];
         state->precision = options->precision;
     }
 
     if (given[OPTION_SEED] && options->seed != state->seed)
         return vn_run_refuse_change(run, "--seed", error);
-    if (given[OPTION_BATCH] && options->batch != state->batch)
-        return vn_run_refuse_change(run, "--batch", error);
+    VN_TRY(settle_batch(p, error));
     if (given[OPTION_NO_AUGMENT] && state->augment)
         return vn_run_refuse_change(run, "augmentation", error);
     if (given[OPTION_PRECISION] && options->precision != state->precision)
@@ -141,6 +168,7 @@ static vn_status settle_adjustable(const preparation *p, vn_error *error)
     if (given[OPTION_MEMORY] || fresh)
         state->budget = vn_budget_of(options);
     state->budget_stated |= given[OPTION_MEMORY];
+    state->sync_norms |= given[OPTION_SYNC_NORMS];
 
     if (given[OPTION_VAL_EVERY])
         state->validate_every = options->val_every;
@@ -172,9 +200,11 @@ static vn_status open_all(preparation *p, vn_error *error)
 }
 
 /* A budget that was never stated cannot be more than the machine now has. */
-static size_t budget_of(const vn_run_state *state)
+static size_t budget_of(const preparation *p)
 {
-    return state->budget_stated ? state->budget : vn_min(state->budget, vn_default_budget() + vn_resident_size());
+    const vn_run_state *state = &p->training->run.state;
+    return state->budget_stated ? state->budget
+                                : vn_min(state->budget, vn_machine_share(p->options) + vn_resident_size());
 }
 
 static vn_status load_and_plan(const preparation *p, const vn_reporter *reporter, vn_error *error)
@@ -183,6 +213,7 @@ static vn_status load_and_plan(const preparation *p, const vn_reporter *reporter
     vn_run *run = &training->run;
     const vn_config *config = &training->model->config;
     vn_loader_options loader = vn_feeding_of(config, &run->state, training->split);
+    loader.stride = vn_rank_count(run->ranks);
     loader.data = p->data;
     loader.paste_data = p->paste_data;
     VN_TRY(vn_loader_create(&loader, reporter, &training->loader, error));
@@ -193,13 +224,14 @@ static vn_status load_and_plan(const preparation *p, const vn_reporter *reporter
     run->state.data = training->source.fingerprint;
 
     size_t validation = training->val ? vn_validation_bytes(training->model, training->val) : 0;
+    size_t messages = run->ranks ? 8 * VN_MIB : 0; /* the buffers that MPI takes as the run goes */
     size_t accounted = vn_model_bytes(training->model) + training->source.bytes;
     vn_plan_request request = {
-        .batch = run->state.batch,
+        .batch = run->state.batch / vn_rank_count(run->ranks),
         .checkpointing = run->state.checkpointing,
         .threads = p->options->threads,
-        .budget = budget_of(&run->state),
-        .program = validation + vn_loss_curve_bytes() + vn_program_bytes(p->options, accounted),
+        .budget = budget_of(p),
+        .program = validation + messages + vn_loss_curve_bytes() + vn_program_bytes(p->options, accounted),
     };
     return vn_plan_make(training->model, &training->source, &request, &training->plan, error);
 }
@@ -223,7 +255,7 @@ static vn_status plan_run(const preparation *p, vn_error *error)
     const vn_run_state *state = &training->run.state;
     size_t copies = vn_feeding_slots(state) + 3; /* for pasting, sorting and keeping */
     size_t to_plan = copies * vn_split_about(training->split)->max_points * sizeof(vn_point);
-    if (vn_resident_size() + to_plan > budget_of(state)) {
+    if (vn_resident_size() + to_plan > budget_of(p)) {
         skip_huge_scans(p);
         return load_and_plan(p, &p->console->reporter, error);
     }
@@ -243,10 +275,10 @@ vn_status vn_training_job_prepare(vn_training_job *training, const vn_options *o
     vn_dataset_close(p.data);
     vn_dataset_close(p.paste_data);
 
-    if (status == VN_OK && training->plan.peak > vn_default_budget() + vn_resident_size() &&
-        training->run.state.budget_stated)
+    const size_t room = vn_machine_share(options) + vn_resident_size();
+    if (status == VN_OK && training->plan.peak > room && training->run.state.budget_stated)
         vn_notice(&console->reporter, "the run takes %s, and this machine has only about %s to give; lower --memory",
-                  vn_size_text(training->plan.peak).text, vn_size_text(vn_default_budget() + vn_resident_size()).text);
+                  vn_size_text(training->plan.peak).text, vn_size_text(room).text);
     return status;
 }
 

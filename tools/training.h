@@ -12,7 +12,7 @@
         OPTION_IOU, OPTION_BATCH, OPTION_STEPS, OPTION_EPOCHS, OPTION_NO_AUGMENT, OPTION_PASTE_FROM,              \
         OPTION_CHECKPOINT, OPTION_MEMORY, OPTION_RESUME, OPTION_SAVE_EVERY, OPTION_RANGE, OPTION_INTENSITY_SCALE, \
         OPTION_SENSOR_HEIGHT, OPTION_SENSOR_ROTATION, OPTION_SEED, OPTION_JSON, OPTION_THREADS, OPTION_DEVICE,    \
-        OPTION_PRECISION, OPTION_CACHE
+        OPTION_PRECISION, OPTION_CACHE, OPTION_SYNC_NORMS
 
 typedef struct {
     vn_run run; /* its state has the settings */
@@ -24,7 +24,8 @@ typedef struct {
     vn_plan plan;
 } vn_training_job;
 
-/* `training->run` is what vn_run_find found, or zeros. Free the rest even if this fails. */
+/* `training->run` is what vn_run_find found, or zeros. Free the rest even if this fails. A rank does this by itself,
+ * waiting for no other. */
 vn_status vn_training_job_prepare(vn_training_job *training, const vn_options *options, vn_console *console,
                                   vn_error *error);
 void vn_training_job_free(vn_training_job *training);

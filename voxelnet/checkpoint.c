@@ -12,6 +12,7 @@ static const vn_key state_fields[] = {
     {COUNT(batch, 1, VN_MAX_BATCH)},
     {COUNT(steps, 1, 0x1p53)},
     {VN_KEY(vn_run_state, augment, VN_KEY_FLAG)},
+    {VN_KEY(vn_run_state, sync_norms, VN_KEY_FLAG)},
     {VN_KEY(vn_run_state, precision, VN_KEY_CHOICE), .choices = (const char *const[]){"f32", "bf16", NULL}},
     {VN_KEY(vn_run_state, checkpointing, VN_KEY_CHOICE),
      .choices = (const char *const[]){"auto", "none", "block", NULL}},

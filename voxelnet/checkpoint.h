@@ -11,8 +11,9 @@
 typedef struct {
     /* What was asked for. */
     uint64_t seed;
-    size_t batch, steps;
-    bool augment;
+    size_t batch; /* of all ranks together, so that their number may change */
+    size_t steps;
+    bool augment, sync_norms;
     vn_precision precision;
     vn_checkpointing checkpointing;
     size_t budget;

@@ -21,6 +21,16 @@ static bool has_contents(const vn_path *path)
     return stat(path->text, &about) == 0 && about.st_size > 0;
 }
 
+static vn_status read_checkpoint(vn_run *run, vn_error *error)
+{
+    bool found = false;
+    VN_TRY(vn_checkpoint_read_state(run->checkpoint.text, &run->state, error));
+    VN_TRY(vn_model_read_config(vn_on_disk(run->checkpoint.text), &run->config, &found, error));
+    if (!found)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: it has no configuration", run->checkpoint.text);
+    return VN_OK;
+}
+
 vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *error)
 {
     *run = (vn_run){0};
@@ -40,13 +50,19 @@ vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *er
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: already holds a run; add --resume to go on with it, or name another folder", folder);
     if (run->has_checkpoint)
-        return vn_checkpoint_read_state(run->checkpoint.text, &run->state, error);
+        return read_checkpoint(run, error);
     if (has_contents(&run->model) || has_contents(&run->best) || has_contents(&run->log))
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: holds a model or a log, but no checkpoint to resume; name another folder, and start from "
                        "the weights with --model",
                        folder);
     return VN_OK;
+}
+
+void vn_run_share(vn_run *run, const vn_ranks *ranks)
+{
+    vn_ranks_copy(ranks, run, sizeof *run);
+    run->ranks = ranks;
 }
 
 vn_status vn_run_refuse_change(const vn_run *run, const char *what, vn_error *error)
@@ -57,9 +73,9 @@ vn_status vn_run_refuse_change(const vn_run *run, const char *what, vn_error *er
                    run->folder.text, what);
 }
 
-vn_status vn_run_check_config(const vn_run *run, const vn_config *stored, const vn_config *asked, vn_error *error)
+vn_status vn_run_check_config(const vn_run *run, const vn_config *asked, vn_error *error)
 {
-    char *first = vn_config_print(stored, false, error);
+    char *first = vn_config_print(&run->config, false, error);
     char *second = first ? vn_config_print(asked, false, error) : NULL;
     vn_status status = second ? VN_OK : VN_NO_MEMORY;
     if (second && strcmp(first, second) != 0)
@@ -67,15 +83,6 @@ vn_status vn_run_check_config(const vn_run *run, const vn_config *stored, const 
     free(first);
     free(second);
     return status;
-}
-
-vn_status vn_run_read_config(const vn_run *run, vn_config *config, vn_error *error)
-{
-    bool found = false;
-    VN_TRY(vn_model_read_config(vn_on_disk(run->checkpoint.text), config, &found, error));
-    if (!found)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: it has no configuration", run->checkpoint.text);
-    return VN_OK;
 }
 
 vn_status vn_run_set_steps(vn_run *run, size_t steps, vn_error *error)
@@ -97,6 +104,8 @@ static vn_status append_to_log(vn_run *run, const char *text, vn_error *error)
 /* The log reaches the disk before the checkpoint that counts its bytes. */
 vn_status vn_run_save(vn_run *run, vn_error *error)
 {
+    if (!vn_leads(run->ranks))
+        return VN_OK;
     if (fsync(run->log_descriptor) != 0)
         return vn_io_error(run->log.text, "write", error);
 
@@ -129,7 +138,7 @@ static vn_status lock_folder(const vn_run *run, vn_error *error)
     return VN_FAIL(error, VN_IO_FAILED, "%s: another process is training in this folder", run->folder.text);
 }
 
-vn_status vn_run_open(vn_run *run, vn_trainer *trainer, vn_error *error)
+static vn_status open_folder(vn_run *run, vn_trainer *trainer, vn_error *error)
 {
     VN_TRY(vn_folder_make(run->folder.text, error));
     run->log_descriptor = open(run->log.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
@@ -155,9 +164,17 @@ vn_status vn_run_open(vn_run *run, vn_trainer *trainer, vn_error *error)
     return run->state.log_bytes ? VN_OK : append_to_log(run, log_header, error);
 }
 
+vn_status vn_run_open(vn_run *run, vn_trainer *trainer, vn_error *error)
+{
+    VN_TRY(vn_ranks_agree(run->ranks, vn_leads(run->ranks) ? open_folder(run, trainer, error) : VN_OK, error));
+    run->trainer = trainer;
+    vn_trainer_join(trainer, run->ranks, run->state.sync_norms);
+    return VN_OK;
+}
+
 void vn_run_close(vn_run *run)
 {
-    if (run->trainer)
+    if (run->trainer && vn_leads(run->ranks))
         close(run->log_descriptor);
     run->trainer = NULL;
 }
@@ -172,6 +189,9 @@ vn_status vn_run_step(vn_run *run, vn_step_result *result, double *seconds, vn_e
     state->step++;
     run->unsaved = true;
     state->diverged_steps = result->diverged ? state->diverged_steps + 1 : 0;
+    if (!vn_leads(run->ranks))
+        return VN_OK;
+
     if (result->diverged)
         vn_notice(run->trainer->reporter, "step %zu is skipped: its loss or gradient is not finite", state->step);
 
@@ -199,7 +219,7 @@ static vn_status take_step(vn_run *run, const vn_run_hooks *hooks, vn_error *err
     vn_step_result result;
     double seconds = 0;
     VN_TRY(vn_run_step(run, &result, &seconds, error));
-    if (hooks->report)
+    if (hooks->report && vn_leads(run->ranks))
         VN_TRY(save_if_failed(run, hooks->report(hooks->context, &run->state, &result, seconds, error)));
     return vn_run_check_divergence(run, error);
 }
@@ -207,7 +227,7 @@ static vn_status take_step(vn_run *run, const vn_run_hooks *hooks, vn_error *err
 static bool validation_is_due(const vn_run *run, const vn_run_hooks *hooks)
 {
     const vn_run_state *state = &run->state;
-    return hooks->validate && state->validate_every && state->step > state->validated_step &&
+    return vn_leads(run->ranks) && hooks->validate && state->validate_every && state->step > state->validated_step &&
            (state->step % state->validate_every == 0 || state->step == state->steps);
 }
 
@@ -231,21 +251,28 @@ static vn_status validate(vn_run *run, const vn_run_hooks *hooks, vn_error *erro
     return vn_run_save(run, error);
 }
 
+static vn_status advance(vn_run *run, const vn_run_hooks *hooks, bool validating, vn_error *error)
+{
+    if (!validating)
+        VN_TRY(take_step(run, hooks, error));
+    else if (vn_leads(run->ranks))
+        VN_TRY(validate(run, hooks, error));
+
+    /* Weights that are diverging must not replace a sound checkpoint. */
+    bool due = run->unsaved && !run->state.diverged_steps && vn_now() - run->saved_at >= hooks->save_every;
+    return due ? vn_run_save(run, error) : VN_OK;
+}
+
 static vn_status train(vn_run *run, const vn_run_hooks *hooks, vn_error *error)
 {
-    while (!hooks->should_stop || !hooks->should_stop(hooks->context)) {
-        if (validation_is_due(run, hooks))
-            VN_TRY(validate(run, hooks, error));
-        else if (run->state.step < run->state.steps)
-            VN_TRY(take_step(run, hooks, error));
-        else
+    const vn_ranks *ranks = run->ranks;
+    while (!vn_ranks_any(ranks, hooks->should_stop && hooks->should_stop(hooks->context))) {
+        bool validating = vn_ranks_any(ranks, validation_is_due(run, hooks));
+        if (!validating && run->state.step >= run->state.steps)
             break;
-
-        /* Weights that are diverging must not replace a sound checkpoint. */
-        if (run->unsaved && !run->state.diverged_steps && vn_now() - run->saved_at >= hooks->save_every)
-            VN_TRY(vn_run_save(run, error));
+        VN_TRY(vn_ranks_agree(ranks, advance(run, hooks, validating, error), error));
     }
-    return run->unsaved ? vn_run_save(run, error) : VN_OK;
+    return vn_ranks_agree(ranks, run->unsaved ? vn_run_save(run, error) : VN_OK, error);
 }
 
 vn_status vn_run_train(vn_run *run, vn_trainer *trainer, const vn_run_hooks *hooks, vn_error *error)

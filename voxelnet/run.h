@@ -4,6 +4,8 @@
  *     model.safetensors        the weights at the last checkpoint
  *     best.safetensors         those with the best validation score
  *     log.csv                  a row for each step
+ *
+ * Of several ranks, only rank 0 looks at the folder. All of them open, step and train, and fail together.
  */
 #ifndef VN_VOXELNET_RUN_H
 #define VN_VOXELNET_RUN_H
@@ -23,7 +25,9 @@ enum {
 typedef struct {
     vn_path folder, checkpoint, model, best, log;
     bool has_checkpoint;
-    vn_run_state state; /* the checkpoint's, or else zeros. The caller fills in what is asked for */
+    vn_run_state state;    /* the checkpoint's, or else zeros. The caller fills in what is asked for */
+    vn_config config;      /* the checkpoint's */
+    const vn_ranks *ranks; /* NULL unless it is shared */
 
     /* While it is open. */
     vn_trainer *trainer;
@@ -35,12 +39,12 @@ typedef struct {
 /* Looks at the folder, and writes nothing. Refuses one that holds a run, unless it is to be resumed and can be. */
 vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *error);
 
+/* Gives every rank the run that rank 0 found. */
+void vn_run_share(vn_run *run, const vn_ranks *ranks);
+
 /* What decides a run's bits is fixed at its start. These two refuse to resume with anything else. */
 vn_status vn_run_refuse_change(const vn_run *run, const char *what, vn_error *error);
-vn_status vn_run_check_config(const vn_run *run, const vn_config *stored, const vn_config *asked, vn_error *error);
-
-/* That of its checkpoint. */
-vn_status vn_run_read_config(const vn_run *run, vn_config *config, vn_error *error);
+vn_status vn_run_check_config(const vn_run *run, const vn_config *asked, vn_error *error);
 
 /* Sets its whole length, which must not be less than what it has done. */
 vn_status vn_run_set_steps(vn_run *run, size_t steps, vn_error *error);
@@ -55,7 +59,8 @@ vn_status vn_run_step(vn_run *run, vn_step_result *result, double *seconds, vn_e
 vn_status vn_run_check_divergence(const vn_run *run, vn_error *error);
 vn_status vn_run_save(vn_run *run, vn_error *error);
 
-/* Any function may be NULL. One that fails ends the run, which is saved first. */
+/* Any function may be NULL. One that fails ends the run, which is saved first. Only rank 0 reports and validates;
+ * any rank may say to stop. */
 typedef struct {
     vn_status (*report)(void *context, const vn_run_state *state, const vn_step_result *result, double seconds,
                         vn_error *error);

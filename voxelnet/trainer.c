@@ -54,7 +54,27 @@ void vn_trainer_destroy(vn_trainer *trainer)
     vn_pool_free(&trainer->pool);
 }
 
-/* Some of a batch's draws, which go through the network together. */
+void vn_trainer_join(vn_trainer *trainer, const vn_ranks *ranks, bool sync_norms)
+{
+    trainer->ranks = ranks;
+    trainer->shared.ranks = sync_norms ? ranks : NULL;
+    trainer->runner.executor.shared = trainer->shared.ranks ? &trainer->shared : NULL;
+    trainer->told_of_splitting = trainer->told_of_thinning = !vn_leads(ranks);
+
+    const vn_weights *weights = &trainer->model->weights;
+    vn_optimiser *optimiser = &trainer->optimiser;
+    const vn_view views[] = {weights->parameters, weights->statistics, optimiser->velocity, optimiser->squares};
+    for (size_t i = 0; i < VN_COUNT(views); i++)
+        vn_ranks_copy_view(ranks, &optimiser->device, views[i]);
+    vn_ranks_copy(ranks, &optimiser->updates, sizeof optimiser->updates);
+}
+
+static size_t whole_batch(const vn_trainer *trainer)
+{
+    return trainer->plan->request.batch * vn_rank_count(trainer->ranks);
+}
+
+/* Some of a batch's draws, which go through the network together. They are numbered among this rank's. */
 typedef struct {
     uint64_t first;
     size_t count;
@@ -70,7 +90,8 @@ static vn_status load_part(vn_trainer *trainer, part *scans, vn_error *error)
 
     for (size_t i = 0; scans->fits && i < scans->count; i++) {
         vn_frame frame;
-        VN_TRY(trainer->source.take(trainer->source.context, scans->first + i, &frame, error));
+        uint64_t draw = (scans->first + i) * vn_rank_count(trainer->ranks) + vn_rank_of(trainer->ranks);
+        VN_TRY(trainer->source.take(trainer->source.context, draw, &frame, error));
         scans->last_name = frame.name;
         for (size_t object = 0; object < frame.object_count; object++)
             trainer->objects[trainer->first_object[i] + object] = frame.objects[object];
@@ -123,9 +144,27 @@ static bool schedule_in_reserve(vn_trainer *trainer, const char *name, size_t st
     return bytes <= trainer->arena.bytes;
 }
 
+/* Counts what the norms will span: this rank's part, and those of the ranks that they are synchronised with. */
+static void count_shared(vn_trainer *trainer, size_t scans)
+{
+    const vn_executor *executor = &trainer->runner.executor;
+    vn_shared_batch *shared = &trainer->shared;
+    shared->samples = (double)(scans * vn_rank_count(shared->ranks));
+    for (size_t layout = 0; layout < executor->graph->layout_count; layout++)
+        shared->rows[layout] = (double)executor->rows[layout];
+    vn_ranks_sum(shared->ranks, shared->rows, executor->graph->layout_count);
+}
+
+static void judge_gradients(const vn_trainer *trainer, const vn_ranks *ranks, vn_step_result *result)
+{
+    result->gradient_norm = vn_optimiser_gradient_norm(&trainer->optimiser);
+    result->diverged = vn_ranks_any(ranks, !isfinite(result->gradient_norm) || !isfinite(vn_loss_total(result->loss)));
+}
+
 static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_result *result)
 {
     vn_executor *executor = &trainer->runner.executor;
+    count_shared(trainer, scans);
     vn_view maps = vn_runner_forward(&trainer->runner, trainer->arena);
     size_t cells = maps.rows / scans;
 
@@ -135,45 +174,79 @@ static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_resu
             .object_count = trainer->first_object[i + 1] - trainer->first_object[i],
             .map = vn_view_rows(maps, i * cells, cells),
             .gradient = vn_view_rows(vn_executor_output_gradient(executor), i * cells, cells),
-            .weight = 1 / (double)trainer->plan->request.batch,
+            .weight = 1 / (double)whole_batch(trainer),
         };
         result->loss = vn_loss_sum(result->loss, vn_loss_of(&executor->device, &trainer->anchors, &scan));
     }
 
     /* The statistics of next to no points say nothing of real scans, and the gradient through them is wild. */
-    bool teaches = executor->rows[VN_POINTS_LAYOUT] >= FEWEST_POINTS;
+    bool teaches = trainer->shared.rows[VN_POINTS_LAYOUT] >= FEWEST_POINTS;
     if (teaches)
         vn_executor_backward(executor, trainer->optimiser.gradients);
 
     result->scans += scans;
     result->parts++;
     result->flops += vn_schedule_total_cost(&executor->schedule, executor->rows).flops;
-    result->gradient_norm = vn_optimiser_gradient_norm(&trainer->optimiser);
-    result->diverged = !isfinite(result->gradient_norm) || !isfinite(vn_loss_total(result->loss));
+    judge_gradients(trainer, trainer->shared.ranks, result);
     if (teaches && !result->diverged)
         vn_executor_track(executor);
 }
 
-/* Takes the batch whole if it fits. If not, it takes the next scans in halves until they do. */
+/* Takes the batch whole if it fits. If not, it takes the next scans in halves until they do.
+ *
+ * Ranks whose norms are synchronised meet in every norm, so they split and skip alike. Each may recompute what it
+ * likes: statistics are gathered only once. */
 static vn_status run_batch(vn_trainer *trainer, size_t step, vn_step_result *result, vn_error *error)
 {
+    const vn_ranks *in_step = trainer->shared.ranks;
     size_t batch = trainer->plan->request.batch;
     uint64_t end = (uint64_t)(step + 1) * batch;
 
     for (part scans = {.first = end - batch, .count = batch}; scans.first < end;) {
-        VN_TRY(load_part(trainer, &scans, error));
+        VN_TRY(vn_ranks_agree(in_step, load_part(trainer, &scans, error), error));
         bool fits = scans.fits && schedule_part(trainer);
-        if (!fits && scans.count > 1) {
+        if (scans.count > 1 && vn_ranks_any(in_step, !fits)) {
             scans.count = vn_divide_up(scans.count, 2);
             continue;
         }
 
-        if (fits || schedule_in_reserve(trainer, scans.last_name, step))
+        fits = fits || schedule_in_reserve(trainer, scans.last_name, step);
+        if (!vn_ranks_any(in_step, !fits))
             accumulate_gradients(trainer, scans.count, result);
         scans.first += scans.count;
         scans.count = (size_t)(end - scans.first);
     }
     return VN_OK;
+}
+
+static void average_statistics(const vn_trainer *trainer)
+{
+    const vn_device *device = &trainer->optimiser.device;
+    const vn_view view = trainer->model->weights.statistics;
+    vn_ranks_sum_view(trainer->ranks, device, view);
+
+    float *values = device->kernels->map(view);
+    for (size_t i = 0; i < view.columns; i++)
+        values[i] /= (float)trainer->ranks->count;
+    device->kernels->unmap(view);
+}
+
+/* After this the ranks hold the same gradients and statistics, so each makes the same update by itself. */
+static void combine_ranks(vn_trainer *trainer, vn_step_result *result)
+{
+    const vn_ranks *ranks = trainer->ranks;
+    double sums[] = {result->loss.score, result->loss.box, result->loss.direction, (double)result->scans,
+                     result->flops};
+    vn_ranks_sum(ranks, sums, VN_COUNT(sums));
+    result->loss = (vn_loss){sums[0], sums[1], sums[2]};
+    result->scans = (size_t)sums[3];
+    result->flops = sums[4];
+    result->parts = (size_t)vn_ranks_maximum(ranks, (double)result->parts);
+
+    vn_ranks_sum_view(ranks, &trainer->optimiser.device, trainer->optimiser.gradients);
+    judge_gradients(trainer, ranks, result);
+    if (!trainer->shared.ranks && !trainer->runner.executor.norms_frozen)
+        average_statistics(trainer);
 }
 
 /* Running statistics must forget their starting values, and the weights' early ones, before the run ends. So in a short
@@ -193,7 +266,9 @@ vn_status vn_trainer_step(vn_trainer *trainer, size_t step, size_t steps, vn_ste
     trainer->runner.executor.norms_frozen =
         (double)(steps - step) <= trainer->model->config.norm.freeze * (double)steps;
     optimiser->device.kernels->clear(&optimiser->device, optimiser->gradients);
-    VN_TRY(run_batch(trainer, step, result, error));
+    VN_TRY(vn_ranks_agree(trainer->ranks, run_batch(trainer, step, result, error), error));
+    if (trainer->ranks)
+        combine_ranks(trainer, result);
 
     if (result->parts > 1 && !trainer->told_of_splitting) {
         vn_notice(
@@ -204,7 +279,7 @@ vn_status vn_trainer_step(vn_trainer *trainer, size_t step, size_t steps, vn_ste
         trainer->told_of_splitting = true;
     }
 
-    double scale = result->scans ? (double)trainer->plan->request.batch / (double)result->scans : NAN;
+    double scale = result->scans ? (double)whole_batch(trainer) / (double)result->scans : NAN;
     result->loss = (vn_loss){scale * result->loss.score, scale * result->loss.box, scale * result->loss.direction};
     result->gradient_norm *= scale;
     if (result->gradient_norm > 0 && !result->diverged)

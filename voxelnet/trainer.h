@@ -11,6 +11,9 @@ typedef struct {
     const vn_plan *plan;
     const vn_reporter *reporter;
 
+    const vn_ranks *ranks;  /* NULL until it joins some */
+    vn_shared_batch shared; /* its ranks are those too, if norms are synchronised */
+
     vn_runner runner;
     vn_arena arena; /* the plan's reserve */
     size_t arena_used;
@@ -30,6 +33,11 @@ vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame
                             const vn_reporter *reporter, vn_error *error);
 void vn_trainer_destroy(vn_trainer *trainer);
 
+/* From now on the ranks take each step together, starting from rank 0's weights and optimiser. The plan's batch is each
+ * rank's, and must be the same on all. */
+void vn_trainer_join(vn_trainer *trainer, const vn_ranks *ranks, bool sync_norms);
+
+/* Of all ranks together, and the same on each. */
 typedef struct {
     vn_loss loss;         /* the mean over `scans`; NAN if there were none */
     double gradient_norm; /* before clipping */
@@ -40,7 +48,8 @@ typedef struct {
     double flops;
 } vn_step_result;
 
-/* Step `step`, from 0, of `steps`. It takes the source's draws from step * batch on. */
+/* Step `step`, from 0, of `steps`. It takes the source's draws from step * batch * ranks on, which are dealt to the
+ * ranks in turn. If it fails, it does so on every rank. */
 vn_status vn_trainer_step(vn_trainer *trainer, size_t step, size_t steps, vn_step_result *result, vn_error *error);
 
 #endif

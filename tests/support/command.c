@@ -38,8 +38,8 @@ static void set_up(void)
     atexit(clean_up);
 }
 
-/* BUILD/NAME, for a test program somewhere in BUILD/tests/. */
-static vn_path program_path(const char *name)
+/* A test program is somewhere in BUILD/tests/. */
+vn_path command_program_path(const char *name)
 {
     vn_path self = {0};
     assert_true(readlink("/proc/self/exe", self.text, sizeof self.text - 1) > 0);
@@ -49,7 +49,7 @@ static vn_path program_path(const char *name)
 
     vn_path program;
     vn_error error;
-    assert_ok(vn_path_format(&program, &error, "%.*s/%s", length, self.text, name));
+    assert_ok(vn_path_format(&program, &error, "%.*s/%s", name[0] == '/' ? 0 : length, self.text, name));
     return program;
 }
 
@@ -93,7 +93,7 @@ command_process command_start_program(const char *name, const char *const *argum
     process.err = scratch_text(file, "");
 
     const char *script = "echo $$ && exec </dev/null >\"$0\" 2>\"$1\" && shift && exec \"$@\"";
-    const vn_path program = program_path(name);
+    const vn_path program = command_program_path(name);
     const char *words[128] = {"setsid",         "--fork",    "sh", "-c", script, output ? output : process.out.text,
                               process.err.text, program.text};
     for (size_t count = 8; *arguments; count++) {

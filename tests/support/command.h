@@ -34,7 +34,8 @@ typedef struct {
 /* `arguments` end with NULL. `output`, unless NULL, takes standard output, which is then not captured. */
 command_process command_start(const char *const *arguments, const char *output);
 
-/* The same for another program, by its path within the build folder. */
+/* The same for another program, by its path within the build folder or from the root. */
+vn_path command_program_path(const char *name);
 command_process command_start_program(const char *name, const char *const *arguments, const char *output);
 
 /* Returns once standard output has so many lines. Fails if the program ends first. */

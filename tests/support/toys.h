@@ -15,6 +15,12 @@
 /* With this an untrained model finds boxes too. */
 #define EAGER "\"suppression\": {\"min_score\": 0}"
 
+/* A whole `json`: the kinds of layer, loss and optimiser that lite has, and norms that freeze half way. */
+#define LIKE_LITE                                                                                         \
+    "{\"encoder\": {\"kind\": \"local\"}, \"middle\": [{\"kind\": \"submanifold\", \"channels\": 8},"     \
+    " {\"kind\": \"regular\", \"channels\": 8, \"stride_zyx\": [2, 1, 1]}], \"norm\": {\"freeze\": 0.5}," \
+    " \"loss\": {\"kind\": \"quality\"}, \"optimiser\": {\"kind\": \"muon\", \"rate\": 0.006}}"
+
 vn_config toy_config(const char *json);
 vn_path toy_config_file(const char *json);
 

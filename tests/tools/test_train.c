@@ -135,9 +135,28 @@ TEST(an_unreadable_frame_is_named_and_the_run_goes_on)
     assert_contains(result.err, "on 2 frames");
 }
 
+/* A build with MPI would look for the others. */
+TEST(one_of_several_processes_that_cannot_reach_the_others_leaves_the_folder_alone)
+{
+    vn_error error;
+    vn_bytes flags;
+    assert_ok(vn_file_load(command_program_path("mpi-flags").text, VN_MIB, &flags, &error));
+    free(flags.data);
+    if (flags.size > 1)
+        skip();
+
+    const vn_path data = put_toy_set("launched", TOY_KITTI, 2, 0);
+    assert_int_equal(setenv("OMPI_COMM_WORLD_SIZE", "2", 1), 0);
+    const command_result result = toy_train(data, "{}", "launched", "--steps", "1");
+    assert_int_equal(unsetenv("OMPI_COMM_WORLD_SIZE"), 0);
+    assert_exits(&result, 1, "build with `make MPI=1`");
+    assert_false(exists(run_path("launched")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_of_several_processes_that_cannot_reach_the_others_leaves_the_folder_alone),
         cmocka_unit_test(a_run_prints_its_steps_and_leaves_a_log_and_its_last_and_best_models),
         cmocka_unit_test(the_training_frames_are_never_scored),
         cmocka_unit_test(a_folder_three_zips_in_any_order_and_a_tar_gz_give_the_same_losses),
