@@ -148,6 +148,7 @@ static void start_job(const vn_device *device, const vn_convolution *convolution
     job->shape = shape_of(convolution);
     job->squares = vn_squares_taken(device, convolution);
     job->scratch = (vn_dealer){vn_cpu_scratch(device, 0), .size = device->scratch_bytes};
+    assert(job->scratch.memory);
 }
 
 void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)

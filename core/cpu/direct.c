@@ -242,6 +242,7 @@ static void weight_gradient(const vn_job *job)
     {
         vn_dealer dealer = job->scratch;
         const gradient_bench bench = deal_gradient_benches(&dealer, &job->shape, vn_thread_index() + 1);
+        assert(bench.gradients.data);
         /* The end of the last strip is never used, but stray denormals there would be slow. */
         memset(bench.gradients.data, 0, PANEL_ROWS * bench.gradients.stride * sizeof(float));
 

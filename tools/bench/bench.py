@@ -223,13 +223,9 @@ def report_stages(many: list[Profile], one: list[Profile]) -> None:
         useful = f"useful FLOP/s at {spread([p.share_of_peak([stage]) for p in many])}% of peak" if has_flops else ""
         print(f"  {stage:26}{share:5.1f}%  {useful}")
 
-    print(
-        f"  in all {spread([p.total() for p in many])} s for {spread([sum(p.flops.values()) / 1e9 for p in many])} GFLOP:",
-        end=" ",
-    )
-    print(
-        f"{spread([p.share_of_peak(stages) for p in many])}% of a peak of {spread([p.peak_flops / 1e9 for p in many])} GFLOP/s"
-    )
+    work = f"{spread([p.total() for p in many])} s for {spread([sum(p.flops.values()) / 1e9 for p in many])} GFLOP"
+    peak = spread([p.peak_flops / 1e9 for p in many])
+    print(f"  in all {work}: {spread([p.share_of_peak(stages) for p in many])}% of a peak of {peak} GFLOP/s")
     gains = [alone.total() / together.total() for together, alone in zip(many, one, strict=True)]
     peak_gains = [together.peak_flops / (alone.peak_flops or np.nan) for together, alone in zip(many, one, strict=True)]
     print(f"  {spread(gains)} times as fast as on one thread; the peak is {spread(peak_gains)} times", flush=True)
