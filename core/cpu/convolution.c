@@ -158,8 +158,6 @@ void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)
 
     vn_job job;
     start_job(device, convolution, &job);
-    if (convolution->norm)
-        vn_scaling_of(convolution->norm, &job.scaling);
 
     const size_t depth = job.shape.output_channels;
     vn_strips next =
@@ -168,6 +166,8 @@ void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)
         vn_pack_strip(convolution->next, 0, strip, (vn_span){0, depth}, next.data + strip * next.strip_step,
                       next.row_step);
     job.next_weights = next;
+    if (convolution->norm)
+        vn_scaling_of(convolution->norm, &job.scaling);
 
     (job.squares ? &vn_winograd_convolution : &vn_direct_convolution)->run(&job);
 }
