@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ctypes import byref, c_double, c_size_t, c_void_p, pointer
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -50,8 +50,14 @@ def numbers_of(name: str, values: Sequence[float], count: int) -> Any:
     return (c_double * count)(*values)
 
 
+def free(detector: c_void_p) -> None:
+    """Forgets it first, as Ctrl-C is raised just after a call."""
+    address, detector.value = detector.value, None
+    c.library().vn_detector_free(c_void_p(address))
+
+
 def release(detector: c_void_p, model: c_void_p) -> None:
-    c.library().vn_detector_free(detector)
+    free(detector)
     c.library().vn_model_free(model)
 
 
@@ -105,9 +111,12 @@ class Detector:
         )
         self._make_room(0)
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Detector cannot be copied or pickled; make another from its model's file")
+
     def _make_room(self, points: int) -> None:
         """With an eighth to spare, so that a stream of scans soon stops growing it."""
-        c.library().vn_detector_free(self._detector)
+        free(self._detector)
         self._options.max_points = min(points + points // 8, 1 << 24)
         c.call("vn_detector_create", self._model, byref(self._options), byref(self._detector))
 
@@ -119,7 +128,10 @@ class Detector:
             warnings.warn(str(doubt), stacklevel=3)
 
     def detect(self, points: ArrayLike) -> Detections:
-        """`points` is N x 4, or N x 3 if there is no intensity. Warns if the first scan does not fit the sensor."""
+        """`points` is N x 4, N x 3 if there is no intensity, or structured, with the fields x, y, z and intensity.
+
+        Warns if the first scan does not fit the sensor.
+        """
         array, scan = c.points_of(points)
         boxes = np.empty(MOST_BOXES, c.DETECTION)
         found = c.Detections(boxes.ctypes.data, len(boxes))
@@ -131,6 +143,10 @@ class Detector:
                 self._check_sensor(scan)
 
         counts = PointCounts(*found.points)
+        if counts.read and not counts.used:
+            warnings.warn(
+                "no point of a scan is finite and in range; give them in metres from the sensor", stacklevel=2
+            )
         if counts.thinned:
             warnings.warn("a scan has too many voxels for `memory` or the model, and is thinned evenly", stacklevel=2)
         boxes = boxes[: found.count]

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 PathLike: TypeAlias = str | os.PathLike[str]
 Precision: TypeAlias = Literal["f32", "bf16"]
 
+OMP_PAUSE_SOFT = 1
 DETECTION = np.dtype([("box", "f4", 7), ("score", "f4"), ("class_index", np.uintp)], align=True)
 Notice = CFUNCTYPE(None, c_void_p, c_char_p)
 
@@ -75,6 +76,10 @@ def library() -> ctypes.CDLL:
     loaded.vn_version.restype = loaded.vn_model_class_name.restype = c_char_p
     loaded.vn_model_class_count.restype = loaded.vn_training_steps_left.restype = c_size_t
     loaded.vn_model_sensor.restype = Sensor
+
+    # A forked child would wait for ever for OpenMP's idle threads. These end before the fork, and start when needed.
+    if hasattr(loaded, "omp_pause_resource_all"):
+        os.register_at_fork(before=lambda: loaded.omp_pause_resource_all(OMP_PAUSE_SOFT))
     return loaded
 
 
@@ -97,13 +102,26 @@ def call(name: str, *arguments: Any) -> None:
         raise {2: OSError, 3: MemoryError}.get(status, ValueError)(worded(error.value))
 
 
+def columns_of(records: NDArray[Any], names: tuple[str, ...]) -> Any:
+    """Of a structured array. Another name for the intensity is refused, or it would silently count as 0."""
+    wanted = ("x", "y", "z", "intensity")[: 3 if len(names) == 3 else 4]
+    if not set(wanted) <= set(names):
+        raise ValueError(f"points must have the fields x, y, z and intensity, or just the first three, not {names}")
+    return np.ma.column_stack([records[name].reshape(-1) for name in wanted])
+
+
 def points_of(points: ArrayLike) -> tuple[NDArray[Any], Any]:
     """A vn_points, and the array that must outlast it. Rows of native floats are not copied."""
-    array = np.asarray(points)
+    array = np.asanyarray(points)
+    if array.dtype.names:
+        array = columns_of(array, array.dtype.names)
     if array.ndim != 2 or array.shape[1] not in (3, 4) or array.dtype.kind not in "fiu":
         raise ValueError(
-            f"points must be N x 4 numbers (x, y, z, intensity) or N x 3, not {array.dtype} of shape {array.shape}"
+            f"points must be N x 4 numbers (x, y, z, intensity) or N x 3, not {array.dtype} of shape {array.shape}; "
+            "of more columns, choose those, such as points[:, :4]"
         )
+    if np.ma.is_masked(array):
+        array = np.ma.filled(array.astype(np.float32), np.nan)
     if array.dtype not in (np.float32, np.float64) or not 0 < array.shape[1] * array.strides[1] <= array.strides[0]:
         array = np.array(array, np.float32, order="C")
 
@@ -141,5 +159,5 @@ def threads_of(threads: int | None) -> int:
 def path_of(path: PathLike) -> bytes:
     encoded = os.fsencode(path)
     if b"\0" in encoded:
-        raise ValueError(f"the path {path!r} has a null character")
+        raise ValueError("a file's path is needed, and this has a null character")
     return encoded

@@ -31,7 +31,7 @@ class TrainingOptions:
 
     model: c.PathLike | None = None  # to fine-tune
     preset: str | None = None  # in place of that model's configuration
-    config: Mapping[str, Any] | None = None  # laid over either
+    config: Mapping[str, Any] | None = None  # laid over either, so it needs one
     batch: int | None = None
     steps: int | None = None  # the run's whole length; or else
     epochs: int | None = None
@@ -93,6 +93,8 @@ class Request:
         notices: list[bytes] = []
         self.notices = notices
         config = {**({"preset": options.preset} if options.preset else {}), **(options.config or {})}
+        if config and "preset" not in config and options.model is None:
+            raise ValueError('config needs a preset or a model to be laid over, such as preset="lite"')
         self.options = c.TrainingOptions(
             scans=(c.LabelledScan * len(self.scans))(*(scan for _, scan in self.scans)),
             scan_count=len(self.scans),
@@ -151,6 +153,7 @@ class Trainer(AbstractContextManager["Trainer"]):
         *,
         resume: bool = False,
     ) -> None:
+        folder = Path(folder).absolute() if folder else folder  # the program may change its directory
         self.model = Path(folder, "model.safetensors")  # the weights as they were last saved
         self._request = Request(frames, options or TrainingOptions())
         self._request.options.folder = c.path_of(folder)

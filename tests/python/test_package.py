@@ -1,8 +1,11 @@
 """The package, over this build's library, on simulated streets and a tiny network."""
 
+import copy
 import gc
 import json
 import os
+import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -86,6 +89,38 @@ class Detecting(unittest.TestCase):
             self.assert_same(detect(same), detect(points))
         self.assert_same(detect(points[:, :3], min_score=0), detect(points * [1, 1, 1, 0], min_score=0))
 
+    def test_a_structured_array_is_read_by_its_fields_names(self):
+        records = np.zeros((30, 60), [("ring", "u2"), ("intensity", "f4"), ("z", "f8"), ("x", ">f4"), ("y", "f4")])
+        for name, column in zip(("x", "y", "z", "intensity"), FRAME.points.T):
+            records[name] = column.reshape(records.shape)
+        self.assert_same(detect(records), detect(FRAME.points))
+        self.assert_same(detect(records[["z", "x", "y"]], min_score=0), detect(FRAME.points[:, :3], min_score=0))
+        self.assertRaisesRegex(ValueError, "intensity.*'ring'", detect, records[["x", "y", "z", "ring"]])
+
+    def test_masked_points_are_left_out(self):
+        masked = np.ma.array(FRAME.points)
+        masked[-100:, 0] = np.ma.masked
+        self.assert_same(detect(masked), detect(FRAME.points[:-100]))
+        self.assertEqual(detect(masked).points.not_finite, 100)
+
+    def test_a_scan_in_a_maps_coordinates_is_warned_of(self):
+        self.assertWarnsRegex(UserWarning, "metres from the sensor", detect, FRAME.points + [5e5, 4e6, 0, 0])
+
+    def test_a_forked_child_detects_with_threads_after_its_parent_has(self):
+        detector = voxelnet.Detector(MODEL, threads=2)
+        boxes = detector.detect(FRAME.points).boxes
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # of forking beside NumPy's threads
+            child = os.fork()
+        if child == 0:
+            try:
+                signal.alarm(60)
+                os._exit(0 if np.array_equal(detector.detect(FRAME.points).boxes, boxes) else 1)
+            finally:
+                os._exit(2)
+        self.assertEqual(os.waitpid(child, 0)[1], 0)
+        np.testing.assert_array_equal(detector.detect(FRAME.points).boxes, boxes)
+
     def test_a_detector_grows_for_a_larger_scan_and_results_outlast_it(self):
         detector = voxelnet.Detector(MODEL, threads=2)
         empty = detector.detect(np.empty((0, 4)))
@@ -111,6 +146,10 @@ class Detecting(unittest.TestCase):
     def test_mistakes_raise_the_usual_errors_with_the_cause(self):
         for error, words, mistake in (
             (ValueError, r"N x 4.*\(4, 1800\)", lambda: detect(FRAME.points.T)),
+            (ValueError, r":4\]", lambda: detect(np.zeros((9, 5)))),
+            (TypeError, "copied", lambda: copy.copy(voxelnet.Detector(MODEL))),
+            (TypeError, "pickled", lambda: pickle.dumps(voxelnet.Detector(MODEL))),
+            (ValueError, "^.{9,99}$", lambda: voxelnet.Detector(MODEL.read_bytes())),
             (ValueError, "min_score", lambda: detect(FRAME.points, min_score=50)),
             (ValueError, "area must be 4", lambda: detect(FRAME.points, area=[0, 1])),
             (ValueError, "bf16", lambda: detect(FRAME.points, precision="half")),
@@ -170,6 +209,18 @@ class Training(unittest.TestCase):
 
     def test_with_nothing_said_the_preset_is_lite(self):
         self.assertEqual(voxelnet.plan([FRAME]), voxelnet.plan([FRAME], voxelnet.TrainingOptions(preset="lite")))
+
+    def test_a_config_must_say_what_it_is_laid_over(self):
+        self.assertRaisesRegex(ValueError, "needs a preset", voxelnet.plan, [FRAME], replace(OPTIONS, preset=None))
+
+    def test_a_run_stays_in_its_folder_when_the_program_changes_directory(self):
+        self.addCleanup(os.chdir, Path.cwd())
+        os.chdir(FOLDER)
+        with voxelnet.Trainer([FRAME], "relative", replace(OPTIONS, steps=1)) as trainer:
+            untrained = trainer.model.read_bytes()
+            os.chdir("run")
+            trainer.step()
+        self.assertNotEqual((FOLDER / "relative/model.safetensors").read_bytes(), untrained)
 
     def test_faulty_frames_are_named_and_unknown_classes_are_warned_of(self):
         for words, frame in (
