@@ -11,9 +11,9 @@ DATADIR ?= $(PREFIX)/share
 # Each is SOURCE:FOLDER.
 INSTALLED = $(addsuffix :$(INCLUDEDIR)/voxelnet,$(wildcard include/voxelnet/*.h)) \
             $(BUILD)/libvoxelnet.a:$(LIBDIR) \
-            $(BUILD)/packaging/voxelnet.pc:$(LIBDIR)/pkgconfig \
-            $(BUILD)/packaging/voxelnet-config.cmake:$(LIBDIR)/cmake/voxelnet \
-            $(BUILD)/packaging/voxelnet-config-version.cmake:$(LIBDIR)/cmake/voxelnet \
+            $(BUILD)/voxelnet.pc:$(LIBDIR)/pkgconfig \
+            $(BUILD)/voxelnet-config.cmake:$(LIBDIR)/cmake/voxelnet \
+            $(BUILD)/voxelnet-config-version.cmake:$(LIBDIR)/cmake/voxelnet \
             $(addsuffix :$(DATADIR)/voxelnet,$(if $(NO_MODEL),,$(wildcard models/*))) \
             $(addsuffix :$(DATADIR)/doc/voxelnet,LICENSE $(wildcard docs/*.*)) \
             $(if $(PROGRAM),$(BUILD)/voxelnet.1:$(DATADIR)/man/man1)
@@ -22,20 +22,25 @@ place_of = '$(DESTDIR)$(word 2,$(subst :, ,$(1)))/$(notdir $(call source_of,$(1)
 in_libdir = '$(DESTDIR)$(LIBDIR)/$(1)'
 from_cmake = $(shell realpath -ms --relative-to='$(LIBDIR)/cmake/voxelnet' '$(1)')
 
+# These would break the list above, the templates' sed, or the flags that pkg-config prints.
+AWKWARD := : ; & | " ' \ \#
+is_awkward = $(strip $(filter-out /%,$(1)/) $(word 2,$(1)/) $(foreach mark,$(AWKWARD),$(findstring $(mark),$(1))))
+
 ifneq ($(call asked_for,install uninstall),)
-$(foreach name,PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR,$(if $(or $(filter-out /%,$($(name))),$(findstring :,$($(name)))),\
-    $(error $(name) is "$($(name))", and must be a path from the root with no space or colon)))
+$(foreach name,PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR,$(if $(call is_awkward,$($(name))),\
+    $(error $(name) is "$($(name))", and must be a path from the root with no space and none of $(AWKWARD))))
 endif
 
-# Written every time, as the folders may have changed.
-$(BUILD)/packaging/%: make/%.in packages
+# Written every time, as the folders may have changed. `sudo make install` leaves these and the manual to root, so they are
+# removed first, and have no folder of their own, which the user could not empty.
+$(patsubst make/%.in,$(BUILD)/%,$(wildcard make/*.in)): $(BUILD)/%: make/%.in packages
 	@mkdir -p $(@D) && $(RM) $@ && sed -e 's|@VERSION@|$(VERSION)|; s|@SONAME@|$(SONAME)|' \
 	    -e 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@DATADIR@|$(DATADIR)|' \
 	    -e 's|@TO_INCLUDEDIR@|$(call from_cmake,$(INCLUDEDIR))|; s|@TO_DATADIR@|$(call from_cmake,$(DATADIR))|' \
 	    -e 's|@PRIVATE@|$(strip $(call libraries_of,$(LIBRARY_PACKAGES)))|' $< >$@
 
 $(BUILD)/voxelnet.1: $(BUILD)/voxelnet scripts/manual
-	$(call step,MAN,$@) scripts/manual $(EMULATOR) $< >$@
+	$(call step,MAN,$@) $(RM) $@ && scripts/manual $(EMULATOR) $< >$@
 
 install: all $(foreach item,$(INSTALLED),$(call source_of,$(item)))
 	@$(foreach item,$(INSTALLED),install -D -m 644 $(call source_of,$(item)) $(call place_of,$(item)) &&) true
