@@ -52,6 +52,8 @@ vn_points points_of(const PointCloud2 &message)
     points.intensity = field_of(message, "intensity");
     if (message.is_bigendian || message.data.size() != points.count * points.stride)
         throw std::runtime_error("the message is big-endian, cut short, or has padded rows");
+    if (points.intensity.type == VN_ABSENT)
+        throw std::runtime_error("the message has no field \"intensity\"; some drivers call it \"reflectivity\"");
     return points;
 }
 

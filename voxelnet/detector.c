@@ -152,8 +152,9 @@ static vn_status refuse_workspace(const vn_model *model, const vn_detector_optio
 {
     size_t least = 0;
     VN_TRY(vn_detector_workspace_size(model, options, &(vn_points){0}, &least, error));
-    return VN_FAIL(error, VN_NO_MEMORY, "a workspace of %zu bytes is too small: even an empty scan needs %zu",
-                   options->workspace_size, least);
+    return VN_FAIL(error, VN_NO_MEMORY,
+                   "a workspace of %zu bytes is too small: with room for %zu points, even an empty scan needs %zu",
+                   options->workspace_size, options->max_points, least);
 }
 
 static vn_status create(const vn_model *model, const vn_detector_options *options, vn_detector **made, vn_error *error)

@@ -62,7 +62,7 @@ typedef struct {
 vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_options *options, const vn_points *points,
                                      size_t *size, vn_error *error);
 
-/* Given a workspace, it allocates nothing. */
+/* Given a workspace, it allocates nothing. It copies the options, with their sensor and score. */
 vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
                              vn_error *error);
 void vn_detector_free(vn_detector *detector);

@@ -16,7 +16,7 @@ typedef enum {
     VN_NO_MEMORY, /* the job does not fit its budget, or an allocation failed */
 } vn_status;
 
-/* Filled only when a call fails. The message names the file, the cause and, if there is one, the remedy. */
+/* Never NULL, and filled only when a call fails. It names the file, the cause and, if there is one, the remedy. */
 typedef struct {
     char message[1024];
 } vn_error;

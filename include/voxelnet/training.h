@@ -38,7 +38,7 @@ typedef struct {
     const vn_labelled_scan *scans; /* they and all that they point to must outlast the training, unchanged */
     size_t scan_count;
     const char *model;  /* a file to fine-tune, or NULL */
-    const char *config; /* JSON, laid over that file's configuration if there is one. With neither: "lite" */
+    const char *config; /* JSON, laid over its own "preset", or that file's, or else "paper". With neither: "lite" */
 
     const char *folder; /* for the run's checkpoint, model and log */
     bool resume;        /* go on from its checkpoint, if it has one. What is 0 here is then as it was there */
@@ -71,8 +71,7 @@ vn_status vn_training_plan(const vn_training_options *options, vn_training_forec
 /* For one thread at a time. It has a thread of its own, which prepares the next scans. */
 typedef struct vn_training vn_training;
 
-/* Plans, takes and touches all of the memory, and locks the folder. Refuses one with a run that is not to be resumed.
- */
+/* Plans, takes and touches all of the memory, and locks the folder. Refuses one that has a run, unless to resume. */
 vn_status vn_training_start(const vn_training_options *options, vn_training **training, vn_error *error);
 
 /* Does not save. */
