@@ -32,11 +32,12 @@ bool vn_plot_is_folder(const char *plot)
     return strcasecmp(extension_of(plot), ".png") != 0;
 }
 
-/* A name such as view.jpg is hardly meant as a new folder's. */
+/* A name such as view.jpg, or - for the standard output, is hardly meant as a new folder's. */
 vn_status vn_parse_plot(const char *text, const vn_value_rule *rule, void *value, vn_error *error)
 {
     struct stat about;
-    if (vn_plot_is_folder(text) && (stat(text, &about) == 0 ? !S_ISDIR(about.st_mode) : *extension_of(text) != '\0'))
+    const bool like_a_file = *extension_of(text) != '\0' || strcmp(text, "-") == 0;
+    if (vn_plot_is_folder(text) && (stat(text, &about) == 0 ? !S_ISDIR(about.st_mode) : like_a_file))
         return VN_FAIL(error, VN_BAD_INPUT, "expected a name that ends in .png, or a folder's, such as plots/");
     return vn_parse_text(text, rule, value, error);
 }

@@ -95,7 +95,8 @@ TEST(no_command_draws_over_a_users_file_or_in_another_format)
     const vn_path photo = scratch_text("photos/000000.png", "a camera's image");
     static const char *const commands[] = {"detect", "eval", "check"};
     for (size_t i = 0; i < VN_COUNT(commands); i++) {
-        const vn_path targets[] = {photo, scratch_path("photos"), scratch_path("view.jpg"), scratch_text("notes", "")};
+        const vn_path targets[] = {
+            photo, scratch_path("photos"), scratch_path("view.jpg"), scratch_text("notes", ""), {"-"}};
         for (size_t j = 0; j < VN_COUNT(targets); j++) {
             const command_result result =
                 voxelnet(commands[i], data.text, "--model", toy_model_file("{}").text, "--plot", targets[j].text);
