@@ -215,9 +215,9 @@ static vn_colour colour_of(const view *v, const vn_label *label)
 }
 
 /* Labels have their classes' colours only where they are the subject. Beside detections they are dashed. */
-static bool is_subject(const view *v, const vn_labels *labels)
+static const vn_labels *subject_of(const vn_sight *sight)
 {
-    return labels == (v->sight->found ? v->sight->found : v->sight->labels);
+    return sight->found ? sight->found : sight->labels;
 }
 
 static void draw_boxes(const view *v, const vn_labels *labels)
@@ -228,7 +228,7 @@ static void draw_boxes(const view *v, const vn_labels *labels)
         vn_box box;
         if (!box_of(v, label, &box))
             continue;
-        if (is_subject(v, labels))
+        if (labels == subject_of(v->sight))
             draw_box(v, &box, (vn_line){colour_of(v, label), 0.7 + 1.5 * certainty, false}, 0.22 * certainty);
         else
             draw_box(v, &box, label_line, 0);
@@ -264,7 +264,7 @@ static bool is_free(const view *v, vn_area area)
 
 static bool covers_a_box(const view *v, vn_area area)
 {
-    const vn_labels *subject = v->sight->found ? v->sight->found : v->sight->labels;
+    const vn_labels *subject = subject_of(v->sight);
     for (size_t i = 0; i < vn_min(subject->count, MOST_TAGS); i++) {
         vn_box box;
         if (box_of(v, &subject->items[i], &box) && overlap(area, area_of(v, &box)))
@@ -302,7 +302,7 @@ static void draw_tags(view *v, const vn_labels *labels)
 {
     for (size_t i = 0; i < count_of(labels) && v->tag_count < MOST_TAGS; i++) {
         const vn_label *label = &labels->items[i];
-        const bool subject = is_subject(v, labels);
+        const bool subject = labels == subject_of(v->sight);
         const bool named = subject ? !v->in_legend[class_of(v, label)] : class_of(v, label) == VN_MAX_CLASSES;
         const bool scored = labels == v->sight->found;
 
@@ -337,7 +337,7 @@ static void draw_legend(view *v, vn_area page)
     }
 
     for (size_t i = 0; i < vn_min(classes->count, VN_SERIES_COLOURS); i++) {
-        const size_t count = count_objects(sight->found ? sight->found : sight->labels, classes->names[i]);
+        const size_t count = count_objects(subject_of(sight), classes->names[i]);
         snprintf(text, sizeof text, "%s (%zu)", classes->names[i], count);
         v->in_legend[i] = count > 0 && vn_legend_add(&legend, (vn_line){vn_series_colour(i), 4, false}, text);
     }
@@ -347,7 +347,7 @@ static void draw_legend(view *v, vn_area page)
 
 static vn_area draw_title(const vn_canvas *canvas, vn_area page, const vn_sight *sight, size_t beyond)
 {
-    const size_t objects = count_objects(sight->found ? sight->found : sight->labels, NULL);
+    const size_t objects = count_objects(subject_of(sight), NULL);
     char too_far[64] = "";
     if (beyond)
         snprintf(too_far, sizeof too_far, "; too far out to draw: %zu", beyond);
