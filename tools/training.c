@@ -173,7 +173,8 @@ static vn_status settle_adjustable(const preparation *p, vn_error *error)
     if (given[OPTION_VAL_EVERY])
         state->validate_every = options->val_every;
     else if (training->val && !state->validate_every)
-        state->validate_every = vn_validation_interval(training->val, frames, state->batch);
+        state->validate_every =
+            vn_validation_interval(training->val, frames, state->batch, vn_rank_count(training->run.ranks));
     return VN_OK;
 }
 

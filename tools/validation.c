@@ -30,10 +30,10 @@ vn_status vn_validation_select(const vn_dataset *data, const vn_split *training,
     return VN_OK;
 }
 
-size_t vn_validation_interval(const vn_split *val, size_t training_frames, size_t batch)
+size_t vn_validation_interval(const vn_split *val, size_t training_frames, size_t batch, size_t ranks)
 {
     /* Training on a frame takes three times as long as detecting in it, or more. */
-    size_t epochs = vn_divide_up(3 * vn_split_about(val)->frame_count, training_frames);
+    size_t epochs = vn_divide_up(3 * ranks * vn_split_about(val)->frame_count, training_frames);
     return vn_divide_up(epochs * training_frames, batch);
 }
 

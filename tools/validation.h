@@ -11,8 +11,9 @@
 vn_status vn_validation_select(const vn_dataset *data, const vn_split *training, const vn_options *options,
                                vn_console *console, vn_split **val, vn_error *error);
 
-/* Steps between scorings: whole epochs, and enough that scoring takes about a tenth of the time at most. */
-size_t vn_validation_interval(const vn_split *val, size_t training_frames, size_t batch);
+/* Steps between scorings: whole epochs, and enough that scoring takes about a tenth of the time at most, though only
+ * one of the ranks does it. */
+size_t vn_validation_interval(const vn_split *val, size_t training_frames, size_t batch, size_t ranks);
 
 /* What scoring in a trainer's arena takes beside it. */
 size_t vn_validation_bytes(const vn_model *model, const vn_split *val);
