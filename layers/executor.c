@@ -34,7 +34,7 @@ vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *o
     *executor = (vn_executor){.graph = graph,
                               .device = options->device,
                               .weights = options->weights,
-                              .frozen = options->frozen,
+                              .keeps_backgrounds = options->keeps_backgrounds,
                               .momentum = graph->norm_momentum,
                               .pool.region = options->device.region};
 
@@ -56,6 +56,16 @@ void vn_executor_destroy(vn_executor *executor)
     vn_view_destroy(&executor->device, &executor->moments);
     vn_view_destroy(&executor->device, &executor->sums);
     vn_pool_free(&executor->pool);
+}
+
+void vn_executor_use_threads(vn_executor *executor, size_t threads)
+{
+    if (executor->device.threads == threads)
+        return;
+
+    executor->device.threads = threads;
+    executor->backgrounds_known = false;
+    vn_schedule_size_scratch(&executor->schedule, &executor->device);
 }
 
 void vn_executor_survey(vn_executor *executor, const vn_voxels *voxels)
@@ -162,7 +172,7 @@ vn_view vn_executor_begin(vn_executor *executor, vn_buffer *arena)
 vn_view vn_executor_forward(vn_executor *executor)
 {
     const vn_schedule *schedule = &executor->schedule;
-    if (!schedule->training && !(executor->frozen && executor->backgrounds_known))
+    if (!schedule->training && !(executor->keeps_backgrounds && executor->backgrounds_known))
         find_backgrounds(executor);
 
     for (size_t at = 0; at < schedule->turn; at++)

@@ -29,7 +29,7 @@ typedef struct {
     const uint32_t *first_point;
     vn_schedule schedule;
 
-    bool frozen, backgrounds_known;
+    bool keeps_backgrounds, backgrounds_known;
 
     vn_view moments, sums;
     float momentum;    /* of the running statistics; at first the graph's */
@@ -43,9 +43,8 @@ typedef struct {
     vn_device device;
     vn_weights weights;
     vn_batch_limits limits;
-    bool training; /* norms use the batch's statistics, and there is a backward pass */
-    bool frozen; /* in inference: nobody changes the weights or the arena between passes, so backgrounds are found once
-                  */
+    bool training;          /* norms use the batch's statistics, and there is a backward pass */
+    bool keeps_backgrounds; /* between inferences: nobody else changes the weights or the arena */
 } vn_executor_options;
 
 /* Rows are numbered in 32 bits, which limits a batch. */
@@ -58,6 +57,9 @@ size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits);
 /* Destroy the executor even if this fails. */
 vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error);
 void vn_executor_destroy(vn_executor *executor);
+
+/* Each thread has scratch in the arena, so this comes before the plan. */
+void vn_executor_use_threads(vn_executor *executor, size_t threads);
 
 /* `voxels` must last until the passes are done. */
 void vn_executor_survey(vn_executor *executor, const vn_voxels *voxels);

@@ -74,6 +74,17 @@ static void place_backgrounds(vn_schedule *schedule)
         schedule->background_at[value] = lifetimes[value].offset;
 }
 
+void vn_schedule_size_scratch(vn_schedule *schedule, const vn_device *device)
+{
+    const vn_graph *graph = schedule->graph;
+    schedule->scratch_bytes = 0;
+    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        schedule->scratch_bytes = vn_max(schedule->scratch_bytes, scratch_for(schedule, device, node));
+    schedule->fixed_bytes = schedule->scratch_bytes;
+    if (!schedule->training)
+        place_backgrounds(schedule);
+}
+
 void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_device *device, bool training,
                          vn_pool *pool)
 {
@@ -90,11 +101,8 @@ void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_
         .capacity = capacity,
     };
 
-    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        schedule->scratch_bytes = vn_max(schedule->scratch_bytes, scratch_for(schedule, device, node));
-    schedule->fixed_bytes = schedule->scratch_bytes;
-    if (!training && !pool->failed)
-        place_backgrounds(schedule);
+    if (!pool->failed)
+        vn_schedule_size_scratch(schedule, device);
 }
 
 /* Writing steps. A value is forgotten simply by not using its buffer again: lifetimes follow from the uses. */

@@ -60,6 +60,9 @@ size_t vn_schedule_bytes(const vn_graph *graph);
 void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_device *device, bool training,
                          vn_pool *pool);
 
+/* Again, for a device with another number of threads. Any plan is then void. */
+void vn_schedule_size_scratch(vn_schedule *schedule, const vn_device *device);
+
 /* What a value's active rows, and their gradients, are stored as. */
 vn_element vn_schedule_element(const vn_schedule *schedule, size_t value);
 

@@ -77,7 +77,7 @@ static vn_status take_tables(vn_detector *detector, const vn_detector_options *o
         .limits = limits_of(detector->model, options),
         .sensor = config->sensor,
         .threads = options->threads,
-        .frozen = true,
+        .keeps_backgrounds = true,
         .region = &detector->tables,
     };
     VN_TRY(vn_runner_create(&detector->runner, detector->model, &runner, error));
@@ -151,7 +151,9 @@ static size_t plan_scan(vn_runner *runner, const vn_points *points, size_t max_v
 static vn_status refuse_workspace(const vn_model *model, const vn_detector_options *options, vn_error *error)
 {
     size_t least = 0;
-    VN_TRY(vn_detector_workspace_size(model, options, &(vn_points){0}, &least, error));
+    vn_detector_options alone = *options;
+    alone.threads = 1;
+    VN_TRY(vn_detector_workspace_size(model, &alone, &(vn_points){0}, &least, error));
     return VN_FAIL(error, VN_NO_MEMORY,
                    "a workspace of %zu bytes is too small: with room for %zu points, even an empty scan needs %zu",
                    options->workspace_size, options->max_points, least);
@@ -167,10 +169,11 @@ static vn_status create(const vn_model *model, const vn_detector_options *option
 
     VN_TRY(set_up(model, options, options->workspace, made, error));
     vn_detector *detector = *made;
-    if (size - tables < plan_at_most(&detector->runner, 0, 0))
+    size_t bytes = vn_min(size - tables, plan_worst(&detector->runner));
+    vn_executor_use_threads(&detector->runner.executor, 1);
+    if (bytes < plan_at_most(&detector->runner, 0, 0))
         return refuse_workspace(model, options, error);
 
-    size_t bytes = vn_min(size - tables, plan_worst(&detector->runner));
     if (options->workspace) {
         detector->tables.left += bytes;
         detector->arena = (vn_arena){vn_region_take(&detector->tables, bytes), bytes};
@@ -195,7 +198,7 @@ vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_opti
     VN_TRY(check_options(options, error));
     VN_TRY(keep_if_whole(set_up(model, options, NULL, detector, error), detector));
     (*detector)->arena = arena;
-    (*detector)->runner.executor.frozen = false;
+    (*detector)->runner.executor.keeps_backgrounds = false;
     return VN_OK;
 }
 
@@ -256,17 +259,23 @@ vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_op
     return status;
 }
 
-/* Thins the scan until it fits. */
+/* Until the scan fits, it first gives up threads, whose number must not change the boxes, and then thins it. */
 static vn_status fit_scan(vn_runner *runner, size_t arena_bytes, const vn_points *points, vn_point_counts *counts,
                           vn_error *error)
 {
     const vn_point_counts before = *counts;
     size_t whole_bytes = 0;
+    size_t threads = runner->voxeliser.threads;
     for (size_t max_voxels = SIZE_MAX; max_voxels >= FEWEST_VOXELS;) {
         *counts = before;
+        vn_executor_use_threads(&runner->executor, threads);
         size_t bytes = plan_scan(runner, points, max_voxels, counts);
         if (bytes <= arena_bytes)
             return VN_OK;
+        if (threads > 1) {
+            threads /= 2;
+            continue;
+        }
 
         whole_bytes = vn_max(whole_bytes, bytes);
         max_voxels = runner->executor.rows[VN_VOXELS_LAYOUT] * 7 / 8;

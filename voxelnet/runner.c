@@ -20,7 +20,7 @@ vn_status vn_runner_create(vn_runner *runner, const vn_model *model, const vn_ru
         .weights = model->weights,
         .limits = {options->limits.samples, options->limits.scan_voxels},
         .training = options->training,
-        .frozen = options->frozen,
+        .keeps_backgrounds = options->keeps_backgrounds,
     };
     VN_TRY(vn_executor_create(&runner->executor, &executor, error));
 

@@ -16,8 +16,8 @@ typedef struct {
     vn_sensor sensor; /* whose frame the scans are in */
     size_t threads;
     bool training;
-    bool frozen;       /* as an executor is */
-    vn_region *region; /* to take all memory from, or NULL */
+    bool keeps_backgrounds; /* as an executor does */
+    vn_region *region;      /* to take all memory from, or NULL */
 } vn_runner_options;
 
 typedef struct {

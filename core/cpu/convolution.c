@@ -81,7 +81,7 @@ static float *deal_next_weights(vn_dealer *dealer, const vn_layer_shape *shape)
 
 static size_t weight_floats(const vn_layer_shape *shape)
 {
-    return vn_shape_taps(shape) * shape->input_channels * vn_whole_strips(shape->output_channels);
+    return vn_shape_taps(shape) * vn_tap_floats(shape);
 }
 
 /* Each part keeps a copy of the weights, so a large layer has few, and finds its tasks among its taps or channels. */

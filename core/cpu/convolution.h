@@ -1,5 +1,4 @@
-/* What the two ways to convolve share: direct.c takes any layer, and winograd.c those that slide 3x3 over many sites.
- */
+/* What the two methods share: direct.c takes any layer, and winograd.c those that slide 3x3 over many sites. */
 #ifndef VN_CORE_CPU_CONVOLUTION_H
 #define VN_CORE_CPU_CONVOLUTION_H
 
@@ -37,8 +36,10 @@ extern const vn_method vn_winograd_convolution, vn_winograd_weight_gradient;
 
 bool vn_winograd_fits(const vn_layer_shape *shape);
 
-/* The squares that Winograd's method would take, or 0 if the direct one is faster. The second is for any layer. */
+/* The squares that Winograd's method would take, or 0 if the direct one is faster. */
 size_t vn_winograd_squares(const vn_convolution *convolution);
+
+/* The same for any layer and path: 0 also where the method does not fit. */
 size_t vn_squares_taken(const vn_device *device, const vn_convolution *convolution);
 
 static inline size_t vn_strip_count(size_t columns)
@@ -56,10 +57,14 @@ static inline size_t vn_shape_taps(const vn_layer_shape *shape)
     return vn_pairing_taps(&(vn_pairing){.axes = shape->axes});
 }
 
+static inline size_t vn_tap_floats(const vn_layer_shape *shape)
+{
+    return shape->input_channels * vn_whole_strips(shape->output_channels);
+}
+
 static inline float *vn_partial_sum(const vn_job *job, size_t part, size_t tap)
 {
-    size_t tap_size = job->shape.input_channels * vn_whole_strips(job->shape.output_channels);
-    return job->partial_sums + (part * vn_shape_taps(&job->shape) + tap) * tap_size;
+    return job->partial_sums + (part * vn_shape_taps(&job->shape) + tap) * vn_tap_floats(&job->shape);
 }
 
 /* Room for a B of this depth and width, laid out as the path wants it. */

@@ -139,8 +139,7 @@ static inline float *vn_deal_floats(vn_dealer *dealer, size_t count)
     return vn_deal(dealer, count * sizeof(float));
 }
 
-/* Two sums for each channel, in scratch. They start as [VN_CPU_PARTS, 2, channels] zeros, and finish in the first part.
- */
+/* Two sums for each channel, in scratch. They start as [VN_CPU_PARTS, 2, channels] zeros, and end in the first. */
 size_t vn_cpu_sums_scratch(size_t channels);
 double *vn_cpu_start_sums(const vn_device *device, size_t channels);
 void vn_cpu_finish_sums(double *parts, size_t channels);

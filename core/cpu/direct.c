@@ -25,11 +25,6 @@ static vn_listed_rows deal_rows(vn_dealer *dealer, size_t count, size_t columns)
                             .stride = vn_spread_stride(columns)};
 }
 
-static size_t tap_floats(const vn_layer_shape *shape)
-{
-    return shape->input_channels * vn_whole_strips(shape->output_channels);
-}
-
 typedef struct {
     float *weights; /* packed, and shared by the threads */
     vn_pairs *pairs;
@@ -41,7 +36,7 @@ typedef struct {
 /* Returns the last thread's. */
 static workbench deal_workbenches(vn_dealer *dealer, const vn_layer_shape *shape, size_t threads)
 {
-    workbench bench = {.weights = vn_deal_floats(dealer, vn_shape_taps(shape) * tap_floats(shape))};
+    workbench bench = {.weights = vn_deal_floats(dealer, vn_shape_taps(shape) * vn_tap_floats(shape))};
     for (size_t thread = 0; thread < threads; thread++) {
         bench.pairs = vn_deal(dealer, sizeof *bench.pairs);
         bench.classes = vn_deal(dealer, VN_TILE_ROWS * sizeof *bench.classes);
@@ -66,7 +61,7 @@ static bool multiplies_bf16(const vn_job *job)
 static vn_strips weights_of(const vn_job *job, const workbench *bench, size_t tap)
 {
     const vn_layer_shape *shape = &job->shape;
-    return vn_strips_at(job->path, bench->weights + tap * tap_floats(shape), shape->input_channels,
+    return vn_strips_at(job->path, bench->weights + tap * vn_tap_floats(shape), shape->input_channels,
                         shape->output_channels);
 }
 
@@ -218,7 +213,8 @@ static void sum_part(const vn_job *job, const gradient_bench *bench, size_t part
 {
     const vn_convolution *convolution = job->convolution;
     assert(vn_pairing_fan(&convolution->pairing) == 1);
-    memset(vn_partial_sum(job, part, taps.begin), 0, (taps.end - taps.begin) * tap_floats(&job->shape) * sizeof(float));
+    memset(vn_partial_sum(job, part, taps.begin), 0,
+           (taps.end - taps.begin) * vn_tap_floats(&job->shape) * sizeof(float));
 
     vn_span rows = vn_part_of(convolution->output.rows, part, job->parts);
     size_t tiles = vn_divide_up(rows.end - rows.begin, most_tile_rows(&job->shape));

@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     size_t count, depth, width;
     vn_listed_rows a, c;
-    size_t a_step; /* from one of a row's elements to the next. If it is not 1, A is transposed, and its stride is */
+    size_t a_step; /* from one of a row's elements to the next. This or A's stride is 1 */
     vn_strips b;
     bool accumulate;
     float *spare; /* BLAS cannot read rows through pointers, and copies them here */

@@ -30,8 +30,7 @@ bool vn_square_next(vn_square_walk *walk);
 /* It stops counting at `limit`. */
 size_t vn_square_count(const vn_sites *sites, size_t limit);
 
-/* The rows of the side * side sites from `corner` on, or VN_NONE. The corner may lie at -1. Says whether there is any.
- */
+/* The rows of side * side sites, or VN_NONE, from a corner that may lie at -1. Says whether there is any. */
 bool vn_square_rows(const vn_sites *sites, vn_square corner, size_t side, uint32_t *rows);
 
 #endif

@@ -122,17 +122,20 @@ typedef struct {
     vn_finishing_room finishing;
 } workbench;
 
+static size_t weight_step(const vn_layer_shape *shape)
+{
+    return vn_spread_stride(vn_tap_floats(shape));
+}
+
 static stack weights_of(const vn_layer_shape *shape, float *weights, size_t z_tap)
 {
-    size_t step = vn_spread_stride(shape->input_channels * shape->output_channels);
-    return (stack){weights + z_tap * POSITIONS * step, VN_STRIP, step};
+    return (stack){weights + z_tap * POSITIONS * weight_step(shape), VN_STRIP, weight_step(shape)};
 }
 
 /* Returns the last thread's. */
 static workbench deal_workbenches(vn_dealer *dealer, const vn_layer_shape *shape, size_t threads)
 {
-    size_t step = vn_spread_stride(shape->input_channels * shape->output_channels);
-    workbench bench = {.weights = vn_deal_floats(dealer, shape->axes[VN_Z].taps * POSITIONS * step)};
+    workbench bench = {.weights = vn_deal_floats(dealer, shape->axes[VN_Z].taps * POSITIONS * weight_step(shape))};
     for (size_t thread = 0; thread < threads; thread++) {
         bench.inputs = deal_stack(dealer, GROUP, shape->input_channels);
         bench.sums = deal_stack(dealer, GROUP, shape->output_channels);

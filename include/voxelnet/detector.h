@@ -23,7 +23,7 @@ typedef struct vn_model vn_model;
 /* Of the values between layers. Weights and sums are float32 in both. */
 typedef enum {
     VN_PRECISION_F32,
-    VN_PRECISION_BF16, /* half the memory, and faster where the processor has instructions for it */
+    VN_PRECISION_BF16, /* activations take half the memory */
 } vn_precision;
 
 typedef struct {

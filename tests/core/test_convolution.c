@@ -281,18 +281,18 @@ TEST(winograd_passes_equal_a_plain_loop_with_the_same_bits_on_any_threads)
     check_shapes(winograd_shapes, VN_COUNT(winograd_shapes), true);
 }
 
-/* The background has a class for each parity of y and of x. */
+/* The background has a class for each parity along each axis. */
 static vn_norm draw_norm(layer *l, vn_classes *classes, vn_view rows)
 {
     const size_t *extent = l->output.sites.extent;
-    *classes = (vn_classes){.grid = vn_dense_sites(1, (size_t[]){1, 2, 2})};
+    *classes = (vn_classes){.grid = vn_dense_sites(1, (size_t[]){2, 2, 2})};
     for (size_t axis = 0; axis < VN_AXES; axis++) {
         classes->class_of[axis] = take(l, extent[axis], sizeof(uint32_t));
-        for (size_t i = 0; axis != VN_Z && i < extent[axis]; i++)
+        for (size_t i = 0; i < extent[axis]; i++)
             classes->class_of[axis][i] = i % 2;
     }
 
-    vn_norm norm = {.x = {rows, draw_view(l, 4, rows.columns, VN_F32), &l->output.sites, classes}, .epsilon = 2};
+    vn_norm norm = {.x = {rows, draw_view(l, 8, rows.columns, VN_F32), &l->output.sites, classes}, .epsilon = 2};
     norm.moments = draw_view(l, 2, rows.columns, VN_F32);
     norm.affine = draw_view(l, 2, rows.columns, VN_F32);
     return norm;

@@ -5,6 +5,7 @@
 
 #include "tests/support/faults.h"
 #include "tests/support/toys.h"
+#include "voxelnet/guest.h"
 
 enum {
     MAX_BOXES = 500
@@ -128,6 +129,43 @@ TEST(the_least_memory_runs_an_empty_scan_and_a_little_more_thins_a_full_one)
     found = found_in(detector, full);
     assert_true(found.points.thinned > 0 && found.points.used >= 1000 && found.count > 0);
     vn_detector_free(detector);
+    vn_model_free(model);
+}
+
+TEST(in_a_tight_workspace_threads_are_given_up_before_points_are)
+{
+    vn_error error;
+    vn_model *model = toy_model("{" WIDE ", " EAGER "}");
+    vn_detector_options options = {.max_points = 60000};
+    const toy_scene full = toy_scatter(1, options.max_points, 64);
+    assert_ok(vn_detector_workspace_size(model, &options, &(vn_points){0}, &options.workspace_size, &error));
+    options.workspace_size += 2 * VN_MIB;
+    vn_detector *alone = detector_of(model, options);
+    options.threads = 16;
+    vn_detector *many = detector_of(model, options);
+
+    assert_true(found_in(alone, full).points.thinned > 0);
+    assert_same_boxes(found_in(alone, full), found_in(many, full));
+    assert_same_boxes(found_in(alone, toy_street(1, 900)), found_in(many, toy_street(1, 900)));
+    vn_detector_free(alone);
+    vn_detector_free(many);
+    vn_model_free(model);
+}
+
+TEST(a_guest_keeps_nothing_in_its_hosts_arena)
+{
+    vn_error error;
+    vn_model *model = toy_model("{" EAGER "}");
+    const vn_detector_options options = {.max_points = 900};
+    const vn_arena arena = {aligned_alloc(64, 16 * VN_MIB), 16 * VN_MIB};
+    vn_detector *guest = NULL;
+    assert_ok(vn_detector_create_guest(model, &options, arena, &guest, &error));
+
+    const vn_detections first = found_in(guest, toy_street(1, 900));
+    memset(arena.buffer, 0xff, arena.bytes);
+    assert_same_boxes(first, found_in(guest, toy_street(1, 900)));
+    vn_detector_free(guest);
+    free(arena.buffer);
     vn_model_free(model);
 }
 
@@ -424,6 +462,8 @@ int main(void)
         cmocka_unit_test(every_dropped_point_is_counted_by_its_reason),
         cmocka_unit_test(more_points_than_the_limit_are_refused_and_the_detector_goes_on),
         cmocka_unit_test(the_least_memory_runs_an_empty_scan_and_a_little_more_thins_a_full_one),
+        cmocka_unit_test(in_a_tight_workspace_threads_are_given_up_before_points_are),
+        cmocka_unit_test(a_guest_keeps_nothing_in_its_hosts_arena),
         cmocka_unit_test(with_no_budget_only_the_models_limit_thins_a_scan),
         cmocka_unit_test(a_supplied_workspace_at_any_alignment_and_with_any_contents_is_all_the_memory_that_is_used),
         cmocka_unit_test(fewer_voxels_need_less_workspace_and_a_scan_with_more_is_thinned_to_them),

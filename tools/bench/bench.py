@@ -26,16 +26,15 @@ PEERS = {"dense PyTorch": "dense_voxelnet.py", "ONNX Runtime": "onnx_voxelnet.py
 
 
 def run(command: list[Any], environment: dict[str, str] | None = None) -> tuple[list[dict[str, Any]], int]:
-    """Returns the command's JSON lines, and its peak memory."""
+    """Returns the command's JSON lines, and its peak memory. A child of this process would report no less than this
+    one's own peak, so GNU time stands between them."""
     words = [str(word) for word in command]
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
-        process = subprocess.Popen(words, stdout=output, stderr=messages, env=os.environ | (environment or {}))
-        _, status, usage = os.wait4(process.pid, 0)
-        output.seek(0)
-        messages.seek(0)
-        if status != 0:
-            sys.exit(f"{' '.join(words)} failed:\n{messages.read()}")
-        return [json.loads(line) for line in output], usage.ru_maxrss * 1024
+    with tempfile.NamedTemporaryFile("r") as peak:
+        timed = ["time", "--format", "%M", "--output", peak.name, *words]
+        done = subprocess.run(timed, capture_output=True, text=True, env=os.environ | (environment or {}), check=False)
+        if done.returncode != 0:
+            sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
+        return [json.loads(line) for line in done.stdout.splitlines()], int(peak.read()) * 1024
 
 
 def spread(values: list[float]) -> str:
@@ -50,6 +49,8 @@ class Contender:
     def run(self, command: list[Any], environment: dict[str, str] | None = None) -> None:
         """The first line is a warm-up."""
         lines, peak_bytes = run(command, environment)
+        if any(line.get("points", {}).get("thinned") for line in lines):
+            sys.exit(f"{command} thinned a scan, so its time would say too little")
         self.seconds.append(statistics.median(line["seconds"] for line in lines[1:]))
         self.peak_bytes = max(self.peak_bytes, peak_bytes)
 
@@ -128,6 +129,8 @@ def run_peer(job: dict[str, Contender], name: str, mode: str, scans: list[Path],
 
 
 def bench_paper(bench: Bench) -> None:
+    os.environ["ONNX_MODEL"] = str(bench.folder / "paper.onnx")
+    run([sys.executable, Path(__file__).with_name(PEERS["ONNX Runtime"]), "export"])
     race = Race()
     detection, step = race.jobs["Detection"], race.jobs[f"A step at batch {BATCH}"]
     for turn in range(bench.rounds):
@@ -170,6 +173,8 @@ def crowd(bench: Bench, scan: Path) -> Path:
 
 
 def bench_variants(bench: Bench) -> None:
+    unlimited = bench.folder / "unlimited.json"
+    unlimited.write_text('{"voxels": {"max_count": 400000}}')
     race = Race()
     for turn in range(bench.rounds):
         scans = bench.scans(bench.frames("val", turn, bench.scans_in_round))
@@ -180,7 +185,8 @@ def bench_variants(bench: Bench) -> None:
             job["f32"].run(command)
             job["bf16"].run([*command, "--precision", "bf16"])
             job["the portable path"].run(command, {"VOXELNET_KERNELS": "blas"})
-            job["ten times the points"].run(bench.detect(preset, [crowd(bench, scan) for scan in scans], bench.threads))
+            crowded = bench.detect(preset, [crowd(bench, scan) for scan in scans], bench.threads)
+            job["ten times the points"].run([*crowded, "--config", unlimited])
 
             job = race.jobs[f"A step at batch {BATCH} with {preset}"]
             for precision in ("f32", "bf16"):

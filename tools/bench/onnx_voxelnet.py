@@ -1,10 +1,12 @@
 """The dense network on ONNX Runtime, with all of its optimisations. The voxel encoder, 0.1% of the work, stays in
 PyTorch.
 
+    python onnx_voxelnet.py export               writes the file that $ONNX_MODEL names
     python onnx_voxelnet.py infer SCAN.bin...    seconds per scan
 """
 
-import io
+import os
+import sys
 import warnings
 
 import numpy as np
@@ -24,19 +26,21 @@ class Convolutions(nn.Module):
         return tuple(self.net.propose(self.net.middle(grid).flatten(1, 2)).values())
 
 
-def main() -> None:
+def export() -> None:
+    net, grid = Convolutions(VoxelNet()).eval(), torch.zeros(1, 128, *GRID)
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(net, (grid,), os.environ["ONNX_MODEL"], input_names=["grid"], dynamo=False)
+
+
+def infer() -> None:
     job = parse_job(__doc__)
-    torch.set_grad_enabled(False)
     net = VoxelNet().eval()
     grid = torch.zeros(1, 128, *GRID)
     cells = grid.view(128, -1)
 
-    model = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(Convolutions(net).eval(), (grid,), model, input_names=["grid"], dynamo=False)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
-    session = onnxruntime.InferenceSession(model.getvalue(), options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(os.environ["ONNX_MODEL"], options, providers=["CPUExecutionProvider"])
 
     def run(scans: Scans) -> None:
         features, voxel, site = voxelize(scans)
@@ -48,4 +52,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    torch.set_grad_enabled(False)
+    (export if sys.argv[1:] == ["export"] else infer)()

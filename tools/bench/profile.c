@@ -66,7 +66,7 @@ static vn_status set_up(profiler *p, vn_console *console, vn_error *error)
         .sensor = VN_KITTI_SENSOR,
         .threads = p->options->threads,
         .training = p->training,
-        .frozen = !p->training,
+        .keeps_backgrounds = !p->training,
     };
     VN_TRY(vn_runner_create(&p->runner, p->model, &runner, error));
     p->anchors = vn_anchors_of(&p->model->config, &p->model->network);

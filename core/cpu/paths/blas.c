@@ -39,8 +39,7 @@ static void multiply_rows(const vn_product *product, vn_span span)
 
 void vn_blas_multiply(const vn_product *product)
 {
-    /* Only in the caller's parallel region. With one thread it is not an active one, and OpenBLAS would start a team.
-     */
+    /* Only in the caller's parallel region. With one thread that is not active, and OpenBLAS would start a team. */
     omp_set_num_threads(1);
 
     size_t panels = vn_divide_up(product->count, VN_BLAS_FLOATS / (product->depth + product->width));

@@ -58,17 +58,20 @@ VN_INLINE void multiply_block(const vn_product *product, size_t first, size_t st
     VN_UNROLLED
     for (size_t row = 0; row < rows; row++)
         c[row] = vn_listed_row(product->c, vn_min(first + row, product->count - 1)) + strip * VN_STRIP;
-    if (product->accumulate)
+    if (product->accumulate) {
         VN_UNROLLED
-    for (size_t row = 0; row < rows; row++)
-        VN_UNROLLED
-    for (size_t i = 0; i < vectors; i++)
-        sums[row][i] += load(c[row] + i * LANES);
+        for (size_t row = 0; row < rows; row++) {
+            VN_UNROLLED
+            for (size_t i = 0; i < vectors; i++)
+                sums[row][i] += load(c[row] + i * LANES);
+        }
+    }
     VN_UNROLLED
-    for (size_t row = 0; row < rows; row++)
+    for (size_t row = 0; row < rows; row++) {
         VN_UNROLLED
-    for (size_t i = 0; i < vectors; i++)
-        store(c[row] + i * LANES, sums[row][i]);
+        for (size_t i = 0; i < vectors; i++)
+            store(c[row] + i * LANES, sums[row][i]);
+    }
 }
 
 /* These strips of B stay in the first cache while A's rows pass by. The product is a copy, which no store to C can
