@@ -12,6 +12,7 @@ $(BUILD)/profile: $(call objects,$(wildcard tools/bench/*.c)) $(BUILD)/libtools.
 	$(call step,LINK,$@) $(LINK) $^ $(LIBRARIES) -o $@
 
 bench: all $(BUILD)/profile $(DATA)
+	@scripts/packages check time
 	ALSO='onnx onnxruntime spconv' scripts/peers tools/bench/bench.py $(BUILD) $(DATA) $(BENCH)
 
 compare: all $(DATA)
