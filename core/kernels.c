@@ -7,10 +7,15 @@ vn_status vn_check_threads(size_t threads, vn_error *error)
     return VN_OK;
 }
 
+static bool uses_region(const vn_device *device)
+{
+    return device->region && device->kernels->on_host;
+}
+
 static vn_buffer *take_buffer(const vn_device *device, size_t bytes, vn_error *error)
 {
-    if (!device->region)
-        return device->kernels->allocate(bytes, error);
+    if (!uses_region(device))
+        return device->kernels->allocate(device->kernels, bytes, error);
 
     vn_buffer *buffer = vn_region_take(device->region, bytes);
     if (!buffer)
@@ -31,7 +36,7 @@ vn_status vn_view_create(const vn_device *device, size_t count, vn_element eleme
 
 void vn_view_destroy(const vn_device *device, vn_view *view)
 {
-    if (view->buffer && !device->region)
+    if (view->buffer && !uses_region(device))
         device->kernels->release(view->buffer);
     *view = (vn_view){0};
 }

@@ -1,7 +1,10 @@
 /* The table of kernels through which all arithmetic on rows goes. A back end is one filling of it.
  *
  * A call covers a whole layer; tiles and threads are the back end's business. It allocates nothing, and its result
- * depends on its arguments alone, to the bit: not on the number of threads, nor on where the buffers lie. */
+ * depends on its arguments alone, to the bit: not on the number of threads, nor on where the buffers lie.
+ *
+ * Calls take effect in order, but perhaps later. None fails: a device that has failed does no more, and `check` says
+ * so. */
 #ifndef VN_CORE_KERNELS_H
 #define VN_CORE_KERNELS_H
 
@@ -181,6 +184,12 @@ typedef struct {
     float correction1, correction2; /* Adam's 1 - beta^t */
 } vn_update;
 
+/* Of square matrices with no gaps: sum = own * sum + weight * term + diagonal * I */
+typedef struct {
+    vn_view sum, term;
+    float own, weight, diagonal;
+} vn_combination;
+
 /* What decides a layer's need for scratch memory. The number of active rows does not. */
 typedef struct {
     size_t input_channels, output_channels;
@@ -189,6 +198,18 @@ typedef struct {
     size_t background_rows;
     bool training;
 } vn_layer_shape;
+
+/* Where a back end with memory of its own finds a table of sites, pairs, classes or members. */
+typedef struct {
+    const void *original;
+    size_t offset; /* bytes */
+} vn_table_copy;
+
+/* It also has room in the arena for this about each active row, under its layout's vn_sites. */
+typedef struct {
+    uint32_t cell; /* line * width + x */
+    uint32_t class_index;
+} vn_row_place;
 
 typedef struct vn_kernels vn_kernels;
 
@@ -199,22 +220,37 @@ typedef struct {
     size_t threads;
     vn_buffer *scratch; /* of which these bytes are the kernels' to use during a call */
     size_t scratch_offset, scratch_bytes;
-    vn_region *region; /* unless NULL, views are taken from it. Only for a back end whose buffers are host memory */
+    vn_region *region; /* unless NULL, views are taken from it, if the back end's buffers are host memory */
+
+    vn_buffer *tables;
+    const vn_table_copy *copies;
+    size_t copy_count;
 } vn_device;
 
 vn_status vn_check_threads(size_t threads, vn_error *error);
 
 struct vn_kernels {
+    bool on_host; /* its buffers are host memory, which is free until it is written, and it reads tables there */
+    size_t most_absorbed; /* of what may follow a convolution: 1 is the norm, and 2 `next` too */
+
     /* Makes a device ready to run a network's layers. */
     vn_status (*open)(vn_device *device, vn_error *error);
+    /* The first failure that is known. Any in the calls before a `map`, a `read` or a returned number is. */
+    vn_status (*check)(const vn_kernels *kernels, vn_error *error);
 
-    /* A new buffer's contents are undefined, and it need not be resident until it is written. */
-    vn_buffer *(*allocate)(size_t bytes, vn_error *error);
+    /* A new buffer's contents are undefined. */
+    vn_buffer *(*allocate)(const vn_kernels *kernels, size_t bytes, vn_error *error);
     void (*release)(vn_buffer *buffer);
 
-    /* The host reads and writes a view only between these two. */
+    /* The host changes a view between `map` and `unmap`. `draft` is `map` for a view that is to be written whole, and
+     * `read` for one that is not to be written, and needs no `unmap`. */
     void *(*map)(vn_view view);
+    void *(*draft)(vn_view view);
+    const void *(*read)(vn_view view);
     void (*unmap)(vn_view view);
+
+    /* Unless it is on the host: fills in a layout's vn_row_places. */
+    void (*place_rows)(const vn_device *device, const vn_sites *sites, const vn_classes *classes);
 
     size_t (*scratch_bytes)(const vn_device *device, const vn_layer_shape *shape);
     void (*clear)(const vn_device *device, vn_view view);
@@ -249,14 +285,23 @@ struct vn_kernels {
     void (*densify_gradient)(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx);
 
     vn_loss (*anchor_loss)(const vn_device *device, const vn_anchor_loss *loss);
-    double (*segmentation_loss)(const vn_device *device, const vn_segmentation_loss *loss);
+    double (*segmentation_loss)(const vn_device *device, const vn_segmentation_loss *loss); /* only on the host */
 
     double (*sum_of_squares)(const vn_device *device, vn_view flat);
     void (*adamw)(const vn_device *device, const vn_update *update);
     void (*sgd)(const vn_device *device, const vn_update *update);
+    /* Decays the parameters, moves the velocity on, and leaves Nesterov's direction in the gradients, with a norm of 1.
+     */
+    void (*muon_direction)(const vn_device *device, const vn_update *update);
+    void (*combine)(const vn_device *device, const vn_combination *combination);
 };
 
 extern const vn_kernels vn_cpu_kernels;
+
+static inline vn_status vn_device_check(const vn_device *device, vn_error *error)
+{
+    return device->kernels->check(device->kernels, error);
+}
 
 /* A flat view of `count` zeros in a buffer of its own, resident from the start. */
 vn_status vn_view_create(const vn_device *device, size_t count, vn_element element, vn_view *view, vn_error *error);

@@ -252,7 +252,7 @@ static vn_status write_contents(vn_writer *writer, const char *header, const vn_
     VN_TRY(vn_writer_put(writer, "       ", (size_t)size - strlen(header), error));
 
     for (const vn_tensor_source *tensor = tensors; tensor < tensors + count; tensor++) {
-        tensor->fill(tensor, values);
+        VN_TRY(tensor->fill(tensor, values, error));
         VN_TRY(vn_writer_put(writer, values, vn_tensor_elements(&tensor->info) * sizeof *values, error));
     }
     return VN_OK;

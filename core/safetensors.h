@@ -43,7 +43,7 @@ vn_status vn_safetensors_read(const vn_safetensors *file, const vn_tensor_info *
 /* A tensor to be written. Its values are asked for when their turn comes, so only one is ever in memory. */
 typedef struct vn_tensor_source {
     vn_tensor_info info;
-    void (*fill)(const struct vn_tensor_source *source, float *values);
+    vn_status (*fill)(const struct vn_tensor_source *source, float *values, vn_error *error);
     const void *owner;
     size_t index;
 } vn_tensor_source;

@@ -76,7 +76,8 @@ size_t vn_class_size(const vn_classes *classes, size_t row)
 {
     size_t size = 1;
     for (size_t axis = VN_AXES; axis-- > 0;) {
-        size *= classes->members[axis][row % classes->grid.extent[axis]];
+        const uint32_t *first = &classes->first_member[axis][row % classes->grid.extent[axis]];
+        size *= first[1] - first[0];
         row /= classes->grid.extent[axis];
     }
     return size;

@@ -123,9 +123,10 @@ static inline bool vn_walk_next(vn_walk *walk)
 /* The network's response to an empty scan differs near borders, and repeats after a transposed convolution. Each axis
  * maps a coordinate to a class, and a background row belongs to a triple of classes. */
 typedef struct {
-    vn_sites grid;               /* dense, of one sample: a site for each triple. No rows: the active-only kind */
-    uint32_t *class_of[VN_AXES]; /* [coordinate] */
-    uint32_t *members[VN_AXES];  /* [class] its number of coordinates */
+    vn_sites grid;                   /* dense, of one sample: a site for each triple. No rows: the active-only kind */
+    uint32_t *class_of[VN_AXES];     /* [coordinate] */
+    uint32_t *members[VN_AXES];      /* [coordinates] class after class */
+    uint32_t *first_member[VN_AXES]; /* [classes + 1] */
 } vn_classes;
 
 static inline size_t vn_class_at(const vn_classes *classes, const size_t at[VN_AXES])

@@ -80,7 +80,7 @@ static void copy_piece(const vn_named_tensor *tensor, const vn_piece *piece, flo
             size_t first = tensor->transposed ? input * tensor->outputs + output : output * tensor->inputs + input;
 
             for (size_t tap = 0; tap < tensor->taps; tap++) {
-                float *ours = &packed[piece->offset + (tap * piece->inputs + i) * piece->stride + o];
+                float *ours = &packed[(tap * piece->inputs + i) * piece->stride + o];
                 if (from)
                     *ours = from[first * tensor->taps + tap];
                 else if (to)
@@ -93,11 +93,15 @@ static void copy_piece(const vn_named_tensor *tensor, const vn_piece *piece, flo
 static void copy_tensor(const vn_weight_set *set, size_t tensor, const float *from, float *to)
 {
     const vn_catalogue *catalogue = set->catalogue;
-    float *packed = set->kernels->map(view_of(set, tensor));
-    for (size_t i = 0; i < catalogue->piece_count; i++)
-        if (catalogue->pieces[i].tensor == tensor)
-            copy_piece(&catalogue->tensors[tensor], &catalogue->pieces[i], packed, from, to);
-    set->kernels->unmap(view_of(set, tensor));
+    for (const vn_piece *piece = catalogue->pieces; piece < catalogue->pieces + catalogue->piece_count; piece++) {
+        if (piece->tensor != tensor)
+            continue;
+
+        size_t span = (catalogue->tensors[tensor].taps * piece->inputs - 1) * piece->stride + piece->outputs;
+        vn_view packed = vn_view_within(view_of(set, tensor), piece->offset, 1, span);
+        copy_piece(&catalogue->tensors[tensor], piece, set->kernels->map(packed), from, to);
+        set->kernels->unmap(packed);
+    }
 }
 
 void vn_weight_set_get(const vn_weight_set *set, size_t tensor, float *values)
@@ -110,9 +114,12 @@ void vn_weight_set_put(const vn_weight_set *set, size_t tensor, const float *val
     copy_tensor(set, tensor, values, NULL);
 }
 
-static void fill(const vn_tensor_source *source, float *values)
+/* What a failed device gives must not replace a sound file. */
+static vn_status fill(const vn_tensor_source *source, float *values, vn_error *error)
 {
-    vn_weight_set_get(source->owner, source->index, values);
+    const vn_weight_set *set = source->owner;
+    vn_weight_set_get(set, source->index, values);
+    return set->kernels->check(set->kernels, error);
 }
 
 size_t vn_weight_set_sources(const vn_weight_set *set, vn_tensor_source *sources)

@@ -144,8 +144,7 @@ static size_t link_node(vn_graph *graph, const vn_convolution_layer *layer, vn_n
     vn_graph_require(graph, layer->reach == VN_EXACT || !from->exact, "is active-only, and its input is not");
 
     size_t output = layer->reach == VN_GIVEN_SITES ? graph->values[layer->like].layout : input;
-    bool opens_background = layer->reach == VN_EXACT && !from->exact &&
-                            (from->kind == VN_LAYOUT_VOXELS || from->kind == VN_LAYOUT_CONVOLVED);
+    bool opens_background = layer->reach == VN_EXACT && !from->exact && vn_layout_is_sparse(from);
     if (vn_window_equals(&layer->window, &VN_POINTWISE) && output == input && !opens_background)
         return input;
 

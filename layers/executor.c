@@ -22,10 +22,20 @@ vn_status vn_executor_check_samples(const vn_graph *graph, size_t samples, vn_er
     return VN_OK;
 }
 
+static size_t norm_bytes(const vn_graph *graph, vn_batch_limits limits)
+{
+    return limits.samples * (graph->statistic_count * sizeof(float) + SUMS * sizeof(double));
+}
+
+size_t vn_executor_device_bytes(const vn_graph *graph, vn_batch_limits limits)
+{
+    return vn_tables_bytes(graph, limits) + norm_bytes(graph, limits);
+}
+
 size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits)
 {
     return vn_sites_bytes(graph, limits) + graph->layout_count * sizeof(size_t) + vn_schedule_bytes(graph) +
-           limits.samples * (graph->statistic_count * sizeof(float) + SUMS * sizeof(double));
+           norm_bytes(graph, limits);
 }
 
 vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error)
@@ -45,6 +55,8 @@ vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *o
     executor->rows = vn_pool_take(&executor->pool, graph->layout_count, sizeof(size_t));
     vn_schedule_reserve(&executor->schedule, graph, &executor->device, options->training, &executor->pool);
     VN_TRY(vn_pool_status(&executor->pool, error));
+    if (!executor->device.kernels->on_host)
+        VN_TRY(vn_tables_create(&executor->tables, graph, options->limits, &executor->device, error));
 
     VN_TRY(vn_view_create(&executor->device, options->limits.samples * graph->statistic_count, VN_F32,
                           &executor->moments, error));
@@ -55,6 +67,7 @@ void vn_executor_destroy(vn_executor *executor)
 {
     vn_view_destroy(&executor->device, &executor->moments);
     vn_view_destroy(&executor->device, &executor->sums);
+    vn_tables_destroy(&executor->tables, &executor->device);
     vn_pool_free(&executor->pool);
 }
 
@@ -166,6 +179,9 @@ vn_view vn_executor_begin(vn_executor *executor, vn_buffer *arena)
 {
     executor->device.scratch = arena;
     executor->device.scratch_bytes = executor->schedule.scratch_bytes;
+    if (!executor->device.kernels->on_host)
+        vn_tables_send(&executor->tables, executor->sites, executor->first_point, executor->schedule.fixed_bytes,
+                       &executor->device);
     return call_of(executor, &executor->schedule.steps[0]).x.rows;
 }
 

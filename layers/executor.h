@@ -11,7 +11,7 @@
 #define VN_LAYERS_EXECUTOR_H
 
 #include "layers/schedule.h"
-#include "layers/sites.h"
+#include "layers/tables.h"
 
 /* A graph's numbers, as flat views. */
 typedef struct {
@@ -28,6 +28,7 @@ typedef struct {
     size_t *rows;    /* [layout] */
     const uint32_t *first_point;
     vn_schedule schedule;
+    vn_tables tables; /* only off the host */
 
     bool keeps_backgrounds, backgrounds_known;
 
@@ -51,8 +52,9 @@ typedef struct {
 size_t vn_executor_max_samples(const vn_graph *graph);
 vn_status vn_executor_check_samples(const vn_graph *graph, size_t samples, vn_error *error);
 
-/* What an executor holds beside its arena. */
+/* What an executor holds beside its arena: on the host, and on a device that is not the host. */
 size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits);
+size_t vn_executor_device_bytes(const vn_graph *graph, vn_batch_limits limits);
 
 /* Destroy the executor even if this fails. */
 vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error);

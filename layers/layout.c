@@ -67,7 +67,6 @@ static vn_axis_map class_map(vn_classes *classes, size_t axis, const vn_axis_map
 {
     vn_axis_map map = empty_map(sites->outputs, sites->taps, 1, pool);
     classes->class_of[axis] = vn_pool_take(pool, sites->outputs, sizeof(uint32_t));
-    classes->members[axis] = vn_pool_take(pool, sites->outputs, sizeof(uint32_t));
     map.outputs = 0;
 
     for (size_t output = 0; !pool->failed && output < sites->outputs; output++) {
@@ -82,9 +81,20 @@ static vn_axis_map class_map(vn_classes *classes, size_t axis, const vn_axis_map
             class_index++;
         map.outputs = vn_max(map.outputs, (size_t)class_index + 1);
         classes->class_of[axis][output] = class_index;
-        classes->members[axis][class_index]++;
     }
     return map;
+}
+
+static void list_members(vn_classes *classes, size_t axis, size_t class_count, size_t extent, vn_pool *pool)
+{
+    uint32_t *members = classes->members[axis] = vn_pool_take(pool, extent, sizeof *members);
+    uint32_t *first = classes->first_member[axis] = vn_pool_take(pool, class_count + 1, sizeof *first);
+
+    uint32_t count = 0;
+    for (size_t class_index = 0; !pool->failed && class_index < class_count; first[++class_index] = count)
+        for (uint32_t coordinate = 0; coordinate < extent; coordinate++)
+            if (classes->class_of[axis][coordinate] == class_index)
+                members[count++] = coordinate;
 }
 
 /* The most outputs that read one input at one tap. `readers` is [inputs, taps] zeros. */
@@ -135,6 +145,7 @@ void vn_layout_link(vn_layout *layout, const vn_layout *parent, vn_pool *pool)
         layout->class_link.forward[axis] = classes;
         layout->class_link.backward[axis] = reversed(&classes, parent->classes.grid.extent[axis], pool);
         class_counts[axis] = classes.outputs;
+        list_members(&layout->classes, axis, classes.outputs, layout->extent[axis], pool);
     }
     layout->classes.grid = vn_dense_sites(1, class_counts);
 }

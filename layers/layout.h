@@ -53,6 +53,12 @@ typedef struct {
 /* Makes the tables of a layout that has a parent. */
 void vn_layout_link(vn_layout *layout, const vn_layout *parent, vn_pool *pool);
 
+/* Whether its vn_sites has tables. */
+static inline bool vn_layout_is_sparse(const vn_layout *layout)
+{
+    return layout->kind == VN_LAYOUT_VOXELS || layout->kind == VN_LAYOUT_CONVOLVED;
+}
+
 static inline bool vn_layout_is_volume(const vn_layout *layout)
 {
     return layout->kind == VN_LAYOUT_VOLUME || layout->kind == VN_LAYOUT_RESAMPLED;

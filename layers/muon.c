@@ -68,19 +68,6 @@ static void multiply_into(const vn_device *device, vn_view *left, vn_view right,
     *left = product;
 }
 
-/* sum = own * sum + weight * term + diagonal * I */
-static void combine(const vn_kernels *kernels, vn_view sum, float own, vn_view term, float weight, float diagonal)
-{
-    float *sums = kernels->map(sum);
-    const float *terms = kernels->map(term);
-    for (size_t i = 0; i < sum.rows * sum.columns; i++)
-        sums[i] = own * sums[i] + weight * terms[i];
-    for (size_t i = 0; i < sum.rows; i++)
-        sums[i * sum.columns + i] += diagonal;
-    kernels->unmap(term);
-    kernels->unmap(sum);
-}
-
 /* Returns `gain` times the matrix that evens out x's singular values from the right. x has a norm of 1. Newton and
  * Schulz's rounds act on its Gram matrix, which is several times smaller than x. */
 static vn_view whitener_of(const vn_device *device, vn_view x, float gain, vn_view square[SQUARES])
@@ -89,42 +76,17 @@ static vn_view whitener_of(const vn_device *device, vn_view x, float gain, vn_vi
     kernels->clear(device, square[GRAM]);
     kernels->clear(device, square[WHITENER]);
     multiply(device, kernels->weight_gradient, (vn_convolution){.input = x, .output = x, .weights = square[GRAM]});
-    combine(kernels, square[WHITENER], 0, square[GRAM], 0, gain);
+    kernels->combine(device, &(vn_combination){square[WHITENER], square[GRAM], .diagonal = gain});
 
     for (size_t round = 0; round < ROUNDS; round++) {
         multiply(device, kernels->convolve,
                  (vn_convolution){.input = square[GRAM], .weights = square[GRAM], .output = square[FACTOR]});
-        combine(kernels, square[FACTOR], quintic[2], square[GRAM], quintic[1], quintic[0]);
+        kernels->combine(device, &(vn_combination){square[FACTOR], square[GRAM], quintic[2], quintic[1], quintic[0]});
         multiply_into(device, &square[WHITENER], square[FACTOR], &square[SPARE]);
         for (size_t side = 0; side < 2 && round + 1 < ROUNDS; side++)
             multiply_into(device, &square[GRAM], square[FACTOR], &square[SPARE]);
     }
     return square[WHITENER];
-}
-
-/* Decays the parameters, moves the velocity on, and leaves Nesterov's direction in the gradients, with a norm of 1. */
-static void find_direction(const vn_kernels *kernels, const vn_update *update)
-{
-    const vn_update u = *update;
-    float *parameters = kernels->map(u.parameters);
-    float *gradients = kernels->map(u.gradients);
-    float *velocity = kernels->map(u.velocity);
-
-    double squares = 0;
-    for (size_t i = 0; i < u.parameters.columns; i++) {
-        float push = (1 - u.beta1) * u.gradient_scale * gradients[i];
-        parameters[i] -= u.rate * u.decay * parameters[i];
-        velocity[i] = u.beta1 * velocity[i] + push;
-        gradients[i] = u.beta1 * velocity[i] + push;
-        squares += (double)gradients[i] * gradients[i];
-    }
-
-    float to_unit = (float)(1 / (sqrt(squares) + 1e-20));
-    for (size_t i = 0; i < u.parameters.columns; i++)
-        gradients[i] *= to_unit;
-    kernels->unmap(u.velocity);
-    kernels->unmap(u.gradients);
-    kernels->unmap(u.parameters);
 }
 
 void vn_muon_update(const vn_device *owner, const vn_update *update, size_t columns, vn_view work)
@@ -142,7 +104,7 @@ void vn_muon_update(const vn_device *owner, const vn_update *update, size_t colu
     size_t rows = update->parameters.columns / columns;
     double gain = -update->rate * step_root_mean_square * sqrt((double)vn_max(rows, columns));
     vn_view direction = vn_view_within(update->gradients, 0, rows, columns);
-    find_direction(kernels, update);
+    kernels->muon_direction(&device, update);
     multiply(&device, kernels->convolve,
              (vn_convolution){.input = direction,
                               .weights = whitener_of(&device, direction, (float)gain, square),

@@ -29,7 +29,7 @@ vn_pace vn_pace_at(const vn_optimiser_options *options, uint64_t step, uint64_t 
 /* Muon's matrices are small, so it is they that are shared out, and each of these threads has room to work in. */
 static size_t workers_of(const vn_device *device)
 {
-    return vn_min(vn_max(device->threads, 1), 8);
+    return device->kernels->on_host ? vn_min(vn_max(device->threads, 1), 8) : 1;
 }
 
 static size_t work_count(const vn_device *device, const vn_graph *graph)

@@ -33,8 +33,9 @@ static size_t background_bytes(const vn_graph *graph, size_t value)
 
 static uint32_t absorbed_by(const vn_schedule *schedule, const vn_node *node)
 {
-    return schedule->training || !node->operation->absorbs ? 0
-                                                           : (uint32_t)node->operation->absorbs(schedule->graph, node);
+    if (schedule->training || !node->operation->absorbs)
+        return 0;
+    return (uint32_t)vn_min(node->operation->absorbs(schedule->graph, node), schedule->kernels->most_absorbed);
 }
 
 static size_t scratch_for(const vn_schedule *schedule, const vn_device *device, const vn_node *node)
@@ -93,6 +94,7 @@ void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_
         .graph = graph,
         .training = training,
         .precision = device->precision,
+        .kernels = device->kernels,
         .background_at = vn_pool_take(pool, graph->value_count, sizeof(size_t)),
         .steps = vn_pool_take(pool, capacity, sizeof(vn_step)),
         .buffers = vn_pool_take(pool, capacity, sizeof(vn_lifetime)),
@@ -269,6 +271,14 @@ static size_t value_bytes(const vn_schedule *schedule, size_t value, const size_
            (schedule->training ? background_bytes(schedule->graph, value) : 0);
 }
 
+static size_t place_bytes(const vn_schedule *schedule, const size_t *rows)
+{
+    size_t count = 0;
+    for (size_t layout = 0; !schedule->kernels->on_host && layout < schedule->graph->layout_count; layout++)
+        count += vn_layout_is_sparse(&schedule->graph->layouts[layout]) ? rows[layout] : 0;
+    return vn_round_up(count * sizeof(vn_row_place), VN_ARENA_ALIGNMENT);
+}
+
 size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set recomputed)
 {
     writer w = {.schedule = schedule, .graph = schedule->graph};
@@ -287,8 +297,9 @@ size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set 
     for (size_t i = 0; i < schedule->buffer_count; i++)
         if (schedule->value_of[i] != VN_NONE)
             schedule->buffers[i].bytes = value_bytes(schedule, schedule->value_of[i], rows);
+    size_t base = schedule->fixed_bytes + place_bytes(schedule, rows);
     schedule->arena_bytes =
-        vn_place_buffers(schedule->buffers, schedule->buffer_count, schedule->fixed_bytes, schedule->scratch_indices);
+        vn_place_buffers(schedule->buffers, schedule->buffer_count, base, schedule->scratch_indices);
     return schedule->arena_bytes;
 }
 

@@ -33,11 +33,12 @@ typedef struct {
     const vn_graph *graph;
     bool training;
     vn_element precision;
+    const vn_kernels *kernels;
     size_t scratch_bytes; /* the front of the arena, for the kernels */
 
     /* In inference, backgrounds come next, in places that no scan changes. In training they follow their rows. */
     size_t *background_at; /* [value] */
-    size_t fixed_bytes;    /* the scratch, and those */
+    size_t fixed_bytes;    /* the scratch, and those. Off the host, every layout's vn_row_places follow */
 
     vn_step *steps;
     size_t step_count;

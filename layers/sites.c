@@ -21,7 +21,7 @@ typedef struct {
 
 static table_sizes tables_of(const vn_graph *graph, const vn_layout *layout, vn_batch_limits limits)
 {
-    if (layout->kind != VN_LAYOUT_VOXELS && layout->kind != VN_LAYOUT_CONVOLVED)
+    if (!vn_layout_is_sparse(layout))
         return (table_sizes){0};
 
     vn_sites all = vn_dense_sites(limits.samples, layout->extent);

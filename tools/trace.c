@@ -84,7 +84,8 @@ static vn_status run_forward(tracer *t, vn_error *error)
         t->heads[head] = vn_pool_take(&t->pool, vn_tensor_elements(&info), sizeof(float));
     }
     VN_TRY(vn_pool_status(&t->pool, error));
-    t->arena = (vn_arena){t->model->device.kernels->allocate(schedule->arena_bytes, error), schedule->arena_bytes};
+    const vn_kernels *kernels = t->model->device.kernels;
+    t->arena = (vn_arena){kernels->allocate(kernels, schedule->arena_bytes, error), schedule->arena_bytes};
     if (!t->arena.buffer)
         return VN_NO_MEMORY;
 
@@ -120,10 +121,11 @@ static vn_status run_backward(tracer *t, vn_error *error)
     return VN_OK;
 }
 
-static void fill_head(const vn_tensor_source *source, float *values)
+static vn_status fill_head(const vn_tensor_source *source, float *values, vn_error *error)
 {
     const tracer *t = source->owner;
     memcpy(values, t->heads[source->index], vn_tensor_elements(&source->info) * sizeof *values);
+    return vn_device_check(&t->model->device, error);
 }
 
 static vn_status trace(tracer *t, vn_console *console, vn_error *error)

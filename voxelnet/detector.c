@@ -178,7 +178,7 @@ static vn_status create(const vn_model *model, const vn_detector_options *option
         detector->tables.left += bytes;
         detector->arena = (vn_arena){vn_region_take(&detector->tables, bytes), bytes};
     } else {
-        detector->own_arena = model->device.kernels->allocate(bytes, error);
+        detector->own_arena = model->device.kernels->allocate(model->device.kernels, bytes, error);
         detector->arena = (vn_arena){detector->own_arena, bytes};
     }
     return detector->arena.buffer ? VN_OK : VN_NO_MEMORY;
@@ -297,9 +297,8 @@ static vn_status detect_in(vn_detector *detector, vn_scan_part part, const vn_po
 
     const vn_kernels *kernels = detector->model->device.kernels;
     vn_view map = vn_runner_forward(&detector->runner, detector->arena);
-    vn_decode(&detector->decoder, kernels->map(map));
-    kernels->unmap(map);
-    return VN_OK;
+    vn_decode(&detector->decoder, kernels->read(map));
+    return kernels->check(kernels, error);
 }
 
 vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_detections *found, vn_error *error)

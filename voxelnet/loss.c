@@ -31,12 +31,10 @@ static void grade_positives(const vn_anchors *anchors, const float *map, float *
 
 static vn_anchor_counts write_targets(const vn_kernels *kernels, const vn_anchors *anchors, const vn_scan_loss *scan)
 {
-    float *targets = kernels->map(scan->gradient);
+    float *targets = kernels->draft(scan->gradient);
     vn_anchor_counts counts = vn_assign(anchors, scan->objects, scan->object_count, targets);
-    if (anchors->config->loss.kind == VN_QUALITY_LOSS) {
-        grade_positives(anchors, kernels->map(scan->map), targets);
-        kernels->unmap(scan->map);
-    }
+    if (anchors->config->loss.kind == VN_QUALITY_LOSS)
+        grade_positives(anchors, kernels->read(scan->map), targets);
     kernels->unmap(scan->gradient);
     return counts;
 }

@@ -37,7 +37,7 @@ vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame
     const vn_device *device = &trainer->runner.executor.device;
     VN_TRY(vn_optimiser_create(&trainer->optimiser, &model->config.optimiser, device, &model->network.graph, error));
 
-    trainer->arena = (vn_arena){device->kernels->allocate(plan->reserve, error), plan->reserve};
+    trainer->arena = (vn_arena){device->kernels->allocate(device->kernels, plan->reserve, error), plan->reserve};
     if (!trainer->arena.buffer)
         return VN_NO_MEMORY;
     device->kernels->clear(

@@ -261,7 +261,7 @@ static void describe_voxel(const vn_voxeliser *voxeliser, size_t voxel, const do
 
 void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features)
 {
-    float *values = kernels->map(features);
+    float *values = kernels->draft(features);
 #pragma omp parallel for num_threads(voxeliser->threads)
     for (size_t voxel = 0; voxel < voxeliser->first_voxel[voxeliser->voxels.samples]; voxel++) {
         size_t first = voxeliser->first_point[voxel];

@@ -173,5 +173,7 @@ double vn_cpu_segmentation_loss(const vn_device *device, const vn_segmentation_l
 double vn_cpu_sum_of_squares(const vn_device *device, vn_view flat);
 void vn_cpu_adamw(const vn_device *device, const vn_update *update);
 void vn_cpu_sgd(const vn_device *device, const vn_update *update);
+void vn_cpu_muon_direction(const vn_device *device, const vn_update *update);
+void vn_cpu_combine(const vn_device *device, const vn_combination *combination);
 
 #endif

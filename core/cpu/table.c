@@ -4,8 +4,16 @@
 
 #include "core/cpu/path.h"
 
-static vn_buffer *allocate(size_t bytes, vn_error *error)
+static vn_status check(const vn_kernels *kernels, vn_error *error)
 {
+    (void)kernels;
+    (void)error;
+    return VN_OK;
+}
+
+static vn_buffer *allocate(const vn_kernels *kernels, size_t bytes, vn_error *error)
+{
+    (void)kernels;
     vn_buffer *buffer = aligned_alloc(VN_CPU_ALIGNMENT, vn_round_up(vn_max(bytes, 1), VN_CPU_ALIGNMENT));
     if (!buffer)
         vn_error_set(error, "out of memory: the system refused %.1f MiB", (double)bytes / VN_MIB);
@@ -18,6 +26,11 @@ static void release(vn_buffer *buffer)
 }
 
 static void *map(vn_view view)
+{
+    return vn_cpu_data(view);
+}
+
+static const void *read_view(vn_view view)
 {
     return vn_cpu_data(view);
 }
@@ -46,10 +59,15 @@ static void clear(const vn_device *device, vn_view view)
 }
 
 const vn_kernels vn_cpu_kernels = {
+    .on_host = true,
+    .most_absorbed = 2,
     .open = vn_cpu_open,
+    .check = check,
     .allocate = allocate,
     .release = release,
     .map = map,
+    .draft = map,
+    .read = read_view,
     .unmap = unmap,
     .scratch_bytes = scratch_bytes,
     .clear = clear,
@@ -73,4 +91,6 @@ const vn_kernels vn_cpu_kernels = {
     .sum_of_squares = vn_cpu_sum_of_squares,
     .adamw = vn_cpu_adamw,
     .sgd = vn_cpu_sgd,
+    .muon_direction = vn_cpu_muon_direction,
+    .combine = vn_cpu_combine,
 };

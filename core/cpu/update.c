@@ -54,3 +54,39 @@ void vn_cpu_sgd(const vn_device *device, const vn_update *update)
         parameters[i] -= u.rate * velocity[i];
     }
 }
+
+/* Muon's matrices are shared out whole, so these two use one thread. */
+
+void vn_cpu_muon_direction(const vn_device *device, const vn_update *update)
+{
+    (void)device;
+    const vn_update u = *update;
+    float *parameters = vn_cpu_row(u.parameters, 0);
+    float *gradients = vn_cpu_row(u.gradients, 0);
+    float *velocity = vn_cpu_row(u.velocity, 0);
+
+    double squares = 0;
+    for (size_t i = 0; i < u.parameters.columns; i++) {
+        float push = (1 - u.beta1) * u.gradient_scale * gradients[i];
+        parameters[i] -= u.rate * u.decay * parameters[i];
+        velocity[i] = u.beta1 * velocity[i] + push;
+        gradients[i] = u.beta1 * velocity[i] + push;
+        squares += (double)gradients[i] * gradients[i];
+    }
+
+    float to_unit = (float)(1 / (sqrt(squares) + 1e-20));
+    for (size_t i = 0; i < u.parameters.columns; i++)
+        gradients[i] *= to_unit;
+}
+
+void vn_cpu_combine(const vn_device *device, const vn_combination *combination)
+{
+    (void)device;
+    const vn_combination c = *combination;
+    float *sums = vn_cpu_row(c.sum, 0);
+    const float *terms = vn_cpu_row(c.term, 0);
+    for (size_t i = 0; i < c.sum.rows * c.sum.columns; i++)
+        sums[i] = c.own * sums[i] + c.weight * terms[i];
+    for (size_t i = 0; i < c.sum.rows; i++)
+        sums[i * c.sum.columns + i] += c.diagonal;
+}

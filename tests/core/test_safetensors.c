@@ -37,10 +37,12 @@ static vn_status read_tensor(vn_path path, const vn_tensor_info *info, float *va
     return status;
 }
 
-static void count_up(const vn_tensor_source *source, float *values)
+static vn_status count_up(const vn_tensor_source *source, float *values, vn_error *error)
 {
+    (void)error;
     for (size_t i = 0; i < vn_tensor_elements(&source->info); i++)
         values[i] = (float)(source->index + i);
+    return VN_OK;
 }
 
 TEST(saved_tensors_and_metadata_are_read_back_with_their_values_aligned)

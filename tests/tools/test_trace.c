@@ -52,12 +52,14 @@ TEST(the_outputs_are_those_that_detect_decodes_and_do_not_depend_on_the_batch)
 }
 
 /* Each value is its channel's number, from 1. */
-static void number_channels(const vn_tensor_source *source, float *values)
+static vn_status number_channels(const vn_tensor_source *source, float *values, vn_error *error)
 {
+    (void)error;
     for (size_t i = 0; i < vn_tensor_elements(&source->info); i++) {
         const size_t channel = i / CELLS % source->info.shape[1];
         values[i] = (float)(channel + 1);
     }
+    return VN_OK;
 }
 
 static vn_path cotangent(void)

@@ -76,7 +76,7 @@ static vn_status set_up(profiler *p, vn_console *console, vn_error *error)
     vn_executor *executor = &p->runner.executor;
     vn_sites_bound(executor->graph, runner.limits.batch_points / p->batch, runner.limits.scan_voxels, executor->rows);
     p->arena.bytes = 2 * p->batch * vn_schedule_plan(&executor->schedule, executor->rows, 0);
-    p->arena.buffer = vn_cpu_kernels.allocate(p->arena.bytes, error);
+    p->arena.buffer = vn_cpu_kernels.allocate(&vn_cpu_kernels, p->arena.bytes, error);
     if (!p->arena.buffer)
         return VN_NO_MEMORY;
     return vn_optimiser_create(&p->optimiser, &p->model->config.optimiser, &executor->device, executor->graph, error);
