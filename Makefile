@@ -26,7 +26,7 @@ WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2 -Wstr
 LANGUAGE = $(DIALECT) $(ARITHMETIC) $(THREADS) $(VARIANT)
 # Only recipes expand these, so pkg-config is asked after the packages are installed.
 INCLUDES = -I. -Iinclude $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-libraries_of = $(THREADS) -Wl,--gc-sections,--as-needed $(shell pkg-config --libs $(1)) -lm
+libraries_of = $(THREADS) -Wl,--gc-sections,--as-needed $(shell pkg-config --libs $(1)) $(GPU_LIBRARIES) -lm
 LIBRARIES = $(call libraries_of,$(PACKAGES))
 COMPILE = $(CC) $(LANGUAGE) $(LINKAGE) $(WARNINGS) $(INCLUDES) $(SHIPPED_MODEL:%=-DVN_SHIPPED_MODEL=%) \
           $(CPPFLAGS) $(CFLAGS)
@@ -55,15 +55,18 @@ endif
 
 all: $(PROGRAM) $(BUILD)/libvoxelnet.a $(BUILD)/libvoxelnet.so $(EXAMPLES)
 
+include make/gpu.mk
+
 objects: $(call objects,$(filter %.c,$(C_FILES)))
 
 packages:
 	@CC='$(firstword $(CC))' scripts/packages $(if $(call asked_for,test demo),install,check) \
-	    cc pkg-config $(PACKAGES) $(if $(call asked_for,test lint objects),cmocka)
+	    cc pkg-config $(PACKAGES) $(if $(call asked_for,test lint objects),cmocka) \
+	    $(if $(OPENCL)$(call asked_for,lint objects),opencl) $(if $(CUDA),$(NVCC))
 
 # Rewritten only when the flags change, which then rebuilds everything.
 $(BUILD)/flags: packages
-	@mkdir -p $(@D) && flags='$(subst ','\'',$(COMPILE) $(LDFLAGS) $(LIBRARIES))' && \
+	@mkdir -p $(@D) && flags='$(subst ','\'',$(COMPILE) $(LDFLAGS) $(filter-out $(GPU_LIBRARIES),$(LIBRARIES)))' && \
 	    { echo "$$flags" | cmp -s - $@ || echo "$$flags" >$@; }
 
 $(BUILD)/objects/%.o: %.c $(BUILD)/flags

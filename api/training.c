@@ -121,6 +121,7 @@ static vn_status plan(vn_training *training, const vn_training_options *options,
     VN_TRY(run->has_checkpoint ? resume_model(training, options, error) : start_model(training, options, error));
     VN_TRY(settle(run, options, &training->model->config, error));
     VN_TRY(vn_model_set_precision(training->model, run->state.precision, error));
+    VN_TRY(vn_model_move(training->model, options->device, error));
     VN_TRY(load(training, options, error));
 
     vn_plan_request request = {
@@ -130,6 +131,9 @@ static vn_status plan(vn_training *training, const vn_training_options *options,
         .budget = run->state.budget,
         .program = sizeof *training,
     };
+    const vn_kernels *kernels = training->model->device.kernels;
+    if (!kernels->on_host && !run->state.budget_stated)
+        request.budget = vn_min(request.budget, vn_default_device_budget(kernels));
     VN_TRY(vn_plan_make(training->model, &training->source, &request, &training->plan, error));
     return vn_plan_check(&training->plan, &training->reporter, error);
 }

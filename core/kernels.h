@@ -230,8 +230,13 @@ typedef struct {
 vn_status vn_check_threads(size_t threads, vn_error *error);
 
 struct vn_kernels {
-    bool on_host; /* its buffers are host memory, which is free until it is written, and it reads tables there */
+    const char *name;
+    bool on_host;         /* its buffers are host memory, which costs nothing until it is written */
+    size_t free_bytes;    /* or else, the memory that it had when the table was made */
     size_t most_absorbed; /* of what may follow a convolution: 1 is the norm, and 2 `next` too */
+
+    /* Frees the table, once its buffers are released. NULL if it is a constant. */
+    void (*close)(const vn_kernels *kernels);
 
     /* Makes a device ready to run a network's layers. */
     vn_status (*open)(vn_device *device, vn_error *error);

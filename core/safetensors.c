@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <jansson.h>
+
 #include "core/memory.h"
 #include "core/schema.h"
 
@@ -107,6 +109,14 @@ void vn_safetensors_close(vn_safetensors *file)
 const char *vn_safetensors_metadata(const vn_safetensors *file, const char *key)
 {
     return json_string_value(json_object_get(json_object_get(file->header, metadata_key), key));
+}
+
+const char *vn_safetensors_next(const vn_safetensors *file, const char *name)
+{
+    json_t *header = file->header;
+    name = json_object_iter_key(name ? json_object_iter_next(header, json_object_key_to_iter(name))
+                                     : json_object_iter(header));
+    return name && strcmp(name, "__metadata__") == 0 ? vn_safetensors_next(file, name) : name;
 }
 
 bool vn_safetensors_has(const vn_safetensors *file, const vn_tensor_info *info)

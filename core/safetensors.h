@@ -2,8 +2,6 @@
 #ifndef VN_CORE_SAFETENSORS_H
 #define VN_CORE_SAFETENSORS_H
 
-#include <jansson.h>
-
 #include "core/file.h"
 
 enum {
@@ -22,7 +20,7 @@ size_t vn_tensor_elements(const vn_tensor_info *info);
 /* An open file. It borrows its path. */
 typedef struct {
     vn_file file;
-    json_t *header; /* an entry for each tensor, and "__metadata__" */
+    struct json_t *header; /* an entry for each tensor, and "__metadata__" */
     uint64_t data_start;
 } vn_safetensors;
 
@@ -33,6 +31,9 @@ void vn_safetensors_close(vn_safetensors *file);
 
 /* NULL if there is no such key. */
 const char *vn_safetensors_metadata(const vn_safetensors *file, const char *key);
+
+/* The name of the tensor after the one that this last gave, or for NULL of the first. NULL at the end. */
+const char *vn_safetensors_next(const vn_safetensors *file, const char *name);
 
 /* Whether there is a tensor of this name and shape. */
 bool vn_safetensors_has(const vn_safetensors *file, const vn_tensor_info *info);

@@ -177,12 +177,10 @@ vn_status vn_weight_set_read(const vn_weight_set *set, const vn_safetensors *fil
 static vn_status refuse_strangers(const vn_catalogue *catalogue, const vn_safetensors *file, const char *ignored,
                                   vn_error *error)
 {
-    const char *name = NULL;
-    json_t *entry = NULL;
-    json_object_foreach (file->header, name, entry) {
+    for (const char *name = NULL; (name = vn_safetensors_next(file, name));) {
         const char *member = strrchr(name, '.');
-        bool harmless = strcmp(name, "__metadata__") == 0 || strncmp(name, ignored, strlen(ignored)) == 0 ||
-                        (member && strcmp(member, ".num_batches_tracked") == 0);
+        bool harmless =
+            strncmp(name, ignored, strlen(ignored)) == 0 || (member && strcmp(member, ".num_batches_tracked") == 0);
         if (!harmless && vn_catalogue_find(catalogue, name) == catalogue->tensor_count)
             return VN_FAIL(error, VN_BAD_INPUT, "%s: tensor %.200s has no place in the network", file->file.path, name);
     }

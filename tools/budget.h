@@ -7,11 +7,11 @@
 /* Most of what the machine or its container has to give. */
 size_t vn_default_budget(void);
 
-/* The same, divided among the ranks that are on the machine. */
-size_t vn_machine_share(const vn_options *options);
+/* Of the memory that the kernels work in: that, divided among the machine's ranks, or most of what their GPU has. */
+size_t vn_machine_share(const vn_options *options, const vn_kernels *kernels);
 
 /* --memory, or that. */
-size_t vn_budget_of(const vn_options *options);
+size_t vn_budget_of(const vn_options *options, const vn_kernels *kernels);
 
 /* Code, libraries, stacks and OpenBLAS's buffers. `accounted` is what the process holds now and is counted elsewhere.
  */

@@ -5,7 +5,7 @@
 
 static vn_detector_options detector_options(const vn_detection_job *job)
 {
-    size_t budget = vn_budget_of(job->options);
+    size_t budget = vn_budget_of(job->options, job->model->device.kernels);
     return (vn_detector_options){.max_points = job->max_points,
                                  .threads = job->options->threads,
                                  .workspace_size = budget > job->held ? budget - job->held : 1};
@@ -30,6 +30,8 @@ vn_status vn_detection_prepare(vn_detection_job *job, size_t max_points, size_t 
     job->max_points = max_points;
     job->held = held + vn_model_bytes(job->model) + boxes_bytes(job->model);
     job->held += vn_program_bytes(job->options, job->held);
+    if (!job->model->device.kernels->on_host)
+        job->held = vn_model_bytes(job->model);
 
     /* A budget with no room for a detector is refused at the first scan, which shows what is needed. */
     vn_detector_options options = detector_options(job);
@@ -50,7 +52,8 @@ static vn_status refuse_scan(vn_detection_job *job, const vn_named_cloud *scan, 
         return VN_FAIL(error, VN_NO_MEMORY, "out of memory: the system refused what --memory allows; lower it");
     return VN_FAIL(error, VN_NO_MEMORY,
                    "%s: does not fit in %s of memory, even thinned. The minimum to take it whole is --memory %zuM",
-                   scan->name, vn_size_text(vn_budget_of(job->options)).text, vn_divide_up(job->held + bytes, VN_MIB));
+                   scan->name, vn_size_text(vn_budget_of(job->options, job->model->device.kernels)).text,
+                   vn_divide_up(job->held + bytes, VN_MIB));
 }
 
 static size_t points_bytes(const vn_split *split)

@@ -7,6 +7,7 @@
 
 #include "tools/commands.h"
 #include "tools/spelling.h"
+#include "voxelnet/devices.h"
 
 /* In the order of the help. */
 static const vn_command *const commands[] = {
@@ -59,14 +60,6 @@ static const vn_command *find_command(const char *name, vn_console *console)
     return NULL;
 }
 
-static vn_status check_build(const vn_options *options, vn_error *error)
-{
-    if (options->device != DEVICE_CPU)
-        return VN_FAIL(error, VN_BAD_INPUT, "--device %s is not in this build; use --device cpu",
-                       options->device == DEVICE_CUDA ? "cuda" : "opencl");
-    return VN_OK;
-}
-
 static int finish(vn_status status, vn_console *console, vn_error *error)
 {
     vn_console_clear(console);
@@ -96,7 +89,7 @@ static int run_command(const vn_command *command, const char **arguments, vn_opt
     }
 
     if (status == VN_OK)
-        status = check_build(options, &error);
+        status = vn_check_device_kind(options->device, &error);
     if (status == VN_OK)
         status = command->run(options, console, &error);
     return finish(status, console, &error);

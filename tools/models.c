@@ -123,6 +123,8 @@ vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model
     if (status == VN_OK)
         status = vn_model_set_precision(*model, options->precision, error);
     if (status == VN_OK)
+        status = vn_model_move(*model, options->device, error);
+    if (status == VN_OK)
         warn_of_geometry(&choice, named.model, &console->reporter);
     return finish_loading(status, model);
 }

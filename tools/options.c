@@ -57,7 +57,7 @@ static const option_row table[OPTION_COUNT] = {
         VALUE(paths, paste_from, "DATA")},
     [OPTION_CHECKPOINT] = {"checkpoint", "what to recompute rather than keep in memory",
         VALUE(choice, checkpoint, "auto|none|block"), "auto"},
-    [OPTION_MEMORY] = {"memory", "the most that the process may hold, such as 512M or 2G (default: 90% of what is available)",
+    [OPTION_MEMORY] = {"memory", "the most that the process may hold, or with a GPU hold on it, such as 512M or 2G (default: 90% of what is available)",
         VALUE(size, memory, "SIZE", WITHIN(1, (double)SIZE_MAX))},
     [OPTION_RESUME] = {"resume", .help = "go on from the run's last checkpoint"},
     [OPTION_SAVE_EVERY] = {"save-every", "the time between checkpoints; 0 saves at every step",

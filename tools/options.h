@@ -77,11 +77,7 @@ typedef struct {
         FORMAT_KITTI,
     } format;
     vn_checkpointing checkpoint;
-    enum {
-        DEVICE_CPU,
-        DEVICE_CUDA,
-        DEVICE_OPENCL,
-    } device;
+    vn_device_kind device;
     vn_precision precision;
 
     /* What the pointers above point into. */

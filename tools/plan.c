@@ -77,9 +77,11 @@ static void print_memory(const vn_training_job *training)
         flops += plan->blocks[i].flops - plan->blocks[i].recomputed_flops;
     }
 
-    printf("Peak memory: %s, of a budget of %s\n", vn_size_text(plan->peak).text,
+    const vn_kernels *kernels = training->model->device.kernels;
+    printf("Peak memory%s%s: %s, of a budget of %s\n", kernels->on_host ? "" : " on ",
+           kernels->on_host ? "" : kernels->name, vn_size_text(plan->peak).text,
            vn_size_text(plan->request.budget).text);
-    print_share("weights", plan->weights, "with room to save them");
+    print_share("weights", plan->weights, kernels->on_host ? "with room to save them" : "");
     print_share("optimiser", plan->optimiser, "with the gradients");
     print_share("activations", activations, "of the largest batch expected, at their fullest:");
     for (size_t i = 0; i < graph->block_count; i++) {
@@ -92,6 +94,10 @@ static void print_memory(const vn_training_job *training)
         print_share(name, plan->blocks[i].bytes, remark);
     }
     print_share("scratch", plan->arena - activations, "the kernels' panels, and slack");
+    if (!kernels->on_host) {
+        print_share("tables", plan->tables, "the batch's sites and neighbours, and those of a scan to score");
+        return;
+    }
     print_share("voxels", plan->tables, "the batch's points and sites");
     print_share("loader", plan->loader, "frames read ahead, and the data's index");
     print_share("program", plan->request.program,

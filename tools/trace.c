@@ -75,7 +75,9 @@ static vn_status voxelise(tracer *t, vn_console *console, vn_error *error)
 static vn_status run_forward(tracer *t, vn_error *error)
 {
     vn_schedule *schedule = &t->runner.executor.schedule;
-    if (!vn_schedule_fit(schedule, vn_runner_survey(&t->runner), t->options->checkpoint, vn_default_budget()))
+    const vn_kernels *kernels = t->model->device.kernels;
+    if (!vn_schedule_fit(schedule, vn_runner_survey(&t->runner), t->options->checkpoint,
+                         vn_machine_share(t->options, kernels)))
         return VN_FAIL(error, VN_NO_MEMORY, "these scans need %s as one batch, which is more memory than there is",
                        vn_size_text(schedule->arena_bytes).text);
 
@@ -84,7 +86,6 @@ static vn_status run_forward(tracer *t, vn_error *error)
         t->heads[head] = vn_pool_take(&t->pool, vn_tensor_elements(&info), sizeof(float));
     }
     VN_TRY(vn_pool_status(&t->pool, error));
-    const vn_kernels *kernels = t->model->device.kernels;
     t->arena = (vn_arena){kernels->allocate(kernels, schedule->arena_bytes, error), schedule->arena_bytes};
     if (!t->arena.buffer)
         return VN_NO_MEMORY;

@@ -166,7 +166,7 @@ static vn_status settle_adjustable(const preparation *p, vn_error *error)
     if (given[OPTION_CHECKPOINT] || fresh)
         state->checkpointing = options->checkpoint;
     if (given[OPTION_MEMORY] || fresh)
-        state->budget = vn_budget_of(options);
+        state->budget = vn_budget_of(options, training->model->device.kernels);
     state->budget_stated |= given[OPTION_MEMORY];
     state->sync_norms |= given[OPTION_SYNC_NORMS];
 
@@ -189,6 +189,7 @@ static vn_status open_all(preparation *p, vn_error *error)
     VN_TRY(vn_data_open(options, p->console, &p->data, error));
     VN_TRY(select_splits(p, error));
     VN_TRY(resumed ? resume_model(p, error) : start_model(p, &choice, error));
+    VN_TRY(vn_model_move(p->training->model, options->device, error));
     VN_TRY(settle_fixed(p, error));
     VN_TRY(settle_adjustable(p, error));
 
@@ -200,12 +201,18 @@ static vn_status open_all(preparation *p, vn_error *error)
     return VN_OK;
 }
 
-/* A budget that was never stated cannot be more than the machine now has. */
+/* What the machine, or its GPU, now has for the run. */
+static size_t room_for(const preparation *p)
+{
+    const vn_kernels *kernels = p->training->model->device.kernels;
+    return vn_machine_share(p->options, kernels) + (kernels->on_host ? vn_resident_size() : 0);
+}
+
+/* A budget that was never stated cannot be more than that. */
 static size_t budget_of(const preparation *p)
 {
     const vn_run_state *state = &p->training->run.state;
-    return state->budget_stated ? state->budget
-                                : vn_min(state->budget, vn_machine_share(p->options) + vn_resident_size());
+    return state->budget_stated ? state->budget : vn_min(state->budget, room_for(p));
 }
 
 static vn_status load_and_plan(const preparation *p, const vn_reporter *reporter, vn_error *error)
@@ -256,7 +263,7 @@ static vn_status plan_run(const preparation *p, vn_error *error)
     const vn_run_state *state = &training->run.state;
     size_t copies = vn_feeding_slots(state) + 3; /* for pasting, sorting and keeping */
     size_t to_plan = copies * vn_split_about(training->split)->max_points * sizeof(vn_point);
-    if (vn_resident_size() + to_plan > budget_of(p)) {
+    if (training->model->device.kernels->on_host && vn_resident_size() + to_plan > budget_of(p)) {
         skip_huge_scans(p);
         return load_and_plan(p, &p->console->reporter, error);
     }
@@ -276,7 +283,7 @@ vn_status vn_training_job_prepare(vn_training_job *training, const vn_options *o
     vn_dataset_close(p.data);
     vn_dataset_close(p.paste_data);
 
-    const size_t room = vn_machine_share(options) + vn_resident_size();
+    const size_t room = status == VN_OK ? room_for(&p) : 0;
     if (status == VN_OK && training->plan.peak > room && training->run.state.budget_stated)
         vn_notice(&console->reporter, "the run takes %s, and this machine has only about %s to give; lower --memory",
                   vn_size_text(training->plan.peak).text, vn_size_text(room).text);

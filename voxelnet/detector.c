@@ -23,6 +23,7 @@ struct vn_detector {
     /* What the library allocated, or NULL. */
     void *own_tables;
     vn_buffer *own_arena;
+    size_t missing_bytes; /* of the arena. A GPU's memory costs even unused, so it is taken as scans need it */
 };
 
 static vn_voxeliser_limits limits_of(const vn_model *model, const vn_detector_options *options)
@@ -39,6 +40,14 @@ size_t vn_detector_bytes(const vn_model *model, const vn_detector_options *optio
     vn_voxeliser_limits limits = limits_of(model, options);
     return sizeof(vn_detector) + vn_runner_bytes(model, &limits) + vn_decoder_bytes(&model->config) +
            most_tables * VN_REGION_ALIGNMENT;
+}
+
+/* What a workspace_size must cover beside the arena. */
+static size_t table_bytes(const vn_model *model, const vn_detector_options *options)
+{
+    if (model->device.kernels->on_host)
+        return vn_detector_bytes(model, options);
+    return vn_executor_device_bytes(&model->network.graph, (vn_batch_limits){1, limits_of(model, options).scan_voxels});
 }
 
 const vn_sensor *vn_detector_sensor(const vn_detector *detector)
@@ -162,8 +171,12 @@ static vn_status refuse_workspace(const vn_model *model, const vn_detector_optio
 static vn_status create(const vn_model *model, const vn_detector_options *options, vn_detector **made, vn_error *error)
 {
     VN_TRY(check_options(options, error));
+    const vn_kernels *kernels = model->device.kernels;
+    if (options->workspace && !kernels->on_host)
+        return VN_FAIL(error, VN_BAD_INPUT, "a detector on a GPU takes no workspace; give only a workspace_size");
+
     size_t size = options->workspace || options->workspace_size ? options->workspace_size : SIZE_MAX;
-    size_t tables = vn_detector_bytes(model, options);
+    size_t tables = table_bytes(model, options);
     if (size < tables)
         return refuse_workspace(model, options, error);
 
@@ -174,11 +187,15 @@ static vn_status create(const vn_model *model, const vn_detector_options *option
     if (bytes < plan_at_most(&detector->runner, 0, 0))
         return refuse_workspace(model, options, error);
 
+    if (!kernels->on_host) {
+        detector->arena.bytes = detector->missing_bytes = bytes;
+        return VN_OK;
+    }
     if (options->workspace) {
         detector->tables.left += bytes;
         detector->arena = (vn_arena){vn_region_take(&detector->tables, bytes), bytes};
     } else {
-        detector->own_arena = model->device.kernels->allocate(model->device.kernels, bytes, error);
+        detector->own_arena = kernels->allocate(kernels, bytes, error);
         detector->arena = (vn_arena){detector->own_arena, bytes};
     }
     return detector->arena.buffer ? VN_OK : VN_NO_MEMORY;
@@ -253,8 +270,7 @@ vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_op
 
     vn_status status = points ? check_scan(detector, points, error) : VN_OK;
     if (status == VN_OK)
-        *size =
-            vn_detector_bytes(model, options) + (points ? plan_whole(detector, points) : plan_worst(&detector->runner));
+        *size = table_bytes(model, options) + (points ? plan_whole(detector, points) : plan_worst(&detector->runner));
     vn_detector_free(detector);
     return status;
 }
@@ -284,6 +300,24 @@ static vn_status fit_scan(vn_runner *runner, size_t arena_bytes, const vn_points
                    vn_divide_up(whole_bytes - arena_bytes, VN_MIB));
 }
 
+/* For the scan that is planned, and for one that is a little larger. */
+static vn_status grow_arena(vn_detector *detector, vn_error *error)
+{
+    const vn_kernels *kernels = detector->model->device.kernels;
+    vn_executor *executor = &detector->runner.executor;
+    vn_arena *arena = &detector->arena;
+    if (executor->schedule.arena_bytes <= arena->bytes - detector->missing_bytes)
+        return VN_OK;
+
+    if (detector->own_arena)
+        kernels->release(detector->own_arena);
+    size_t bytes = vn_min(executor->schedule.arena_bytes / 8 * 9, arena->bytes);
+    arena->buffer = detector->own_arena = kernels->allocate(kernels, bytes, error);
+    detector->missing_bytes = arena->bytes - (arena->buffer ? bytes : 0);
+    executor->backgrounds_known = false;
+    return arena->buffer ? VN_OK : VN_NO_MEMORY;
+}
+
 /* Leaves the part's boxes in the decoder, and adds its points to `counts`. */
 static vn_status detect_in(vn_detector *detector, vn_scan_part part, const vn_points *points, vn_point_counts *counts,
                            vn_error *error)
@@ -296,6 +330,7 @@ static vn_status detect_in(vn_detector *detector, vn_scan_part part, const vn_po
         return VN_OK;
 
     const vn_kernels *kernels = detector->model->device.kernels;
+    VN_TRY(grow_arena(detector, error));
     vn_view map = vn_runner_forward(&detector->runner, detector->arena);
     vn_decode(&detector->decoder, kernels->read(map));
     return kernels->check(kernels, error);

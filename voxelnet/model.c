@@ -32,13 +32,19 @@ vn_status vn_model_create(const vn_config *config, const vn_kernels *kernels, vn
     return status;
 }
 
+static void destroy_weights(const vn_device *device, vn_weights *weights)
+{
+    vn_view_destroy(device, &weights->parameters);
+    vn_view_destroy(device, &weights->statistics);
+    vn_kernels_close(device->kernels);
+}
+
 void vn_model_free(vn_model *model)
 {
     if (!model)
         return;
 
-    vn_view_destroy(&model->device, &model->weights.parameters);
-    vn_view_destroy(&model->device, &model->weights.statistics);
+    destroy_weights(&model->device, &model->weights);
     vn_network_free(&model->network);
     free(model);
 }
@@ -71,7 +77,8 @@ vn_weight_set vn_model_companion(const vn_model *model, const char *prefix, vn_v
 size_t vn_model_bytes(const vn_model *model)
 {
     const vn_graph *graph = &model->network.graph;
-    return (graph->parameter_count + graph->statistic_count) * sizeof(float) + graph->pool.bytes;
+    size_t tables = model->device.kernels->on_host ? graph->pool.bytes : 0;
+    return (graph->parameter_count + graph->statistic_count) * sizeof(float) + tables;
 }
 
 vn_status vn_model_set_precision(vn_model *model, vn_precision precision, vn_error *error)
@@ -79,6 +86,36 @@ vn_status vn_model_set_precision(vn_model *model, vn_precision precision, vn_err
     if (precision != VN_PRECISION_F32 && precision != VN_PRECISION_BF16)
         return VN_FAIL(error, VN_BAD_INPUT, "precision %d is unknown to voxelnet " VN_VERSION, (int)precision);
     model->device.precision = precision == VN_PRECISION_BF16 ? VN_BF16 : VN_F32;
+    return VN_OK;
+}
+
+static vn_status copy_flat(const vn_device *from, vn_view original, const vn_device *to, vn_view *copy, vn_error *error)
+{
+    VN_TRY(vn_view_create(to, original.columns, VN_F32, copy, error));
+    memcpy(to->kernels->draft(*copy), from->kernels->read(original), original.columns * sizeof(float));
+    to->kernels->unmap(*copy);
+    return vn_device_check(to, error);
+}
+
+vn_status vn_model_move(vn_model *model, vn_device_kind kind, vn_error *error)
+{
+    if (kind == VN_DEVICE_CPU)
+        return VN_OK;
+
+    vn_device device = model->device;
+    vn_weights moved = {0};
+    VN_TRY(vn_kernels_open(kind, &device.kernels, error));
+    vn_status status = copy_flat(&model->device, model->weights.parameters, &device, &moved.parameters, error);
+    if (status == VN_OK)
+        status = copy_flat(&model->device, model->weights.statistics, &device, &moved.statistics, error);
+    if (status != VN_OK) {
+        destroy_weights(&device, &moved);
+        return status;
+    }
+
+    destroy_weights(&model->device, &model->weights);
+    model->device = device;
+    model->weights = moved;
     return VN_OK;
 }
 
@@ -163,6 +200,8 @@ static vn_status load(vn_origin origin, const vn_model_options *options, vn_mode
     vn_status status = vn_model_read(*model, origin, error);
     if (status == VN_OK && options)
         status = vn_model_set_precision(*model, options->precision, error);
+    if (status == VN_OK && options)
+        status = vn_model_move(*model, options->device, error);
     if (status != VN_OK) {
         vn_model_free(*model);
         *model = NULL;

@@ -2,7 +2,7 @@
 #ifndef VN_VOXELNET_MODEL_H
 #define VN_VOXELNET_MODEL_H
 
-#include "voxelnet/detector.h"
+#include "voxelnet/devices.h"
 #include "voxelnet/network.h"
 
 /* Tensors that a checkpoint has beside the model's start with this. */
@@ -19,8 +19,10 @@ struct vn_model {
 /* Its weights are all zero, until one of the next three gives it some. */
 vn_status vn_model_create(const vn_config *config, const vn_kernels *kernels, vn_model **model, vn_error *error);
 
-/* Before any detector, plan or trainer is made for it. */
+/* Both come before any detector, plan or trainer is made for it. The second takes its weights from the host to a
+ * device, which it then owns. */
 vn_status vn_model_set_precision(vn_model *model, vn_precision precision, vn_error *error);
+vn_status vn_model_move(vn_model *model, vn_device_kind kind, vn_error *error);
 
 vn_status vn_model_initialise(vn_model *model, uint64_t seed, vn_error *error);
 
@@ -49,6 +51,7 @@ typedef struct {
 /* `extras` may be NULL. */
 vn_status vn_model_save(const vn_model *model, const char *path, const vn_model_extras *extras, vn_error *error);
 
+/* In the memory of its device. */
 size_t vn_model_bytes(const vn_model *model);
 
 #endif

@@ -20,11 +20,19 @@ static size_t plan_fixed(vn_forecast *forecast, const vn_frame_source *source, v
     plan->limits = vn_voxeliser_limits_of(&model->config, batch, source->max_points);
     plan->limits.batch_points = vn_min(plan->limits.batch_points, 2 * expected + plan->limits.batch_points / batch);
 
-    plan->weights = vn_model_bytes(model) + vn_catalogue_file_overhead(&model->network.catalogue);
-    plan->optimiser =
-        vn_optimiser_bytes(&model->config.optimiser, &forecast->runner.executor.device, &model->network.graph);
-    plan->loader = source->bytes;
-    plan->tables = vn_trainer_bytes(model, source, &plan->limits);
+    const vn_graph *graph = &model->network.graph;
+    plan->weights = vn_model_bytes(model);
+    plan->optimiser = vn_optimiser_bytes(&model->config.optimiser, &forecast->runner.executor.device, graph);
+    if (model->device.kernels->on_host) {
+        plan->weights += vn_catalogue_file_overhead(&model->network.catalogue);
+        plan->loader = source->bytes;
+        plan->tables = vn_trainer_bytes(model, source, &plan->limits);
+    } else {
+        vn_batch_limits to_score = {1, model->config.voxels.max_count};
+        plan->request.program = 0;
+        plan->tables = vn_executor_device_bytes(graph, (vn_batch_limits){batch, plan->limits.scan_voxels}) +
+                       vn_executor_device_bytes(graph, to_score);
+    }
     return plan->request.program + plan->weights + plan->optimiser + plan->loader + plan->tables;
 }
 
@@ -91,7 +99,8 @@ static void plan_arena(vn_forecast *forecast, size_t room, vn_plan *plan)
     vn_rows worst;
     const vn_voxel_config *voxels = &forecast->model->config.voxels;
     vn_sites_bound(schedule->graph, voxels->max_count * voxels->max_points, voxels->max_count, worst.of);
-    plan->reserve = vn_max(plan->arena, vn_min(room, vn_schedule_plan(schedule, worst.of, 0)));
+    size_t untouched = schedule->kernels->on_host ? vn_schedule_plan(schedule, worst.of, 0) : 0;
+    plan->reserve = vn_max(plan->arena, vn_min(room, untouched));
 
     if (!vn_schedule_fit(schedule, plan->largest.of, request->checkpointing, plan->arena)) {
         plan->largest = vn_forecast_rows(forecast, request->batch, VN_LARGEST_ORDINARY_BATCH);

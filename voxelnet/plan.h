@@ -1,4 +1,5 @@
-/* What a training run will hold in memory. The trainer allocates what the plan says, and nothing else. */
+/* What a training run will hold in memory. The trainer allocates what the plan says, and nothing else.
+ * For a model on a GPU, it is a plan of the device's memory alone. */
 #ifndef VN_VOXELNET_PLAN_H
 #define VN_VOXELNET_PLAN_H
 
@@ -24,8 +25,8 @@ typedef struct {
     size_t minimum; /* the least budget under which no batch is expected to be split */
     size_t least;   /* the same, were there no outliers. A smaller budget is refused */
 
-    /* The arena is allocated this large, within the budget, but not touched. A lone scan that the forecast missed may
-     * use the rest rather than be lost. */
+    /* On the host, the arena is allocated this large, within the budget, but not touched. A lone scan that the forecast
+     * missed may use the rest rather than be lost. */
     size_t reserve;
 
     vn_voxeliser_limits limits;

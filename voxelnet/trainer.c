@@ -216,7 +216,7 @@ static vn_status run_batch(vn_trainer *trainer, size_t step, vn_step_result *res
         scans.first += scans.count;
         scans.count = (size_t)(end - scans.first);
     }
-    return VN_OK;
+    return vn_device_check(&trainer->optimiser.device, error);
 }
 
 static void average_statistics(const vn_trainer *trainer)

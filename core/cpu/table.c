@@ -59,6 +59,7 @@ static void clear(const vn_device *device, vn_view view)
 }
 
 const vn_kernels vn_cpu_kernels = {
+    .name = "the processor",
     .on_host = true,
     .most_absorbed = 2,
     .open = vn_cpu_open,

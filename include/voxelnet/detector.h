@@ -26,9 +26,17 @@ typedef enum {
     VN_PRECISION_BF16, /* activations take half the memory */
 } vn_precision;
 
+/* A GPU needs a library that was built for it. Files are the same on all. */
+typedef enum {
+    VN_DEVICE_CPU,
+    VN_DEVICE_CUDA,
+    VN_DEVICE_OPENCL,
+} vn_device_kind;
+
 typedef struct {
     double area[4]; /* in which to look: the least x and y, then the greatest. All 0: that which it was trained in */
     vn_precision precision;
+    vn_device_kind device; /* that holds the weights, and runs the model's detectors */
     uint64_t reserved[8];
 } vn_model_options;
 
@@ -42,7 +50,10 @@ size_t vn_model_class_count(const vn_model *model);
 const char *vn_model_class_name(const vn_model *model, size_t class_index); /* NULL if there is no such class */
 vn_sensor vn_model_sensor(const vn_model *model);                           /* that it was trained with */
 
-/* For one thread at a time. Its model must outlast it, and so must its workspace, which nothing else may write to. */
+/* On a GPU a detector takes no workspace. Its workspace_size bounds the device's memory, of which it takes more when a
+ * scan is larger than any before.
+ *
+ * For one thread at a time. Its model must outlast it, and so must its workspace, which nothing else may write to. */
 typedef struct vn_detector vn_detector;
 
 typedef struct {

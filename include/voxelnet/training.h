@@ -53,7 +53,8 @@ typedef struct {
     /* Hears, on the caller's thread, of what looks wrong but is no error. It may be NULL. */
     void (*notice)(void *context, const char *message);
     void *context;
-    uint64_t reserved[16];
+    vn_device_kind device; /* on a GPU, `memory` and the forecast are of the device's. A run may resume on another */
+    uint64_t reserved[15];
 } vn_training_options;
 
 typedef struct {

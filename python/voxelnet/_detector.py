@@ -78,6 +78,7 @@ class Detector:
         sensor_height: float | None = None,
         sensor_rotation: Sequence[float] | None = None,
         precision: c.Precision = "f32",
+        device: c.Device = "cpu",
         memory: int | str | None = None,
         threads: int | None = None,
     ) -> None:
@@ -86,7 +87,11 @@ class Detector:
         self._lock = threading.Lock()
         self._has_checked_sensor = False
 
-        loading = c.ModelOptions(() if area is None else numbers_of("area", area, 4), c.precision_of(precision))
+        loading = c.ModelOptions(
+            () if area is None else numbers_of("area", area, 4),
+            c.choice_of("precision", precision, c.Precision),
+            c.choice_of("device", device, c.Device),
+        )
         c.call(
             "vn_model_load", c.path_of(SHIPPED_MODEL if model is None else model), byref(loading), byref(self._model)
         )

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Precision: TypeAlias = Literal["f32", "bf16"]
+Device: TypeAlias = Literal["cpu", "cuda", "opencl"]
 
 OMP_PAUSE_SOFT = 1
 DETECTION = np.dtype([("box", "f4", 7), ("score", "f4"), ("class_index", np.uintp)], align=True)
@@ -33,7 +34,7 @@ Points = struct(
     data=c_void_p, **sizes("count", "stride"), x=Field, y=Field, z=Field, intensity=Field, reserved=c_uint64 * 4
 )
 Sensor = struct(intensity_scale=c_double, height=c_double, rotation=c_double * 3)
-ModelOptions = struct(area=c_double * 4, precision=c_int, reserved=c_uint64 * 8)
+ModelOptions = struct(area=c_double * 4, precision=c_int, device=c_int, reserved=c_uint64 * 8)
 DetectorOptions = struct(
     **sizes("max_points", "max_voxels", "threads"),
     sensor=POINTER(Sensor),
@@ -58,7 +59,8 @@ TrainingOptions = struct(
     **sizes("batch", "steps", "epochs", "memory", "threads"),
     notice=Notice,
     context=c_void_p,
-    reserved=c_uint64 * 16,
+    device=c_int,
+    reserved=c_uint64 * 15,
 )
 Forecast = struct(
     **sizes("peak_bytes", "minimum_bytes", "largest_batch", "batch", "steps"),
@@ -146,10 +148,10 @@ def bytes_of(memory: int | str | None) -> int:
     return count_of("memory", int(float(size[1]) * 1024 ** (1 + "KMGT".index(size[2]))))
 
 
-def precision_of(precision: Precision) -> int:
-    if precision not in get_args(Precision):
-        raise ValueError(f"precision is {precision!r}, and must be one of {get_args(Precision)}")
-    return get_args(Precision).index(precision)
+def choice_of(name: str, value: str, choices: Any) -> int:
+    if value not in get_args(choices):
+        raise ValueError(f"{name} is {value!r}, and must be one of {get_args(choices)}")
+    return get_args(choices).index(value)
 
 
 def threads_of(threads: int | None) -> int:

@@ -38,6 +38,7 @@ class TrainingOptions:
     seed: int = 0
     augment: bool = True
     precision: c.Precision = "f32"
+    device: c.Device = "cpu"
     memory: int | str | None = None  # bytes, or such as "512M". The frames and Python itself are not counted
     threads: int | None = None
 
@@ -103,7 +104,8 @@ class Request:
             if config
             else None,
             no_augment=not options.augment,
-            precision=c.precision_of(options.precision),
+            precision=c.choice_of("precision", options.precision, c.Precision),
+            device=c.choice_of("device", options.device, c.Device),
             seed=c.count_of("seed", options.seed, least=0),
             batch=c.count_of("batch", options.batch),
             steps=c.count_of("steps", options.steps),

@@ -2,6 +2,7 @@
  * The group's state is the table of kernels. */
 #include <math.h>
 
+#include "tests/support/gpus.h"
 #include "tests/support/paths.h"
 #include "tests/support/twin.h"
 
@@ -496,5 +497,5 @@ int main(void)
         cmocka_unit_test(layers_of_many_channels_equal_the_dense_ones),
         cmocka_unit_test(gradients_add_up_over_passes),
     };
-    return run_on_every_path(tests, VN_COUNT(tests));
+    return gpu_is_named() ? run_on_gpu(tests, VN_COUNT(tests)) : run_on_every_path(tests, VN_COUNT(tests));
 }

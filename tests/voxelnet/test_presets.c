@@ -1,6 +1,8 @@
 /* The presets against the figures of the VoxelNet paper, and of SECOND as OpenPCDet configures it for KITTI. */
 #include <math.h>
+#include <stdlib.h>
 
+#include "tests/support/streets.h"
 #include "tests/support/testing.h"
 #include "voxelnet/anchors.h"
 #include "voxelnet/presets.h"
@@ -145,6 +147,17 @@ TEST(lite_has_under_4_mb_of_weights_and_a_map_fine_enough_for_pedestrians)
     vn_network_free(&network);
 }
 
+TEST(the_gpus_benchmark_times_the_paper_preset)
+{
+    vn_error error;
+    vn_config configs[2] = {paper_config()};
+    assert_ok(vn_config_preset("paper", &configs[1], &error));
+    char *texts[] = {vn_config_print(&configs[0], false, &error), vn_config_print(&configs[1], false, &error)};
+    assert_string_equal(texts[0], texts[1]);
+    free(texts[0]);
+    free(texts[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +165,7 @@ int main(void)
         cmocka_unit_test(grids_maps_parameters_and_anchors_are_the_published_ones),
         cmocka_unit_test(second_has_the_published_backbone_and_limits),
         cmocka_unit_test(lite_has_under_4_mb_of_weights_and_a_map_fine_enough_for_pedestrians),
+        cmocka_unit_test(the_gpus_benchmark_times_the_paper_preset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

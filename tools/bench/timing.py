@@ -29,18 +29,22 @@ def parse_job(description: str | None) -> Job:
     parser.add_argument("mode", choices=["infer", "train"])
     parser.add_argument("scans", nargs="+")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--rounds", type=int, default=1)
     args = parser.parse_args()
 
     scans = [read_scan(path) for path in args.scans]
     batches = [scans] if args.mode == "train" else [[scan] for scan in scans]
-    return Job(args.mode == "train", batches[:1] + batches, args.device)
+    return Job(args.mode == "train", batches[:1] + batches * args.rounds, args.device)
 
 
 def time_batches(job: Job, run: Callable[[Scans], object]) -> None:
     for batch in job.batches:
         start = time.perf_counter()
         run(batch)
-        print(json.dumps({"seconds": time.perf_counter() - start}), flush=True)
+        line = {"seconds": time.perf_counter() - start}
+        if job.device.startswith("cuda"):
+            line["device_bytes"] = torch.cuda.max_memory_allocated(job.device)
+        print(json.dumps(line), flush=True)
 
 
 def time_network(job: Job, net: nn.Module, forward: Callable[[Scans], dict[str, Tensor]]) -> None:

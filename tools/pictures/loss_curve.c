@@ -1,6 +1,7 @@
 #include "tools/pictures/loss_curve.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/memory.h"

@@ -1,0 +1,92 @@
+/* The GPU's filling of the kernel table: one host side, over a driver for CUDA or for OpenCL.
+ *
+ * A function of the table describes its work as a call of calls.h, and starts a kernel or two:
+ *
+ *     vn_gpu_job job = vn_gpu_job_on(device);
+ *     vn_gpu_combination call = {vn_gpu_view_of(&job, sum), ...};
+ *     VN_GPU_START(&job, combine, call, vn_gpu_by_item(count));
+ */
+#ifndef VN_CORE_GPU_H
+#define VN_CORE_GPU_H
+
+#include <pthread.h>
+
+#include "core/gpu/driver.h"
+#include "core/kernels.h"
+
+enum {
+    VN_GPU_MOST_PARTS = 256,   /* of a sum */
+    VN_GPU_MOST_GROUPS = 4096, /* of other work, which then takes several turns */
+    VN_GPU_MOST_TOTALS = 3,
+};
+
+typedef struct {
+    vn_kernels kernels; /* first, so that the table leads to the rest */
+    const vn_gpu_driver *driver;
+    void *context;
+    vn_gpu_about about;
+    vn_view totals; /* [VN_GPU_MOST_PARTS, VN_GPU_MOST_TOTALS] VN_F64, for sums that need no scratch */
+
+    pthread_mutex_t lock; /* for the driver and what follows: detectors on several threads may share a model */
+    size_t held_bytes, peak_bytes;
+    vn_status status; /* of the first call that failed */
+    vn_error failure;
+} vn_gpu;
+
+/* A table that lasts until its `close`. */
+vn_status vn_gpu_open(const vn_gpu_driver *driver, const vn_kernels **kernels, vn_error *error);
+
+static inline vn_gpu *vn_gpu_of(const vn_kernels *kernels)
+{
+    return (vn_gpu *)kernels;
+}
+
+/* The buffers of a call, as its views name them. */
+typedef struct {
+    const vn_device *device;
+    vn_buffer *buffers[VN_GPU_BUFFERS];
+    size_t buffer_count;
+} vn_gpu_job;
+
+vn_gpu_job vn_gpu_job_on(const vn_device *device);
+vn_gpu_view vn_gpu_view_of(vn_gpu_job *job, vn_view view);
+vn_gpu_view vn_gpu_scratch(vn_gpu_job *job, size_t rows, size_t columns, vn_element element);
+uint32_t vn_gpu_table(const vn_gpu_job *job, const void *original);
+vn_gpu_sites vn_gpu_sites_of(const vn_gpu_job *job, const vn_sites *sites);
+vn_gpu_scaling vn_gpu_scaling_of(vn_gpu_job *job, const vn_norm *norm);
+
+static inline vn_gpu_wide vn_gpu_wide_of(double value)
+{
+    float high = (float)value;
+    return (vn_gpu_wide){high, (float)(value - high)};
+}
+
+typedef struct {
+    size_t x, y;
+} vn_gpu_grid;
+
+static inline vn_gpu_grid vn_gpu_by_item(size_t count)
+{
+    return (vn_gpu_grid){vn_min(vn_divide_up(count, VN_GPU_GROUP), VN_GPU_MOST_GROUPS), 1};
+}
+
+/* A thread takes a few rows, over which it spreads the cost of starting. */
+static inline vn_gpu_grid vn_gpu_by_row(size_t rows, size_t channels)
+{
+    return (vn_gpu_grid){vn_min(vn_divide_up(rows, 4 * (size_t)VN_GPU_BANDS), VN_GPU_MOST_GROUPS),
+                         vn_divide_up(channels, VN_GPU_LANES)};
+}
+
+/* An empty grid starts nothing. */
+#define VN_GPU_START(job, name, call, grid) vn_gpu_start(job, vn_gpu_##name##_kernel, &(call), sizeof(call), grid)
+void vn_gpu_start(const vn_gpu_job *job, vn_gpu_kernel kernel, void *call, size_t call_bytes, vn_gpu_grid grid);
+
+/* Each file fills in its own part of the table. */
+void vn_gpu_fill_convolution(vn_kernels *kernels);
+void vn_gpu_fill_rows(vn_kernels *kernels);
+void vn_gpu_fill_learning(vn_kernels *kernels);
+
+size_t vn_gpu_convolution_scratch(const vn_layer_shape *shape);
+size_t vn_gpu_rows_scratch(const vn_layer_shape *shape);
+
+#endif

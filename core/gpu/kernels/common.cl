@@ -1,0 +1,322 @@
+/* What all kernels share: matrices, wide sums, and sites. Nothing relies on doubles, atomics or the size of a warp.
+ * Every sum has a fixed order, so a device gives the same bits each time. */
+
+#define NONE 0xffffffffu
+
+#define KERNEL(name, call_type)                                                                                   \
+    ENTRY void name(const call_type call, const GLOBAL uint32_t *tables, GLOBAL char *arena, GLOBAL char *second, \
+                    GLOBAL char *third, GLOBAL char *fourth, GLOBAL char *fifth)
+
+/* Within a kernel. */
+#define MATRIX(view) matrix_of(view, arena, second, third, fourth, fifth)
+#define GRID(sites) grid_of(sites, tables, arena)
+
+#define LANE (THREAD % VN_GPU_LANES)
+#define BAND (THREAD / VN_GPU_LANES)
+#define CHANNEL (GROUP_Y * VN_GPU_LANES + LANE)
+
+/* The thread's share of so many rows, or of so many items of any kind. Indices are 64 bits wide so that they cannot
+ * wrap. */
+#define FOR_ROWS(row, count) \
+    for (uint64_t row = GROUP_X * VN_GPU_BANDS + BAND; row < (count); row += GROUPS_X * VN_GPU_BANDS)
+#define FOR_ITEMS(item, count) \
+    for (uint64_t item = GROUP_X * VN_GPU_GROUP + THREAD; item < (count); item += GROUPS_X * VN_GPU_GROUP)
+
+FUNCTION uint32_t lesser(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
+FUNCTION uint32_t divide_up(uint32_t value, uint32_t unit)
+{
+    return value / unit + (value % unit != 0);
+}
+
+FUNCTION uint32_t lowest_bit(uint64_t bits)
+{
+    return count_bits(~bits & (bits - 1));
+}
+
+/* Matrices. */
+
+typedef struct {
+    GLOBAL char *data;
+    uint32_t rows, columns, stride;
+    uint32_t bf16, in_fours;
+} matrix;
+
+FUNCTION matrix matrix_of(vn_gpu_view view, GLOBAL char *arena, GLOBAL char *second, GLOBAL char *third,
+                          GLOBAL char *fourth, GLOBAL char *fifth)
+{
+    GLOBAL char *buffer = view.buffer == 0 ? arena : second;
+    buffer = view.buffer == 2 ? third : buffer;
+    buffer = view.buffer == 3 ? fourth : buffer;
+    buffer = view.buffer == 4 ? fifth : buffer;
+    matrix m = {buffer + view.offset, view.rows, view.columns, view.stride, view.bf16, view.in_fours};
+    return m;
+}
+
+FUNCTION uint64_t index_in(matrix m, uint32_t row, uint32_t column)
+{
+    return (uint64_t)row * m.stride + column;
+}
+
+FUNCTION GLOBAL float *floats_of(matrix m)
+{
+    return (GLOBAL float *)m.data;
+}
+
+FUNCTION float load(matrix m, uint32_t row, uint32_t column)
+{
+    if (m.bf16)
+        return float_of_bits((uint32_t)((GLOBAL uint16_t *)m.data)[index_in(m, row, column)] << 16);
+    return floats_of(m)[index_in(m, row, column)];
+}
+
+/* To the nearest, and ties to even. A NaN stays one. */
+FUNCTION uint16_t to_bf16(float value)
+{
+    uint32_t bits = bits_of_float(value);
+    return (uint16_t)((value != value ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+FUNCTION void store(matrix m, uint32_t row, uint32_t column, float value)
+{
+    if (m.bf16)
+        ((GLOBAL uint16_t *)m.data)[index_in(m, row, column)] = to_bf16(value);
+    else
+        floats_of(m)[index_in(m, row, column)] = value;
+}
+
+FUNCTION void put(matrix m, uint32_t row, uint32_t column, float value, uint32_t accumulate)
+{
+    store(m, row, column, accumulate ? load(m, row, column) + value : value);
+}
+
+/* From a column that is a multiple of 4. Beyond the matrix, as in the row NONE, there are zeros. */
+FUNCTION float4 load_four(matrix m, uint32_t row, uint32_t column)
+{
+    if (row >= m.rows || column >= m.columns)
+        return make_float4(0, 0, 0, 0);
+    if (m.in_fours && !m.bf16)
+        return ((GLOBAL float4 *)m.data)[index_in(m, row, column) / 4];
+    if (m.in_fours) {
+        uint2 pairs = ((GLOBAL uint2 *)m.data)[index_in(m, row, column) / 4];
+        return make_float4(float_of_bits(pairs.x << 16), float_of_bits(pairs.x & 0xffff0000),
+                           float_of_bits(pairs.y << 16), float_of_bits(pairs.y & 0xffff0000));
+    }
+    return make_float4(load(m, row, column), column + 1 < m.columns ? load(m, row, column + 1) : 0,
+                       column + 2 < m.columns ? load(m, row, column + 2) : 0,
+                       column + 3 < m.columns ? load(m, row, column + 3) : 0);
+}
+
+/* Beyond the matrix, nothing is written. */
+FUNCTION void put_four(matrix m, uint32_t row, uint32_t column, float4 values, uint32_t accumulate)
+{
+    if (row >= m.rows || column >= m.columns)
+        return;
+    if (accumulate)
+        values = add_multiple(load_four(m, row, column), 1.0f, values);
+    if (m.in_fours && !m.bf16) {
+        ((GLOBAL float4 *)m.data)[index_in(m, row, column) / 4] = values;
+        return;
+    }
+
+    store(m, row, column, values.x);
+    if (column + 1 < m.columns)
+        store(m, row, column + 1, values.y);
+    if (column + 2 < m.columns)
+        store(m, row, column + 2, values.z);
+    if (column + 3 < m.columns)
+        store(m, row, column + 3, values.w);
+}
+
+KERNEL(clear, vn_gpu_clearing)
+{
+    FOR_ITEMS (i, call.words)
+        floats_of(MATRIX(call.start))[i] = 0;
+}
+
+/* Wide numbers: each operation also finds its own rounding error (Dekker, 1971). The compiler must not fuse them. */
+
+typedef vn_gpu_wide wide;
+
+FUNCTION GLOBAL wide *wides_of(matrix m)
+{
+    return (GLOBAL wide *)m.data;
+}
+
+FUNCTION wide widen(float value)
+{
+    wide result = {value, 0};
+    return result;
+}
+
+FUNCTION wide widen_count(uint32_t count)
+{
+    wide result = {(float)(count & ~0xffu), (float)(count & 0xff)};
+    float high = result.high + result.low;
+    result.low -= high - result.high;
+    result.high = high;
+    return result;
+}
+
+FUNCTION float narrow(wide a)
+{
+    return a.high + a.low;
+}
+
+FUNCTION wide plus(wide a, wide b)
+{
+    float sum = a.high + b.high;
+    float share = sum - a.high;
+    float rest = (a.high - (sum - share)) + (b.high - share) + (a.low + b.low);
+    wide result = {sum + rest, rest - ((sum + rest) - sum)};
+    return result;
+}
+
+FUNCTION wide times(wide a, wide b)
+{
+    float product = a.high * b.high;
+    wide result = {product, fma(a.high, b.high, -product) + (a.high * b.low + a.low * b.high)};
+    return result;
+}
+
+/* The sum over the threads whose numbers are equal modulo `width`, a power of 2. `room` has a place for each. */
+FUNCTION wide sum_over_group(IN_SHARED wide *room, wide own, uint32_t width)
+{
+    BARRIER();
+    room[THREAD] = own;
+    for (uint32_t apart = VN_GPU_GROUP / 2; apart >= width; apart /= 2) {
+        BARRIER();
+        if (THREAD < apart)
+            room[THREAD] = plus(room[THREAD], room[THREAD + apart]);
+    }
+    BARRIER();
+    return room[THREAD % width];
+}
+
+/* Sites, as core/sites.h has them. */
+
+typedef struct {
+    uint64_t active;
+    uint32_t first_row;
+} site_word;
+
+typedef struct {
+    uint32_t cell, class_index;
+} row_place;
+
+typedef struct {
+    vn_gpu_sites sites;
+    const GLOBAL uint32_t *line_word;
+    const GLOBAL site_word *words;
+    GLOBAL row_place *places;
+} grid;
+
+typedef struct {
+    uint32_t sample, z, y, x;
+} site;
+
+FUNCTION grid grid_of(vn_gpu_sites sites, const GLOBAL uint32_t *tables, GLOBAL char *arena)
+{
+    grid g = {sites, tables + sites.line_word, (const GLOBAL site_word *)(tables + sites.words),
+              (GLOBAL row_place *)(arena + sites.places)};
+    return g;
+}
+
+FUNCTION site site_at(vn_gpu_sites sites, uint32_t cell)
+{
+    uint32_t line = cell / sites.width;
+    uint32_t plane = line / sites.height;
+    site at = {plane / sites.depth, plane % sites.depth, line % sites.height, cell % sites.width};
+    return at;
+}
+
+FUNCTION uint32_t line_at(vn_gpu_sites sites, site at)
+{
+    return (at.sample * sites.depth + at.z) * sites.height + at.y;
+}
+
+FUNCTION uint32_t cell_at(vn_gpu_sites sites, site at)
+{
+    return line_at(sites, at) * sites.width + at.x;
+}
+
+FUNCTION uint32_t cell_of_row(grid g, uint32_t row)
+{
+    return g.sites.sparse ? g.places[row].cell : row;
+}
+
+/* NONE if the site is inactive, or outside the grid. */
+FUNCTION uint32_t row_at(grid g, site at)
+{
+    if (at.z >= g.sites.depth || at.y >= g.sites.height || at.x >= g.sites.width)
+        return NONE;
+    if (!g.sites.sparse)
+        return cell_at(g.sites, at);
+
+    uint32_t first_word = g.line_word[line_at(g.sites, at)];
+    if (first_word == NONE)
+        return NONE;
+    site_word word = g.words[first_word + at.x / 64];
+    uint64_t bit = (uint64_t)1 << at.x % 64;
+    return word.active & bit ? word.first_row + count_bits(word.active & (bit - 1)) : NONE;
+}
+
+FUNCTION uint32_t class_at(const vn_gpu_tensor t, const GLOBAL uint32_t *tables, site at)
+{
+    return (tables[t.z.class_of + at.z] * t.y.count + tables[t.y.class_of + at.y]) * t.x.count +
+           tables[t.x.class_of + at.x];
+}
+
+/* A thread takes a word of a line. */
+KERNEL(place_rows, vn_gpu_tensor)
+{
+    const grid g = GRID(call.sites);
+    const uint32_t line_words = divide_up(g.sites.width, 64);
+
+    FOR_ITEMS (item, g.sites.samples * g.sites.depth * g.sites.height * line_words) {
+        uint32_t line = (uint32_t)item / line_words;
+        uint32_t index = (uint32_t)item % line_words;
+        if (g.line_word[line] == NONE)
+            continue;
+
+        site at = site_at(g.sites, line * g.sites.width);
+        for (site_word word = g.words[g.line_word[line] + index]; word.active; word.active &= word.active - 1) {
+            at.x = 64 * index + lowest_bit(word.active);
+            row_place place = {cell_at(g.sites, at), call.x.count ? class_at(call, tables, at) : 0};
+            g.places[word.first_row++] = place;
+        }
+    }
+}
+
+/* One channel of a norm. */
+
+typedef struct {
+    float mean, inverse_deviation, scale, shift;
+} scaling;
+
+#define SCALING(norm, channel) scaling_of(MATRIX((norm).moments), MATRIX((norm).affine), (norm).epsilon, channel)
+
+FUNCTION scaling scaling_of(matrix moments, matrix affine, float epsilon, uint32_t channel)
+{
+    channel = lesser(channel, moments.columns - 1);
+    scaling k;
+    k.mean = load(moments, 0, channel);
+    k.inverse_deviation = 1 / sqrt(load(moments, 1, channel) + epsilon);
+    k.scale = load(affine, 0, channel) * k.inverse_deviation;
+    k.shift = load(affine, 1, channel) - k.mean * k.scale;
+    return k;
+}
+
+FUNCTION float activated(scaling k, float x)
+{
+    float y = x * k.scale + k.shift;
+    return y < 0 ? 0 : y;
+}
+
+FUNCTION float activated_difference(scaling k, float base, float difference)
+{
+    return activated(k, base + difference) - activated(k, base);
+}

@@ -1,0 +1,370 @@
+/* Convolution and its weight gradient, as tiled products that gather their rows into shared memory.
+ *
+ * A group owns a tile of 128 rows and 64 columns, and each thread a strip of 8 rows and 4 columns of it, in registers.
+ * The product's depth goes by in slabs of 16. While one slab is multiplied, the next is on its way. */
+
+enum {
+    SLAB = 16,
+    STRIP_ROWS = 8,
+    STRIPS = VN_GPU_TILE_ROWS / STRIP_ROWS,
+    COLUMN_FOURS = VN_GPU_TILE_COLUMNS / 4,
+    DEPTH_FOURS = SLAB / 4,
+    LISTS_AT_ONCE = 32, /* the bits of a mask */
+};
+
+#define STRIP (THREAD / COLUMN_FOURS)
+#define FOUR (THREAD % COLUMN_FOURS)
+
+typedef struct {
+    float4 left[VN_GPU_TILE_ROWS][DEPTH_FOURS];
+    float4 right[SLAB][COLUMN_FOURS + 1]; /* padded, so that a column is spread over the banks */
+} slab;
+
+/* A thread's share of a slab, between global and shared memory. */
+typedef struct {
+    float4 upper, lower, right;
+} fetched;
+
+/* 128 multiplications for 12 reads. */
+FUNCTION void multiply(const IN_SHARED slab *s, float4 sums[STRIP_ROWS])
+{
+#pragma unroll
+    for (uint32_t k = 0; k < DEPTH_FOURS; k++) {
+        float4 right[4];
+#pragma unroll
+        for (uint32_t j = 0; j < 4; j++)
+            right[j] = s->right[4 * k + j][FOUR];
+#pragma unroll
+        for (uint32_t i = 0; i < STRIP_ROWS; i++) {
+            float4 left = s->left[STRIP * STRIP_ROWS + i][k];
+            sums[i] = add_multiple(sums[i], left.x, right[0]);
+            sums[i] = add_multiple(sums[i], left.y, right[1]);
+            sums[i] = add_multiple(sums[i], left.z, right[2]);
+            sums[i] = add_multiple(sums[i], left.w, right[3]);
+        }
+    }
+}
+
+FUNCTION void start_sums(float4 sums[STRIP_ROWS])
+{
+#pragma unroll
+    for (uint32_t i = 0; i < STRIP_ROWS; i++)
+        sums[i] = make_float4(0, 0, 0, 0);
+}
+
+/* Writes four values down a column of a matrix whose rows are `row_fours` long. */
+FUNCTION void store_down(IN_SHARED float4 *first_row, uint32_t row_fours, uint32_t column, float4 values)
+{
+    IN_SHARED float *top = (IN_SHARED float *)first_row + column;
+    top[0] = values.x;
+    top[4 * row_fours] = values.y;
+    top[8 * row_fours] = values.z;
+    top[12 * row_fours] = values.w;
+}
+
+/* Pairs. A list is one branch of one tap: it gives each output row one input row, or none. */
+
+typedef struct {
+    uint32_t z, y, x; /* a column of each axis's table */
+} list;
+
+FUNCTION uint32_t columns_of(vn_gpu_axis_map map)
+{
+    return map.taps * map.fan;
+}
+
+FUNCTION list list_at(const vn_gpu_convolution c, uint32_t index)
+{
+    uint32_t line = index / columns_of(c.x);
+    list l = {line / columns_of(c.y), line % columns_of(c.y), index % columns_of(c.x)};
+    return l;
+}
+
+FUNCTION uint32_t tap_of(const vn_gpu_convolution c, list l)
+{
+    return (l.z / c.z.fan * c.y.taps + l.y / c.y.fan) * c.x.taps + l.x / c.x.fan;
+}
+
+FUNCTION uint32_t source_of(const vn_gpu_convolution c, const GLOBAL uint32_t *tables, grid input, grid output,
+                            uint32_t row, list l)
+{
+    if (row >= c.output.rows || c.pointwise)
+        return row < c.output.rows ? row : NONE;
+
+    site at = site_at(output.sites, cell_of_row(output, row));
+    at.z = tables[c.z.sources + at.z * columns_of(c.z) + l.z];
+    at.y = tables[c.y.sources + at.y * columns_of(c.y) + l.y];
+    at.x = tables[c.x.sources + at.x * columns_of(c.x) + l.x];
+    return row_at(input, at);
+}
+
+/* The convolution. */
+
+typedef struct {
+    uint32_t sources[LISTS_AT_ONCE][VN_GPU_TILE_ROWS];
+    uint32_t taps[LISTS_AT_ONCE];
+    uint32_t masks[VN_GPU_GROUP]; /* the lists in which a row has a pair. Two threads share a row, and each has half */
+    uint32_t order[VN_GPU_TILE_ROWS];
+    uint32_t strip_masks[STRIPS];
+} tile_pairs;
+
+FUNCTION void find_pairs(const vn_gpu_convolution c, const GLOBAL uint32_t *tables, grid input, grid output,
+                         uint32_t first_list, uint32_t count, IN_SHARED tile_pairs *pairs)
+{
+    const uint32_t place = THREAD % VN_GPU_TILE_ROWS;
+    uint32_t mask = 0;
+    for (uint32_t i = THREAD / VN_GPU_TILE_ROWS; i < count; i += 2) {
+        uint32_t source =
+            source_of(c, tables, input, output, GROUP_X * VN_GPU_TILE_ROWS + place, list_at(c, first_list + i));
+        pairs->sources[i][place] = source;
+        mask |= (uint32_t)(source != NONE) << i;
+    }
+
+    pairs->masks[THREAD] = mask;
+    if (THREAD < count)
+        pairs->taps[THREAD] = tap_of(c, list_at(c, first_list + THREAD));
+}
+
+FUNCTION uint32_t mask_of(const IN_SHARED tile_pairs *pairs, uint32_t place)
+{
+    return pairs->masks[place] | pairs->masks[VN_GPU_TILE_ROWS + place];
+}
+
+/* Rows with the same pairs become neighbours, so that whole strips have none in a list, and skip it. In a sparse or
+ * a transposed layer, most do. */
+FUNCTION void sort_rows(IN_SHARED tile_pairs *pairs, uint32_t lists)
+{
+    if (THREAD >= VN_GPU_TILE_ROWS)
+        return;
+
+    const uint32_t own = mask_of(pairs, THREAD);
+    uint32_t rank = lists > 1 ? 0 : THREAD;
+    for (uint32_t other = 0; lists > 1 && other < VN_GPU_TILE_ROWS; other++)
+        rank += (mask_of(pairs, other) < own) | ((mask_of(pairs, other) == own) & (other < THREAD));
+    pairs->order[rank] = THREAD;
+}
+
+FUNCTION void mask_strips(IN_SHARED tile_pairs *pairs)
+{
+    uint32_t mask = 0;
+    for (uint32_t i = 0; THREAD < STRIPS && i < STRIP_ROWS; i++)
+        mask |= mask_of(pairs, pairs->order[THREAD * STRIP_ROWS + i]);
+    if (THREAD < STRIPS)
+        pairs->strip_masks[THREAD] = mask;
+}
+
+FUNCTION fetched fetch_rows(const vn_gpu_convolution c, matrix input, matrix weights, const IN_SHARED tile_pairs *pairs,
+                            uint32_t index, uint32_t depth)
+{
+    const uint32_t row = THREAD / DEPTH_FOURS;
+    const uint32_t along = depth + 4 * (THREAD % DEPTH_FOURS);
+    const uint32_t first_column = GROUP_Y * VN_GPU_TILE_COLUMNS;
+
+    /* The tap's weights are a matrix of their own, [input channels, output channels] or the reverse. */
+    weights.rows = c.transposed ? c.output.columns : c.input.columns;
+    weights.data += index_in(weights, pairs->taps[index] * weights.rows, 0) * sizeof(float);
+
+    fetched f;
+    f.upper = load_four(input, pairs->sources[index][pairs->order[row]], along);
+    f.lower = load_four(input, pairs->sources[index][pairs->order[VN_GPU_TILE_ROWS / 2 + row]], along);
+    f.right = load_four(weights, c.transposed ? first_column + row : depth + STRIP,
+                        c.transposed ? along : first_column + 4 * FOUR);
+    return f;
+}
+
+FUNCTION void store_rows(const vn_gpu_convolution c, fetched f, IN_SHARED slab *s)
+{
+    const uint32_t row = THREAD / DEPTH_FOURS;
+    s->left[row][THREAD % DEPTH_FOURS] = f.upper;
+    s->left[VN_GPU_TILE_ROWS / 2 + row][THREAD % DEPTH_FOURS] = f.lower;
+    if (c.transposed)
+        store_down(s->right[4 * (THREAD % DEPTH_FOURS)], COLUMN_FOURS + 1, row, f.right);
+    else
+        s->right[STRIP][FOUR] = f.right;
+}
+
+/* Adds the products of every list in which the tile has a pair. */
+FUNCTION void multiply_lists(const vn_gpu_convolution c, matrix input, matrix weights,
+                             const IN_SHARED tile_pairs *pairs, IN_SHARED slab *s, float4 sums[STRIP_ROWS])
+{
+    const uint32_t own = GROUP_Y * VN_GPU_TILE_COLUMNS + 4 * FOUR < c.output.columns ? pairs->strip_masks[STRIP] : 0;
+    uint32_t waiting = 0;
+    for (uint32_t strip = 0; strip < STRIPS; strip++)
+        waiting |= pairs->strip_masks[strip];
+
+    const uint32_t slabs = count_bits(waiting) * divide_up(c.input.columns, SLAB);
+    uint32_t depth = 0;
+    fetched next = fetch_rows(c, input, weights, pairs, waiting ? lowest_bit(waiting) : 0, depth);
+    for (uint32_t i = 0; i < slabs; i++) {
+        store_rows(c, next, s);
+        BARRIER();
+
+        const uint32_t has_pairs = own & waiting & ~(waiting - 1);
+        depth = depth + SLAB < c.input.columns ? depth + SLAB : 0;
+        waiting &= depth ? waiting : waiting - 1;
+        if (waiting)
+            next = fetch_rows(c, input, weights, pairs, lowest_bit(waiting), depth);
+        if (has_pairs)
+            multiply(s, sums);
+        BARRIER();
+    }
+}
+
+FUNCTION float finish(const scaling k, bool has_base, float base, float sum)
+{
+    return has_base ? activated_difference(k, base, sum) : activated(k, sum);
+}
+
+/* The grid is the output's tiles. */
+KERNEL(convolve, vn_gpu_convolution)
+{
+    SHARED slab s;
+    SHARED tile_pairs pairs;
+    const grid output = GRID(call.output_sites);
+    const uint32_t lists = columns_of(call.z) * columns_of(call.y) * columns_of(call.x);
+    float4 sums[STRIP_ROWS];
+    start_sums(sums);
+
+    for (uint32_t first = 0; first < lists; first += LISTS_AT_ONCE) {
+        find_pairs(call, tables, GRID(call.input_sites), output, first, lesser(lists - first, LISTS_AT_ONCE), &pairs);
+        BARRIER();
+        if (first == 0)
+            sort_rows(&pairs, lists);
+        BARRIER();
+        mask_strips(&pairs);
+        BARRIER();
+        multiply_lists(call, MATRIX(call.input), MATRIX(call.weights), &pairs, &s, sums);
+        BARRIER();
+    }
+
+    const uint32_t column = GROUP_Y * VN_GPU_TILE_COLUMNS + 4 * FOUR;
+    const float4 bias = load_four(MATRIX(call.bias), 0, column);
+    const bool has_base = call.background.rows;
+    scaling k[4] = {{0}};
+#pragma unroll
+    for (uint32_t j = 0; j < 4; j++)
+        if (call.norm.moments.rows)
+            k[j] = SCALING(call.norm, column + j);
+
+#pragma unroll
+    for (uint32_t i = 0; i < STRIP_ROWS; i++) {
+        const uint32_t row = GROUP_X * VN_GPU_TILE_ROWS + pairs.order[STRIP * STRIP_ROWS + i];
+        float4 y = add_multiple(sums[i], 1.0f, bias);
+        if (call.norm.moments.rows && row < call.output.rows) {
+            float4 base = load_four(MATRIX(call.background), has_base ? output.places[row].class_index : NONE, column);
+            y = make_float4(finish(k[0], has_base, base.x, y.x), finish(k[1], has_base, base.y, y.y),
+                            finish(k[2], has_base, base.z, y.z), finish(k[3], has_base, base.w, y.w));
+        }
+        put_four(MATRIX(call.output), row, column, y, call.accumulate);
+    }
+}
+
+/* The weight gradient. The tile's rows are input channels, and the depth is the pairs of one tap, with no gaps. */
+
+typedef struct {
+    uint32_t inputs[VN_GPU_GROUP], outputs[VN_GPU_GROUP];
+    uint32_t found[VN_GPU_GROUP];
+    uint32_t strip_counts[STRIPS];
+} pair_list;
+
+/* Lists, in order, the pairs of those threads that have one. NONE fills the rest. Returns their number. */
+FUNCTION uint32_t list_pairs(IN_SHARED pair_list *pairs, uint32_t input, uint32_t output)
+{
+    pairs->found[THREAD] = input != NONE;
+    pairs->inputs[THREAD] = pairs->outputs[THREAD] = NONE;
+    BARRIER();
+
+    uint32_t place = 0;
+    for (uint32_t i = 0; i < FOUR; i++)
+        place += pairs->found[THREAD - FOUR + i];
+    if (FOUR == COLUMN_FOURS - 1)
+        pairs->strip_counts[STRIP] = place + (input != NONE);
+    BARRIER();
+
+    uint32_t count = 0;
+    for (uint32_t strip = 0; strip < STRIPS; strip++) {
+        place += strip < STRIP ? pairs->strip_counts[strip] : 0;
+        count += pairs->strip_counts[strip];
+    }
+    if (input != NONE) {
+        pairs->inputs[place] = input;
+        pairs->outputs[place] = output;
+    }
+    BARRIER();
+    return count;
+}
+
+FUNCTION fetched fetch_pairs(matrix input, matrix gradient, const IN_SHARED pair_list *pairs, uint32_t first_pair,
+                             uint32_t first_channel, uint32_t first_column)
+{
+    fetched f;
+    f.upper = load_four(input, pairs->inputs[first_pair + FOUR], first_channel + 4 * STRIP);
+    f.lower = load_four(input, pairs->inputs[first_pair + FOUR], first_channel + VN_GPU_TILE_ROWS / 2 + 4 * STRIP);
+    f.right = load_four(gradient, pairs->outputs[first_pair + STRIP], first_column + 4 * FOUR);
+    return f;
+}
+
+FUNCTION void store_pairs(fetched f, IN_SHARED slab *s)
+{
+    store_down(s->left[4 * STRIP], DEPTH_FOURS, FOUR, f.upper);
+    store_down(s->left[VN_GPU_TILE_ROWS / 2 + 4 * STRIP], DEPTH_FOURS, FOUR, f.lower);
+    s->right[STRIP][FOUR] = f.right;
+}
+
+/* The grid is every tap's tiles, by the parts, which take the rows in turns of a group's size. */
+KERNEL(weight_gradient, vn_gpu_convolution)
+{
+    SHARED slab s;
+    SHARED pair_list pairs;
+    const matrix input = MATRIX(call.input);
+    const matrix gradient = MATRIX(call.output);
+    const uint32_t across = divide_up(gradient.columns, VN_GPU_TILE_COLUMNS);
+    const uint32_t down = divide_up(input.columns, VN_GPU_TILE_ROWS);
+    const uint32_t first_column = GROUP_X % across * VN_GPU_TILE_COLUMNS;
+    const uint32_t first_channel = GROUP_X / across % down * VN_GPU_TILE_ROWS;
+    const uint32_t tap = GROUP_X / across / down;
+    const uint32_t channel = first_channel + STRIP * STRIP_ROWS;
+    const uint32_t column = first_column + 4 * FOUR;
+    float4 sums[STRIP_ROWS];
+    start_sums(sums);
+
+    for (uint32_t turn = GROUP_Y; turn < divide_up(gradient.rows, VN_GPU_GROUP); turn += call.parts) {
+        uint32_t row = turn * VN_GPU_GROUP + THREAD;
+        uint32_t source =
+            source_of(call, tables, GRID(call.input_sites), GRID(call.output_sites), row, list_at(call, tap));
+        uint32_t count = list_pairs(&pairs, source, row);
+
+        fetched next = fetch_pairs(input, gradient, &pairs, 0, first_channel, first_column);
+        for (uint32_t first = 0; first < count; first += SLAB) {
+            store_pairs(next, &s);
+            BARRIER();
+            if (first + SLAB < count)
+                next = fetch_pairs(input, gradient, &pairs, first + SLAB, first_channel, first_column);
+            if (channel < input.columns && column < gradient.columns)
+                multiply(&s, sums);
+            BARRIER();
+        }
+        BARRIER();
+    }
+
+    const matrix result = call.parts > 1 ? MATRIX(call.partial_sums) : MATRIX(call.weights);
+#pragma unroll
+    for (uint32_t i = 0; i < STRIP_ROWS; i++)
+        if (channel + i < input.columns)
+            put_four(result, GROUP_Y * call.weights.rows + tap * input.columns + channel + i, column, sums[i],
+                     call.parts == 1);
+}
+
+KERNEL(add_parts, vn_gpu_convolution)
+{
+    const matrix weights = MATRIX(call.weights);
+    if (CHANNEL >= weights.columns)
+        return;
+
+    FOR_ROWS (row, weights.rows) {
+        float sum = 0;
+        for (uint32_t part = 0; part < call.parts; part++)
+            sum += load(MATRIX(call.partial_sums), part * weights.rows + row, CHANNEL);
+        put(weights, row, CHANNEL, sum, true);
+    }
+}

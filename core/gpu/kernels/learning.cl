@@ -1,0 +1,186 @@
+/* The detection loss and the optimisers' steps, as core/cpu/loss.c and update.c have them. */
+
+enum {
+    BOX_VALUES = 7,
+    DIRECTIONS = 2,
+    ROLE_IGNORED = -1,
+    ROLE_POSITIVE = 1,
+};
+
+FUNCTION void store_total(IN_SHARED wide *room, matrix totals, uint32_t column, wide own)
+{
+    wide total = sum_over_group(room, own, 1);
+    if (THREAD == 0)
+        wides_of(totals)[index_in(totals, GROUP_X, column)] = total;
+}
+
+FUNCTION float sigmoid(float logit)
+{
+    float decay = exp(-fabs(logit));
+    return (logit < 0 ? decay : 1) / (1 + decay);
+}
+
+/* -log(sigmoid(logit)) */
+FUNCTION float surprise(float logit)
+{
+    return (logit < 0 ? -logit : 0) + log1p(exp(-fabs(logit)));
+}
+
+/* Each term reads its target, and leaves its gradient in the target's place. */
+
+FUNCTION float score_term(const vn_gpu_anchor_loss loss, float logit, GLOBAL float *target)
+{
+    const float grade = *target;
+    if (grade > 0 && grade < 1) {
+        *target = loss.present_weight * (sigmoid(logit) - grade);
+        return loss.present_weight *
+               (grade * (surprise(logit) + log(grade)) + (1 - grade) * (surprise(-logit) + log1p(-grade)));
+    }
+
+    const float wanted = grade > 0 ? 1 : -1;
+    const float entropy = surprise(wanted * logit);
+    const float wrong = sigmoid(-wanted * logit);
+    const float weight = (grade > 0 ? loss.present_weight : loss.absent_weight) * (loss.focal ? wrong * wrong : 1);
+    *target = -wanted * weight * (wrong + (loss.focal ? 2 * (1 - wrong) * entropy : 0));
+    return weight * entropy;
+}
+
+FUNCTION float box_term(const vn_gpu_anchor_loss loss, const GLOBAL float *box, GLOBAL float *targets)
+{
+    float sum = 0;
+    for (uint32_t i = 0; i < BOX_VALUES; i++) {
+        bool through_sine = loss.sine_yaw && i == BOX_VALUES - 1;
+        float difference = box[i] - targets[i];
+        float miss = through_sine ? sin(difference) : difference;
+        bool near = fabs(miss) < loss.knee;
+
+        sum += near ? miss * miss / (2 * loss.knee) : fabs(miss) - loss.knee / 2;
+        float slope = near ? miss / loss.knee : copysign(1.0f, miss);
+        targets[i] = loss.box_weight * slope * (through_sine ? cos(difference) : 1);
+    }
+    return loss.box_weight * sum;
+}
+
+FUNCTION float direction_term(const vn_gpu_anchor_loss loss, const GLOBAL float *logits, uint32_t bin,
+                              GLOBAL float *gradients)
+{
+    float margin = logits[bin] - logits[1 - bin];
+    float slope = loss.direction_weight * sigmoid(-margin);
+    gradients[1 - bin] = slope;
+    gradients[bin] = -slope;
+    return loss.direction_weight * surprise(margin);
+}
+
+/* A thread takes an anchor. */
+KERNEL(anchor_loss, vn_gpu_anchor_loss)
+{
+    SHARED wide room[VN_GPU_GROUP];
+    wide score_sum = widen(0);
+    wide box_sum = widen(0);
+    wide direction_sum = widen(0);
+
+    FOR_ITEMS (item, (uint64_t)call.map.rows * call.anchors) {
+        const uint32_t anchor = item % call.anchors;
+        const GLOBAL float *values = floats_of(MATRIX(call.map)) + item / call.anchors * call.map.stride;
+        GLOBAL float *targets = floats_of(MATRIX(call.targets)) + item / call.anchors * call.targets.stride;
+        const uint32_t box = call.anchors * call.classes + anchor * BOX_VALUES;
+        const uint32_t direction = call.anchors * (call.classes + BOX_VALUES) + anchor * DIRECTIONS;
+        const int role = (int)targets[direction];
+
+        for (uint32_t i = anchor * call.classes; i < (anchor + 1) * call.classes; i++) {
+            if (role == ROLE_IGNORED)
+                targets[i] = 0;
+            else
+                score_sum = plus(score_sum, widen(score_term(call, values[i], targets + i)));
+        }
+
+        if (role >= ROLE_POSITIVE) {
+            float term = direction_term(call, values + direction, role > ROLE_POSITIVE, targets + direction);
+            direction_sum = plus(direction_sum, widen(term));
+            box_sum = plus(box_sum, widen(box_term(call, values + box, targets + box)));
+        } else {
+            for (uint32_t i = 0; i < BOX_VALUES; i++)
+                targets[box + i] = 0;
+            targets[direction] = targets[direction + 1] = 0;
+        }
+    }
+
+    store_total(room, MATRIX(call.totals), 0, score_sum);
+    store_total(room, MATRIX(call.totals), 1, box_sum);
+    store_total(room, MATRIX(call.totals), 2, direction_sum);
+}
+
+/* Within an update's kernel: a value of one of its flat views. */
+#define VALUE(name, i) floats_of(MATRIX(call.name))[i]
+
+KERNEL(sum_of_squares, vn_gpu_update)
+{
+    SHARED wide room[VN_GPU_GROUP];
+    wide sum = widen(0);
+    FOR_ITEMS (i, call.gradients.columns)
+        sum = plus(sum, times(widen(VALUE(gradients, i)), widen(VALUE(gradients, i))));
+    store_total(room, MATRIX(call.totals), 0, sum);
+}
+
+KERNEL(adamw, vn_gpu_update)
+{
+    FOR_ITEMS (i, call.parameters.columns) {
+        float parameter = VALUE(parameters, i);
+        float gradient = VALUE(gradients, i) * call.gradient_scale;
+        float velocity = call.beta1 * VALUE(velocity, i) + (1 - call.beta1) * gradient;
+        float square = call.beta2 * VALUE(squares, i) + (1 - call.beta2) * gradient * gradient;
+        float move = velocity / call.correction1 / (sqrt(square / call.correction2) + 1e-8f);
+        VALUE(velocity, i) = velocity;
+        VALUE(squares, i) = square;
+        VALUE(parameters, i) = parameter - call.rate * (move + call.decay * parameter);
+    }
+}
+
+KERNEL(sgd, vn_gpu_update)
+{
+    FOR_ITEMS (i, call.parameters.columns) {
+        float parameter = VALUE(parameters, i);
+        float velocity =
+            call.beta1 * VALUE(velocity, i) + VALUE(gradients, i) * call.gradient_scale + call.decay * parameter;
+        VALUE(velocity, i) = velocity;
+        VALUE(parameters, i) = parameter - call.rate * velocity;
+    }
+}
+
+/* Leaves each group's sum of the direction's squares for scale_to_unit, which has the same grid. */
+KERNEL(muon_direction, vn_gpu_update)
+{
+    SHARED wide room[VN_GPU_GROUP];
+    wide sum = widen(0);
+    FOR_ITEMS (i, call.parameters.columns) {
+        float parameter = VALUE(parameters, i);
+        float push = (1 - call.beta1) * call.gradient_scale * VALUE(gradients, i);
+        float velocity = call.beta1 * VALUE(velocity, i) + push;
+        float direction = call.beta1 * velocity + push;
+        VALUE(parameters, i) = parameter - call.rate * call.decay * parameter;
+        VALUE(velocity, i) = velocity;
+        VALUE(gradients, i) = direction;
+        sum = plus(sum, times(widen(direction), widen(direction)));
+    }
+    store_total(room, MATRIX(call.totals), 0, sum);
+}
+
+KERNEL(scale_to_unit, vn_gpu_update)
+{
+    SHARED wide room[VN_GPU_GROUP];
+    wide sum = widen(0);
+    for (uint32_t group = THREAD; group < GROUPS_X; group += VN_GPU_GROUP)
+        sum = plus(sum, wides_of(MATRIX(call.totals))[group]);
+
+    const float to_unit = 1 / (sqrt(narrow(sum_over_group(room, sum, 1))) + 1e-18f); /* smaller squares underflow */
+    FOR_ITEMS (i, call.gradients.columns)
+        VALUE(gradients, i) *= to_unit;
+}
+
+KERNEL(combine, vn_gpu_combination)
+{
+    FOR_ITEMS (i, call.sum.rows * call.sum.columns) {
+        float diagonal = (uint32_t)i % (call.sum.columns + 1) == 0 ? call.diagonal : 0;
+        VALUE(sum, i) = call.own * VALUE(sum, i) + call.weight * VALUE(term, i) + diagonal;
+    }
+}

@@ -1,0 +1,305 @@
+/* A GPU, its buffers, and the start of a kernel. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/gpu/gpu.h"
+
+struct vn_buffer {
+    vn_gpu *gpu;
+    void *memory;
+    size_t bytes;
+    char *copy; /* on the host, at the same offsets. Only the parts that are mapped become resident */
+};
+
+/* Whether the driver may be called. Either way, `leave` follows. */
+static bool enter(vn_gpu *gpu)
+{
+    pthread_mutex_lock(&gpu->lock);
+    return gpu->status == VN_OK;
+}
+
+static vn_status leave(vn_gpu *gpu)
+{
+    vn_status status = gpu->status;
+    pthread_mutex_unlock(&gpu->lock);
+    return status;
+}
+
+static vn_status check(const vn_kernels *kernels, vn_error *error)
+{
+    vn_gpu *gpu = vn_gpu_of(kernels);
+    if (!enter(gpu))
+        vn_error_set(error, "%s has failed: %s", gpu->about.name, gpu->failure.message);
+    return leave(gpu);
+}
+
+static vn_status open_device(vn_device *device, vn_error *error)
+{
+    return check(device->kernels, error);
+}
+
+static void release(vn_buffer *buffer)
+{
+    vn_gpu *gpu = buffer->gpu;
+    enter(gpu);
+    if (buffer->memory) {
+        gpu->driver->release(buffer->memory);
+        gpu->held_bytes -= buffer->bytes;
+    }
+    leave(gpu);
+    free(buffer->copy);
+    free(buffer);
+}
+
+static vn_status take_memory(vn_buffer *buffer, vn_error *error)
+{
+    vn_gpu *gpu = buffer->gpu;
+    void *memory = NULL;
+    enter(gpu);
+    vn_status status = gpu->driver->allocate(gpu->context, buffer->bytes, &memory, error);
+    if (status == VN_OK) {
+        buffer->memory = memory;
+        gpu->held_bytes += buffer->bytes;
+        gpu->peak_bytes = vn_max(gpu->peak_bytes, gpu->held_bytes);
+    } else {
+        vn_error_prefix(error, "%s refused %.1f MiB", gpu->about.name, (double)buffer->bytes / VN_MIB);
+    }
+    leave(gpu);
+    return status;
+}
+
+static vn_buffer *allocate(const vn_kernels *kernels, size_t bytes, vn_error *error)
+{
+    vn_buffer *buffer = vn_allocate(1, sizeof *buffer, error);
+    if (!buffer)
+        return NULL;
+
+    *buffer = (vn_buffer){vn_gpu_of(kernels), .bytes = vn_max(bytes, 1), .copy = vn_allocate(bytes, 1, error)};
+    if (buffer->copy && take_memory(buffer, error) == VN_OK)
+        return buffer;
+    release(buffer);
+    return NULL;
+}
+
+/* Mapping. */
+
+static size_t span_of(vn_view view)
+{
+    size_t bytes = view.rows ? ((view.rows - 1) * view.stride + view.columns) * vn_element_size(view.element) : 0;
+    assert(view.offset + bytes <= view.buffer->bytes);
+    return bytes;
+}
+
+/* The host sees doubles where the device has wide numbers. */
+static void convert(char *data, size_t bytes, bool to_double)
+{
+    for (char *number = data; number < data + bytes; number += sizeof(double)) {
+        double value = 0;
+        vn_gpu_wide wide;
+        if (to_double) {
+            memcpy(&wide, number, sizeof wide);
+            value = (double)wide.high + wide.low;
+            memcpy(number, &value, sizeof value);
+        } else {
+            memcpy(&value, number, sizeof value);
+            wide = vn_gpu_wide_of(value);
+            memcpy(number, &wide, sizeof wide);
+        }
+    }
+}
+
+static void *draft(vn_view view)
+{
+    return view.buffer->copy + view.offset;
+}
+
+/* A device that has failed gives NaN. */
+static void *map(vn_view view)
+{
+    vn_gpu *gpu = view.buffer->gpu;
+    size_t bytes = span_of(view);
+    if (enter(gpu) && bytes)
+        gpu->status =
+            gpu->driver->download(gpu->context, view.buffer->memory, view.offset, bytes, draft(view), &gpu->failure);
+    if (leave(gpu) != VN_OK)
+        memset(draft(view), 0xff, bytes);
+
+    convert(draft(view), view.element == VN_F64 ? bytes : 0, true);
+    return draft(view);
+}
+
+static const void *read_view(vn_view view)
+{
+    return map(view);
+}
+
+static void unmap(vn_view view)
+{
+    vn_gpu *gpu = view.buffer->gpu;
+    size_t bytes = span_of(view);
+    convert(draft(view), view.element == VN_F64 ? bytes : 0, false);
+    if (enter(gpu) && bytes)
+        gpu->status =
+            gpu->driver->upload(gpu->context, view.buffer->memory, view.offset, bytes, draft(view), &gpu->failure);
+    leave(gpu);
+}
+
+/* Calls. */
+
+vn_gpu_job vn_gpu_job_on(const vn_device *device)
+{
+    return (vn_gpu_job){device, {device->scratch}, 1};
+}
+
+vn_gpu_view vn_gpu_view_of(vn_gpu_job *job, vn_view view)
+{
+    uint32_t index = 0;
+    while (view.buffer && index < job->buffer_count && job->buffers[index] != view.buffer)
+        index++;
+    assert(index < VN_GPU_BUFFERS);
+    if (index == job->buffer_count)
+        job->buffers[job->buffer_count++] = view.buffer;
+
+    size_t first = view.offset / vn_element_size(view.element);
+    return (vn_gpu_view){
+        .offset = view.offset,
+        .buffer = index,
+        .rows = (uint32_t)view.rows,
+        .columns = (uint32_t)view.columns,
+        .stride = (uint32_t)view.stride,
+        .bf16 = view.element == VN_BF16,
+        .in_fours = (first | view.columns | view.stride) % 4 == 0,
+    };
+}
+
+vn_gpu_view vn_gpu_scratch(vn_gpu_job *job, size_t rows, size_t columns, vn_element element)
+{
+    const vn_device *device = job->device;
+    assert(rows * columns * vn_element_size(element) <= device->scratch_bytes);
+    return vn_gpu_view_of(job, (vn_view){device->scratch, device->scratch_offset, rows, columns, columns, element});
+}
+
+static size_t offset_of_copy(const vn_device *device, const void *original)
+{
+    size_t i = 0;
+    while (i < device->copy_count && device->copies[i].original != original)
+        i++;
+    assert(i < device->copy_count);
+    return device->copies[i].offset;
+}
+
+uint32_t vn_gpu_table(const vn_gpu_job *job, const void *original)
+{
+    return (uint32_t)(offset_of_copy(job->device, original) / sizeof(uint32_t));
+}
+
+vn_gpu_sites vn_gpu_sites_of(const vn_gpu_job *job, const vn_sites *sites)
+{
+    vn_gpu_sites result = {
+        .samples = (uint32_t)sites->samples,
+        .depth = (uint32_t)sites->extent[VN_Z],
+        .height = (uint32_t)sites->extent[VN_Y],
+        .width = (uint32_t)sites->extent[VN_X],
+        .sparse = sites->words != NULL,
+    };
+    if (result.sparse) {
+        result.places = offset_of_copy(job->device, sites);
+        result.line_word = vn_gpu_table(job, sites->line_word);
+        result.words = vn_gpu_table(job, sites->words);
+    }
+    return result;
+}
+
+vn_gpu_scaling vn_gpu_scaling_of(vn_gpu_job *job, const vn_norm *norm)
+{
+    vn_gpu_scaling scaling = {.moments = vn_gpu_view_of(job, norm->moments), .epsilon = norm->epsilon};
+    scaling.affine = vn_gpu_view_of(job, norm->affine);
+    return scaling;
+}
+
+void vn_gpu_start(const vn_gpu_job *job, vn_gpu_kernel kernel, void *call, size_t call_bytes, vn_gpu_grid grid)
+{
+    vn_gpu *gpu = vn_gpu_of(job->device->kernels);
+    vn_gpu_launch launch = {kernel, {grid.x, grid.y}, call, call_bytes, {NULL}};
+    for (size_t i = 0; i <= job->buffer_count; i++) {
+        const vn_buffer *buffer = i ? job->buffers[i - 1] : job->device->tables;
+        launch.memory[i] = buffer ? buffer->memory : NULL;
+    }
+
+    if (enter(gpu) && grid.x && grid.y)
+        gpu->status = gpu->driver->launch(gpu->context, &launch, &gpu->failure);
+    leave(gpu);
+}
+
+/* The rest of the table. */
+
+static size_t scratch_bytes(const vn_device *device, const vn_layer_shape *shape)
+{
+    (void)device;
+    return vn_round_up(vn_max(vn_gpu_convolution_scratch(shape), vn_gpu_rows_scratch(shape)), VN_GPU_GROUP);
+}
+
+/* It names no other buffer, since the device's arena may be gone. */
+static void clear(const vn_device *device, vn_view view)
+{
+    assert(view.stride == view.columns && view.element != VN_BF16);
+    const vn_device bare = {.kernels = device->kernels};
+    vn_gpu_job job = vn_gpu_job_on(&bare);
+    vn_gpu_clearing call = {vn_gpu_view_of(&job, view), span_of(view) / sizeof(float)};
+    VN_GPU_START(&job, clear, call, vn_gpu_by_item((size_t)call.words));
+}
+
+static void close_gpu(const vn_kernels *kernels)
+{
+    vn_gpu *gpu = vn_gpu_of(kernels);
+    vn_view_destroy(&(vn_device){.kernels = kernels}, &gpu->totals);
+    gpu->driver->close(gpu->context);
+    pthread_mutex_destroy(&gpu->lock);
+    free(gpu);
+}
+
+static vn_kernels table_of(const vn_gpu_about *about)
+{
+    vn_kernels kernels = {
+        .name = about->name,
+        .free_bytes = about->free_bytes,
+        .most_absorbed = 1, /* a tile does not hold all of a row's channels, which `next` needs */
+        .close = close_gpu,
+        .open = open_device,
+        .check = check,
+        .allocate = allocate,
+        .release = release,
+        .map = map,
+        .draft = draft,
+        .read = read_view,
+        .unmap = unmap,
+        .scratch_bytes = scratch_bytes,
+        .clear = clear,
+    };
+    vn_gpu_fill_convolution(&kernels);
+    vn_gpu_fill_rows(&kernels);
+    vn_gpu_fill_learning(&kernels);
+    return kernels;
+}
+
+vn_status vn_gpu_open(const vn_gpu_driver *driver, const vn_kernels **kernels, vn_error *error)
+{
+    vn_gpu *gpu = vn_allocate(1, sizeof *gpu, error);
+    if (!gpu)
+        return VN_NO_MEMORY;
+
+    gpu->driver = driver;
+    pthread_mutex_init(&gpu->lock, NULL);
+    vn_status status = driver->open(&gpu->context, &gpu->about, error);
+    gpu->kernels = table_of(&gpu->about);
+    if (status == VN_OK)
+        status = vn_view_create(&(vn_device){.kernels = &gpu->kernels}, (size_t)VN_GPU_MOST_PARTS * VN_GPU_MOST_TOTALS,
+                                VN_F64, &gpu->totals, error);
+
+    if (status == VN_OK)
+        *kernels = &gpu->kernels;
+    else
+        close_gpu(&gpu->kernels);
+    return status;
+}

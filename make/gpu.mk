@@ -1,0 +1,76 @@
+# The GPU's back end. CUDA=1 and OPENCL=1 each add a driver. They change no other object but one, so they may be turned
+# on and off in one BUILD.
+
+NVCC ?= nvcc
+# Code for each major generation that nvcc knows, and PTX for later ones. `native` is this machine's card alone.
+CUDA_ARCH ?= $(if $(call asked_for,gpu-check),native,all-major)
+CUDA_LIBDIR ?= $(dir $(realpath $(shell command -v $(NVCC))))../lib64
+
+GPU_SOURCES = $(filter-out %/opencl.c,$(wildcard core/gpu/*.c))
+KERNEL_SOURCES = core/gpu/calls.h $(wildcard core/gpu/kernels/*.cl)
+CUDA_OBJECT = $(BUILD)/objects/core/gpu/cuda.o
+GPU_DEFINES = $(if $(CUDA),-DVN_CUDA) $(if $(OPENCL),-DVN_OPENCL)
+CUDA_LIBRARIES = -L$(CUDA_LIBDIR) -lcudart_static -lstdc++ -ldl -lrt
+GPU_LIBRARIES := $(if $(OPENCL),-lOpenCL) $(if $(CUDA),$(CUDA_LIBRARIES))
+LIBRARY_OBJECTS += $(call objects,$(if $(CUDA)$(OPENCL),$(GPU_SOURCES)) $(if $(OPENCL),core/gpu/opencl.c)) \
+                   $(if $(CUDA),$(CUDA_OBJECT))
+
+# Wide sums need every product rounded as it is written. The tiles call for their fused ones by name.
+NVCC_COMPILE = $(NVCC) -arch=$(CUDA_ARCH) -O3 --fmad=false -I. -Iinclude -Xcompiler -fPIC,-fvisibility=hidden $(NVCCFLAGS)
+
+remember = @mkdir -p $(@D) && { echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@; }
+
+$(BUILD)/gpu-flags: packages
+	$(call remember,$(GPU_DEFINES))
+
+$(BUILD)/cuda-flags: packages
+	$(call remember,$(NVCC_COMPILE))
+
+$(call objects,voxelnet/devices.c): $(BUILD)/gpu-flags
+$(call objects,voxelnet/devices.c): private COMPILE += $(GPU_DEFINES)
+$(call objects,core/gpu/opencl.c): $(KERNEL_SOURCES)
+
+$(CUDA_OBJECT): $(BUILD)/cuda-flags
+
+%/core/gpu/cuda.o: core/gpu/cuda.cu core/gpu/driver.h core/error.h $(KERNEL_SOURCES)
+	$(call step,NVCC,$<) $(NVCC_COMPILE) -c $< -o $@
+
+# `make gpu-check`, for CUDA unless OPENCL=1. It needs no library: it builds only what reads no files, without OpenMP
+# or OpenBLAS, and with a stand-in for cmocka. The linker drops the functions that would call the rest.
+
+.PHONY: gpu-check
+
+BARE = $(BUILD)/gpu-check
+BARE_DEVICE = $(if $(OPENCL),opencl,cuda)
+BARE_SOURCES = $(filter-out core/schema.c core/safetensors.c voxelnet/config.c voxelnet/checkpoint.c, \
+                   $(wildcard core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c voxelnet/*.c)) \
+               $(GPU_SOURCES) $(if $(OPENCL),core/gpu/opencl.c) datasets/simulator/lidar.c datasets/simulator/street.c \
+               $(patsubst %,tests/support/%.c,dense faults gpus paths streets testing twin)
+BARE_PROGRAMS = $(addprefix $(BARE)/tests/,layers/test_operations gpu/test_networks gpu/race)
+ROUNDS ?= 20
+
+$(BARE)/flags: FORCE
+	@CC='$(firstword $(CC))' scripts/packages check cc $(if $(OPENCL),opencl,$(NVCC))
+	$(call remember,$(CC) $(CFLAGS) $(BARE_DEVICE) $(NVCC_COMPILE))
+
+$(BARE)/%.o: %.c $(BARE)/flags
+	$(call step,CC,$<) $(CC) $(DIALECT) $(ARITHMETIC) $(LINKAGE) -pthread -fopenmp-simd -DVN_MINIMAL \
+	    $(if $(OPENCL),-DVN_OPENCL,-DVN_CUDA) -I. -Iinclude -Itests/gpu/bare $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BARE)/core/gpu/opencl.o: $(KERNEL_SOURCES)
+$(BARE)/core/gpu/cuda.o: $(BARE)/flags
+
+$(BARE_PROGRAMS): %: %.o $(BARE_SOURCES:%.c=$(BARE)/%.o) $(if $(OPENCL),,$(BARE)/core/gpu/cuda.o)
+	$(call step,LINK,$@) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) -Wl,--gc-sections $^ \
+	    $(if $(OPENCL),-lOpenCL,$(CUDA_LIBRARIES)) -pthread -lm -o $@
+
+gpu-check: export VOXELNET_TEST_DEVICE = $(BARE_DEVICE)
+gpu-check: $(BARE_PROGRAMS)
+	$(BARE)/tests/layers/test_operations
+	$(BARE)/tests/gpu/test_networks
+	$(BARE)/tests/gpu/race $(BARE) $(ROUNDS)
+	@if $${PYTHON:-python3} -c 'import numpy, torch' 2>/dev/null; then $${PYTHON:-python3} -B tools/bench/gpu.py $(BARE) $(ROUNDS); \
+	    else echo 'There is no PyTorch, so there is no comparison. PYTHON=PATH names a Python that has it.'; fi
+
+FORCE:
+-include $(call sources,$(BARE),*.d)

@@ -1,0 +1,121 @@
+/* Times `paper` on the GPU, and leaves its scans and its figures in a folder for tools/bench/gpu.py.
+ *
+ *     VOXELNET_TEST_DEVICE=cuda race FOLDER ROUNDS
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/clock.h"
+#include "core/gpu/gpu.h"
+#include "tests/support/gpus.h"
+#include "tests/support/streets.h"
+#include "voxelnet/trainer.h"
+
+typedef struct {
+    streets data;
+    size_t rounds;
+    FILE *figures;
+} race;
+
+static FILE *create(const char *folder, const char *name)
+{
+    vn_error error;
+    vn_path path;
+    assert_ok(vn_path_format(&path, &error, "%s/%s", folder, name));
+    FILE *file = fopen(path.text, "wb");
+    assert_non_null(file);
+    return file;
+}
+
+static vn_model *fresh_model(void)
+{
+    vn_error error;
+    vn_config config = paper_config();
+    vn_model *model = NULL;
+    assert_ok(vn_model_create(&config, &vn_cpu_kernels, &model, &error));
+    assert_ok(vn_model_initialise(model, 0, &error));
+    assert_ok(vn_model_move(model, gpu_kind(), &error));
+    return model;
+}
+
+static void report(const race *r, const char *job, double start, size_t count, vn_model *model)
+{
+    double seconds = (vn_now() - start) / (double)count;
+    size_t bytes = vn_gpu_of(model->device.kernels)->peak_bytes;
+    printf("%-32s %8.1f ms %7.0f MiB on %s\n", job, 1000 * seconds, (double)bytes / VN_MIB,
+           model->device.kernels->name);
+    fprintf(r->figures, "{\"job\": \"%s\", \"seconds\": %g, \"device_bytes\": %zu}\n", job, seconds, bytes);
+    vn_model_free(model);
+}
+
+/* Here and in training, the first is a warm-up. */
+static void detect(const race *r)
+{
+    vn_error error;
+    vn_model *model = fresh_model();
+    vn_detector *detector = NULL;
+    vn_detector_options options = {.max_points = r->data.source.max_points};
+    assert_ok(vn_detector_create(model, &options, &detector, &error));
+
+    double start = 0;
+    for (size_t i = 0; i <= r->rounds * STREETS; i++) {
+        const vn_scene *scene = &r->data.scenes[i % STREETS];
+        start = i == 1 ? vn_now() : start;
+        vn_points points = {scene->points, .count = scene->point_count};
+        assert_ok(vn_detector_run(detector, &points, &(vn_detections){0}, &error));
+    }
+    vn_detector_free(detector);
+    report(r, "detection", start, r->rounds * STREETS, model);
+}
+
+static void train(const race *r, const char *job, vn_checkpointing checkpointing)
+{
+    vn_error error;
+    vn_model *model = fresh_model();
+    vn_frame_source source = r->data.source;
+    vn_plan_request request = {2, checkpointing, 1, .budget = vn_default_device_budget(model->device.kernels)};
+    vn_plan plan;
+    vn_trainer trainer;
+    assert_ok(vn_plan_make(model, &source, &request, &plan, &error));
+    assert_ok(vn_plan_check(&plan, NULL, &error));
+    assert_ok(vn_trainer_create(&trainer, model, &source, &plan, NULL, &error));
+
+    /* Each step is on the first two scans, as the peer's are. Reading a weight waits for the update. */
+    double start = 0;
+    for (size_t i = 0; i <= r->rounds; i++) {
+        vn_step_result result;
+        start = i == 1 ? vn_now() : start;
+        assert_ok(vn_trainer_step(&trainer, 0, 1000, &result, &error));
+        assert_true(result.scans == 2 && result.parts == 1 && !result.diverged);
+        model->device.kernels->read(vn_view_within(model->weights.parameters, 0, 1, 1));
+    }
+    vn_trainer_destroy(&trainer);
+    report(r, job, start, r->rounds, model);
+}
+
+int main(int count, char **arguments)
+{
+    static race r;
+    r.rounds = count == 3 ? strtoul(arguments[2], NULL, 10) : 0;
+    if (r.rounds == 0) {
+        fputs("Usage: race FOLDER ROUNDS\n", stderr);
+        return EXIT_FAILURE;
+    }
+
+    streets_make(&r.data, 64);
+    for (size_t i = 0; i < STREETS; i++) {
+        const vn_scene *scene = &r.data.scenes[i];
+        char name[16];
+        snprintf(name, sizeof name, "%zu.bin", i);
+        FILE *file = create(arguments[1], name);
+        assert_int_equal(fwrite(scene->points, sizeof(vn_point), scene->point_count, file), scene->point_count);
+        assert_int_equal(fclose(file), 0);
+    }
+
+    r.figures = create(arguments[1], "figures.jsonl");
+    detect(&r);
+    train(&r, "a step at batch 2", VN_CHECKPOINT_NONE);
+    train(&r, "a step, with blocks recomputed", VN_CHECKPOINT_BLOCK);
+    streets_free(&r.data);
+    return fclose(r.figures) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

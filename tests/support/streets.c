@@ -1,0 +1,78 @@
+#include "tests/support/streets.h"
+
+#include <math.h>
+
+#include "tests/support/testing.h"
+
+vn_config paper_config(void)
+{
+    return (vn_config){
+        .name = "paper",
+        .range = {0, -40, -3, 70.4, 40, 1},
+        .sensor = {.intensity_scale = 1, .height = 1.73},
+        .voxels = {.size = {0.2, 0.2, 0.4}, .max_points = 35, .max_count = 40000},
+        .classes = {{"Car", {3.9, 1.6, 1.56}, -1, 0.6, 0.45, 20}},
+        .anchor_yaws = {0, 1.5707963267949},
+        .class_count = 1,
+        .yaw_count = 2,
+        .encoder = {VN_LEARNED_ENCODER, {16, 64, 128}, 3},
+        .middle = {{VN_EXACT, 64, {3, 3, 3}, {2, 1, 1}, {1, 1, 1}},
+                   {VN_EXACT, 64, {3, 3, 3}, {1, 1, 1}, {0, 1, 1}},
+                   {VN_EXACT, 64, {3, 3, 3}, {2, 1, 1}, {1, 1, 1}}},
+        .stages = {{128, 4, 2, {256, 3, 1}}, {128, 6, 2, {256, 2, 2}}, {256, 6, 2, {256, 4, 4}}},
+        .middle_count = 3,
+        .stage_count = 3,
+        .norm = {.epsilon = 0.001, .momentum = 0.1},
+        .loss = {VN_SECOND_LOSS, 2, 0.2},
+        .optimiser = {VN_ADAMW, VN_ONE_CYCLE, 0.003, 0.9, 0.99, 0.01, 10},
+        .augmentation =
+            {.paste_min_points = 5, .mirror = true, .turn = 0.785398163397448, .scale = 0.05, .shuffle = true},
+        .training = {2, 80},
+        .suppression = {0.1, 4096, 0.01, 500, 1},
+    };
+}
+
+static bool is_ahead(float x, float y)
+{
+    return fabsf(y) < 0.85F * x;
+}
+
+static void crop(vn_scene *scene)
+{
+    size_t points = 0;
+    for (size_t i = 0; i < scene->point_count; i++)
+        if (is_ahead(scene->points[i].x, scene->points[i].y))
+            scene->points[points++] = scene->points[i];
+    scene->point_count = points;
+
+    size_t cars = 0;
+    for (size_t i = 0; i < scene->object_count; i++)
+        if (scene->objects[i].class_index == 0 && is_ahead(scene->objects[i].box.x, scene->objects[i].box.y))
+            scene->objects[cars++] = scene->objects[i];
+    scene->object_count = cars;
+}
+
+static vn_status take(void *context, uint64_t draw, vn_frame *frame, vn_error *error)
+{
+    (void)error;
+    const vn_scene *scene = &((const streets *)context)->scenes[draw % STREETS];
+    *frame = (vn_frame){"a street", {scene->points, scene->point_count}, scene->objects, scene->object_count};
+    return VN_OK;
+}
+
+void streets_make(streets *s, size_t beams)
+{
+    vn_error error;
+    s->source = (vn_frame_source){take, s, STREETS, .max_objects = VN_SCENE_MAX_OBJECTS};
+    for (size_t i = 0; i < STREETS; i++) {
+        assert_ok(vn_scene_simulate(&(vn_simulation){.beams = beams}, i, &s->scenes[i], &error));
+        crop(&s->scenes[i]);
+        s->source.max_points = vn_max(s->source.max_points, s->scenes[i].point_count);
+    }
+}
+
+void streets_free(streets *s)
+{
+    for (size_t i = 0; i < STREETS; i++)
+        vn_scene_free(&s->scenes[i]);
+}

@@ -1,0 +1,50 @@
+"""Sets the figures of tests/gpu/race.c beside dense PyTorch's, on the same scans and the same card.
+
+    python gpu.py FOLDER ROUNDS [--device cuda]
+"""
+
+import argparse
+import json
+import statistics
+import sys
+from pathlib import Path
+
+import torch
+from bench import run
+
+SPEED_TARGET, MEMORY_TARGET = 3, 10
+
+
+def verdict(ratio: float, target: int) -> str:
+    return f"target {target}: {'met' if ratio >= target else 'MISSED'}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("rounds", type=int)
+    parser.add_argument("--device", default="cuda")
+    args = parser.parse_args()
+    if args.device == "cuda" and not torch.cuda.is_available():
+        print("This PyTorch has no GPU, so there is no comparison.")
+        return
+
+    scans = sorted(args.folder.glob("*.bin"))
+    peer = [sys.executable, Path(__file__).with_name("dense_voxelnet.py"), "--device", args.device]
+    theirs = {}
+    for mode, given in (("infer", scans), ("train", scans[:2])):
+        lines, resident = run([*peer, "--rounds", args.rounds, mode, *given])
+        seconds = statistics.mean(line["seconds"] for line in lines[1:])
+        theirs[mode] = seconds, lines[-1].get("device_bytes", resident)
+
+    print(f"Beside the dense network in PyTorch {torch.__version__}, on {args.device}:")
+    for ours in map(json.loads, (args.folder / "figures.jsonl").read_text().splitlines()):
+        seconds, size = theirs["infer" if ours["job"] == "detection" else "train"]
+        speed, memory = seconds / ours["seconds"], size / ours["device_bytes"]
+        print(f"{ours['job']:32} {1000 * seconds:8.1f} ms {size / 2**20:7.0f} MiB:", end=" ")
+        print(f"{speed:.1f} times the time ({verdict(speed, SPEED_TARGET)}),", end=" ")
+        print(f"{memory:.1f} times the memory ({verdict(memory, MEMORY_TARGET)})")
+
+
+if __name__ == "__main__":
+    main()
