@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/clock.h"
+#include "core/cpu/path.h"
 #include "tools/commands.h"
 #include "tools/training.h"
 
@@ -104,6 +105,16 @@ static void print_memory(const vn_training_job *training)
                 training->val ? "code, threads, the loss curve, scoring" : "code, threads, the loss curve");
 }
 
+/* The GPU, or the processor's path. */
+static const char *kernels_name(const vn_training_job *training)
+{
+    vn_error error;
+    vn_device device = training->model->device;
+    if (device.kernels->on_host && device.kernels->open(&device, &error) == VN_OK)
+        return vn_cpu_path_of(&device)->name;
+    return device.kernels->name;
+}
+
 static void print_plan(const vn_training_job *training, double seconds)
 {
     const vn_plan *plan = &training->plan;
@@ -120,8 +131,8 @@ static void print_plan(const vn_training_job *training, double seconds)
            100 * plan->recomputed_flops / (plan->flops - plan->recomputed_flops));
 
     if (isfinite(seconds))
-        printf("\nTime with %zu thread%s: %s a step, %s an epoch, %s for %zu step%s\n", plan->request.threads,
-               vn_plural(plan->request.threads), vn_duration_text(seconds).text,
+        printf("\nTime with %zu thread%s (%s): %s a step, %s an epoch, %s for %zu step%s\n", plan->request.threads,
+               vn_plural(plan->request.threads), kernels_name(training), vn_duration_text(seconds).text,
                vn_duration_text(seconds * epoch_steps(training)).text,
                vn_duration_text(seconds * (double)training->run.state.steps).text, training->run.state.steps,
                vn_plural(training->run.state.steps));

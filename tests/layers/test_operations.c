@@ -1,10 +1,14 @@
 /* Every operation against the dense network. Layers with parameters come before it, so that its input gradient counts.
  * The group's state is the table of kernels. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "tests/support/gpus.h"
 #include "tests/support/paths.h"
 #include "tests/support/twin.h"
+
+/* From $VOXELNET_TEST_STRIDE, for a slow device. Every third round still has every width and fill. */
+static size_t stride = 1;
 
 static bool coin(twin *t)
 {
@@ -75,7 +79,7 @@ static size_t grid_of(twin *t)
 
 static void check_rounds(const vn_kernels *kernels, void (*describe)(twin *t))
 {
-    for (size_t round = 0; round < TWIN_ROUNDS; round++) {
+    for (size_t round = 0; round < TWIN_ROUNDS; round += stride) {
         twin t;
         twin_start(&t, kernels, twin_shape_for(round));
         describe(&t);
@@ -229,7 +233,7 @@ TEST(chains_of_random_layers_equal_the_dense_ones)
 
 TEST(chains_give_the_same_bits_whatever_the_threads_and_checkpoints)
 {
-    for (size_t round = 0; round < TWIN_ROUNDS / 2; round++) {
+    for (size_t round = 0; round < TWIN_ROUNDS / 2; round += stride) {
         twin t;
         twin_start(&t, *state, twin_shape_for(round));
         chain(&t);
@@ -254,7 +258,7 @@ TEST(chains_in_bf16_stay_near_those_in_float32)
 {
     size_t rounded = 0;
     size_t strays = 0;
-    for (size_t round = 0; round < TWIN_ROUNDS; round++) {
+    for (size_t round = 0; round < TWIN_ROUNDS; round += stride) {
         twin t;
         twin_start(&t, *state, twin_shape_for(round));
         chain(&t);
@@ -269,7 +273,7 @@ TEST(chains_in_bf16_stay_near_those_in_float32)
         strays += near ? 0 : 1;
         twin_free(&t);
     }
-    assert_in_range(rounded, TWIN_ROUNDS / 2, TWIN_ROUNDS);
+    assert_in_range(rounded, TWIN_ROUNDS / 2 / stride, TWIN_ROUNDS);
     assert_in_range(strays, 0, TWIN_ROUNDS / 14);
 }
 
@@ -277,7 +281,7 @@ TEST(chains_in_bf16_stay_near_those_in_float32)
 
 static void check_input(const vn_kernels *kernels, vn_layout_kind input, void (*describe)(twin *t))
 {
-    for (size_t round = 0; round < TWIN_ROUNDS / 2; round++) {
+    for (size_t round = 0; round < TWIN_ROUNDS / 2; round += stride) {
         twin_shape shape = twin_shape_for(round);
         shape.input = input;
         for (size_t axis = 0; input == VN_LAYOUT_VOLUME && axis < VN_AXES; axis++)
@@ -287,7 +291,7 @@ static void check_input(const vn_kernels *kernels, vn_layout_kind input, void (*
         twin_start(&t, kernels, shape);
         describe(&t);
         twin_check(&t);
-        if (round % 3 == 0)
+        if (round / stride % 3 == 0)
             twin_check_bits(&t);
         twin_free(&t);
     }
@@ -497,5 +501,7 @@ int main(void)
         cmocka_unit_test(layers_of_many_channels_equal_the_dense_ones),
         cmocka_unit_test(gradients_add_up_over_passes),
     };
+    const char *wanted = getenv("VOXELNET_TEST_STRIDE");
+    stride = wanted ? vn_max(strtoul(wanted, NULL, 10), 1) : 1;
     return gpu_is_named() ? run_on_gpu(tests, VN_COUNT(tests)) : run_on_every_path(tests, VN_COUNT(tests));
 }

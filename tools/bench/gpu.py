@@ -6,11 +6,11 @@
 import argparse
 import json
 import statistics
+import subprocess
 import sys
 from pathlib import Path
 
 import torch
-from bench import run
 
 SPEED_TARGET, MEMORY_TARGET = 3, 10
 
@@ -33,9 +33,10 @@ def main() -> None:
     peer = [sys.executable, Path(__file__).with_name("dense_voxelnet.py"), "--device", args.device]
     theirs = {}
     for mode, given in (("infer", scans), ("train", scans[:2])):
-        lines, resident = run([*peer, "--rounds", args.rounds, mode, *given])
+        output = subprocess.check_output([*peer, "--rounds", str(args.rounds), mode, *given], text=True)
+        lines = [json.loads(line) for line in output.splitlines()]
         seconds = statistics.mean(line["seconds"] for line in lines[1:])
-        theirs[mode] = seconds, lines[-1].get("device_bytes", resident)
+        theirs[mode] = seconds, lines[-1].get("device_bytes", float("nan"))
 
     print(f"Beside the dense network in PyTorch {torch.__version__}, on {args.device}:")
     for ours in map(json.loads, (args.folder / "figures.jsonl").read_text().splitlines()):
