@@ -44,7 +44,7 @@ static vn_status start_model(vn_training *training, const vn_training_options *o
 {
     vn_config stored;
     bool found = false;
-    VN_TRY(vn_config_preset(options->config ? VN_BASE_PRESET : VN_USUAL_PRESET, &stored, error));
+    VN_TRY(vn_config_preset(VN_USUAL_PRESET, &stored, error));
     if (options->model)
         VN_TRY(vn_model_read_config(vn_on_disk(options->model), &stored, &found, error));
 

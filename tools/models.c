@@ -20,8 +20,7 @@ vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_erro
 vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error)
 {
     vn_config *config = &choice->config;
-    const char *usual = options->config ? VN_BASE_PRESET : VN_USUAL_PRESET;
-    VN_TRY(vn_config_preset(options->preset ? options->preset : usual, config, error));
+    VN_TRY(vn_config_preset(options->preset ? options->preset : VN_USUAL_PRESET, config, error));
 
     bool found = false;
     choice->weights = vn_on_disk(NULL);

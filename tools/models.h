@@ -14,8 +14,8 @@ typedef struct {
     vn_config stored;  /* that the weights of --model were made for */
 } vn_model_choice;
 
-/* The configuration in --model, or else --preset, or else `lite`. --config is laid over either of the first two,
- * or else over VN_BASE_PRESET. Then come --range, --min-score and the sensor's options. */
+/* The configuration in --model, or else --preset, or else `lite`. Over that come --config,
+ * --range, --min-score and the sensor's options. */
 vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error);
 
 /* Lays just those last options over `config`. */

@@ -38,7 +38,7 @@ typedef struct {
     const vn_labelled_scan *scans; /* they and all that they point to must outlast the training, unchanged */
     size_t scan_count;
     const char *model;  /* a file to fine-tune, or NULL */
-    const char *config; /* JSON, laid over its own "preset", or that file's, or else "paper". With neither: "lite" */
+    const char *config; /* JSON, laid over its own "preset", or that file's, or else "lite"; or NULL */
 
     const char *folder; /* for the run's checkpoint, model and log */
     bool resume;        /* go on from its checkpoint, if it has one. What is 0 here is then as it was there */

@@ -94,8 +94,6 @@ class Request:
         notices: list[bytes] = []
         self.notices = notices
         config = {**({"preset": options.preset} if options.preset else {}), **(options.config or {})}
-        if config and "preset" not in config and options.model is None:
-            raise ValueError('config needs a preset or a model to be laid over, such as preset="lite"')
         self.options = c.TrainingOptions(
             scans=(c.LabelledScan * len(self.scans))(*(scan for _, scan in self.scans)),
             scan_count=len(self.scans),

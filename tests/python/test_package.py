@@ -210,8 +210,9 @@ class Training(unittest.TestCase):
     def test_with_nothing_said_the_preset_is_lite(self):
         self.assertEqual(voxelnet.plan([FRAME]), voxelnet.plan([FRAME], voxelnet.TrainingOptions(preset="lite")))
 
-    def test_a_config_must_say_what_it_is_laid_over(self):
-        self.assertRaisesRegex(ValueError, "needs a preset", voxelnet.plan, [FRAME], replace(OPTIONS, preset=None))
+    def test_a_config_alone_is_laid_over_the_usual_preset(self):
+        tweaked = voxelnet.TrainingOptions(config={"optimiser": {"rate": 0.001}})
+        self.assertEqual(voxelnet.plan([FRAME], tweaked), voxelnet.plan([FRAME]))
 
     def test_a_run_stays_in_its_folder_when_the_program_changes_directory(self):
         self.addCleanup(os.chdir, Path.cwd())
