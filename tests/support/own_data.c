@@ -65,7 +65,8 @@ vn_path put_own_data(const char *name, const spoiling *how)
 vn_path small_network(void)
 {
     return scratch_text("small.json",
-                        "{\"name\": \"small\", \"voxels\": {\"size\": [0.8, 0.8, 4]}, \"encoder\": {\"widths\": [4]},"
+                        "{\"preset\": \"paper\", \"name\": \"small\", \"voxels\": {\"size\": [0.8, 0.8, 4]},"
+                        " \"encoder\": {\"widths\": [4]},"
                         " \"middle\": [], \"stages\": [{\"channels\": 4, \"layers\": 1, \"stride\": 1,"
                         " \"up\": {\"channels\": 4, \"kernel\": 1, \"stride\": 1}}]}");
 }
