@@ -15,14 +15,6 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "values are copied to 
 
 static const char metadata_key[] = "__metadata__";
 
-size_t vn_tensor_elements(const vn_tensor_info *info)
-{
-    size_t elements = 1;
-    for (size_t i = 0; i < info->rank; i++)
-        elements *= info->shape[i];
-    return elements;
-}
-
 typedef struct {
     const char *type;
     json_t *shape;

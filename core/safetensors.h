@@ -15,7 +15,13 @@ typedef struct {
     size_t shape[VN_MAX_RANK];
 } vn_tensor_info;
 
-size_t vn_tensor_elements(const vn_tensor_info *info);
+static inline size_t vn_tensor_elements(const vn_tensor_info *info)
+{
+    size_t elements = 1;
+    for (size_t i = 0; i < info->rank; i++)
+        elements *= info->shape[i];
+    return elements;
+}
 
 /* An open file. It borrows its path. */
 typedef struct {
