@@ -1,6 +1,6 @@
 """Sets the figures of tests/gpu/race.c beside dense PyTorch's, on the same scans and the same card.
 
-    python gpu.py FOLDER ROUNDS [--device cuda]
+python gpu.py FOLDER ROUNDS [--device cuda]
 """
 
 import argparse
