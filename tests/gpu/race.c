@@ -44,6 +44,7 @@ static void report(const race *r, const char *job, double start, size_t count, v
     size_t bytes = vn_gpu_of(model->device.kernels)->peak_bytes;
     printf("%-32s %8.1f ms %7.0f MiB on %s\n", job, 1000 * seconds, (double)bytes / VN_MIB,
            model->device.kernels->name);
+    fflush(stdout);
     fprintf(r->figures, "{\"job\": \"%s\", \"seconds\": %g, \"device_bytes\": %zu}\n", job, seconds, bytes);
     vn_model_free(model);
 }
