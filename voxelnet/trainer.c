@@ -231,8 +231,9 @@ static void average_statistics(const vn_trainer *trainer)
     device->kernels->unmap(view);
 }
 
-/* After this the ranks hold the same gradients and statistics, so each makes the same update by itself. */
-static void combine_ranks(vn_trainer *trainer, vn_step_result *result)
+/* After this the ranks hold the same gradients and statistics, so each makes the same update by itself. A device
+ * that fails meanwhile gives its NaNs to them all, so none may go on to save. */
+static vn_status combine_ranks(vn_trainer *trainer, vn_step_result *result, vn_error *error)
 {
     const vn_ranks *ranks = trainer->ranks;
     double sums[] = {result->loss.score, result->loss.box, result->loss.direction, (double)result->scans,
@@ -247,6 +248,7 @@ static void combine_ranks(vn_trainer *trainer, vn_step_result *result)
     judge_gradients(trainer, ranks, result);
     if (!trainer->shared.ranks && !trainer->runner.executor.norms_frozen)
         average_statistics(trainer);
+    return vn_ranks_agree(ranks, vn_device_check(&trainer->optimiser.device, error), error);
 }
 
 /* Running statistics must forget their starting values, and the weights' early ones, before the run ends. So in a short
@@ -268,7 +270,7 @@ vn_status vn_trainer_step(vn_trainer *trainer, size_t step, size_t steps, vn_ste
     optimiser->device.kernels->clear(&optimiser->device, optimiser->gradients);
     VN_TRY(vn_ranks_agree(trainer->ranks, run_batch(trainer, step, result, error), error));
     if (trainer->ranks)
-        combine_ranks(trainer, result);
+        VN_TRY(combine_ranks(trainer, result, error));
 
     if (result->parts > 1 && !trainer->told_of_splitting) {
         vn_notice(

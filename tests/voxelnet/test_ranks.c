@@ -252,6 +252,49 @@ TEST(a_rank_that_cannot_read_fails_them_all_by_its_name)
     }
 }
 
+static bool device_is_lost;
+
+static void *map_and_fail(vn_view view)
+{
+    device_is_lost = true;
+    return memset(vn_cpu_kernels.map(view), 0xff, view.columns * sizeof(float));
+}
+
+static vn_status report_loss(const vn_kernels *kernels, vn_error *error)
+{
+    (void)kernels;
+    return device_is_lost ? VN_FAIL(error, VN_IO_FAILED, "the device is lost") : VN_OK;
+}
+
+/* The optimiser's device maps nothing in a step until the gradients are exchanged. */
+static void step_on_failing_device(const vn_ranks *ranks, void *context)
+{
+    group *g = context;
+    const size_t i = ranks->rank;
+    vn_trainer *trainer = &g->toys[i].trainer;
+    vn_trainer_join(trainer, ranks, false);
+
+    vn_kernels failing = vn_cpu_kernels;
+    failing.map = map_and_fail;
+    failing.check = report_loss;
+    trainer->optimiser.device.kernels = i == 1 ? &failing : &vn_cpu_kernels;
+    g->status[i] = vn_trainer_step(trainer, 0, 1, &g->results[i][0], &g->errors[i]);
+    trainer->optimiser.device.kernels = &vn_cpu_kernels;
+}
+
+TEST(a_device_that_fails_while_the_ranks_combine_fails_that_step_on_all)
+{
+    group g = {.count = 2};
+    start(&g, "{}", streets(), streets(), 1);
+    on_ranks(g.count, step_on_failing_device, &g);
+    for (size_t i = 0; i < g.count; i++) {
+        assert_int_equal(g.status[i], VN_IO_FAILED);
+        assert_string_equal(g.errors[i].message, "rank 1: the device is lost");
+    }
+    assert_true(g.results[0][0].diverged);
+    stop(&g);
+}
+
 /* A run of STEPS steps, with a validation after each. */
 typedef struct {
     group ranks;
@@ -347,6 +390,7 @@ int main(void)
         cmocka_unit_test(a_scan_that_is_skipped_takes_with_it_those_that_would_share_its_norms),
         cmocka_unit_test(a_step_that_is_not_finite_on_one_rank_changes_the_weights_on_none),
         cmocka_unit_test(a_rank_that_cannot_read_fails_them_all_by_its_name),
+        cmocka_unit_test(a_device_that_fails_while_the_ranks_combine_fails_that_step_on_all),
         cmocka_unit_test(any_rank_can_stop_a_run_which_resumes_to_the_same_bits),
         cmocka_unit_test(what_fails_on_rank_0_alone_ends_the_run_on_all),
     };
