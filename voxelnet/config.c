@@ -129,6 +129,7 @@ static const vn_key suppression_fields[] = {
 static const vn_key config_fields[] = {
     {VN_KEY(vn_config, name, VN_KEY_TEXT)},
     {VN_ARRAY_KEY(vn_config, range, VN_KEY_NUMBER), WITHIN(-1e4, 1e4)},
+    {VN_KEY(vn_config, in_halves, VN_KEY_FLAG)},
     {VN_KEY(vn_config, sensor, VN_KEY_OBJECT), .fields = sensor_fields},
     {VN_KEY(vn_config, voxels, VN_KEY_OBJECT), .fields = voxel_fields},
     {VN_ARRAY_KEY(vn_config, classes, VN_KEY_OBJECT), LIST(vn_config, class_count, 1), .fields = class_fields,

@@ -84,6 +84,7 @@ typedef struct {
 typedef struct {
     char name[VN_NAME_SIZE];
     double range[6]; /* lower x, y, z, then upper, in the model's frame */
+    bool in_halves;  /* the range reaches behind, and the weights were trained ahead alone. vn_model_read sets it */
     vn_sensor sensor;
     vn_voxel_config voxels;
     vn_class_config classes[VN_MAX_CLASSES];

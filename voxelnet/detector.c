@@ -257,7 +257,7 @@ static size_t plan_part(vn_detector *detector, vn_scan_part part, const vn_point
 
 static size_t plan_whole(vn_detector *detector, const vn_points *points)
 {
-    if (!detector->model->in_halves)
+    if (!detector->config.in_halves)
         return plan_part(detector, VN_WHOLE_SCAN, points);
     return vn_max(plan_part(detector, VN_REAR_HALF, points), plan_part(detector, VN_FRONT_HALF, points));
 }
@@ -344,7 +344,7 @@ vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_det
     VN_TRY(check_scan(detector, points, error));
 
     vn_decoder *decoder = &detector->decoder;
-    if (detector->model->in_halves) {
+    if (detector->config.in_halves) {
         VN_TRY(detect_in(detector, VN_REAR_HALF, points, &found->points, error));
         vn_decoder_hold_rear(decoder);
         VN_TRY(detect_in(detector, VN_FRONT_HALF, points, &found->points, error));

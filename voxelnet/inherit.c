@@ -124,6 +124,7 @@ vn_status vn_model_inherit(vn_model *model, vn_origin origin, const vn_config *t
                            vn_error *error)
 {
     VN_TRY(check_whole(origin, theirs, error));
+    model->config.in_halves = false; /* it is about to learn all of its range */
 
     const vn_catalogue *catalogue = &model->network.catalogue;
     size_t head_inputs = catalogue->tensors[vn_catalogue_find(catalogue, "box.weight")].inputs;

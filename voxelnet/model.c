@@ -163,7 +163,7 @@ vn_status vn_model_read(vn_model *model, vn_origin origin, vn_error *error)
     vn_config trained = model->config;
     bool found = false;
     VN_TRY(vn_model_read_config(origin, &trained, &found, error));
-    model->in_halves = trained.range[0] >= 0 && model->config.range[0] < 0;
+    model->config.in_halves = (trained.in_halves || trained.range[0] >= 0) && model->config.range[0] < 0;
 
     vn_weight_set weights = vn_model_weights(model);
     return vn_weight_set_load(&weights, origin, VN_OPTIMISER_PREFIX, error);

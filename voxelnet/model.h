@@ -13,7 +13,6 @@ struct vn_model {
     vn_network network;
     vn_device device;
     vn_weights weights;
-    bool in_halves; /* it was trained ahead of the sensor alone, and its range reaches behind: see detector.c */
 };
 
 /* Its weights are all zero, until one of the next three gives it some. */

@@ -450,8 +450,23 @@ TEST(a_model_trained_ahead_finds_the_same_boxes_in_a_scan_and_a_range_that_are_t
 TEST(a_model_that_was_trained_all_round_takes_a_scan_whole)
 {
     vn_model *model = toy_model_in(toy_model_file("{\"range\": [-8, -8, -3, 8, 8, 1]}"), -16, -8, 16, 8);
-    assert_false(model->in_halves);
+    assert_false(model->config.in_halves);
     vn_model_free(model);
+}
+
+TEST(a_model_that_is_saved_with_a_range_all_round_remembers_that_it_was_trained_ahead)
+{
+    vn_error error;
+    const vn_path saved = scratch_path("all-round.safetensors");
+    vn_model *model = toy_model_in(toy_model_file("{}"), -16, -8, 16, 8);
+    assert_ok(vn_model_save(model, saved.text, NULL, &error));
+    vn_model_free(model);
+
+    for (size_t behind = 0; behind < 2; behind++) {
+        model = toy_model_in(saved, behind ? -16 : 0, -8, 16, 8);
+        assert_int_equal(model->config.in_halves, behind);
+        vn_model_free(model);
+    }
 }
 
 int main(void)
@@ -474,6 +489,7 @@ int main(void)
         cmocka_unit_test(each_failed_allocation_is_a_clean_error),
         cmocka_unit_test(a_model_trained_ahead_finds_the_same_boxes_in_a_scan_and_a_range_that_are_turned_about),
         cmocka_unit_test(a_model_that_was_trained_all_round_takes_a_scan_whole),
+        cmocka_unit_test(a_model_that_is_saved_with_a_range_all_round_remembers_that_it_was_trained_ahead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
