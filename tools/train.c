@@ -149,7 +149,8 @@ static void conclude(const train_state *state)
         return;
     }
 
-    if (vn_peak_resident_size())
+    /* A GPU's plan is of other memory than the process's. */
+    if (state->training.model->device.kernels->on_host && vn_peak_resident_size())
         vn_console_note(state->console, "peak memory: %s measured, %s planned",
                         vn_size_text(vn_peak_resident_size()).text, vn_size_text(state->training.plan.peak).text);
     vn_console_note(state->console, "%s: the model after step %zu", run->model.text, run->state.step);

@@ -1,5 +1,6 @@
 /* The command line with --device. Most need a GPU: see tests/support/gpus.h. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/support/gpus.h"
 #include "tests/support/runs.h"
@@ -72,6 +73,7 @@ TEST(memory_bounds_the_device_and_the_plans_minimum_is_enough)
     size_argument minimum = argument_of((size_t)json_number_at(command_json(&plan, 0), "minimum_bytes"));
     command_result run = toy_train(data(), json, "least", "--steps", "2", "--device", gpu, "--memory", minimum.text);
     assert_finite_losses(&run, 2);
+    assert_null(strstr(run.err, "peak memory")); /* which is the host's */
 
     const vn_path scan = put_scan("street.bin", toy_street(1, 600));
     command_result refused =
