@@ -48,16 +48,28 @@ static void offer(heap *best, candidate item)
     best->items[at] = item;
 }
 
-/* Leaves the candidates best first. */
+static bool has_any_from(const float *logits, size_t count, float least)
+{
+    int passed = 0;
+    for (size_t i = 0; i < count; i++)
+        passed |= logits[i] >= least;
+    return passed;
+}
+
+/* Leaves the candidates best first. Which are the best does not depend on the order in which threads offer them. */
 static size_t select_candidates(const vn_decoder *decoder, const float *map)
 {
     const vn_anchors *anchors = &decoder->anchors;
     const vn_suppression_config *config = &anchors->config->suppression;
     vn_head head = anchors->head;
-    double least_logit = log(config->min_score) - log1p(-config->min_score);
+    float least_logit = (float)(log(config->min_score) - log1p(-config->min_score));
     heap best = {.items = decoder->candidates, .capacity = config->candidates};
 
+#pragma omp parallel for num_threads(decoder->threads) firstprivate(head, least_logit)
     for (size_t cell = 0; cell < anchors->width * anchors->height; cell++) {
+        if (!has_any_from(map + cell * vn_head_channels(head), vn_head_box(head, 0), least_logit))
+            continue;
+#pragma omp critical(vn_candidates)
         for (size_t anchor = 0; anchor < head.anchors; anchor++) {
             const float *logits = map + cell * vn_head_channels(head) + anchor * head.classes;
             uint32_t class = 0;
@@ -100,6 +112,12 @@ static void blend(vn_box *mean, const vn_box *box, float share)
     mean->yaw = (float)vn_wrap_angle(mean->yaw + turn, -M_PI, 2 * M_PI);
 }
 
+/* As most pairs are. No corner is further from its centre than half of a length and a width. */
+static bool are_far_apart(const vn_box *a, const vn_box *b)
+{
+    return fabsf(a->x - b->x) + fabsf(a->y - b->y) > a->length + a->width + b->length + b->width;
+}
+
 /* Keeps the detection, unless one that is kept already overlaps it. They must come best first. */
 static void consider(vn_decoder *decoder, const vn_detection *next)
 {
@@ -109,6 +127,9 @@ static void consider(vn_decoder *decoder, const vn_detection *next)
 
     for (size_t i = 0; i < decoder->count; i++) {
         vn_detection *better = &decoder->boxes[i];
+        if (are_far_apart(&next->box, &better->box))
+            continue;
+
         double iou = fmin(vn_box_iou_bev(&next->box, &better->box), 1);
         if (iou > config->merge_iou && better->class_index == next->class_index) {
             decoder->weights[i] += weight;
@@ -134,6 +155,7 @@ void vn_decoder_reserve(vn_decoder *decoder, const vn_anchors *anchors, vn_pool 
 {
     *decoder = (vn_decoder){
         .anchors = *anchors,
+        .threads = 1,
         .candidates = vn_pool_take(pool, anchors->config->suppression.candidates, sizeof(candidate)),
         .boxes = vn_pool_take(pool, 2 * anchors->config->suppression.max_boxes, sizeof(vn_detection)),
         .weights = vn_pool_take(pool, anchors->config->suppression.max_boxes, sizeof(float)),

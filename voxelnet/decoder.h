@@ -7,6 +7,7 @@
 
 typedef struct {
     vn_anchors anchors;
+    size_t threads; /* at first 1 */
     struct vn_candidate *candidates;
     vn_detection *boxes; /* with room for as many again, where a rear half's are held */
     float *weights;      /* of all that each box is the mean of */

@@ -94,6 +94,7 @@ static vn_status take_tables(vn_detector *detector, const vn_detector_options *o
     vn_pool pool = {.region = &detector->tables};
     vn_anchors anchors = vn_anchors_of(config, &detector->model->network);
     vn_decoder_reserve(&detector->decoder, &anchors, &pool);
+    detector->decoder.threads = detector->runner.voxeliser.threads;
     return vn_pool_status(&pool, error);
 }
 

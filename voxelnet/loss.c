@@ -10,9 +10,10 @@ static const double least_grade = 0.1;
 static const double best_grade = 0.999;
 
 /* Lowers each positive anchor's target score from 1 to the overlap of its box with its object. */
-static void grade_positives(const vn_anchors *anchors, const float *map, float *targets)
+static void grade_positives(const vn_anchors *anchors, const float *map, float *targets, size_t threads)
 {
     vn_head head = anchors->head;
+#pragma omp parallel for num_threads(threads) schedule(dynamic, 1024)
     for (size_t cell = 0; cell < anchors->width * anchors->height; cell++) {
         const float *values = map + cell * vn_head_channels(head);
         float *wanted = targets + cell * vn_head_channels(head);
@@ -29,19 +30,20 @@ static void grade_positives(const vn_anchors *anchors, const float *map, float *
     }
 }
 
-static vn_anchor_counts write_targets(const vn_kernels *kernels, const vn_anchors *anchors, const vn_scan_loss *scan)
+static vn_anchor_counts write_targets(const vn_device *device, const vn_anchors *anchors, const vn_scan_loss *scan)
 {
+    const vn_kernels *kernels = device->kernels;
     float *targets = kernels->draft(scan->gradient);
     vn_anchor_counts counts = vn_assign(anchors, scan->objects, scan->object_count, targets);
     if (anchors->config->loss.kind == VN_QUALITY_LOSS)
-        grade_positives(anchors, kernels->read(scan->map), targets);
+        grade_positives(anchors, kernels->read(scan->map), targets, device->threads);
     kernels->unmap(scan->gradient);
     return counts;
 }
 
 vn_loss vn_loss_of(const vn_device *device, const vn_anchors *anchors, const vn_scan_loss *scan)
 {
-    vn_anchor_counts counts = write_targets(device->kernels, anchors, scan);
+    vn_anchor_counts counts = write_targets(device, anchors, scan);
     const vn_loss_config *config = &anchors->config->loss;
     double per_positive = scan->weight / (double)vn_max(counts.positives, 1);
     double per_negative = scan->weight / (double)vn_max(counts.negatives, 1);

@@ -71,6 +71,7 @@ static vn_status set_up(profiler *p, vn_console *console, vn_error *error)
     VN_TRY(vn_runner_create(&p->runner, p->model, &runner, error));
     p->anchors = vn_anchors_of(&p->model->config, &p->model->network);
     vn_decoder_reserve(&p->decoder, &p->anchors, &p->pool);
+    p->decoder.threads = p->options->threads;
     VN_TRY(vn_pool_status(&p->pool, error));
 
     vn_executor *executor = &p->runner.executor;
