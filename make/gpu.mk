@@ -1,16 +1,16 @@
 # The GPU's back end. CUDA=1 and OPENCL=1 each add a driver. They change no other object but one, so they may be turned
 # on and off in one BUILD.
 
-NVCC ?= nvcc
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc) nvcc)
 # Code for each major generation that nvcc knows, and PTX for later ones. `native` is this machine's card alone.
-CUDA_ARCH ?= $(if $(call asked_for,gpu-check),native,all-major)
-CUDA_LIBDIR ?= $(dir $(realpath $(shell command -v $(NVCC))))../lib64
+CUDA_ARCH ?= all-major
+CUDA_LIBDIR ?= $(addprefix $(dir $(realpath $(shell command -v $(NVCC))))../,lib64 lib)
 
 GPU_SOURCES = $(filter-out %/opencl.c,$(wildcard core/gpu/*.c))
 KERNEL_SOURCES = core/gpu/calls.h $(wildcard core/gpu/kernels/*.cl)
 CUDA_OBJECT = $(BUILD)/objects/core/gpu/cuda.o
 GPU_DEFINES = $(if $(CUDA),-DVN_CUDA) $(if $(OPENCL),-DVN_OPENCL)
-CUDA_LIBRARIES = -L$(CUDA_LIBDIR) -lcudart_static -lstdc++ -ldl -lrt
+CUDA_LIBRARIES = $(CUDA_LIBDIR:%=-L%) -lcudart_static -lstdc++ -ldl -lrt
 GPU_LIBRARIES := $(if $(OPENCL),-lOpenCL) $(if $(CUDA),$(CUDA_LIBRARIES))
 LIBRARY_OBJECTS += $(call objects,$(if $(CUDA)$(OPENCL),$(GPU_SOURCES)) $(if $(OPENCL),core/gpu/opencl.c)) \
                    $(if $(CUDA),$(CUDA_OBJECT))

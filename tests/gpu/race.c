@@ -69,7 +69,8 @@ static void detect(const race *r)
     report(r, "detection", start, r->rounds * STREETS, model);
 }
 
-static void train(const race *r, const char *job, vn_checkpointing checkpointing)
+/* Returns the last gradient's norm. */
+static double train(const race *r, const char *job, vn_checkpointing checkpointing)
 {
     vn_error error;
     vn_model *model = fresh_model();
@@ -83,8 +84,8 @@ static void train(const race *r, const char *job, vn_checkpointing checkpointing
 
     /* Each step is on the first two scans, as the peer's are. Reading a weight waits for the update. */
     double start = 0;
+    vn_step_result result;
     for (size_t i = 0; i <= r->rounds; i++) {
-        vn_step_result result;
         start = i == 1 ? vn_now() : start;
         assert_ok(vn_trainer_step(&trainer, 0, 1000, &result, &error));
         assert_true(result.scans == 2 && result.parts == 1 && !result.diverged);
@@ -92,6 +93,7 @@ static void train(const race *r, const char *job, vn_checkpointing checkpointing
     }
     vn_trainer_destroy(&trainer);
     report(r, job, start, r->rounds, model);
+    return result.gradient_norm;
 }
 
 int main(int count, char **arguments)
@@ -115,8 +117,8 @@ int main(int count, char **arguments)
 
     r.figures = create(arguments[1], "figures.jsonl");
     detect(&r);
-    train(&r, "a step at batch 2", VN_CHECKPOINT_NONE);
-    train(&r, "a step, with blocks recomputed", VN_CHECKPOINT_BLOCK);
+    double norm = train(&r, "a step at batch 2", VN_CHECKPOINT_NONE);
+    assert_near(train(&r, "a step, with blocks recomputed", VN_CHECKPOINT_BLOCK), norm, 0);
     streets_free(&r.data);
     return fclose(r.figures) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -30,17 +30,23 @@ def main() -> None:
         return
 
     scans = sorted(args.folder.glob("*.bin"))
-    peer = [sys.executable, Path(__file__).with_name("dense_voxelnet.py"), "--device", args.device]
+    peer = [sys.executable, str(Path(__file__).with_name("dense_voxelnet.py")), "--device", args.device]
     theirs = {}
     for mode, given in (("infer", scans), ("train", scans[:2])):
-        output = subprocess.check_output([*peer, "--rounds", str(args.rounds), mode, *given], text=True)
-        lines = [json.loads(line) for line in output.splitlines()]
+        done = subprocess.run([*peer, "--rounds", str(args.rounds), mode, *given], stdout=subprocess.PIPE, check=False)
+        if done.returncode != 0:
+            continue
+        lines = [json.loads(line) for line in done.stdout.splitlines()]
         seconds = statistics.mean(line["seconds"] for line in lines[1:])
         theirs[mode] = seconds, lines[-1].get("device_bytes", float("nan"))
 
     print(f"Beside the dense network in PyTorch {torch.__version__}, on {args.device}:")
     for ours in map(json.loads, (args.folder / "figures.jsonl").read_text().splitlines()):
-        seconds, size = theirs["infer" if ours["job"] == "detection" else "train"]
+        mode = "infer" if ours["job"] == "detection" else "train"
+        if mode not in theirs:
+            print(f"{ours['job']:32} the dense network did not run (see above); it may not fit on this card")
+            continue
+        seconds, size = theirs[mode]
         speed, memory = seconds / ours["seconds"], size / ours["device_bytes"]
         print(f"{ours['job']:32} {1000 * seconds:8.1f} ms {size / 2**20:7.0f} MiB:", end=" ")
         print(f"{speed:.1f} times the time ({verdict(speed, SPEED_TARGET)}),", end=" ")
