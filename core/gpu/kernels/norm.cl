@@ -197,7 +197,8 @@ FUNCTION float input_gradient(slopes s, float x, float dy, float weight)
 }
 
 /* Sums by class. Rows cannot add to their class without atomics, so a group goes through a part of one class's sites,
- * a turn of its own size at a time. A small class has fewer parts than the grid has room for. */
+ * a turn of its own size at a time. A small class has fewer parts than the grid has room for. Its spare groups do not
+ * return early: on PoCL 3.1, a return before a barrier makes the sums depend on the order of the groups. */
 
 FUNCTION uint32_t parts_of(const vn_gpu_rows call, class_sites c)
 {
@@ -225,9 +226,6 @@ KERNEL(norm_gradient_by_class, vn_gpu_rows)
     SHARED wide room[VN_GPU_GROUP];
     SHARED uint32_t rows[VN_GPU_GROUP];
     const class_sites c = sites_of_class(call.x, tables, GROUP_X / call.parts);
-    if (GROUP_X % call.parts >= parts_of(call, c))
-        return;
-
     const bool works = CHANNEL < call.x.rows.columns;
     const slopes s = SLOPES;
     const float base = works ? load(MATRIX(call.x.background), GROUP_X / call.parts, CHANNEL) : 0;
@@ -288,11 +286,8 @@ KERNEL(sum_by_class, vn_gpu_rows)
 {
     SHARED wide room[VN_GPU_GROUP];
     const class_sites c = sites_of_class(call.x, tables, GROUP_X / call.parts);
-    if (GROUP_X % call.parts >= parts_of(call, c))
-        return;
-
     wide sum = widen(0);
-    const uint64_t count = CHANNEL < call.dy.columns ? c.count : 0;
+    const uint64_t count = CHANNEL < call.dy.columns && GROUP_X % call.parts < parts_of(call, c) ? c.count : 0;
     for (uint64_t i = GROUP_X % call.parts * VN_GPU_BANDS + BAND; i < count; i += parts_of(call, c) * VN_GPU_BANDS)
         sum = plus(sum, widen(load(MATRIX(call.dy), cell_at(call.x.sites, member_of(call.x, tables, c, i)), CHANNEL)));
     store_class_sum(room, MATRIX(call.partial_sums), sum);
