@@ -60,12 +60,14 @@ typedef struct {
     double freeze; /* for this last share of the steps, training uses the running statistics too */
 } vn_norm_config;
 
+typedef enum {
+    VN_SECOND_LOSS,
+    VN_PAPER_LOSS,
+    VN_QUALITY_LOSS
+} vn_loss_kind;
+
 typedef struct {
-    enum {
-        VN_SECOND_LOSS,
-        VN_PAPER_LOSS,
-        VN_QUALITY_LOSS
-    } kind;
+    vn_loss_kind kind;
     double box_weight, direction_weight;
 } vn_loss_config;
 

@@ -15,7 +15,7 @@ static double gradient[MAP_VALUES];
 /* Rounds take each loss through 0 to MAX_OBJECTS objects. Fills `map`. */
 static const labelled_scan *scan_for(size_t round, double spread)
 {
-    static const int kinds[] = {VN_SECOND_LOSS, VN_PAPER_LOSS, VN_QUALITY_LOSS};
+    static const vn_loss_kind kinds[] = {VN_SECOND_LOSS, VN_PAPER_LOSS, VN_QUALITY_LOSS};
     static vn_config config;
     static vn_anchors anchors;
     static vn_object objects[MAX_OBJECTS];

@@ -2,8 +2,9 @@
 
     python compare_unet.py build/examples/volume_unet
 
-It does so in 3D and in 2D, on a batch of two samples whose sizes differ and are odd. Now and then float32 flips
-a ReLU, which moves the gradients by percents; so all trials must be near, and most as near as the logits.
+It does so in 3D and in 2D, on a batch of two samples whose sizes differ and are odd. Among a million ReLUs a few have
+inputs within rounding of 0, and one that float32 takes the other way moves the gradients by percents. So PyTorch may
+take those either way. Near ties in pooling remain: all trials must be near, and most as near as the logits.
 """
 
 import argparse
@@ -22,6 +23,25 @@ from torch.nn import functional
 
 CHANNELS, CLASSES = 2, 4
 TRIALS = 5
+ROUNDING = 2e-5  # of a norm's outputs, which are about 1 in size
+
+
+class Kinks:
+    """A hook for the norms. It notes their outputs that are within rounding of 0, and negates the `flipped` ones."""
+
+    def __init__(self) -> None:
+        self.calls = 0
+        self.doubtful: set[tuple[int, int]] = set()  # a call, and a place in its output
+        self.flipped: set[tuple[int, int]] = set()
+
+    def __call__(self, _norm: nn.Module, _inputs: object, output: Tensor) -> Tensor:
+        self.calls += 1
+        values = output.detach().flatten()
+        self.doubtful |= {(self.calls, place) for place in (values.abs() < ROUNDING).nonzero()[:, 0].tolist()}
+        nudge = torch.zeros_like(values)
+        places = [place for call, place in self.flipped if call == self.calls]
+        nudge[places] = -2 * values[places]
+        return output + nudge.view(output.shape)
 
 
 def layer(name: str, dimensions: int) -> type[nn.Module]:
@@ -73,8 +93,8 @@ def loss_of(logits: Tensor, labels: Tensor) -> Tensor:
     return functional.cross_entropy(logits, labels) + 1 - dice.mean()
 
 
-def compare(program: str, sizes: list[tuple[int, ...]], folder: Path) -> tuple[float, float]:
-    """The forward and the backward error. The first sample is predicted, and the others are the batch."""
+def compare(program: str, sizes: list[tuple[int, ...]], folder: Path) -> tuple[float, float, int]:
+    """The forward and the backward error, and the flips. The first sample is predicted, and the others are the batch."""
     net = UNet(len(sizes[0]))
     save(net.state_dict(), f"{folder}/start")
     samples = [(torch.randn(*size, CHANNELS), torch.randint(CLASSES, size)) for size in sizes]
@@ -91,16 +111,31 @@ def compare(program: str, sizes: list[tuple[int, ...]], folder: Path) -> tuple[f
     command = [program, *(f"--{name}={value}" for name, value in options.items()), f"--classes={CLASSES}"]
     output = subprocess.check_output([*command, "--steps=1", "--rate=0", "--test=1", "--gradients"], text=True)
 
-    net.double()
-    logits = net(samples[0][0].double())
-    loss = torch.stack([loss_of(net(image.double()), labels) for image, labels in samples[1:]]).mean()
-    loss.backward()
-
     saved = load_file(folder / "end")
+    logits = net.double()(samples[0][0].double())
     logit_error = ((torch.from_numpy(np.load(folder / "predictions/0.npy")) - logits).norm() / logits.norm()).item()
-    loss_error = abs(float(re.findall(r"loss (\S+),", output)[0]) / loss.item() - 1)
-    errors = [(saved[f"grad.{name}"] - p.grad).norm() / p.grad.norm() for name, p in net.named_parameters()]
-    return max(logit_error, loss_error), torch.stack(errors).max().item()
+
+    kinks = Kinks()
+    for level in (*net.down, *net.up):
+        for norm in level.norm:
+            norm.register_forward_hook(kinks)
+
+    def loss_and_errors(flipped: set[tuple[int, int]]) -> tuple[float, Tensor]:
+        kinks.calls, kinks.flipped = 0, flipped
+        net.zero_grad()
+        loss = torch.stack([loss_of(net(image.double()), labels) for image, labels in samples[1:]]).mean()
+        loss.backward()
+        errors = [(saved[f"grad.{name}"] - p.grad).norm() / p.grad.norm() for name, p in net.named_parameters()]
+        return loss.item(), torch.stack(errors)
+
+    flipped: set[tuple[int, int]] = set()
+    loss, errors = loss_and_errors(flipped)
+    for kink in sorted(kinks.doubtful):
+        if errors.max() > MAP_TOLERANCE and (trial := loss_and_errors(flipped | {kink})[1]).norm() < errors.norm():
+            flipped, errors = flipped | {kink}, trial
+
+    loss_error = abs(float(re.findall(r"loss (\S+),", output)[0]) / loss - 1)
+    return max(logit_error, loss_error), errors.max().item(), len(flipped)
 
 
 def main() -> int:
@@ -116,9 +151,10 @@ def main() -> int:
         for _ in range(TRIALS):
             with tempfile.TemporaryDirectory() as folder:
                 trials.append(compare(program, sizes, Path(folder)))
-        forward, backward = np.array(trials).T
+        forward, backward, flips = np.array(trials).T
         print(f"{len(sizes[0])}D: logits and loss {forward.max():.1e} at worst;", end=" ")
-        print(f"gradients {np.median(backward):.1e} in the median trial, {backward.max():.1e} at worst")
+        print(f"gradients {np.median(backward):.1e} in the median trial, {backward.max():.1e} at worst;", end=" ")
+        print(f"{flips.sum():.0f} ReLUs flipped")
         holds &= bool(
             forward.max() <= MAP_TOLERANCE
             and np.median(backward) <= MAP_TOLERANCE
