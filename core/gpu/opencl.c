@@ -70,7 +70,8 @@ static vn_status choose_device(cl_device_id *device, vn_error *error)
     char *end = "";
     size_t index = wanted ? strtoul(wanted, &end, 10) : 0;
     if (*end || index >= count)
-        return VN_FAIL(error, VN_BAD_INPUT, "there is no OpenCL device \"%.40s\"; here VOXELNET_OPENCL_DEVICE may be from 0 to %zu", wanted,
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "there is no OpenCL device \"%.40s\"; here VOXELNET_OPENCL_DEVICE may be from 0 to %zu", wanted,
                        count - 1);
     *device = devices[index];
     return VN_OK;

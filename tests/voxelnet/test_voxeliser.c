@@ -301,7 +301,10 @@ TEST(the_local_encoder_tells_a_voxels_bearing_but_not_how_far_away_it_is)
         {0.5F, 0.25F, 0.25F, level - 0.375F, 0.4F, 1, cosf(bearing), sinf(bearing)},
     };
     bench b;
-    start(&b, "{'range': [-30, -3, -3, 8, 30, 1], 'encoder': {'kind': 'local'}, 'middle': [], 'voxels': {'size': [1, 1, 1]}}", 1);
+    start(
+        &b,
+        "{'range': [-30, -3, -3, 8, 30, 1], 'encoder': {'kind': 'local'}, 'middle': [], 'voxels': {'size': [1, 1, 1]}}",
+        1);
     assert_int_equal(add(&b, scan, VN_COUNT(scan), SIZE_MAX).used, VN_COUNT(scan));
 
     const float *features = features_of(&b);
