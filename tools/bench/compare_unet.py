@@ -94,7 +94,7 @@ def loss_of(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def compare(program: str, sizes: list[tuple[int, ...]], folder: Path) -> tuple[float, float, int]:
-    """The forward and the backward error, and the flips. The first sample is predicted, and the others are the batch."""
+    """The forward and backward errors, and the flips. The first sample is predicted; the others are the batch."""
     net = UNet(len(sizes[0]))
     save(net.state_dict(), f"{folder}/start")
     samples = [(torch.randn(*size, CHANNELS), torch.randint(CLASSES, size)) for size in sizes]
