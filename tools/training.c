@@ -165,8 +165,9 @@ static vn_status settle_adjustable(const preparation *p, vn_error *error)
 
     if (given[OPTION_CHECKPOINT] || fresh)
         state->checkpointing = options->checkpoint;
-    if (given[OPTION_MEMORY] || fresh)
-        state->budget = vn_budget_of(options, training->model->device.kernels);
+    const vn_kernels *kernels = training->model->device.kernels;
+    if (given[OPTION_MEMORY] || fresh || !(state->budget_stated || kernels->on_host))
+        state->budget = vn_budget_of(options, kernels);
     state->budget_stated |= given[OPTION_MEMORY];
     state->sync_norms |= given[OPTION_SYNC_NORMS];
 
