@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <pthread.h>
 
 #include "core/box.h"
 
@@ -64,12 +65,14 @@ static size_t select_candidates(const vn_decoder *decoder, const float *map)
     vn_head head = anchors->head;
     float least_logit = (float)(log(config->min_score) - log1p(-config->min_score));
     heap best = {.items = decoder->candidates, .capacity = config->candidates};
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 #pragma omp parallel for num_threads(decoder->threads) firstprivate(head, least_logit)
     for (size_t cell = 0; cell < anchors->width * anchors->height; cell++) {
         if (!has_any_from(map + cell * vn_head_channels(head), vn_head_box(head, 0), least_logit))
             continue;
-#pragma omp critical(vn_candidates)
+
+        pthread_mutex_lock(&lock);
         for (size_t anchor = 0; anchor < head.anchors; anchor++) {
             const float *logits = map + cell * vn_head_channels(head) + anchor * head.classes;
             uint32_t class = 0;
@@ -78,6 +81,7 @@ static size_t select_candidates(const vn_decoder *decoder, const float *map)
             if (logits[class] >= least_logit)
                 offer(&best, (candidate){logits[class], class, cell * head.anchors + anchor});
         }
+        pthread_mutex_unlock(&lock);
     }
 
     size_t count = best.count;

@@ -93,7 +93,7 @@ TEST(a_background_row_stands_for_the_sites_of_its_classes)
     uint32_t x[] = {0, 1, 0, 1, 0, 1, 0};
     vn_classes classes = {.grid = vn_dense_sites(1, (size_t[]){2, 3, 2}),
                           .class_of = {z, y, x},
-                          .members = {(uint32_t[]){1, 1}, (uint32_t[]){1, 3, 1}, (uint32_t[]){4, 3}}};
+                          .first_member = {(uint32_t[]){0, 1, 2}, (uint32_t[]){0, 1, 4, 5}, (uint32_t[]){0, 4, 7}}};
 
     size_t sizes[12] = {0};
     for (size_t site = 0; site < 2 * 5 * 7; site++)
