@@ -19,7 +19,7 @@ enum {
 /* Cairo keeps its fonts' patterns to the end, and they point by offsets, which LeakSanitizer cannot follow. */
 /* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer chooses the name. */
 const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
 {
     return "leak:libfontconfig";
 }
