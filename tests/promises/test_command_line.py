@@ -1,6 +1,6 @@
 """What scripts rely on: each command's options, and the keys of its JSON.
 
-A name may be added to options.txt and keys.txt. Nothing in them may change or go."""
+options.txt and keys.txt are what 0.1.0 released. Nothing in them may change or go."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import unittest
 from collections.abc import Iterator
 from pathlib import Path
 
-HERE = Path(__file__).parent
+RELEASED = Path(__file__).parent / "0.1.0"
 PROGRAM = Path(os.environ["VOXELNET"]).resolve()
 
 # A network so small that no command takes long, which finds boxes even untrained.
@@ -45,7 +45,7 @@ def voxelnet(*arguments: str, folder: str | None = None) -> str:
 
 def promised(name: str) -> set[str]:
     """As "COMMAND NAME", from paragraphs that each start with their command."""
-    paragraphs = (paragraph.split() for paragraph in (HERE / name).read_text().split("\n\n"))
+    paragraphs = (paragraph.split() for paragraph in (RELEASED / name).read_text().split("\n\n"))
     return {f"{command} {word}" for command, *words in paragraphs for word in words}
 
 
@@ -63,7 +63,7 @@ def paths(value: object, path: str = "") -> Iterator[str]:
 
 
 class Promises(unittest.TestCase):
-    def test_the_commands_have_exactly_the_listed_options(self) -> None:
+    def test_the_commands_have_all_the_released_options(self) -> None:
         found = {
             f"{command} {option}"
             for command in re.findall(r"^  (\w+)", voxelnet("--help"), re.MULTILINE)
@@ -73,16 +73,16 @@ class Promises(unittest.TestCase):
             for option in options
             if option
         }
-        self.assertEqual(found, promised("options.txt"))
+        self.assertEqual(promised("options.txt") - found, set())
 
-    def test_the_commands_print_exactly_the_listed_keys(self) -> None:
+    def test_the_commands_print_all_the_released_keys(self) -> None:
         found: set[str] = set()
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "tiny.json").write_text(json.dumps(TINY))
             for command, *arguments in map(str.split, RUNS.strip().splitlines()):
                 for line in voxelnet(command, *arguments, "--json", folder=folder).splitlines():
                     found |= {f"{command} {path}" for path in paths(json.loads(line))}
-        self.assertEqual(found, promised("keys.txt"))
+        self.assertEqual(promised("keys.txt") - found, set())
 
 
 if __name__ == "__main__":

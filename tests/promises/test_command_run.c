@@ -4,7 +4,7 @@
 
 #include "tests/support/runs.h"
 
-#define STORED "tests/tools/format-1/"
+#define STORED "tests/promises/0.1.0/command-run/"
 
 /* Ground and a car. Every value is exact in binary, so the scan is the same everywhere. */
 static vn_path write_scan(const char *name, float shift)

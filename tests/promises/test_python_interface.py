@@ -1,7 +1,8 @@
-"""What programs are written against. A name, a member or a keyword may be added here. None may change or go."""
+"""What 0.1.0 released to Python programs. Names, members and keywords may be added after these. None may go."""
 
 import dataclasses
 import inspect
+import re
 import unittest
 
 import voxelnet
@@ -29,7 +30,7 @@ RESULTS = {
 
 
 def public(thing):
-    return " ".join(name for name in dir(thing) if not name.startswith("_"))
+    return {name for name in dir(thing) if not name.startswith("_")}
 
 
 def untyped_signature(function):
@@ -38,22 +39,24 @@ def untyped_signature(function):
 
 
 class Promises(unittest.TestCase):
-    def test_the_package_shows_exactly_these_names(self):
+    def test_the_package_still_shows_these_names(self):
         names = "Detections Detector Frame Plan SHIPPED_MODEL Step Trainer TrainingOptions plan version"
-        self.assertEqual(public(voxelnet), names)
-        self.assertEqual(sorted(voxelnet.__all__), names.split())
+        self.assertLessEqual(set(names.split()), set(voxelnet.__all__))
+        self.assertEqual(public(voxelnet), set(voxelnet.__all__))
 
-    def test_the_classes_show_exactly_these_methods(self):
-        self.assertEqual(public(voxelnet.Detector), "detect")
-        self.assertEqual(public(voxelnet.Trainer), "close save step steps_left")
+    def test_the_classes_still_show_these_methods(self):
+        self.assertIn("detect", public(voxelnet.Detector))
+        self.assertLessEqual({"close", "save", "step", "steps_left"}, public(voxelnet.Trainer))
 
     def test_arguments_keep_their_names_places_and_defaults(self):
         for function, signature in SIGNATURES.items():
-            self.assertEqual(untyped_signature(function), signature)
+            optional = r"(, \*|, \w+=[^,]+)*"
+            self.assertRegex(untyped_signature(function), rf"^{re.escape(signature[:-1])}{optional}\)$")
 
     def test_results_keep_their_members(self):
         for result, members in RESULTS.items():
-            self.assertEqual([field.name for field in dataclasses.fields(result)], members.split())
+            released = members.split()
+            self.assertEqual([field.name for field in dataclasses.fields(result)][: len(released)], released)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What programs are built against: the exported names, and the public structs' sizes and offsets on 64-bit machines.
 
-A name or a member may be added to the two lists. Nothing in them may change or go."""
+The two lists are what 0.1.0 released. Nothing in them may change or go."""
 
 import ctypes
 import os
@@ -12,12 +12,13 @@ from pathlib import Path
 
 from voxelnet import _library
 
-HERE = Path(__file__).parent
+RELEASED = Path(__file__).parent / "0.1.0"
 SHARED = Path(os.environ["VOXELNET_LIBRARY"])
-NAMES = sorted((HERE / "names.txt").read_text().split())
-STRUCTS = (HERE / "structs.txt").read_text()
+NAMES = sorted((RELEASED / "names.txt").read_text().split())
+STRUCTS = (RELEASED / "structs.txt").read_text()
 HEADERS = sorted(Path("include/voxelnet").glob("*.h"))
 DECLARATIONS = re.sub(r"/\*.*?\*/", "", "".join(header.read_text() for header in HEADERS), flags=re.DOTALL)
+DECLARED = sorted(re.findall(r"\b(vn_\w+)\(", DECLARATIONS))
 
 
 def symbols(*arguments):
@@ -46,10 +47,12 @@ def measured_structs():
 class Interface(unittest.TestCase):
     maxDiff = None
 
-    def test_the_headers_declare_and_both_libraries_export_exactly_the_listed_names(self):
-        self.assertEqual(sorted(re.findall(r"\b(vn_\w+)\(", DECLARATIONS)), NAMES)
-        self.assertEqual(symbols("--dynamic", "--defined-only", SHARED), NAMES)
-        self.assertEqual(symbols("--extern-only", "--defined-only", SHARED.with_suffix(".a")), NAMES)
+    def test_both_libraries_export_exactly_what_the_headers_declare(self):
+        self.assertEqual(symbols("--dynamic", "--defined-only", SHARED), DECLARED)
+        self.assertEqual(symbols("--extern-only", "--defined-only", SHARED.with_suffix(".a")), DECLARED)
+
+    def test_every_released_name_is_still_declared(self):
+        self.assertEqual(set(NAMES) - set(DECLARED), set())
 
     def test_the_library_neither_prints_nor_exits_nor_sets_anything_for_the_process(self):
         banned = r"std(out|err)|(__)?(printf|puts|perror)(_chk)?|_?exit|signal|sigaction|setlocale|setenv|mallopt"
@@ -62,7 +65,9 @@ class Interface(unittest.TestCase):
 
     @unittest.skipUnless(ctypes.sizeof(ctypes.c_size_t) == 8, "the list is for 64 bits")
     def test_the_structs_keep_their_sizes_and_offsets(self):
-        self.assertEqual(measured_structs(), STRUCTS)
+        now = {line.split()[0]: line for line in measured_structs().splitlines()}
+        for released in STRUCTS.splitlines():
+            self.assertRegex(now[released.split()[0]], rf"^{released}( |$)")  # members may follow, in reserved room
 
     def test_python_lays_the_structs_out_as_c_does(self):
         mirrors = [value for value in vars(_library).values() if getattr(value, "__name__", "") == "Struct"]

@@ -6,7 +6,7 @@
 #include "voxelnet/detector.h"
 #include "voxelnet/training.h"
 
-#define STORED "tests/api/format-1"
+#define STORED "tests/promises/0.1.0/library-run"
 
 enum {
     POINTS = 400,
