@@ -13,9 +13,10 @@ THREADS = -pthread
 # Some parameters serve only the pragmas for threads.
 VARIANT = -DVN_MINIMAL -fopenmp-simd -Wno-unused-parameter
 else
-LIBRARY_PACKAGES = jansson openblas
-PACKAGES = $(LIBRARY_PACKAGES) libarchive liblzf popt cairo
+LIBRARY_PACKAGES = jansson openblas libarchive liblzf
+PACKAGES = $(LIBRARY_PACKAGES) popt cairo
 THREADS = -pthread -fopenmp
+VARIANT = -DVN_COMPRESSION
 PROGRAM = $(BUILD)/voxelnet
 endif
 
@@ -41,7 +42,7 @@ step = $(if $(V),,@printf '%-6s %s\n' $(1) $(2) && )mkdir -p $(@D) &&
 
 VERSION := $(shell sed -n 's/.*define VN_VERSION "\(.*\)"/\1/p' include/voxelnet/version.h)
 SONAME = libvoxelnet.so.0
-SOURCE_FOLDERS = core layers voxelnet datasets api
+SOURCE_FOLDERS = core layers voxelnet datasets
 C_FILES := $(filter-out $(if $(MPI),,tools/training/mpi.c),$(call sources,include $(SOURCE_FOLDERS) tools tests examples,*.[ch]))
 LIBRARY_OBJECTS := $(call objects,$(sort $(wildcard $(LIBRARY_SOURCES))))
 EXAMPLES := $(BUILD)/examples/detect $(if $(MINIMAL),,$(BUILD)/examples/volume_unet)
@@ -72,7 +73,7 @@ $(BUILD)/flags: packages
 $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 	$(call step,CC,$<) $(COMPILE) -MMD -MP -c $< -o $@
 
-$(call objects,voxelnet/presets.c): $(wildcard voxelnet/presets/*.json)
+$(call objects,voxelnet/model/presets.c): $(wildcard voxelnet/model/presets/*.json)
 $(call objects,tools/shipped.c): $(SHIPPED_MODEL)
 
 # An archive cannot hide a name that its members share, so the public one has a single member: all that the
@@ -82,7 +83,7 @@ $(BUILD)/objects/libvoxelnet.o: $(LIBRARY_OBJECTS)
 	    $(OBJCOPY) --localize-hidden $@
 
 $(BUILD)/libvoxelnet.a: $(BUILD)/objects/libvoxelnet.o
-$(BUILD)/libinternal.a: $(LIBRARY_OBJECTS) $(call objects,$(call sources,$(if $(MINIMAL),datasets/simulator,datasets),*.c))
+$(BUILD)/libinternal.a: $(LIBRARY_OBJECTS)
 $(BUILD)/libtools.a: $(call objects,$(filter-out tools/main.c tools/training/mpi.c,$(call sources,tools,*.c)))
 $(BUILD)/%.a:
 	$(call step,AR,$@) $(RM) $@ && $(AR) qcs $@ $^

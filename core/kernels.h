@@ -155,7 +155,7 @@ typedef struct {
     vn_view targets;                     /* replaced by the loss's gradient */
     float present_weight, absent_weight; /* of a class logit whose target is 1, or 0 */
     bool focal;                          /* with a gamma of 2; otherwise plain cross-entropy */
-    float box_weight, knee;              /* of the smooth L1 */
+    float box_weight, beta;              /* of the smooth L1 */
     bool sine_yaw;                       /* the yaw's error is sin(predicted - target) */
     float direction_weight;
 } vn_anchor_loss;

@@ -34,12 +34,16 @@ typedef struct vn_key {
     size_t length_offset;
 } vn_key;
 
-/* The start of a vn_key's initialiser: for a member that has its key's name, and for one that is an array. */
-#define VN_KEY(type, member, field_kind) \
-    .key = #member, .kind = (field_kind), .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
-#define VN_ARRAY_KEY(type, member, field_kind)                                                                      \
-    .key = #member, .kind = (field_kind), .offset = offsetof(type, member), .size = sizeof(((type *)0)->member[0]), \
+/* The start of a vn_key's initialiser: for a member, and for one that is an array. */
+#define VN_NAMED_KEY(name, type, member, field_kind) \
+    .key = (name), .kind = (field_kind), .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
+#define VN_NAMED_ARRAY_KEY(name, type, member, field_kind)                                                         \
+    .key = (name), .kind = (field_kind), .offset = offsetof(type, member), .size = sizeof(((type *)0)->member[0]), \
     .most = sizeof(((type *)0)->member) / sizeof(((type *)0)->member[0])
+
+/* The same for a member that has its key's name. */
+#define VN_KEY(type, member, field_kind) VN_NAMED_KEY(#member, type, member, field_kind)
+#define VN_ARRAY_KEY(type, member, field_kind) VN_NAMED_ARRAY_KEY(#member, type, member, field_kind)
 
 /* Overwrites the fields that `object` has. Those that it lacks stay as they are, but in the items of a list, where
  * they must be optional. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "datasets/paste.h"
+#include "datasets/augment/gt_sampling.h"
 #include "datasets/preflight.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "datasets/sensor_fit.h"
+#include "core/sensor_fit.h"
 
 enum {
     LISTED_NAMES = 12

@@ -283,7 +283,7 @@ vn_status vn_net_step(vn_net *net, const vn_net_sample *samples, size_t count, d
                        "the loss or its gradient is not finite; scale the input, or lower the rate");
 
     vn_executor_track(&net->training);
-    vn_optimiser_step(optimiser, net->weights.parameters, (vn_pace){rate, optimiser->options.momentum}, 1, norm);
+    vn_optimiser_step(optimiser, net->weights.parameters, (vn_lr_step){rate, optimiser->options.momentum}, 1, norm);
     return VN_OK;
 }
 

@@ -10,20 +10,20 @@ static double ease(double from, double to, double progress)
     return to + (from - to) * (1 + cos(M_PI * progress)) / 2;
 }
 
-vn_pace vn_pace_at(const vn_optimiser_options *options, uint64_t step, uint64_t steps)
+vn_lr_step vn_lr_schedule_at(const vn_optimiser_options *options, uint64_t step, uint64_t steps)
 {
     const double rise = 0.4;
     double progress = (double)step / (double)steps;
     if (options->schedule == VN_STEP_DOWN)
-        return (vn_pace){progress < 15.0 / 16 ? options->rate : options->rate / 10, options->momentum};
+        return (vn_lr_step){progress < 15.0 / 16 ? options->rate : options->rate / 10, options->momentum};
 
     double high = options->momentum + 0.05;
     double low = fmax(options->momentum - 0.05, 0);
     if (progress < rise)
-        return (vn_pace){ease(options->rate / 10, options->rate, progress / rise), ease(high, low, progress / rise)};
+        return (vn_lr_step){ease(options->rate / 10, options->rate, progress / rise), ease(high, low, progress / rise)};
 
     double fall = (progress - rise) / (1 - rise);
-    return (vn_pace){ease(options->rate, options->rate / 1e5, fall), ease(low, high, fall)};
+    return (vn_lr_step){ease(options->rate, options->rate / 1e5, fall), ease(low, high, fall)};
 }
 
 /* Muon's matrices are small, so it is they that are shared out, and each of these threads has room to work in. */
@@ -102,7 +102,7 @@ static void step_with_muon(const vn_optimiser *optimiser, const vn_update *whole
     }
 }
 
-void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_pace pace, double scale, double norm)
+void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_lr_step lr, double scale, double norm)
 {
     const vn_optimiser_options *options = &optimiser->options;
     double updates = (double)++optimiser->updates;
@@ -115,11 +115,11 @@ void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_pace pace
         .velocity = optimiser->velocity,
         .squares = optimiser->squares,
         .gradient_scale = (float)scale,
-        .rate = (float)pace.rate,
+        .rate = (float)lr.rate,
         .decay = (float)options->weight_decay,
-        .beta1 = (float)pace.momentum,
+        .beta1 = (float)lr.momentum,
         .beta2 = (float)options->beta2,
-        .correction1 = (float)(1 - pow(pace.momentum, updates)),
+        .correction1 = (float)(1 - pow(lr.momentum, updates)),
         .correction2 = (float)(1 - pow(options->beta2, updates)),
     };
     const vn_kernels *kernels = optimiser->device.kernels;

@@ -13,11 +13,11 @@ typedef enum {
 typedef enum {
     VN_ONE_CYCLE, /* cosines: from rate / 10 up to rate over 40% of the steps, then down to rate / 100,000 */
     VN_STEP_DOWN, /* rate, and a tenth of it for the last sixteenth of the steps */
-} vn_rate_schedule;
+} vn_lr_schedule;
 
 typedef struct {
     vn_optimiser_kind kind;
-    vn_rate_schedule schedule;
+    vn_lr_schedule schedule;
     double rate;
     double momentum; /* Adam's beta1. One cycle moves it against the rate, from 0.05 above this to 0.05 below */
     double beta2;
@@ -27,10 +27,10 @@ typedef struct {
 
 typedef struct {
     double rate, momentum;
-} vn_pace;
+} vn_lr_step;
 
 /* For a step counted from 0. */
-vn_pace vn_pace_at(const vn_optimiser_options *options, uint64_t step, uint64_t steps);
+vn_lr_step vn_lr_schedule_at(const vn_optimiser_options *options, uint64_t step, uint64_t steps);
 
 typedef struct {
     vn_optimiser_options options;
@@ -52,6 +52,6 @@ void vn_optimiser_destroy(vn_optimiser *optimiser);
 double vn_optimiser_gradient_norm(const vn_optimiser *optimiser);
 
 /* Updates the parameters from the gradients times `scale`, whose norm is then `norm`. It may overwrite them. */
-void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_pace pace, double scale, double norm);
+void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_lr_step lr, double scale, double norm);
 
 #endif

@@ -26,8 +26,8 @@ $(BUILD)/gpu-flags: packages
 $(BUILD)/cuda-flags: packages
 	$(call remember,$(NVCC_COMPILE))
 
-$(call objects,voxelnet/devices.c): $(BUILD)/gpu-flags
-$(call objects,voxelnet/devices.c): private COMPILE += $(GPU_DEFINES)
+$(call objects,core/backends.c): $(BUILD)/gpu-flags
+$(call objects,core/backends.c): private COMPILE += $(GPU_DEFINES)
 $(call objects,core/gpu/opencl.c): $(KERNEL_SOURCES)
 
 $(CUDA_OBJECT): $(BUILD)/cuda-flags
@@ -42,8 +42,10 @@ $(CUDA_OBJECT): $(BUILD)/cuda-flags
 
 BARE = $(BUILD)/gpu-check
 BARE_DEVICE = $(if $(OPENCL),opencl,cuda)
-BARE_SOURCES = $(filter-out core/json.c core/schema.c core/safetensors.c voxelnet/config.c voxelnet/checkpoint.c, \
-                   $(wildcard core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c voxelnet/*.c)) \
+BARE_SOURCES = $(filter-out core/json.c core/schema.c core/safetensors.c voxelnet/model/config.c, \
+                   $(wildcard core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c voxelnet/model/*.c voxelnet/detect/*.c \
+                              voxelnet/heads/*.c voxelnet/heads/*/*.c)) \
+               $(patsubst %,voxelnet/train/%.c,forecast plan trainer) \
                $(GPU_SOURCES) $(if $(OPENCL),core/gpu/opencl.c) datasets/simulator/lidar.c datasets/simulator/street.c \
                $(patsubst %,tests/support/%.c,dense faults gpus paths streets testing twin)
 BARE_PROGRAMS = $(addprefix $(BARE)/tests/,layers/test_operations gpu/test_networks gpu/timing)

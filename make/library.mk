@@ -1,8 +1,7 @@
 # What the libraries are made of, and how. setup.py reads this too, so it holds plain words on single lines.
 
-# None of these needs libarchive, liblzf, popt or Cairo.
-LIBRARY_SOURCES = core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c voxelnet/*.c api/*.c datasets/*.c datasets/labels/*.c
-LIBRARY_SOURCES += datasets/points/reading.c datasets/points/npy_header.c datasets/points/record.c
+# With -DVN_COMPRESSION they need libarchive and liblzf. Without it they refuse archives and compressed PCD.
+LIBRARY_SOURCES = core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c datasets/*.c datasets/*/*.c voxelnet/*/*.c voxelnet/*/*/*.c
 
 DIALECT = -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_FILE_OFFSET_BITS=64
 

@@ -1,9 +1,9 @@
-# The tests. TESTS='core/test_box api/%' picks some.
+# The tests. TESTS='core/test_box promises/%' picks some.
 
 .PHONY: test numpy
 
 # In the minimal build, those that need neither the command line nor data sets on the disk.
-TESTS ?= $(if $(MINIMAL),core/% layers/% voxelnet/test_detector promises/test_library_run promises/test_halves examples/test_detect,%)
+TESTS ?= $(if $(MINIMAL),core/% layers/% voxelnet/detect/test_detector promises/test_library_run promises/test_halves examples/test_detect,%)
 tests_in = $(filter $(TESTS:%=$(BUILD)/tests/%),$(patsubst %$(1),$(BUILD)/%,$(call sources,tests,test_*$(1))))
 C_TESTS := $(filter-out $(if $(MPI),,%/test_mpirun),$(call tests_in,.c))
 PYTHON_TESTS := $(call tests_in,.py)
@@ -25,7 +25,7 @@ $(C_TESTS): $(BUILD)/%: $(BUILD)/objects/%.o $(BUILD)/libsupport.a $(BUILD)/libi
 	    $(call libraries_of,$(PACKAGES) cmocka) -o $@
 
 $(filter $(BUILD)/tests/tools/%,$(C_TESTS)): $(BUILD)/libtools.a | $(PROGRAM)
-$(filter $(BUILD)/tests/api/% $(BUILD)/tests/promises/%,$(C_TESTS)): | $(PROGRAM)
+$(filter $(BUILD)/tests/promises/% $(BUILD)/tests/voxelnet/%,$(C_TESTS)): | $(PROGRAM)
 $(filter $(BUILD)/tests/examples/%,$(C_TESTS)): | $(EXAMPLES)
 
 numpy: packages

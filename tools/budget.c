@@ -1,7 +1,7 @@
 #include "tools/budget.h"
 
-#include "tools/system.h"
-#include "voxelnet/run.h"
+#include "core/system.h"
+#include "voxelnet/train/run.h"
 
 static size_t default_budget(void)
 {

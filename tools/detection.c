@@ -13,7 +13,7 @@ static vn_detector_options detector_options(const vn_detection_job *job)
 
 static size_t boxes_bytes(const vn_model *model)
 {
-    return model->config.suppression.max_boxes * sizeof(vn_detection);
+    return model->config.nms.max_boxes * sizeof(vn_detection);
 }
 
 static vn_status reserve_boxes(vn_detection_job *job, vn_error *error)
@@ -152,7 +152,7 @@ vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn
         return refuse_scan(job, scan, error);
 
     vn_points points = vn_points_of(scan->cloud);
-    result->detections = (vn_detections){.boxes = job->boxes, .capacity = job->model->config.suppression.max_boxes};
+    result->detections = (vn_detections){.boxes = job->boxes, .capacity = job->model->config.nms.max_boxes};
     double start = vn_now();
     vn_status status = vn_detector_run(job->detector, &points, &result->detections, error);
     result->seconds = vn_now() - start;

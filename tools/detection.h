@@ -2,11 +2,11 @@
 #ifndef VN_TOOLS_DETECTION_H
 #define VN_TOOLS_DETECTION_H
 
+#include "core/sensor_fit.h"
 #include "datasets/dataset.h"
-#include "datasets/sensor_fit.h"
 #include "tools/console.h"
 #include "tools/options.h"
-#include "voxelnet/guest.h"
+#include "voxelnet/detect/guest.h"
 
 /* Start from one with just the first three members. */
 typedef struct {

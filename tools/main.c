@@ -5,9 +5,9 @@
 
 #include <cblas.h>
 
+#include "core/backends.h"
 #include "tools/commands.h"
 #include "tools/spelling.h"
-#include "voxelnet/devices.h"
 
 /* In the order of the help. */
 static const vn_command *const commands[] = {

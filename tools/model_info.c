@@ -9,7 +9,7 @@
 #include "tools/json.h"
 #include "tools/models.h"
 #include "tools/shipped.h"
-#include "voxelnet/run.h"
+#include "voxelnet/train/run.h"
 
 typedef struct {
     vn_origin origin;

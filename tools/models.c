@@ -11,7 +11,7 @@ vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_erro
 {
     config->sensor = vn_options_sensor(options, config->sensor);
     if (options->given[OPTION_MIN_SCORE])
-        config->suppression.min_score = options->min_score;
+        config->nms.min_score = options->min_score;
     if (options->given[OPTION_RANGE])
         memcpy(config->range, options->range, sizeof config->range);
     return vn_config_check(config, error);

@@ -2,11 +2,11 @@
 #ifndef VN_TOOLS_MODELS_H
 #define VN_TOOLS_MODELS_H
 
-#include "api/feeding.h"
 #include "tools/console.h"
 #include "tools/options.h"
 #include "tools/pictures/birds_eye.h"
-#include "voxelnet/model.h"
+#include "voxelnet/model/model.h"
+#include "voxelnet/train/feeding.h"
 
 typedef struct {
     vn_origin weights; /* --model; its path is NULL if there is none */

@@ -6,8 +6,8 @@
 
 #include <popt.h>
 
+#include "core/system.h"
 #include "tools/spelling.h"
-#include "tools/system.h"
 
 typedef struct {
     const char *name;

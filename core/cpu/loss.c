@@ -41,10 +41,10 @@ static float box_term(const vn_anchor_loss *loss, const float *box, float *targe
         bool through_sine = loss->sine_yaw && i == VN_BOX_VALUES - 1;
         float difference = box[i] - targets[i];
         float miss = through_sine ? sinf(difference) : difference;
-        bool near = fabsf(miss) < loss->knee;
+        bool near = fabsf(miss) < loss->beta;
 
-        sum += near ? miss * miss / (2 * loss->knee) : fabsf(miss) - loss->knee / 2;
-        float slope = near ? miss / loss->knee : copysignf(1, miss);
+        sum += near ? miss * miss / (2 * loss->beta) : fabsf(miss) - loss->beta / 2;
+        float slope = near ? miss / loss->beta : copysignf(1, miss);
         targets[i] = loss->box_weight * slope * (through_sine ? cosf(difference) : 1);
     }
     return loss->box_weight * sum;

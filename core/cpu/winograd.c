@@ -6,7 +6,7 @@
  * The weights are transformed at every call. That costs no more than fetching a stored copy, four times their size,
  * from memory. */
 #include "core/cpu/convolution.h"
-#include "core/cpu/squares.h"
+#include "core/cpu/winograd_tiles.h"
 
 enum {
     PATCH = VN_SQUARE + 2,

@@ -132,7 +132,7 @@ typedef struct {
     vn_gpu_view totals; /* wide [groups, 3] */
     uint32_t anchors, classes;
     uint32_t focal, sine_yaw;
-    float present_weight, absent_weight, box_weight, knee, direction_weight;
+    float present_weight, absent_weight, box_weight, beta, direction_weight;
 } vn_gpu_anchor_loss;
 
 typedef struct {

@@ -30,7 +30,7 @@ static vn_loss anchor_loss(const vn_device *device, const vn_anchor_loss *loss)
         .present_weight = loss->present_weight,
         .absent_weight = loss->absent_weight,
         .box_weight = loss->box_weight,
-        .knee = loss->knee,
+        .beta = loss->beta,
         .direction_weight = loss->direction_weight,
     };
     VN_GPU_START(&job, anchor_loss, call, ((vn_gpu_grid){totals.rows, 1}));

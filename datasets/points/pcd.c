@@ -1,5 +1,4 @@
 /* The Point Cloud Library's PCD: a header of keyword lines, then rows of text, records, or LZF-compressed columns. */
-#include <lzf.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -153,6 +152,9 @@ static vn_status read_rows(const vn_reading *reading, const vn_record *layout, s
     return VN_OK;
 }
 
+#ifdef VN_COMPRESSION
+#include <lzf.h>
+
 /* LZF data, after its size and the size of what it holds. */
 typedef struct {
     const char *data;
@@ -210,6 +212,14 @@ static vn_status read_compressed(const vn_reading *reading, const pcd_header *he
     free(columns);
     return whole ? VN_OK : damaged(reading, error);
 }
+#else
+static vn_status read_compressed(const vn_reading *reading, const pcd_header *header, vn_record layout, size_t count,
+                                 vn_error *error)
+{
+    return VN_FAIL(error, VN_BAD_INPUT, "%s: is compressed, and this build has no liblzf; save it as binary PCD",
+                   reading->name);
+}
+#endif
 
 vn_status vn_parse_pcd(const vn_reading *reading, vn_error *error)
 {

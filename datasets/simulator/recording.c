@@ -5,7 +5,7 @@
 
 #include "core/file.h"
 #include "datasets/labels/kitti.h"
-#include "datasets/simulator.h"
+#include "datasets/simulator/simulator.h"
 
 typedef struct {
     const char *folder;

@@ -4,7 +4,7 @@
 
 #include "core/box.h"
 #include "core/random.h"
-#include "datasets/simulator.h"
+#include "datasets/simulator/simulator.h"
 
 enum {
     VN_STREET_MAX_THINGS = 256,

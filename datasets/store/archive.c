@@ -1,11 +1,13 @@
 /* Walking a zip or tar archive with libarchive. */
+#include "datasets/store/source.h"
+
+#ifdef VN_COMPRESSION
 #include <archive.h>
 #include <archive_entry.h>
 #include <locale.h>
 #include <string.h>
 
 #include "core/random.h"
-#include "datasets/store/source.h"
 
 enum {
     BLOCK_BYTES = 16 << 10,      /* read after every seek, and a zip has one for each member */
@@ -138,3 +140,19 @@ vn_status vn_archive_visit(const char *source, uint64_t stamp, const vn_visitor 
     vn_file_close(&file);
     return status;
 }
+#else
+static vn_status refuse(const char *name, vn_error *error)
+{
+    return VN_FAIL(error, VN_BAD_INPUT, "%s: is not a folder, and this build has no libarchive; unpack it first", name);
+}
+
+vn_status vn_archive_read(const vn_member *member, void *data, size_t size, vn_error *error)
+{
+    return refuse(member->name, error);
+}
+
+vn_status vn_archive_visit(const char *source, uint64_t stamp, const vn_visitor *visitor, vn_error *error)
+{
+    return refuse(source, error);
+}
+#endif

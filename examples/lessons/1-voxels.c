@@ -1,6 +1,6 @@
 /* Lesson 1, points to voxels: docs/course/1-voxels.md */
 #include "examples/lessons/pictures.h"
-#include "voxelnet/voxeliser.h"
+#include "voxelnet/detect/voxeliser.h"
 
 static const double voxel_size[3] = {0.2, 0.2, 0.4}; /* x, y, z in metres */
 static const size_t most_points = 35;                /* in a voxel */

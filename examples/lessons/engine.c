@@ -2,7 +2,7 @@
 
 #include "core/cpu/path.h"
 #include "layers/norm.h"
-#include "voxelnet/network.h"
+#include "voxelnet/model/network.h"
 
 static const vn_device cpu = {.kernels = &vn_cpu_kernels, .threads = 1};
 

@@ -2,11 +2,11 @@
 #ifndef VN_EXAMPLES_LESSONS_PICTURES_H
 #define VN_EXAMPLES_LESSONS_PICTURES_H
 
-#include "datasets/simulator.h"
+#include "datasets/simulator/simulator.h"
 #include "examples/lessons/diary.h"
 #include "examples/lessons/lesson.h"
-#include "voxelnet/config.h"
 #include "voxelnet/detector.h"
+#include "voxelnet/model/config.h"
 
 void draw_voxels(const char *path, const vn_config *config, const vn_scene *street);
 

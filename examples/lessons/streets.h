@@ -4,7 +4,7 @@
 
 #include <voxelnet/training.h>
 
-#include "datasets/simulator.h"
+#include "datasets/simulator/simulator.h"
 
 /* It borrows the street's points, and lasts until the lesson ends. */
 vn_labelled_scan labelled(const vn_scene *street);

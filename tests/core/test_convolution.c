@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/cpu/convolution.h"
-#include "core/cpu/squares.h"
+#include "core/cpu/winograd_tiles.h"
 #include "core/random.h"
 #include "layers/layout.h"
 #include "tests/support/paths.h"

@@ -6,7 +6,7 @@
 #include "core/box.h"
 #include "core/sensor.h"
 #include "datasets/dataset.h"
-#include "datasets/simulator.h"
+#include "datasets/simulator/simulator.h"
 #include "tests/support/faults.h"
 #include "tests/support/testing.h"
 

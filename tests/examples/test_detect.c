@@ -1,5 +1,5 @@
 /* The example, with the shipped model, on a whole turn of a simulated 64-beam lidar. */
-#include "datasets/simulator.h"
+#include "datasets/simulator/simulator.h"
 #include "tests/support/runs.h"
 
 static command_result detect(const char *model, vn_path scan)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "voxelnet/network.h"
+#include "voxelnet/model/network.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "voxelnet/checkpoint.h"
+#include "voxelnet/train/checkpoint.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,4 +1,4 @@
-#include "datasets/npy_array.h"
+#include "datasets/points/npy_array.h"
 #include "tests/fuzz/scan.h"
 
 static void check_array(char *name, const uint8_t *data, size_t size)

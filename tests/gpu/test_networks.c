@@ -6,7 +6,7 @@
 #include "core/gpu/gpu.h"
 #include "tests/support/gpus.h"
 #include "tests/support/streets.h"
-#include "voxelnet/trainer.h"
+#include "voxelnet/train/trainer.h"
 
 static streets data;
 
@@ -18,10 +18,10 @@ static vn_config small_config(void)
     config.encoder = (vn_encoder_config){VN_LEARNED_ENCODER, {4, 8}, 2};
     config.middle[0].channels = 8;
     config.middle_count = 1;
-    config.stages[0] = (vn_stage_config){12, 2, 2, {8, 3, 1}};
-    config.stages[1] = (vn_stage_config){18, 1, 2, {8, 2, 2}};
-    config.stage_count = 2;
-    config.suppression = (vn_suppression_config){0, 20, 0.01, 5, 1};
+    config.bev_blocks[0] = (vn_bev_block_config){12, 2, 2, {8, 3, 1}};
+    config.bev_blocks[1] = (vn_bev_block_config){18, 1, 2, {8, 2, 2}};
+    config.bev_block_count = 2;
+    config.nms = (vn_nms_config){0, 20, 0.01, 5, 1};
     return config;
 }
 

@@ -9,7 +9,7 @@
 #include "core/gpu/gpu.h"
 #include "tests/support/gpus.h"
 #include "tests/support/streets.h"
-#include "voxelnet/trainer.h"
+#include "voxelnet/train/trainer.h"
 
 typedef struct {
     streets data;

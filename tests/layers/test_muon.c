@@ -103,7 +103,7 @@ TEST(muon_moves_hidden_weights_by_its_formula_and_the_rest_as_adamw_does)
             gradients[i] = step ? (float)vn_random_normal(&random) * (i % NARROW ? 1 : 0.01F) : 0;
         for (size_t i = 0; i < 2; i++) {
             memcpy(device.kernels->map(both[i].optimiser.gradients), gradients, sizeof gradients);
-            vn_optimiser_step(&both[i].optimiser, both[i].parameters, (vn_pace){0.01, 0.9}, 1, 1);
+            vn_optimiser_step(&both[i].optimiser, both[i].parameters, (vn_lr_step){0.01, 0.9}, 1, 1);
         }
         plain_step(0, TALL_ROWS, NARROW);
         plain_step(WIDE_FIRST, NARROW, WIDE);

@@ -27,18 +27,18 @@ TEST(one_cycle_is_two_half_cosines)
         {400, 3e-3, 0.85}, {550, 3e-8 + (3e-3 - 3e-8) * near_end, 0.95 - 0.1 * near_end}, {1000, 3e-8, 0.95},
     };
     for (size_t i = 0; i < VN_COUNT(marks); i++) {
-        vn_pace pace = vn_pace_at(&adamw, marks[i].step, 1000);
-        assert_near(pace.rate, marks[i].rate, 1e-15);
-        assert_near(pace.momentum, marks[i].momentum, 1e-12);
+        vn_lr_step lr = vn_lr_schedule_at(&adamw, marks[i].step, 1000);
+        assert_near(lr.rate, marks[i].rate, 1e-15);
+        assert_near(lr.momentum, marks[i].momentum, 1e-12);
     }
 }
 
 TEST(step_down_gives_the_last_10_of_160_epochs_a_tenth_of_the_rate)
 {
     for (uint64_t epoch = 0; epoch < 160; epoch++) {
-        vn_pace pace = vn_pace_at(&sgd, epoch, 160);
-        assert_near(pace.rate, epoch < 150 ? 0.01 : 0.001, 1e-15);
-        assert_near(pace.momentum, 0.9, 0);
+        vn_lr_step lr = vn_lr_schedule_at(&sgd, epoch, 160);
+        assert_near(lr.rate, epoch < 150 ? 0.01 : 0.001, 1e-15);
+        assert_near(lr.momentum, 0.9, 0);
     }
 }
 
@@ -47,18 +47,17 @@ typedef struct {
 } plain_parameter;
 
 /* As PyTorch documents them. `t` counts from 1. */
-static void plain_step(const vn_optimiser_options *o, vn_pace pace, double t, double gradient, plain_parameter *p)
+static void plain_step(const vn_optimiser_options *o, vn_lr_step lr, double t, double gradient, plain_parameter *p)
 {
     if (o->kind == VN_SGD) {
-        p->velocity = pace.momentum * p->velocity + gradient + o->weight_decay * p->value;
-        p->value -= pace.rate * p->velocity;
+        p->velocity = lr.momentum * p->velocity + gradient + o->weight_decay * p->value;
+        p->value -= lr.rate * p->velocity;
         return;
     }
-    p->value *= 1 - pace.rate * o->weight_decay;
-    p->velocity = pace.momentum * p->velocity + (1 - pace.momentum) * gradient;
+    p->value *= 1 - lr.rate * o->weight_decay;
+    p->velocity = lr.momentum * p->velocity + (1 - lr.momentum) * gradient;
     p->square = o->beta2 * p->square + (1 - o->beta2) * gradient * gradient;
-    p->value -=
-        pace.rate * p->velocity / (1 - pow(pace.momentum, t)) / (sqrt(p->square / (1 - pow(o->beta2, t))) + 1e-8);
+    p->value -= lr.rate * p->velocity / (1 - pow(lr.momentum, t)) / (sqrt(p->square / (1 - pow(o->beta2, t))) + 1e-8);
 }
 
 static void copy_in(vn_view view, const float *values)
@@ -105,11 +104,11 @@ static void check_steps(const vn_optimiser_options *options, size_t threads, flo
         double measured = scale * vn_optimiser_gradient_norm(&optimiser);
         assert_near(measured, norm, 1e-9);
 
-        vn_pace pace = vn_pace_at(options, step, STEPS);
-        vn_optimiser_step(&optimiser, parameters, pace, scale, measured);
+        vn_lr_step lr = vn_lr_schedule_at(options, step, STEPS);
+        vn_optimiser_step(&optimiser, parameters, lr, scale, measured);
         double clipped = options->clip > 0 ? scale * fmin(1, options->clip / norm) : scale;
         for (size_t i = 0; i < PARAMETERS; i++)
-            plain_step(options, pace, (double)step + 1, clipped * gradients[i], &plain[i]);
+            plain_step(options, lr, (double)step + 1, clipped * gradients[i], &plain[i]);
     }
 
     memcpy(values, device.kernels->map(parameters), PARAMETERS * sizeof *values);

@@ -56,7 +56,7 @@ class Interface(unittest.TestCase):
 
     def test_the_library_neither_prints_nor_exits_nor_sets_anything_for_the_process(self):
         banned = r"std(out|err)|(__)?(printf|puts|perror)(_chk)?|_?exit|signal|sigaction|setlocale|setenv|mallopt"
-        banned += r"|openblas_set_num_threads|archive_.*|cairo_.*|popt.*|lzf_.*"
+        banned += r"|openblas_set_num_threads|cairo_.*|popt.*"
         needed = symbols("--dynamic", "--undefined-only", SHARED)
         self.assertIn("json_delete", needed)
         if any(name.startswith("dlopen") for name in needed):

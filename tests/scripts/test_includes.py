@@ -5,7 +5,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-FOLDERS = ["core", "layers", "voxelnet", "datasets", "api", "tools", "include/voxelnet"]
+FOLDERS = ["core", "layers", "datasets", "tools", "include/voxelnet"]
+FOLDERS += [f"voxelnet/{part}" for part in ("model", "heads", "detect", "train")]
 
 
 def check(folder, name):
@@ -21,8 +22,8 @@ class Includes(unittest.TestCase):
     def test_those_that_follow_the_arrows_pass(self):
         for folder, name in [
             ("core", '"voxelnet/public.h"'),
-            ("voxelnet", '"layers/own.h"'),
-            ("api", '"datasets/own.h"'),
+            ("voxelnet/model", '"layers/own.h"'),
+            ("voxelnet/train", '"datasets/own.h"'),
             ("datasets", "<archive_entry.h>"),
             ("tools", "<cairo.h>"),
         ]:
@@ -34,17 +35,24 @@ class Includes(unittest.TestCase):
             ("core", "<layers/own.h>"),
             ("core", '"../layers/own.h"'),
             ("core", '"missing.h"'),
-            ("layers", '"voxelnet/own.h"'),
-            ("voxelnet", '"datasets/own.h"'),
-            ("datasets", '"voxelnet/own.h"'),
+            ("layers", '"voxelnet/model/own.h"'),
+            ("voxelnet/detect", '"datasets/own.h"'),
+            ("datasets", '"voxelnet/model/own.h"'),
             ("datasets", "<cairo.h>"),
-            ("api", '"tools/own.h"'),
-            ("voxelnet", "<archive.h>"),
+            ("voxelnet/train", '"tools/own.h"'),
+            ("voxelnet/model", '"voxelnet/detect/own.h"'),
+            ("voxelnet/detect", '"voxelnet/train/own.h"'),
+            ("voxelnet/detect", "<archive.h>"),
             ("include/voxelnet", '"core/own.h"'),
         ]:
             result = check(folder, name)
             self.assertEqual(result.returncode, 1, (folder, name))
             self.assertIn(f"{folder}/file.c:2: ", result.stderr)
+
+    def test_a_file_that_could_hide_a_public_header_is_named(self):
+        result = check("voxelnet", "<stdlib.h>")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("voxelnet/file.c: ", result.stderr)
 
 
 if __name__ == "__main__":

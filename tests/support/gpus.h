@@ -2,9 +2,9 @@
 #ifndef VN_TESTS_GPUS_H
 #define VN_TESTS_GPUS_H
 
+#include "core/backends.h"
 #include "tests/support/testing.h"
-#include "voxelnet/devices.h"
-#include "voxelnet/model.h"
+#include "voxelnet/model/model.h"
 
 bool gpu_is_named(void);
 

@@ -4,7 +4,7 @@
 
 #include "core/box.h"
 #include "tests/support/testing.h"
-#include "voxelnet/loss.h"
+#include "voxelnet/heads/anchor/loss.h"
 
 static size_t cells_of(const labelled_scan *scan)
 {
@@ -81,11 +81,11 @@ static double plain_score(const labelled_scan *scan, double logit, double target
 static double plain_box(const vn_loss_config *config, const double *box, const float *targets)
 {
     const double knees[] = {[VN_SECOND_LOSS] = 1.0 / 9, [VN_PAPER_LOSS] = 1, [VN_QUALITY_LOSS] = 0.02};
-    double knee = knees[config->kind];
+    double beta = knees[config->kind];
     double sum = 0;
     for (size_t i = 0; i < 7; i++) {
         double miss = fabs(config->kind != VN_PAPER_LOSS && i == 6 ? sin(box[i] - targets[i]) : box[i] - targets[i]);
-        sum += miss < knee ? 0.5 * miss * miss / knee : miss - 0.5 * knee;
+        sum += miss < beta ? 0.5 * miss * miss / beta : miss - 0.5 * beta;
     }
     return config->box_weight * sum;
 }

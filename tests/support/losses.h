@@ -2,7 +2,7 @@
 #ifndef VN_TESTS_LOSSES_H
 #define VN_TESTS_LOSSES_H
 
-#include "voxelnet/assignment.h"
+#include "voxelnet/heads/anchor/assignment.h"
 
 enum {
     MAX_MAP_VALUES = 1 << 15

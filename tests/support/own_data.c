@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "datasets/simulator.h"
+#include "datasets/simulator/simulator.h"
 #include "tests/support/datasets.h"
 
 static const vn_scene *street(size_t frame)

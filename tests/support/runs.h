@@ -4,7 +4,7 @@
 
 #include "tests/support/command.h"
 #include "tests/support/toys.h"
-#include "voxelnet/run.h"
+#include "voxelnet/train/run.h"
 
 /* It must stay where it was started. */
 typedef struct {

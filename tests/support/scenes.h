@@ -3,7 +3,7 @@
 #define VN_TESTS_SCENES_H
 
 #include "core/random.h"
-#include "voxelnet/anchors.h"
+#include "voxelnet/heads/anchor/anchors.h"
 
 /* Cars and pedestrians at two yaws, on a map of cells 0.4 m long and 0.5 m wide, from x = 2 and y = -4. */
 enum {

@@ -19,16 +19,16 @@ vn_config paper_config(void)
         .middle = {{VN_EXACT, 64, {3, 3, 3}, {2, 1, 1}, {1, 1, 1}},
                    {VN_EXACT, 64, {3, 3, 3}, {1, 1, 1}, {0, 1, 1}},
                    {VN_EXACT, 64, {3, 3, 3}, {2, 1, 1}, {1, 1, 1}}},
-        .stages = {{128, 4, 2, {256, 3, 1}}, {128, 6, 2, {256, 2, 2}}, {256, 6, 2, {256, 4, 4}}},
+        .bev_blocks = {{128, 4, 2, {256, 3, 1}}, {128, 6, 2, {256, 2, 2}}, {256, 6, 2, {256, 4, 4}}},
         .middle_count = 3,
-        .stage_count = 3,
+        .bev_block_count = 3,
         .norm = {.epsilon = 0.001, .momentum = 0.1},
         .loss = {VN_SECOND_LOSS, 2, 0.2},
         .optimiser = {VN_ADAMW, VN_ONE_CYCLE, 0.003, 0.9, 0.99, 0.01, 10},
         .augmentation =
             {.paste_min_points = 5, .mirror = true, .turn = 0.785398163397448, .scale = 0.05, .shuffle = true},
         .training = {2, 80},
-        .suppression = {0.1, 4096, 0.01, 500, 1},
+        .nms = {0.1, 4096, 0.01, 500, 1},
     };
 }
 

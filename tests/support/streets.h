@@ -2,8 +2,8 @@
 #ifndef VN_TESTS_STREETS_H
 #define VN_TESTS_STREETS_H
 
-#include "datasets/simulator.h"
-#include "voxelnet/config.h"
+#include "datasets/simulator/simulator.h"
+#include "voxelnet/model/config.h"
 
 enum {
     STREETS = 4

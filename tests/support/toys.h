@@ -6,7 +6,7 @@
 #define VN_TESTS_TOYS_H
 
 #include "tests/support/testing.h"
-#include "voxelnet/model.h"
+#include "voxelnet/model/model.h"
 
 /* The toy's range is x 0 to 16, y -8 to 8 and z -3 to 1, in voxels of 0.5 by 0.5 by 1 m. With this it is 64 m square,
  * and its activations outweigh the program. */

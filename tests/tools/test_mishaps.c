@@ -333,7 +333,7 @@ TEST(huge_sizes_and_high_scores_everywhere_give_a_bounded_number_of_finite_boxes
         assert_ok(vn_model_save(toy, wild.text, NULL, &error));
 
         const command_result result = voxelnet("detect", scan.text, "--model", wild.text, "--json", "--threads", "1");
-        assert_in_range(json_array_size(boxes_of(&result, 0)), 1, toy->config.suppression.max_boxes);
+        assert_in_range(json_array_size(boxes_of(&result, 0)), 1, toy->config.nms.max_boxes);
         assert_null(strstr(result.out, "null")); /* which is how a number that is not finite is printed */
     }
     vn_model_free(toy);

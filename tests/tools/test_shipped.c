@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "core/box.h"
-#include "datasets/simulator.h"
+#include "datasets/simulator/simulator.h"
 #include "tests/support/runs.h"
 
 #ifdef VN_SHIPPED_MODEL

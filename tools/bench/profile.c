@@ -13,9 +13,9 @@
 #include "tools/data.h"
 #include "tools/json.h"
 #include "tools/models.h"
-#include "voxelnet/decoder.h"
-#include "voxelnet/loss.h"
-#include "voxelnet/runner.h"
+#include "voxelnet/detect/decoder.h"
+#include "voxelnet/detect/runner.h"
+#include "voxelnet/heads/anchor/loss.h"
 
 typedef struct {
     const vn_options *options;
@@ -114,7 +114,7 @@ static void learn(profiler *p, vn_view maps, const vn_frame *frame)
 
     vn_stopwatch_enter(&p->watch, "optimiser");
     p->optimiser.device.kernels = &vn_cpu_kernels; /* its own products are not the network's */
-    vn_optimiser_step(&p->optimiser, p->model->weights.parameters, (vn_pace){0, 0.9}, 1,
+    vn_optimiser_step(&p->optimiser, p->model->weights.parameters, (vn_lr_step){0, 0.9}, 1,
                       vn_optimiser_gradient_norm(&p->optimiser));
     vn_cpu_kernels.clear(&p->optimiser.device, p->optimiser.gradients);
 }

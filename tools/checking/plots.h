@@ -2,8 +2,8 @@
 #ifndef VN_TOOLS_CHECKING_PLOTS_H
 #define VN_TOOLS_CHECKING_PLOTS_H
 
-#include "tools/checking/diagnosis.h"
 #include "tools/console.h"
+#include "voxelnet/train/check/diagnosis.h"
 
 /* Where there is room for only a few frames, those that the gravest findings name come first. */
 vn_status vn_check_plots_draw(const vn_examination *examination, const vn_findings *findings, const char *plot,

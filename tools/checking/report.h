@@ -2,8 +2,8 @@
 #ifndef VN_TOOLS_CHECKING_REPORT_H
 #define VN_TOOLS_CHECKING_REPORT_H
 
-#include "tools/checking/diagnosis.h"
 #include "tools/json.h"
+#include "voxelnet/train/check/diagnosis.h"
 
 typedef struct {
     vn_examination examination;

@@ -3,13 +3,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "tools/checking/config_file.h"
-#include "tools/checking/fit.h"
 #include "tools/checking/plots.h"
 #include "tools/checking/report.h"
 #include "tools/commands.h"
 #include "tools/data.h"
 #include "tools/models.h"
+#include "voxelnet/train/check/config_file.h"
+#include "voxelnet/train/check/fit.h"
 
 static vn_status select_splits(const vn_options *options, vn_console *console, vn_examination *e, vn_error *error)
 {

@@ -2,14 +2,14 @@
  * and multiplies nothing. */
 #include <stdlib.h>
 
+#include "core/sensor_fit.h"
 #include "datasets/points/points.h"
-#include "datasets/sensor_fit.h"
-#include "datasets/simulator.h"
+#include "datasets/simulator/simulator.h"
 #include "tools/commands.h"
 #include "tools/explaining/explanation.h"
 #include "tools/models.h"
 #include "tools/shipped.h"
-#include "voxelnet/guest.h"
+#include "voxelnet/detect/guest.h"
 
 typedef struct {
     const vn_options *options;

@@ -1,11 +1,11 @@
 /* voxelnet info: what is in a file. */
 #include <math.h>
 
+#include "datasets/checks/spread.h"
 #include "datasets/dataset.h"
 #include "datasets/points/points.h"
 #include "tools/commands.h"
 #include "tools/model_info.h"
-#include "tools/spread.h"
 
 /* Of the points with finite x, y and z. What has no value, as in an empty cloud, is NAN. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* voxelnet simulate: a labelled data set for those who have none yet. */
-#include "datasets/simulator.h"
+#include "datasets/simulator/simulator.h"
 #include "tools/commands.h"
 
 static vn_status check(const vn_options *options, vn_error *error)

@@ -6,7 +6,7 @@
 #include "tools/commands.h"
 #include "tools/models.h"
 #include "tools/outputs.h"
-#include "voxelnet/runner.h"
+#include "voxelnet/detect/runner.h"
 
 typedef struct {
     const vn_options *options;

@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "core/clock.h"
+#include "core/system.h"
 #include "tools/commands.h"
 #include "tools/pictures/loss_curve.h"
 #include "tools/scoring/validation.h"
-#include "tools/system.h"
 #include "tools/training/job.h"
 #include "tools/training/launch.h"
 

@@ -4,7 +4,7 @@
 
 #include "tools/console.h"
 #include "tools/explaining/counts.h"
-#include "voxelnet/runner.h"
+#include "voxelnet/detect/runner.h"
 
 /* One run of the network in a detection. */
 typedef struct {

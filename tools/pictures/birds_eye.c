@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "core/memory.h"
+#include "datasets/checks/spread.h"
 #include "tools/console.h"
 #include "tools/pictures/chart.h"
-#include "tools/spread.h"
 
 enum {
     MOST_TAGS = 256,

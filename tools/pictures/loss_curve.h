@@ -2,7 +2,7 @@
 #ifndef VN_TOOLS_PICTURES_LOSS_CURVE_H
 #define VN_TOOLS_PICTURES_LOSS_CURVE_H
 
-#include "voxelnet/run.h"
+#include "voxelnet/train/run.h"
 
 #define VN_LOSS_CURVE_FILE "loss.png"
 

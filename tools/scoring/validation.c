@@ -42,12 +42,12 @@ static size_t box_allowance(const vn_model *model, const vn_split *split)
 {
     const vn_split_summary *about = vn_split_about(split);
     size_t usual = vn_max(about->frame_count * (64 + 2 * about->max_labels), 40000);
-    return vn_min(usual, about->frame_count * model->config.suppression.max_boxes);
+    return vn_min(usual, about->frame_count * model->config.nms.max_boxes);
 }
 
 size_t vn_scoring_bytes(const vn_model *model, const vn_split *split)
 {
-    size_t in_hand = vn_split_about(split)->max_labels + model->config.suppression.max_boxes;
+    size_t in_hand = vn_split_about(split)->max_labels + model->config.nms.max_boxes;
     return vn_metric_bytes(box_allowance(model, split)) + in_hand * sizeof(vn_label);
 }
 

@@ -2,13 +2,13 @@
 
 #include <strings.h>
 
+#include "core/system.h"
 #include "tools/budget.h"
-#include "tools/checking/fit.h"
 #include "tools/data.h"
 #include "tools/pictures/loss_curve.h"
 #include "tools/scoring/validation.h"
-#include "tools/system.h"
 #include "tools/training/settings.h"
+#include "voxelnet/train/check/fit.h"
 
 typedef struct {
     vn_training_job *training;

@@ -4,7 +4,7 @@
 
 #include "datasets/loader.h"
 #include "tools/models.h"
-#include "voxelnet/run.h"
+#include "voxelnet/train/run.h"
 
 /* For a vn_usage. */
 #define VN_TRAINING_OPTIONS                                                                                       \

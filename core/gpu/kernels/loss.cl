@@ -46,10 +46,10 @@ FUNCTION float box_term(const vn_gpu_anchor_loss loss, const GLOBAL float *box, 
         bool through_sine = loss.sine_yaw && i == BOX_VALUES - 1;
         float difference = box[i] - targets[i];
         float miss = through_sine ? sin(difference) : difference;
-        bool near = fabs(miss) < loss.knee;
+        bool near = fabs(miss) < loss.beta;
 
-        sum += near ? miss * miss / (2 * loss.knee) : fabs(miss) - loss.knee / 2;
-        float slope = near ? miss / loss.knee : copysign(1.0f, miss);
+        sum += near ? miss * miss / (2 * loss.beta) : fabs(miss) - loss.beta / 2;
+        float slope = near ? miss / loss.beta : copysign(1.0f, miss);
         targets[i] = loss.box_weight * slope * (through_sine ? cos(difference) : 1);
     }
     return loss.box_weight * sum;

@@ -8,7 +8,7 @@
 #include "tests/support/runs.h"
 #include "tools/commands.h"
 #include "tools/pictures/active_sites.h"
-#include "voxelnet/guest.h"
+#include "voxelnet/detect/guest.h"
 
 #define explain(...) voxelnet("explain", "--threads", "1", __VA_ARGS__)
 #define explained(...) only_line(explain("--json", __VA_ARGS__))

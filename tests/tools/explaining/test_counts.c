@@ -242,8 +242,8 @@ static void expect_stages(audit *a, const vn_config *config, grid x)
     const size_t head_channels = 20; /* one class, with two anchors of a score, a box and two directions */
     cost heads = {0};
     grid map = {0};
-    for (size_t i = 0; i < config->stage_count; i++) {
-        const vn_stage_config *stage = &config->stages[i];
+    for (size_t i = 0; i < config->bev_block_count; i++) {
+        const vn_bev_block_config *stage = &config->bev_blocks[i];
         for (size_t j = 0; j < stage->layers; j++) {
             const size_t stride = j ? 1 : stage->stride;
             x = expect_convolution(a, vn_module_named("down.%zu.%zu", i, j).text, "exact", &x,
@@ -251,14 +251,14 @@ static void expect_stages(audit *a, const vn_config *config, grid x)
                                    stage->channels, 4);
         }
 
-        const vn_up_config up = stage->up;
-        const size_t padding = (up.kernel - up.stride) / 2;
+        const vn_deconv_config deconv = stage->deconv;
+        const size_t padding = (deconv.kernel - deconv.stride) / 2;
         map = expect_convolution(
             a, vn_module_named("up.%zu", i).text, "transposed", &x,
-            (window){{1, up.kernel, up.kernel}, {1, up.stride, up.stride}, {0, padding, padding}, true}, up.channels,
-            4);
+            (window){{1, deconv.kernel, deconv.kernel}, {1, deconv.stride, deconv.stride}, {0, padding, padding}, true},
+            deconv.channels, 4);
 
-        const size_t per_pair = 2 * up.channels * head_channels;
+        const size_t per_pair = 2 * deconv.channels * head_channels;
         heads.pairs += active_in(&map);
         heads.flops += active_in(&map) * per_pair;
         heads.background_flops += map.histories * per_pair;
@@ -321,17 +321,17 @@ static void choose_middle(vn_random *random, vn_config *config)
 
 static void choose_stages(vn_random *random, vn_config *config)
 {
-    config->stage_count = one_to(random, 3);
+    config->bev_block_count = one_to(random, 3);
     size_t up_stride = 1;
-    for (size_t i = 0; i < config->stage_count; i++) {
-        vn_stage_config *stage = &config->stages[i];
+    for (size_t i = 0; i < config->bev_block_count; i++) {
+        vn_bev_block_config *stage = &config->bev_blocks[i];
         stage->channels = 8 * one_to(random, 2);
         stage->layers = one_to(random, 2);
         stage->stride = one_to(random, 2);
         up_stride *= i ? stage->stride : 1;
-        stage->up.channels = vn_random_below(random, 4) ? one_to(random, 20) : 128 + one_to(random, 150);
-        stage->up.stride = up_stride;
-        stage->up.kernel = up_stride + 2 * vn_random_below(random, 2);
+        stage->deconv.channels = vn_random_below(random, 4) ? one_to(random, 20) : 128 + one_to(random, 150);
+        stage->deconv.stride = up_stride;
+        stage->deconv.kernel = up_stride + 2 * vn_random_below(random, 2);
     }
 }
 

@@ -1,0 +1,87 @@
+#include "core/cpu/winograd_tiles.h"
+
+#include "core/memory.h"
+
+static size_t first_line(const vn_square_walk *walk)
+{
+    return vn_line_at(walk->sites, walk->square.sample, walk->square.at[VN_Z], walk->square.at[VN_Y]);
+}
+
+static size_t end_line(const vn_square_walk *walk)
+{
+    return first_line(walk) + vn_min(VN_SQUARE, walk->sites->extent[VN_Y] - walk->square.at[VN_Y]);
+}
+
+/* The union of the band's lines. */
+static uint64_t band_word(const vn_square_walk *walk)
+{
+    uint64_t active = 0;
+    for (size_t line = first_line(walk); line < end_line(walk); line++)
+        active |= vn_line_is_empty(walk->sites, line) ? 0 : vn_word_at(walk->sites, line, walk->next_word).active;
+    return active;
+}
+
+static void next_band(vn_square_walk *walk)
+{
+    vn_square *band = &walk->square;
+    walk->next_word = walk->covered_to = 0;
+    band->at[VN_Y] += VN_SQUARE;
+    if (band->at[VN_Y] < walk->sites->extent[VN_Y])
+        return;
+
+    band->at[VN_Y] = 0;
+    band->at[VN_Z] = (band->at[VN_Z] + 1) % walk->sites->extent[VN_Z];
+    band->sample += band->at[VN_Z] == 0;
+}
+
+bool vn_square_next(vn_square_walk *walk)
+{
+    while (!walk->uncovered) {
+        if (walk->next_word == vn_words_per_line(walk->sites))
+            next_band(walk);
+        if (walk->square.sample >= walk->sites->samples)
+            return false;
+        if (vn_line_start(walk->sites, first_line(walk)) == vn_line_start(walk->sites, end_line(walk))) {
+            walk->next_word = vn_words_per_line(walk->sites);
+            continue;
+        }
+
+        size_t start = walk->next_word * VN_WORD_SITES;
+        size_t overhang = vn_max(walk->covered_to, start) - start;
+        walk->uncovered = band_word(walk) >> overhang << overhang;
+        walk->next_word++;
+    }
+
+    unsigned site = (unsigned)__builtin_ctzll(walk->uncovered);
+    walk->uncovered &= ~((((uint64_t)1 << VN_SQUARE) - 1) << site);
+    walk->square.at[VN_X] = (walk->next_word - 1) * VN_WORD_SITES + site;
+    walk->covered_to = walk->square.at[VN_X] + VN_SQUARE;
+    walk->passed++;
+    return true;
+}
+
+size_t vn_square_count(const vn_sites *sites, size_t limit)
+{
+    vn_square_walk walk = {.sites = sites};
+    while (walk.passed < limit && vn_square_next(&walk))
+        continue;
+    return walk.passed;
+}
+
+bool vn_square_rows(const vn_sites *sites, vn_square corner, size_t side, uint32_t *rows)
+{
+    uint32_t all_none = VN_NONE;
+    for (size_t i = 0; i < side; i++) {
+        size_t y = corner.at[VN_Y] + i;
+        size_t line = vn_line_at(sites, corner.sample, corner.at[VN_Z], y);
+        bool has_rows =
+            corner.at[VN_Z] < sites->extent[VN_Z] && y < sites->extent[VN_Y] && !vn_line_is_empty(sites, line);
+
+        for (size_t j = 0; j < side; j++) {
+            size_t x = corner.at[VN_X] + j;
+            rows[i * side + j] = has_rows && x < sites->extent[VN_X] ? vn_row_at(sites, line, x) : VN_NONE;
+            all_none &= rows[i * side + j];
+        }
+    }
+    return all_none != VN_NONE;
+}

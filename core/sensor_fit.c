@@ -1,0 +1,74 @@
+#include "core/sensor_fit.h"
+
+#include <math.h>
+
+#include "core/ground.h"
+#include "core/memory.h"
+
+static bool check_height(const vn_sensor *sensor, const char *name, const vn_cloud *cloud, const vn_reporter *reporter)
+{
+    const double tolerance = 0.5; /* a change of grade ahead moves a true estimate by tenths of a metre */
+    vn_ground ground = vn_ground_of(cloud, sensor);
+    if (fabs(ground.sensor_height - sensor->height) <= tolerance)
+        return false;
+
+    vn_notice(reporter,
+              "%s: the sensor seems to be %.2f m above the ground, not %.2f m, so objects will be missed; "
+              "give --sensor-height %.2f",
+              name, ground.sensor_height, sensor->height, ground.sensor_height);
+    return true;
+}
+
+/* The smallest of the usual scales that holds `peak`, or else the peak rounded up to two digits. */
+static double scale_for(double peak)
+{
+    static const double usual[] = {1, 255, 65535};
+    for (size_t i = 0; i < VN_COUNT(usual); i++)
+        if (peak <= usual[i] && (i == 0 || peak > usual[i] / 8))
+            return usual[i];
+
+    double unit = pow(10, floor(log10(peak)) - 1);
+    return ceil(peak / unit) * unit;
+}
+
+vn_intensities vn_intensities_of(const vn_cloud *cloud, const vn_sensor *sensor)
+{
+    double peak = 0;
+    size_t too_bright = 0;
+    for (size_t i = 0; i < cloud->count; i++) {
+        const vn_point *point = &cloud->points[i];
+        if (!(point->intensity > 0) || !vn_point_is_finite(point))
+            continue;
+        peak = point->intensity > peak ? point->intensity : peak;
+        too_bright += point->intensity > 1.5 * sensor->intensity_scale;
+    }
+
+    /* A few reflectors may pass the scale, and a dull scan stay well under it. */
+    bool scale_too_small = too_bright > cloud->count / 100;
+    bool scale_too_large = peak > 0 && peak < sensor->intensity_scale / 20 &&
+                           scale_for(peak) < sensor->intensity_scale && sensor->intensity_scale < VN_NO_INTENSITY;
+    return (vn_intensities){peak, scale_too_small || scale_too_large ? scale_for(peak) : sensor->intensity_scale};
+}
+
+static bool check_intensity(const vn_sensor *sensor, const char *name, const vn_cloud *cloud,
+                            const vn_reporter *reporter)
+{
+    vn_intensities seen = vn_intensities_of(cloud, sensor);
+    if (seen.scale == sensor->intensity_scale)
+        return false;
+
+    vn_notice(reporter,
+              "%s: intensities reach %g, but are read on a scale of 0 to %g, so objects will be missed; "
+              "give --intensity-scale %g, or the sensor's largest value if you know it",
+              name, seen.peak, sensor->intensity_scale, seen.scale);
+    return true;
+}
+
+void vn_sensor_check(const vn_sensor *sensor, const char *name, const vn_cloud *cloud, bool has_intensity,
+                     vn_sensor_warnings *sent, const vn_reporter *reporter)
+{
+    if (!sent->height)
+        sent->height = check_height(sensor, name, cloud, reporter);
+    if (!sent->intensity && has_intensity)
+        sent->intensity = check_intensity(sensor, name, cloud, reporter);
+}

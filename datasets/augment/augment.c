@@ -1,0 +1,77 @@
+#include "datasets/augment/augment.h"
+
+#include <math.h>
+
+#include "core/box.h"
+
+static void drop_unclassed(vn_sample *sample)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sample->object_count; i++)
+        if (sample->objects[i].class_index != VN_NO_CLASS)
+            sample->objects[kept++] = sample->objects[i];
+    sample->object_count = kept;
+}
+
+vn_motion vn_motion_draw(const vn_augmentation *augmentation, vn_random *random)
+{
+    vn_motion motion = VN_NO_MOTION;
+    motion.side = augmentation->mirror && vn_random_below(random, 2) ? -1 : 1;
+    motion.turn = (float)vn_random_uniform(random, -augmentation->turn, augmentation->turn);
+    motion.scale = (float)vn_random_uniform(random, 1 - augmentation->scale, 1 + augmentation->scale);
+    if (augmentation->lift > 0)
+        motion.lift = (float)vn_random_uniform(random, -augmentation->lift, augmentation->lift);
+    if (augmentation->brighten > 0)
+        motion.gain += (float)vn_random_uniform(random, -augmentation->brighten, augmentation->brighten);
+    return motion;
+}
+
+void vn_move_points(const vn_motion *by, vn_point *points, size_t count)
+{
+    float cos_turn = cosf(by->turn);
+    float sin_turn = sinf(by->turn);
+    for (vn_point *point = points; point < points + count; point++) {
+        float y = by->side * point->y;
+        *point = (vn_point){by->scale * (point->x * cos_turn - y * sin_turn),
+                            by->scale * (point->x * sin_turn + y * cos_turn), by->scale * point->z + by->lift,
+                            by->gain * point->intensity};
+    }
+}
+
+vn_box vn_moved_box(const vn_motion *by, const vn_box *box)
+{
+    vn_point centre = {box->x, box->y, box->z, 0};
+    vn_move_points(by, &centre, 1);
+    return (vn_box){.x = centre.x,
+                    .y = centre.y,
+                    .z = centre.z,
+                    .length = by->scale * box->length,
+                    .width = by->scale * box->width,
+                    .height = by->scale * box->height,
+                    .yaw = (float)vn_wrap_angle(by->side * box->yaw + by->turn, -M_PI, 2 * M_PI)};
+}
+
+static void shuffle(vn_random *random, vn_sample *sample)
+{
+    for (size_t left = sample->point_count; left > 1; left--) {
+        vn_point *chosen = &sample->points[vn_random_below(random, left)];
+        vn_point last = sample->points[left - 1];
+        sample->points[left - 1] = *chosen;
+        *chosen = last;
+    }
+}
+
+void vn_augment(const vn_augmentation *augmentation, vn_random *random, vn_sample *sample)
+{
+    drop_unclassed(sample);
+
+    vn_motion motion = vn_motion_draw(augmentation, random);
+    if (motion.side != 1 || motion.turn != 0 || motion.scale != 1 || motion.lift != 0 || motion.gain != 1) {
+        vn_move_points(&motion, sample->points, sample->point_count);
+        for (size_t i = 0; i < sample->object_count; i++)
+            sample->objects[i].box = vn_moved_box(&motion, &sample->objects[i].box);
+    }
+
+    if (augmentation->shuffle)
+        shuffle(random, sample);
+}

@@ -1,0 +1,82 @@
+#include "datasets/augment/placing.h"
+
+/* In metres. The ground under a box is looked for this far below and above its bottom, and may be this uneven. */
+static const float ground_below = 0.7F;
+static const float ground_above = 0.4F;
+static const float unevenness = 0.25F;
+
+vn_berth vn_berth_of(const vn_box *box)
+{
+    float radius = hypotf(box->length, box->width) / 2;
+    float clearance = box->x * box->x + box->y * box->y - radius * radius;
+    return (vn_berth){vn_box_interior_of(box), 0.75F * (box->length + box->width),
+                      clearance > 0 ? radius / sqrtf(clearance) : INFINITY};
+}
+
+/* Where the ray through a point enters the box, as a multiple of the point's distance; 0 if it does not. */
+static inline float entry_of(const vn_berth *berth, const vn_point *point)
+{
+    const vn_box *box = &berth->interior.box;
+    if (!(fabsf(point->y * box->x - point->x * box->y) < berth->spread * (point->x * box->x + point->y * box->y)))
+        return 0;
+
+    float c = berth->interior.cos_yaw;
+    float s = berth->interior.sin_yaw;
+    const float ray[3] = {point->x * c + point->y * s, point->y * c - point->x * s, point->z};
+    const float centre[3] = {box->x * c + box->y * s, box->y * c - box->x * s, box->z};
+    const float size[3] = {box->length, box->width, box->height};
+
+    float enters = 0;
+    float leaves = INFINITY;
+    for (size_t axis = 0; axis < 3; axis++) {
+        float half = copysignf(size[axis] / 2, ray[axis]);
+        float near = (centre[axis] - half) / ray[axis];
+        float far = (centre[axis] + half) / ray[axis];
+        enters = near > enters ? near : enters;
+        leaves = far < leaves ? far : leaves;
+    }
+    return enters < leaves ? enters : 0;
+}
+
+bool vn_berth_hides(const vn_berth *berth, const vn_point *point)
+{
+    float entry = entry_of(berth, point);
+    return entry > 0 && entry <= 1;
+}
+
+bool vn_box_is_in_sight(const vn_box *box, const vn_cloud *scan)
+{
+    const size_t stride = 3; /* a sample of the rays will do */
+    vn_berth berth = vn_berth_of(box);
+    size_t towards = 0;
+    size_t stopped = 0;
+    for (size_t i = 0; i < scan->count; i += stride) {
+        float entry = entry_of(&berth, &scan->points[i]);
+        towards += entry > 0;
+        stopped += entry > 1;
+    }
+    return 2 * stopped <= towards;
+}
+
+bool vn_box_seat(vn_box *box, const vn_cloud *scan)
+{
+    vn_box column = *box;
+    column.z -= ground_below / 2;
+    column.height += ground_below;
+    vn_berth berth = vn_berth_of(&column);
+
+    float lowest = INFINITY;
+    float highest = -INFINITY;
+    for (const vn_point *point = scan->points; point < scan->points + scan->count; point++) {
+        if (vn_berth_holds(&berth, point)) {
+            lowest = fminf(lowest, point->z);
+            highest = fmaxf(highest, point->z);
+        }
+    }
+    if (lowest > highest)
+        return true;
+
+    float bottom = box->z - box->height / 2;
+    box->z += (lowest + highest) / 2 - bottom;
+    return highest - lowest < unevenness && lowest < bottom + ground_above;
+}

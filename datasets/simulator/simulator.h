@@ -1,0 +1,52 @@
+/* A spinning lidar, at KITTI's height, in made-up streets. The same seed and index always give the same scene.
+ *
+ *     vn_scene scene;
+ *     VN_TRY(vn_scene_simulate(&(vn_simulation){.seed = 1, .beams = 64}, 0, &scene, error));
+ *     ... (vn_cloud){scene.points, scene.point_count} ...
+ *     vn_scene_free(&scene);
+ */
+#ifndef VN_DATASETS_SIMULATOR_SIMULATOR_H
+#define VN_DATASETS_SIMULATOR_SIMULATOR_H
+
+#include "core/error.h"
+#include "core/frame.h"
+
+enum {
+    VN_SCENE_CLASSES = 3,
+    VN_SCENE_MAX_OBJECTS = 96,
+    VN_SIMULATION_MAX_FRAMES = 1000000, /* KITTI's ids have six digits */
+};
+
+/* Car, Pedestrian, Cyclist: what a scene's class indices mean. */
+extern const char *const vn_scene_class_names[VN_SCENE_CLASSES];
+
+typedef struct {
+    uint64_t seed;
+    size_t beams; /* 64, 32 or 16. The street does not depend on it. */
+} vn_simulation;
+
+/* How well the sensor saw an object. */
+typedef struct {
+    size_t points;      /* that it returned */
+    float hidden_share; /* of the rays that would have hit it, those that something nearer stopped */
+} vn_visibility;
+
+/* One whole turn of the sensor, and the objects all round it that returned a point. */
+typedef struct {
+    vn_point *points;
+    size_t point_count;
+    vn_object objects[VN_SCENE_MAX_OBJECTS];
+    vn_visibility visibility[VN_SCENE_MAX_OBJECTS];
+    size_t object_count;
+} vn_scene;
+
+vn_status vn_scene_simulate(const vn_simulation *simulation, uint64_t index, vn_scene *scene, vn_error *error);
+void vn_scene_free(vn_scene *scene);
+
+/* Writes scenes 0 to frame_count - 1 as FOLDER/training/{velodyne,calib,label_2}, with labels for the camera's view
+ * only, as KITTI has them. FOLDER/ImageSets/val.txt lists the last fifth and train.txt the rest. Refuses a folder that
+ * holds anything. */
+vn_status vn_simulation_write(const vn_simulation *simulation, size_t frame_count, const char *folder,
+                              const vn_reporter *reporter, vn_error *error);
+
+#endif

@@ -1,0 +1,42 @@
+/* Takes a batch of scans through a model. Detecting, training and tracing all run this. */
+#ifndef VN_VOXELNET_DETECT_RUNNER_H
+#define VN_VOXELNET_DETECT_RUNNER_H
+
+#include "voxelnet/detect/voxeliser.h"
+#include "voxelnet/model/model.h"
+
+/* Memory for the schedule's buffers. */
+typedef struct {
+    vn_buffer *buffer;
+    size_t bytes;
+} vn_arena;
+
+typedef struct {
+    vn_voxeliser_limits limits;
+    vn_sensor sensor; /* whose frame the scans are in */
+    size_t threads;
+    bool training;
+    bool keeps_backgrounds; /* as an executor does */
+    vn_region *region;      /* to take all memory from, or NULL */
+} vn_runner_options;
+
+typedef struct {
+    vn_voxeliser voxeliser;
+    vn_executor executor;
+    vn_pool pool;
+} vn_runner;
+
+/* What a runner holds, with no arena. */
+size_t vn_runner_bytes(const vn_model *model, const vn_voxeliser_limits *limits);
+
+/* Destroy the runner even if this fails. */
+vn_status vn_runner_create(vn_runner *runner, const vn_model *model, const vn_runner_options *options, vn_error *error);
+void vn_runner_destroy(vn_runner *runner);
+
+/* Finds the sites of the voxeliser's batch, and returns each layout's number of rows, for a schedule. */
+const size_t *vn_runner_survey(vn_runner *runner);
+
+/* Runs the executor's schedule, which must fit the arena, as far as the map. */
+vn_view vn_runner_forward(vn_runner *runner, vn_arena arena);
+
+#endif

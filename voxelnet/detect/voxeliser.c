@@ -1,0 +1,282 @@
+#include "voxelnet/detect/voxeliser.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "core/random.h"
+#include "voxelnet/model/network.h"
+
+typedef struct vn_placed_point {
+    uint32_t cell;
+    uint32_t index : 31; /* in its scan */
+    uint32_t counted : 1;
+} placed_point;
+
+vn_voxeliser_limits vn_voxeliser_limits_of(const vn_config *config, size_t samples, size_t scan_points)
+{
+    size_t voxels = vn_min(config->voxels.max_count, scan_points);
+    return (vn_voxeliser_limits){
+        .samples = samples,
+        .scan_points = scan_points,
+        .scan_voxels = voxels,
+        .batch_points = samples * vn_min(scan_points, voxels * config->voxels.max_points),
+    };
+}
+
+static size_t batch_voxels(const vn_voxeliser_limits *limits)
+{
+    return vn_min(limits->samples * limits->scan_voxels, limits->batch_points);
+}
+
+size_t vn_voxeliser_bytes(const vn_voxeliser_limits *limits)
+{
+    return (limits->samples + 2 * batch_voxels(limits) + 2) * sizeof(uint32_t) +
+           limits->batch_points * sizeof(vn_point) + 2 * limits->scan_points * sizeof(placed_point);
+}
+
+void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, const vn_sensor *sensor,
+                          const vn_voxeliser_limits *limits, vn_pool *pool)
+{
+    *voxeliser = (vn_voxeliser){
+        .config = config,
+        .grid = vn_config_grid(config),
+        .mounting = vn_mounting_of(sensor),
+        .limits = *limits,
+        .threads = 1,
+        .first_voxel = vn_pool_take(pool, limits->samples + 1, sizeof(uint32_t)),
+        .cells = vn_pool_take_raw(pool, batch_voxels(limits), sizeof(uint32_t)),
+        .first_point = vn_pool_take(pool, batch_voxels(limits) + 1, sizeof(uint32_t)),
+        .points = vn_pool_take_raw(pool, limits->batch_points, sizeof(vn_point)),
+        .placed = vn_pool_take_raw(pool, limits->scan_points, sizeof(placed_point)),
+        .spare = vn_pool_take_raw(pool, limits->scan_points, sizeof(placed_point)),
+    };
+    vn_voxeliser_clear(voxeliser);
+}
+
+void vn_voxeliser_clear(vn_voxeliser *voxeliser)
+{
+    voxeliser->voxels = (vn_voxels){
+        .first_voxel = voxeliser->first_voxel, .cells = voxeliser->cells, .first_point = voxeliser->first_point};
+}
+
+/* In float32, as PyTorch's pipelines do. It is the cell that is tested, not the coordinate: 39.999996 is under 40, and
+ * yet falls in cell 400 of 400. */
+static inline uint32_t cell_of(const vn_voxeliser *voxeliser, const vn_point *point)
+{
+    const float place[VN_AXES] = {point->z, point->y, point->x};
+    size_t cell = 0;
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        size_t xyz = VN_X - axis;
+        float at = (place[axis] - (float)voxeliser->config->range[xyz]) / (float)voxeliser->config->voxels.size[xyz];
+        if (!(at >= 0 && at < (float)voxeliser->grid.covered[axis]))
+            return VN_NONE;
+        cell = cell * voxeliser->grid.padded[axis] + (uint32_t)at;
+    }
+    return (uint32_t)cell;
+}
+
+static inline vn_point point_at(const vn_voxeliser *voxeliser, const vn_points *cloud, size_t index)
+{
+    vn_point stored = vn_points_at(cloud, index);
+    return vn_point_to_model(&voxeliser->mounting, &stored);
+}
+
+/* A half takes in this many metres of the other, so that an object across the divide is whole in both. */
+static const float overlap = 8;
+
+/* Each point is counted in one half alone. */
+static bool is_counted(vn_scan_part part, const vn_point *point)
+{
+    return part == VN_WHOLE_SCAN || (part == VN_REAR_HALF ? point->x > 0 : !(point->x < 0));
+}
+
+static size_t place_points(vn_voxeliser *shared, const vn_points *cloud, vn_point_counts *counts)
+{
+    const vn_voxeliser voxeliser = *shared; /* which no store can then change */
+    size_t read = 0;
+    size_t not_finite = 0;
+    size_t out_of_range = 0;
+
+#pragma omp parallel for num_threads(voxeliser.threads) firstprivate(voxeliser) reduction(+ : read, not_finite, out_of_range)
+    for (size_t i = 0; i < cloud->count; i++) {
+        vn_point point = point_at(&voxeliser, cloud, i);
+        bool finite = vn_point_is_finite(&point);
+        bool counted = is_counted(voxeliser.part, &point);
+        uint32_t cell = finite ? cell_of(&voxeliser, &point) : VN_NONE;
+        read += counted;
+        not_finite += counted && !finite;
+        out_of_range += counted && finite && cell == VN_NONE;
+        voxeliser.placed[i] =
+            (placed_point){counted || point.x > -overlap ? cell : VN_NONE, (uint32_t)i % VN_MAX_POINTS, counted};
+    }
+    counts->read += read;
+    counts->not_finite += not_finite;
+    counts->out_of_range += out_of_range;
+
+    size_t placed = 0;
+    for (size_t i = 0; i < cloud->count; i++)
+        if (voxeliser.placed[i].cell != VN_NONE)
+            voxeliser.placed[placed++] = voxeliser.placed[i];
+    return placed;
+}
+
+/* A radix sort, which keeps each cell's points in their order. */
+static void sort_by_cell(vn_voxeliser *voxeliser, size_t count)
+{
+    enum {
+        DIGIT_BITS = 11,
+        DIGITS = 1 << DIGIT_BITS
+    };
+    uint64_t last_cell = vn_dense_sites(1, voxeliser->grid.padded).rows - 1;
+    for (unsigned shift = 0; last_cell >> shift; shift += DIGIT_BITS) {
+        placed_point *from = voxeliser->placed;
+        placed_point *to = voxeliser->spare;
+        uint32_t starts[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(from[i].cell >> shift) % DIGITS + 1]++;
+        for (size_t digit = 0; digit < DIGITS; digit++)
+            starts[digit + 1] += starts[digit];
+        for (size_t i = 0; i < count; i++)
+            to[starts[(from[i].cell >> shift) % DIGITS]++] = from[i];
+
+        voxeliser->placed = to;
+        voxeliser->spare = from;
+    }
+}
+
+static size_t voxels_under(const placed_point *placed, size_t count, uint64_t threshold)
+{
+    size_t voxels = 0;
+    for (size_t i = 0; i < count; i++)
+        voxels += (i == 0 || placed[i].cell != placed[i - 1].cell) && vn_mix(placed[i].cell) <= threshold;
+    return voxels;
+}
+
+/* A voxel is kept if the hash of its cell is at most this. Hashes have nothing to do with where a cell lies or how the
+ * scan was sorted, so what is kept is spread evenly. */
+static uint64_t thinning_threshold(const placed_point *placed, size_t count, size_t max_voxels)
+{
+    uint64_t low = 0;
+    uint64_t high = UINT64_MAX;
+    if (count <= max_voxels || voxels_under(placed, count, high) <= max_voxels)
+        return high;
+
+    for (size_t kept = 0; kept != max_voxels && high - low > 1;) {
+        uint64_t middle = low + (high - low) / 2;
+        kept = voxels_under(placed, count, middle);
+        if (kept <= max_voxels)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t counted_among(const placed_point *placed, size_t begin, size_t end)
+{
+    size_t count = 0;
+    for (size_t i = begin; i < end; i++)
+        count += placed[i].counted;
+    return count;
+}
+
+bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, size_t max_voxels,
+                             vn_point_counts *counts)
+{
+    assert(cloud->count <= voxeliser->limits.scan_points && voxeliser->voxels.samples < voxeliser->limits.samples);
+    size_t count = place_points(voxeliser, cloud, counts);
+    sort_by_cell(voxeliser, count);
+    const placed_point *placed = voxeliser->placed;
+    uint64_t threshold = thinning_threshold(placed, count, vn_min(max_voxels, voxeliser->limits.scan_voxels));
+
+    uint32_t voxel = voxeliser->first_voxel[voxeliser->voxels.samples];
+    uint32_t point = voxeliser->first_point[voxel];
+    for (size_t begin = 0, end = 0; begin < count; begin = end) {
+        while (end < count && placed[end].cell == placed[begin].cell)
+            end++;
+        if (threshold != UINT64_MAX && vn_mix(placed[begin].cell) > threshold) {
+            counts->thinned += counted_among(placed, begin, end);
+            continue;
+        }
+
+        size_t kept = vn_min(end - begin, voxeliser->config->voxels.max_points);
+        if (point + kept > voxeliser->limits.batch_points)
+            return false;
+        for (size_t i = begin; i < begin + kept; i++)
+            voxeliser->points[point++] = point_at(voxeliser, cloud, placed[i].index);
+        voxeliser->cells[voxel] = placed[begin].cell;
+        voxeliser->first_point[++voxel] = point;
+        counts->used += counted_among(placed, begin, begin + kept);
+        counts->voxel_full += counted_among(placed, begin + kept, end);
+    }
+
+    voxeliser->first_voxel[++voxeliser->voxels.samples] = voxel;
+    return true;
+}
+
+static void find_mean(const vn_point *points, size_t count, double mean[VN_MEAN_FEATURES])
+{
+    double sums[VN_MEAN_FEATURES] = {0};
+    for (const vn_point *point = points; point < points + count; point++) {
+        sums[0] += point->x;
+        sums[1] += point->y;
+        sums[2] += point->z;
+        sums[3] += point->intensity;
+    }
+    for (size_t i = 0; i < VN_MEAN_FEATURES; i++)
+        mean[i] = sums[i] / (double)count;
+}
+
+static void describe_point(const vn_point *point, const double mean[VN_MEAN_FEATURES], float *features)
+{
+    features[0] = point->x;
+    features[1] = point->y;
+    features[2] = point->z;
+    features[3] = point->intensity;
+    for (size_t axis = 0; axis < 3; axis++)
+        features[4 + axis] = (float)(features[axis] - mean[axis]);
+}
+
+/* Each feature spans about 1 either way. The count is never 0, so it also tells a voxel from empty space. The bearing
+ * says which of an object's faces the sensor sees, and so on which side of the points the rest of it lies. */
+static void describe_voxel(const vn_voxeliser *voxeliser, size_t voxel, const double mean[VN_MEAN_FEATURES],
+                           float *features)
+{
+    const vn_config *config = voxeliser->config;
+    uint32_t cell = voxeliser->cells[voxel];
+    for (size_t xyz = 0; xyz < 3; xyz++) {
+        uint32_t extent = (uint32_t)voxeliser->grid.padded[VN_X - xyz];
+        double within = (mean[xyz] - config->range[xyz]) / config->voxels.size[xyz] - (double)(cell % extent);
+        features[xyz] = (float)(2 * within - 1);
+        cell /= extent;
+    }
+
+    double distance = fmax(sqrt(mean[0] * mean[0] + mean[1] * mean[1]), 1e-3);
+    features[3] = (float)(mean[2] + VN_MODEL_HEIGHT / 2);
+    features[4] = (float)(2 * fmin(fmax(mean[3], 0), 1));
+    features[5] = 1 / sqrtf((float)(voxeliser->first_point[voxel + 1] - voxeliser->first_point[voxel]));
+    features[6] = (float)(mean[0] / distance);
+    features[7] = (float)(mean[1] / distance);
+}
+
+void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features)
+{
+    float *values = kernels->draft(features);
+#pragma omp parallel for num_threads(voxeliser->threads)
+    for (size_t voxel = 0; voxel < voxeliser->first_voxel[voxeliser->voxels.samples]; voxel++) {
+        size_t first = voxeliser->first_point[voxel];
+        size_t end = voxeliser->first_point[voxel + 1];
+        double mean[VN_MEAN_FEATURES];
+        find_mean(voxeliser->points + first, end - first, mean);
+
+        if (voxeliser->config->encoder.kind == VN_LOCAL_ENCODER)
+            describe_voxel(voxeliser, voxel, mean, values + voxel * features.stride);
+        else if (voxeliser->config->encoder.kind == VN_MEAN_ENCODER)
+            for (size_t i = 0; i < VN_MEAN_FEATURES; i++)
+                values[voxel * features.stride + i] = (float)mean[i];
+        else
+            for (size_t point = first; point < end; point++)
+                describe_point(&voxeliser->points[point], mean, values + point * features.stride);
+    }
+    kernels->unmap(features);
+}

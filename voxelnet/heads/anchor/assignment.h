@@ -1,0 +1,28 @@
+/* Which anchors answer for which objects.
+ *
+ * Overlap is taken from above, with each box turned to the nearest axis, against the anchors of the object's class. An
+ * anchor is positive from the class's positive_iou up, negative under its negative_iou, and otherwise ignored. An
+ * object's best anchor is positive whatever its overlap. */
+#ifndef VN_VOXELNET_HEADS_ANCHOR_ASSIGNMENT_H
+#define VN_VOXELNET_HEADS_ANCHOR_ASSIGNMENT_H
+
+#include "voxelnet/heads/anchor/anchors.h"
+
+/* Objects that are not, by their centre from above and by any part in height, are not trained on. */
+bool vn_box_is_in_range(const vn_config *config, const vn_box *box);
+
+typedef struct {
+    size_t cell, anchor;
+    double iou; /* 0: no anchor touches the object */
+} vn_anchor_match;
+
+vn_anchor_match vn_best_anchor(const vn_anchors *anchors, const vn_object *object);
+
+typedef struct {
+    size_t positives, negatives;
+} vn_anchor_counts;
+
+/* Writes one scan's targets, [cells, vn_head_channels], as core/kernels.h lays them out. */
+vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_object *objects, size_t count, float *targets);
+
+#endif

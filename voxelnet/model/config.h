@@ -1,0 +1,142 @@
+/* A detector as data: its space, classes, network and recipe. docs/configuration.md describes the JSON. */
+#ifndef VN_VOXELNET_MODEL_CONFIG_H
+#define VN_VOXELNET_MODEL_CONFIG_H
+
+#include "core/frame.h"
+#include "core/sensor.h"
+#include "layers/graph.h"
+#include "layers/optimiser.h"
+
+enum {
+    VN_MAX_YAWS = 8,
+    VN_MAX_ENCODER_LAYERS = 8,
+    VN_MAX_MIDDLE_LAYERS = 32,
+    VN_MAX_BEV_BLOCKS = 8,
+};
+
+typedef struct {
+    char name[VN_NAME_SIZE];
+    double size[3]; /* of its anchors: length, width, height */
+    double z;       /* of their centres */
+    double positive_iou, negative_iou;
+    size_t paste_up_to;
+} vn_class_config;
+
+typedef struct {
+    vn_reach kind;
+    size_t channels;
+    size_t kernel_zyx[VN_AXES], stride_zyx[VN_AXES], padding_zyx[VN_AXES];
+} vn_middle_config;
+
+typedef struct {
+    size_t channels, kernel, stride;
+} vn_deconv_config;
+
+typedef struct {
+    size_t channels, layers;
+    size_t stride; /* of the first layer */
+    vn_deconv_config deconv;
+} vn_bev_block_config;
+
+typedef struct {
+    double size[3];            /* x, y, z */
+    size_t max_points;         /* in a voxel */
+    size_t max_count;          /* of voxels in a scan */
+    size_t max_training_count; /* a lower limit for training, or 0 */
+    size_t extra_z_layers;     /* of the grid, above the range and always empty */
+} vn_voxel_config;
+
+typedef struct {
+    enum {
+        VN_LEARNED_ENCODER,
+        VN_MEAN_ENCODER,
+        VN_LOCAL_ENCODER
+    } kind;
+    size_t widths[VN_MAX_ENCODER_LAYERS], layers;
+} vn_encoder_config;
+
+typedef struct {
+    double epsilon, momentum;
+    double freeze; /* for this last share of the steps, training uses the running statistics too */
+} vn_norm_config;
+
+typedef enum {
+    VN_SECOND_LOSS,
+    VN_PAPER_LOSS,
+    VN_QUALITY_LOSS
+} vn_loss_kind;
+
+typedef struct {
+    vn_loss_kind kind;
+    double box_weight, direction_weight;
+} vn_loss_config;
+
+typedef struct {
+    size_t batch, epochs;
+} vn_training_config;
+
+typedef struct {
+    double min_score;
+    size_t candidates;
+    double iou;
+    size_t max_boxes;
+    double merge_iou; /* 1 merges nothing */
+} vn_nms_config;
+
+typedef struct {
+    char name[VN_NAME_SIZE];
+    double range[6]; /* lower x, y, z, then upper, in the model's frame */
+    bool in_halves;  /* the range reaches behind, and the weights were trained ahead alone. vn_model_read sets it */
+    vn_sensor sensor;
+    vn_voxel_config voxels;
+    vn_class_config classes[VN_MAX_CLASSES];
+    double anchor_yaws[VN_MAX_YAWS];
+    size_t class_count, yaw_count;
+    enum {
+        VN_ANCHORS_AT_CENTRES,
+        VN_ANCHORS_END_TO_END
+    } anchor_spacing;
+
+    vn_encoder_config encoder;
+    vn_middle_config middle[VN_MAX_MIDDLE_LAYERS];
+    vn_bev_block_config bev_blocks[VN_MAX_BEV_BLOCKS];
+    size_t middle_count, bev_block_count;
+    vn_norm_config norm;
+
+    vn_loss_config loss;
+    vn_optimiser_options optimiser;
+    vn_augmentation augmentation; /* but for paste_up_to, which each class has: see vn_config_augmentation */
+    vn_training_config training;
+    vn_nms_config nms;
+} vn_config;
+
+/* Keys that a stored configuration lacks have this preset's values, so there a new key must mean the old behaviour. */
+#define VN_BASE_PRESET "paper"
+
+/* For a new model, where no configuration is given at all. */
+#define VN_USUAL_PRESET "lite"
+
+vn_status vn_config_preset(const char *name, vn_config *config, vn_error *error);
+
+/* Lays JSON over `config`, or over the preset that its key "preset" names, and checks the result. */
+vn_status vn_config_parse(const char *text, size_t size, vn_config *config, vn_error *error);
+vn_status vn_config_load(const char *path, vn_config *config, vn_error *error);
+
+/* What no single key shows to be wrong. */
+vn_status vn_config_check(const vn_config *config, vn_error *error);
+
+/* The whole configuration as JSON, for free(), or NULL. For people it is indented and has 15 digits; otherwise it is
+ * exact. */
+char *vn_config_print(const vn_config *config, bool for_people, vn_error *error);
+
+/* Cells along z, y and x: those that cover the range, and those of the grid, which is padded to fit the strides. */
+typedef struct {
+    size_t covered[VN_AXES], padded[VN_AXES];
+} vn_grid;
+
+vn_grid vn_config_grid(const vn_config *config);
+vn_head vn_config_head(const vn_config *config); /* anchor a is of class a / yaw_count */
+size_t vn_config_training_voxels(const vn_config *config);
+vn_augmentation vn_config_augmentation(const vn_config *config);
+
+#endif
