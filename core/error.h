@@ -31,13 +31,7 @@ void vn_error_prefix(vn_error *error, const char *format, ...) VN_PRINTF(2);
 
 vn_status vn_check_reserved(const uint64_t *words, size_t count, const char *name, vn_error *error);
 
-/* Where long jobs send what is not an error. The reporter, and either function, may be NULL. */
-typedef struct {
-    void (*notice)(void *context, const char *message);
-    void (*progress)(void *context, const char *task, uint64_t done, uint64_t total);
-    void *context;
-} vn_reporter;
-
+/* `reporter` may be NULL. */
 void vn_notice(const vn_reporter *reporter, const char *format, ...) VN_PRINTF(2);
 void vn_progress(const vn_reporter *reporter, const char *task, uint64_t done, uint64_t total);
 

@@ -3,7 +3,6 @@
 #define VN_DATASETS_BORROWED_H
 
 #include "datasets/dataset.h"
-#include "voxelnet/training.h"
 
 /* Checks every scan and box, as the readers of files do. The split borrows `scans`. */
 vn_status vn_split_of_scans(const vn_labelled_scan *scans, size_t count, const vn_sensor *sensor, vn_split **split,

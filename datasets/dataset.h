@@ -1,63 +1,19 @@
-/* Data sets as users have them: folders and archives in one of the known layouts, read as one. See docs/data.md.
- *
- *     vn_dataset_open(sources, source_count, &(vn_dataset_options){.cache = folder}, &dataset, error);
- *     vn_dataset_select(dataset, &(vn_split_request){.usual = VN_SPLIT_TRAIN, .scans = true, .labels = true},
- *                       &split, error);
- *     vn_dataset_close(dataset);
- *     for (size_t i = 0; i < vn_split_about(split)->frame_count; i++)
- *         vn_split_read_points(split, i, points, error);
- *     vn_split_close(split);
- */
+/* What the library knows of data sets and splits, beyond voxelnet/dataset.h. See docs/data.md. */
 #ifndef VN_DATASETS_DATASET_H
 #define VN_DATASETS_DATASET_H
 
 #include "datasets/labels/labels.h"
+#include "voxelnet/dataset.h"
 
 enum {
     VN_ID_SIZE = 128, /* of a frame's id, with its NUL */
 };
 
-typedef struct {
-    const char *cache;           /* a folder, made if need be */
-    const vn_reporter *reporter; /* may be NULL; it and `cache` must outlive what is opened with them */
-} vn_dataset_options;
-
 /* Whether `path` is a folder or an archive, rather than a single scan. It goes by the name, and reads nothing. */
 bool vn_is_dataset(const char *path);
 
-/* Which frames there are. Opening reads no scan. */
-typedef struct vn_dataset vn_dataset;
-
-vn_status vn_dataset_open(const char *const *sources, size_t source_count, const vn_dataset_options *options,
-                          vn_dataset **dataset, vn_error *error);
-void vn_dataset_close(vn_dataset *dataset);
-
 /* Whether ImageSets/ has a list of that name, such as "val". */
 bool vn_dataset_has_list(const vn_dataset *dataset, const char *name);
-
-typedef enum {
-    VN_SPLIT_ALL,   /* every frame; of KITTI's, those in training/ if there are any */
-    VN_SPLIT_TRAIN, /* the train list or else every frame, less the val list */
-    VN_SPLIT_VAL,   /* the val list or else every frame */
-} vn_usual_split;
-
-typedef struct {
-    const char *name;     /* a list in ImageSets/, a file of ids, "testing", or NULL for the usual split */
-    vn_usual_split usual; /* what the command takes by default */
-    bool scans;           /* read them, and leave out the frames that have none */
-    bool labels;          /* likewise. With scans too, KITTI's labels must have their calibration */
-    bool skip_unreadable; /* a frame with an unreadable file is named in a notice and left out, and is no error */
-    bool may_be_empty;    /* a split with no frames is no error */
-    size_t memory;        /* the most that reading one scan into the cache may take; 0 is no limit */
-} vn_split_request;
-
-/* Frames in the order of their ids, in a cache file of their own. It does not need its data set to stay open. */
-typedef struct vn_split vn_split;
-
-/* Reads the frames into the cache, unless they are there. */
-vn_status vn_dataset_select(const vn_dataset *dataset, const vn_split_request *request, vn_split **split,
-                            vn_error *error);
-void vn_split_close(vn_split *split);
 
 typedef struct {
     size_t frame_count;
@@ -114,7 +70,6 @@ typedef struct vn_results vn_results;
 vn_status vn_results_open(const char *source, const vn_dataset_options *options, vn_results **results, vn_error *error);
 void vn_results_close(vn_results *results);
 
-size_t vn_results_count(const vn_results *results);
 bool vn_results_has(const vn_results *results, const char *id);
 
 /* Replaces `labels`, which is empty for a frame with no file. `camera`, unless NULL, gives KITTI rows their boxes. */

@@ -16,7 +16,7 @@
 
 typedef struct {
     const vn_split *split;  /* to train on, with scans and labels. It must outlast the loader; the rest need not. */
-    const vn_dataset *data; /* that the split is from, for its val list */
+    const vn_dataset *data; /* that the split is from, for its val list; or NULL */
     const vn_dataset *paste_data; /* whose train split gives the pasted objects; NULL to take them from `split` */
     vn_class_list classes;        /* labels with other names only keep pasted objects away */
     vn_sensor sensor;             /* that recorded both data sets */

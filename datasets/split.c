@@ -1,5 +1,10 @@
 #include "datasets/split.h"
 
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "datasets/points/points.h"
+
 void vn_split_close(vn_split *split)
 {
     if (split)
@@ -24,4 +29,55 @@ vn_status vn_split_read_points(const vn_split *split, size_t frame, vn_point *po
 vn_status vn_split_read_labels(const vn_split *split, size_t frame, vn_label *labels, vn_error *error)
 {
     return split->kind->read_labels(split, frame, labels, error);
+}
+
+size_t vn_split_count(const vn_split *split)
+{
+    return split->summary.frame_count;
+}
+
+const char *vn_split_id(const vn_split *split, size_t frame)
+{
+    return frame < vn_split_count(split) ? vn_split_frame(split, frame).id : NULL;
+}
+
+static vn_status load(const vn_split *split, size_t frame, vn_labelled_scan *scan, vn_error *error)
+{
+    if (frame >= vn_split_count(split))
+        return VN_FAIL(error, VN_BAD_INPUT, "there is no frame %zu in a split of %zu", frame, vn_split_count(split));
+    const vn_frame_summary about = vn_split_frame(split, frame);
+    if (about.label_format == VN_LABELS_KITTI && !about.has_camera)
+        return VN_FAIL(error, VN_BAD_INPUT, "frame %s: KITTI's labels give no boxes without calib/ID.txt", about.id);
+
+    /* The labels, which hold the boxes' names, lie after the boxes. */
+    vn_point *points = vn_allocate(about.point_count, sizeof *points, error);
+    vn_labelled_box *boxes = vn_allocate(about.label_count, sizeof *boxes + sizeof(vn_label), error);
+    scan->points = vn_scan_points(&(vn_scan){points, about.point_count, about.has_intensity});
+    scan->boxes = boxes;
+    if (!points || !boxes)
+        return VN_NO_MEMORY;
+
+    vn_label *labels = (vn_label *)(boxes + about.label_count);
+    VN_TRY(vn_split_read_points(split, frame, points, error));
+    VN_TRY(vn_split_read_labels(split, frame, labels, error));
+    for (size_t i = 0; i < about.label_count; i++)
+        if (!labels[i].dont_care)
+            boxes[scan->box_count++] = (vn_labelled_box){labels[i].box, labels[i].name};
+    return VN_OK;
+}
+
+vn_status vn_split_load(const vn_split *split, size_t frame, vn_labelled_scan *scan, vn_error *error)
+{
+    *scan = (vn_labelled_scan){0};
+    vn_status status = load(split, frame, scan, error);
+    if (status != VN_OK)
+        vn_labelled_scan_free(scan);
+    return status;
+}
+
+void vn_labelled_scan_free(vn_labelled_scan *scan)
+{
+    vn_points_free(&scan->points);
+    free((void *)scan->boxes);
+    *scan = (vn_labelled_scan){0};
 }

@@ -71,6 +71,8 @@ vn_status vn_scan_parse(const char *name, const vn_bytes *bytes, const vn_scan_o
 vn_status vn_scan_load(const char *path, const vn_scan_options *options, vn_scan *scan, vn_error *error)
 {
     *scan = (vn_scan){0};
+    if (options)
+        VN_TRY(VN_CHECK_RESERVED(options, error));
     struct stat about;
     if (stat(path, &about) != 0)
         return vn_io_error(path, "open", error);
@@ -90,4 +92,29 @@ void vn_scan_free(vn_scan *scan)
 {
     free(scan->points);
     *scan = (vn_scan){0};
+}
+
+vn_points vn_scan_points(const vn_scan *scan)
+{
+    return (vn_points){.data = scan->points,
+                       .count = scan->count,
+                       .stride = sizeof(vn_point),
+                       .x = {offsetof(vn_point, x), VN_FLOAT32},
+                       .y = {offsetof(vn_point, y), VN_FLOAT32},
+                       .z = {offsetof(vn_point, z), VN_FLOAT32},
+                       .intensity = {offsetof(vn_point, intensity), scan->has_intensity ? VN_FLOAT32 : VN_ABSENT}};
+}
+
+vn_status vn_points_load(const char *path, const vn_scan_options *options, vn_points *points, vn_error *error)
+{
+    vn_scan scan;
+    vn_status status = vn_scan_load(path, options, &scan, error);
+    *points = vn_scan_points(&scan);
+    return status;
+}
+
+void vn_points_free(vn_points *points)
+{
+    free((void *)points->data);
+    *points = (vn_points){0};
 }

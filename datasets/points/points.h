@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "core/file.h"
-#include "voxelnet/geometry.h"
+#include "voxelnet/cloud.h"
 
 /* Of a scan's file or archive member, and of its contents once decompressed. */
 #define VN_MAX_SCAN_BYTES ((size_t)1 << 30)
@@ -20,12 +20,6 @@ typedef struct {
 /* The length of a cloud's extension, in any letter case, or 0 if `name` has none. ".pcd.bin" counts whole. */
 size_t vn_scan_extension_length(const char *name);
 
-/* NULL stands for all zeros. */
-typedef struct {
-    const vn_reporter *reporter;
-    size_t memory; /* the most that reading may take, the file's bytes included; 0 is no limit */
-} vn_scan_options;
-
 /* Fails with VN_NO_MEMORY if reading the scan `name` takes so many bytes, and they are more than the options allow. */
 vn_status vn_scan_check_memory(const char *name, uint64_t bytes, const vn_scan_options *options, vn_error *error);
 
@@ -35,5 +29,8 @@ vn_status vn_scan_parse(const char *name, const vn_bytes *bytes, const vn_scan_o
 
 vn_status vn_scan_load(const char *path, const vn_scan_options *options, vn_scan *scan, vn_error *error);
 void vn_scan_free(vn_scan *scan);
+
+/* As the public calls hand a scan out. */
+vn_points vn_scan_points(const vn_scan *scan);
 
 #endif

@@ -70,6 +70,8 @@ static vn_status name_sources(vn_catalog *catalog, const char *const *sources, s
     VN_TRY(vn_pool_status(&catalog->pool, error));
 
     for (size_t i = 0; i < count; i++) {
+        if (!sources[i])
+            return VN_FAIL(error, VN_BAD_INPUT, "source %zu is NULL; name a folder or an archive", i);
         vn_path source;
         VN_TRY(resolve(sources[i], &source, error));
         VN_TRY(add_source(catalog, source.text, error));
@@ -169,7 +171,7 @@ static vn_status fill_catalog(void *context, vn_cache_writer *writer, vn_error *
 {
     catalog_pass *pass = context;
     const vn_catalog *catalog = pass->catalog;
-    const vn_visitor visitor = {.visit = enter_member, .context = pass, .reporter = catalog->options.reporter};
+    const vn_visitor visitor = {.visit = enter_member, .context = pass, .reporter = &catalog->reporter};
 
     pass->writer = writer;
     for (pass->source = 0; pass->source < catalog->source_count; pass->source++)
@@ -182,22 +184,40 @@ uint64_t vn_catalog_first_stamp(const vn_catalog *catalog)
     return vn_hash(catalog->key, VN_VERSION, sizeof VN_VERSION);
 }
 
-vn_status vn_catalog_open(vn_catalog *catalog, const char *const *sources, size_t source_count, vn_error *error)
+static vn_status name_cache(const char *given, vn_path *folder, vn_error *error)
 {
+    const char *caches = getenv("XDG_CACHE_HOME");
+    const char *home = getenv("HOME");
+    if (given && *given)
+        return vn_path_format(folder, error, "%s", given);
+    if (caches && *caches)
+        return vn_path_format(folder, error, "%s/voxelnet", caches);
+    if (home && *home)
+        return vn_path_format(folder, error, "%s/.cache/voxelnet", home);
+    return VN_FAIL(error, VN_BAD_INPUT, "neither HOME nor XDG_CACHE_HOME is set; name a folder with --cache");
+}
+
+vn_status vn_catalog_open(vn_catalog *catalog, const char *const *sources, size_t source_count,
+                          const vn_dataset_options *options, vn_error *error)
+{
+    VN_TRY(VN_CHECK_RESERVED(options, error));
+    if (options->reporter)
+        catalog->reporter = *options->reporter;
+    VN_TRY(name_cache(options->cache, &catalog->folder, error));
     VN_TRY(name_sources(catalog, sources, source_count, error));
 
     catalog_pass pass = {.catalog = catalog, .stamp = vn_catalog_first_stamp(catalog)};
     for (size_t i = 0; i < catalog->source_count; i++)
         VN_TRY(stamp_source(&pass, catalog->sources[i], error));
 
-    const vn_cache_recipe recipe = {.folder = catalog->options.cache,
+    const vn_cache_recipe recipe = {.folder = catalog->folder.text,
                                     .extension = "catalog",
                                     .key = catalog->key,
                                     .stamp = pass.stamp,
                                     .record_size = sizeof(vn_entry),
                                     .fill = fill_catalog,
                                     .context = &pass,
-                                    .reporter = catalog->options.reporter};
+                                    .reporter = &catalog->reporter};
     return vn_cache_open(&recipe, &catalog->cache, error);
 }
 

@@ -20,7 +20,8 @@ typedef struct {
 } vn_entry;
 
 typedef struct {
-    vn_dataset_options options;
+    vn_path folder; /* of the cache */
+    vn_reporter reporter;
     vn_holding holding;
     char **sources; /* absolute, sorted, each once */
     size_t source_count;
@@ -29,8 +30,9 @@ typedef struct {
     vn_pool pool;
 } vn_catalog;
 
-/* The caller sets the options and the holding, and zeros the rest. It is to be closed even if this fails. */
-vn_status vn_catalog_open(vn_catalog *catalog, const char *const *sources, size_t source_count, vn_error *error);
+/* The caller sets the holding, and zeros the rest. It is to be closed even if this fails. */
+vn_status vn_catalog_open(vn_catalog *catalog, const char *const *sources, size_t source_count,
+                          const vn_dataset_options *options, vn_error *error);
 void vn_catalog_close(vn_catalog *catalog);
 
 /* What each stamp starts from. Another release may know other files, or read other values from them. */

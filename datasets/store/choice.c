@@ -60,7 +60,7 @@ static vn_status start(vn_choice *choice, const vn_shelf *shelf, bool all, vn_er
 
 static const vn_reporter *reporter_of(const vn_choice *choice)
 {
-    return choice->dataset->catalog.options.reporter;
+    return &choice->dataset->catalog.reporter;
 }
 
 /* The text is that of choice->origin. */
@@ -252,6 +252,9 @@ vn_status vn_choose(vn_choice *choice, vn_error *error)
 {
     const vn_split_request *request = choice->request;
     const vn_catalog *catalog = &choice->dataset->catalog;
+    VN_TRY(VN_CHECK_RESERVED(request, error));
+    if (request->usual > VN_SPLIT_VAL)
+        return VN_FAIL(error, VN_BAD_INPUT, "request: `usual` is %u, which is no vn_usual_split", request->usual);
     VN_TRY(vn_path_format(&choice->origin, error, "%s%s", catalog->sources[0],
                           catalog->source_count > 1 ? " and the rest" : ""));
     VN_TRY(request->name ? choose_named(choice, request->name, error) : choose_usual(choice, request->usual, error));

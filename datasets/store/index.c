@@ -163,9 +163,10 @@ static vn_status gather(vn_dataset *dataset, keyed_entry *keys, vn_error *error)
     return take_frames(&queue, GROUP_TESTING, &catalog->pool, &dataset->testing, error);
 }
 
-static vn_status index_sources(vn_dataset *dataset, const char *const *sources, size_t source_count, vn_error *error)
+static vn_status index_sources(vn_dataset *dataset, const char *const *sources, size_t source_count,
+                               const vn_dataset_options *options, vn_error *error)
 {
-    VN_TRY(vn_catalog_open(&dataset->catalog, sources, source_count, error));
+    VN_TRY(vn_catalog_open(&dataset->catalog, sources, source_count, options, error));
 
     keyed_entry *keys = vn_allocate(dataset->catalog.cache.record_count, sizeof *keys, error);
     vn_status status = keys ? gather(dataset, keys, error) : VN_NO_MEMORY;
@@ -187,8 +188,9 @@ vn_status vn_index_open(const char *const *sources, size_t source_count, vn_hold
     if (!*dataset)
         return VN_NO_MEMORY;
 
-    (*dataset)->catalog = (vn_catalog){.options = *options, .holding = holding};
-    vn_status status = index_sources(*dataset, sources, source_count, error);
+    (*dataset)->catalog.holding = holding;
+    vn_status status =
+        index_sources(*dataset, sources, source_count, options ? options : &(vn_dataset_options){0}, error);
     if (status != VN_OK) {
         vn_dataset_close(*dataset);
         *dataset = NULL;
@@ -200,7 +202,7 @@ vn_status vn_dataset_open(const char *const *sources, size_t source_count, const
                           vn_dataset **dataset, vn_error *error)
 {
     *dataset = NULL;
-    if (source_count == 0)
+    if (!sources || source_count == 0)
         return VN_FAIL(error, VN_BAD_INPUT, "no data set is given; name a folder or an archive");
     return vn_index_open(sources, source_count, VN_HOLDS_DATA, options, dataset, error);
 }

@@ -82,7 +82,8 @@ static void keep_warning(void *context, const char *message)
 
 static vn_status parse_scan(const vn_member *member, size_t memory, vn_error *warning, vn_scan *scan, vn_error *error)
 {
-    const vn_scan_options options = {&(vn_reporter){.notice = keep_warning, .context = warning}, memory};
+    const vn_scan_options options = {.reporter = &(vn_reporter){.notice = keep_warning, .context = warning},
+                                     .memory = memory};
     if (member->size <= VN_MAX_SCAN_BYTES)
         VN_TRY(vn_scan_check_memory(member->name, member->size, &options, error));
 
@@ -137,7 +138,7 @@ static vn_status visit_member(void *context, const vn_member *member, vn_error *
 
     packer->awaited[index] = false;
     VN_TRY(pack_scan(packer, index, member, error));
-    vn_progress(packer->catalog->options.reporter, "reading scans", ++packer->scans_read, packer->scan_count);
+    vn_progress(&packer->catalog->reporter, "reading scans", ++packer->scans_read, packer->scan_count);
     return VN_OK;
 }
 
@@ -241,13 +242,13 @@ vn_status vn_pack_open(const vn_choice *choice, vn_cache *cache, vn_error *error
 {
     const vn_catalog *catalog = &choice->dataset->catalog;
     frame_packer packer = {.choice = choice, .catalog = catalog, .shelf = choice->shelf};
-    const vn_cache_recipe recipe = {.folder = catalog->options.cache,
+    const vn_cache_recipe recipe = {.folder = catalog->folder.text,
                                     .extension = "frames",
                                     .key = key_of(choice),
                                     .stamp = stamp_of(choice),
                                     .record_size = sizeof(vn_packed_frame),
                                     .fill = fill_pack,
                                     .context = &packer,
-                                    .reporter = catalog->options.reporter};
+                                    .reporter = &catalog->reporter};
     return vn_cache_open(&recipe, cache, error);
 }

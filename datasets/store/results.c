@@ -18,11 +18,6 @@ void vn_results_close(vn_results *results)
     vn_dataset_close((vn_dataset *)results);
 }
 
-size_t vn_results_count(const vn_results *results)
-{
-    return results->files.main.ids.count;
-}
-
 static const vn_frame_files *files_of(const vn_results *results, const char *id)
 {
     const vn_shelf *shelf = &results->files.main;

@@ -37,7 +37,7 @@ static const char *id_of(const vn_split *split, size_t frame)
 
 static vn_status drop_unreadable(vn_split *split, const vn_choice *choice, vn_error *error)
 {
-    const vn_reporter *reporter = choice->dataset->catalog.options.reporter;
+    const vn_reporter *reporter = &choice->dataset->catalog.reporter;
     vn_packed_frame *records = stored(split)->cache.records;
     split->summary.frame_count = 0;
     for (size_t i = 0; i < stored(split)->cache.record_count; i++) {
@@ -119,7 +119,7 @@ static vn_status open_split(vn_choice *choice, vn_split *split, vn_error *error)
     if (split->summary.frame_count == 0 && !choice->request->may_be_empty)
         return no_frames(choice, &split->summary, error);
 
-    repeat_warnings(split, choice->dataset->catalog.options.reporter);
+    repeat_warnings(split, &choice->dataset->catalog.reporter);
     summarise(split);
     return VN_OK;
 }

@@ -7,6 +7,8 @@
 #ifndef VOXELNET_STATUS_H
 #define VOXELNET_STATUS_H
 
+#include <stdint.h>
+
 #include "voxelnet/version.h"
 
 typedef enum {
@@ -20,5 +22,12 @@ typedef enum {
 typedef struct {
     char message[1024];
 } vn_error;
+
+/* Where long jobs send what is not an error, on the caller's thread. Either function may be NULL. */
+typedef struct {
+    void (*notice)(void *context, const char *message);
+    void (*progress)(void *context, const char *task, uint64_t done, uint64_t total);
+    void *context;
+} vn_reporter;
 
 #endif

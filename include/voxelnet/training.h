@@ -17,22 +17,10 @@
 
 #include <stdbool.h>
 
+#include "voxelnet/dataset.h"
 #include "voxelnet/detector.h"
 
 VN_BEGIN_PUBLIC
-
-typedef struct {
-    vn_box box;
-    const char *name; /* of its class, in any letter case. Other names than the configuration's are background */
-} vn_labelled_box;
-
-/* In the frame of the configuration's sensor. */
-typedef struct {
-    vn_points points;
-    const vn_labelled_box *boxes;
-    size_t box_count;
-    uint64_t reserved[4];
-} vn_labelled_scan;
 
 typedef struct {
     const vn_labelled_scan *scans; /* they and all that they point to must outlast the training, unchanged */

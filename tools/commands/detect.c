@@ -113,7 +113,7 @@ static vn_status detect_scan(detect_state *state, const vn_named_cloud *scan, co
 /* `room` is what the detector leaves for reading. A scan that needs more is read with the detector out of the way. */
 static vn_status load_scan(detect_state *state, const char *path, size_t room, vn_scan *scan, vn_error *error)
 {
-    vn_scan_options reading = {&state->console->reporter, room};
+    vn_scan_options reading = {.reporter = &state->console->reporter, .memory = room};
     vn_status status = state->job.detector ? vn_scan_load(path, &reading, scan, error) : VN_NO_MEMORY;
     if (status != VN_NO_MEMORY)
         return status;

@@ -242,7 +242,8 @@ TEST(results_are_found_by_id_under_any_wrapper)
     for (size_t i = 0; i < 2; i++) {
         vn_results *results;
         assert_ok(vn_results_open(sources[i].text, &options, &results, &error));
-        assert_int_equal(vn_results_count(results), 2);
+        assert_true(vn_results_has(results, "000001"));
+        assert_false(vn_results_has(results, "README"));
         assert_true(vn_results_has(results, "000002"));
         assert_false(vn_results_has(results, "2"));
 
