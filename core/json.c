@@ -1,9 +1,12 @@
 #include "core/json.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "core/file.h"
 #include "core/memory.h"
 
 vn_status vn_json_load(const char *text, size_t size, size_t flags, json_t **root, vn_error *error)
@@ -71,4 +74,42 @@ char *vn_json_print(json_t *object, size_t flags, vn_error *error)
     }
     json_decref(object);
     return text;
+}
+
+/* Jansson holds doubles. The one nearest to a short decimal is printed as that decimal, at DBL_DIG digits. */
+json_t *vn_json_float(float value)
+{
+    if (!isfinite(value))
+        return json_null();
+
+    char decimal[32];
+    for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++) {
+        snprintf(decimal, sizeof decimal, "%.*g", digits, value);
+        if ((float)strtod(decimal, NULL) == value)
+            break;
+    }
+    return json_real(strtod(decimal, NULL));
+}
+
+json_t *vn_json_triple(float first, float second, float third)
+{
+    return json_pack("[ooo]", vn_json_float(first), vn_json_float(second), vn_json_float(third));
+}
+
+json_t *vn_json_count(size_t count)
+{
+    return json_integer((json_int_t)count);
+}
+
+json_t *vn_json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+
+    char spelled[4 * sizeof(vn_path)];
+    size_t length = 0;
+    for (const unsigned char *byte = (const unsigned char *)text; *byte && length + 4 < sizeof spelled; byte++)
+        length += (size_t)snprintf(spelled + length, sizeof spelled - length, *byte < 128 ? "%c" : "\\x%02x", *byte);
+    return json_stringn(spelled, length);
 }

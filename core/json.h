@@ -20,6 +20,17 @@ const char *vn_json_key(const json_t *object, const char *key);
 json_t *vn_json_append(json_t *array, json_t *item);
 json_t *vn_json_set(json_t *object, const char *key, json_t *value);
 
+/* A number with the fewest digits that give the same float back, or null if it is not finite. */
+json_t *vn_json_float(float value);
+
+/* An array of three such. */
+json_t *vn_json_triple(float first, float second, float third);
+
+json_t *vn_json_count(size_t count);
+
+/* A string. If `text` is not UTF-8, as a file's name need not be, its bytes above 127 are spelled \xNN. */
+json_t *vn_json_text(const char *text);
+
 /* The text of an object, for free(); it takes the reference. NULL, as an argument too, if memory ran out. */
 char *vn_json_print(json_t *object, size_t flags, vn_error *error);
 

@@ -33,9 +33,6 @@ void vn_console_progress(vn_console *console, const char *task, uint64_t done, u
 void vn_console_clear(vn_console *console);
 
 /* For "%zu frame%s". */
-static inline const char *vn_plural(size_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 /* For use in place: printf("%s", vn_size_text(bytes).text). */
