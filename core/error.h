@@ -25,6 +25,12 @@ void vn_error_set(vn_error *error, const char *format, ...) VN_PRINTF(2);
 /* Puts "context: " before the message, for a caller that knows the file or key when the callee does not. */
 void vn_error_prefix(vn_error *error, const char *format, ...) VN_PRINTF(2);
 
+/* For "%zu frame%s". */
+static inline const char *vn_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* Refuses a public struct with members that this library does not know. */
 #define VN_CHECK_RESERVED(object, error) \
     vn_check_reserved((object)->reserved, sizeof(object)->reserved / sizeof(uint64_t), #object, error)

@@ -32,9 +32,6 @@ void vn_console_progress(vn_console *console, const char *task, uint64_t done, u
 /* Takes the bar off the terminal. Call it before printing to standard output in the middle of a task. */
 void vn_console_clear(vn_console *console);
 
-/* For "%zu frame%s". */
-}
-
 /* For use in place: printf("%s", vn_size_text(bytes).text). */
 typedef struct {
     char text[32];
