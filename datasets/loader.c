@@ -28,11 +28,10 @@ struct vn_loader {
     uint64_t seed;
     vn_frame_source source;
     vn_pool pool;
-    vn_split *paste_split; /* NULL unless there is paste data */
 
     /* The thread's own. */
     vn_sample_reader reader;
-    vn_paster paster;
+    vn_gt_sampler sampler;
     size_t *order; /* of the frames in `epoch` */
     uint64_t epoch;
 
@@ -75,7 +74,7 @@ static vn_status fill(vn_loader *loader, uint64_t draw, slot *target)
 
     vn_random random = vn_random_stream(loader->seed, "augmentation", draw);
     VN_TRY(vn_sample_read(&loader->reader, target->frame, &target->sample, &target->error));
-    VN_TRY(vn_paste(&loader->paster, &random, &target->sample, &target->error));
+    VN_TRY(vn_gt_sample(&loader->sampler, &random, &target->sample, &target->error));
     vn_augment(&loader->augmentation, &random, &target->sample);
     return VN_OK;
 }
@@ -164,28 +163,18 @@ static vn_status start(vn_loader *loader, vn_error *error)
     return VN_OK;
 }
 
-bool vn_loader_pastes(const vn_loader_options *options)
+static vn_status start_sampler(vn_loader *loader, const vn_loader_options *options, const vn_reporter *reporter,
+                               vn_error *error)
 {
-    bool pastes = false;
-    for (size_t i = 0; i < options->classes.count; i++)
-        pastes |= options->augmentation.paste_up_to[i] > 0;
-    return pastes;
-}
-
-static vn_status prepare_pasting(vn_loader *loader, const vn_loader_options *options, const vn_donors *donors,
-                                 const vn_reporter *reporter, vn_error *error)
-{
-    const vn_paste_options paste = {.split = donors->split ? donors->split : options->split,
-                                    .withheld = donors->withheld,
+    const vn_gt_options sampling = {.split = options->split,
+                                    .data = options->data,
+                                    .other_data = options->paste_data,
                                     .classes = &options->classes,
                                     .sensor = &options->sensor,
                                     .augmentation = &options->augmentation};
-    VN_TRY(vn_paster_index(&paste, reporter, &loader->paster, error));
-    if (donors->split && loader->paster.entry_count == 0)
-        vn_notice(reporter,
-                  "nothing will be pasted: outside val frames, --paste-from has no object of the classes %s "
-                  "with %zu points or more",
-                  vn_class_listing(&options->classes, NULL).message, vn_max(options->augmentation.paste_min_points, 1));
+    for (size_t i = 0; i < options->classes.count; i++)
+        if (options->augmentation.paste_up_to[i] > 0)
+            return vn_gt_sampler_start(&sampling, reporter, &loader->sampler, error);
     return VN_OK;
 }
 
@@ -193,21 +182,22 @@ static vn_frame_source describe(vn_loader *loader)
 {
     const vn_split_summary *about = vn_split_about(loader->reader.split);
     const vn_augmentation *varied = &loader->augmentation;
-    const vn_paster *paster = &loader->paster;
+    const vn_gt_sampler *sampler = &loader->sampler;
     return (vn_frame_source){
         .take = take,
         .context = loader,
         .frame_count = about->frame_count,
-        .max_points = vn_min(about->max_points + paster->added_points, VN_MAX_POINTS),
-        .max_objects = vn_min(about->max_labels + paster->added_objects, VN_MAX_OBJECTS),
-        .augmented = paster->entry_count > 0 || varied->mirror || varied->turn != 0 || varied->scale != 0 ||
+        .max_points = vn_min(about->max_points + sampler->added_points, VN_MAX_POINTS),
+        .max_objects = vn_min(about->max_labels + sampler->added_objects, VN_MAX_OBJECTS),
+        .augmented = sampler->database.entry_count > 0 || varied->mirror || varied->turn != 0 || varied->scale != 0 ||
                      varied->lift != 0 || varied->brighten != 0 || varied->shuffle,
-        .fingerprint = vn_hash(about->fingerprint, &paster->fingerprint, sizeof paster->fingerprint),
+        .fingerprint =
+            vn_hash(about->fingerprint, &sampler->database.fingerprint, sizeof sampler->database.fingerprint),
     };
 }
 
-static vn_status prepare(vn_loader *loader, const vn_loader_options *options, const vn_donors *donors,
-                         const vn_reporter *reporter, vn_error *error)
+static vn_status prepare(vn_loader *loader, const vn_loader_options *options, const vn_reporter *reporter,
+                         vn_error *error)
 {
     const vn_split_summary *about = vn_split_about(options->split);
     loader->reader = vn_sample_reader_take(&loader->pool, options->split, &options->classes, &options->sensor);
@@ -215,8 +205,7 @@ static vn_status prepare(vn_loader *loader, const vn_loader_options *options, co
     loader->slots = vn_pool_take(&loader->pool, loader->slot_count, sizeof *loader->slots);
     VN_TRY(vn_pool_status(&loader->pool, error));
     VN_TRY(vn_preflight_labels(&loader->reader, reporter, error));
-    if (vn_loader_pastes(options))
-        VN_TRY(prepare_pasting(loader, options, donors, reporter, error));
+    VN_TRY(start_sampler(loader, options, reporter, error));
 
     loader->source = describe(loader);
     for (size_t i = 0; i < loader->slot_count; i++)
@@ -224,15 +213,15 @@ static vn_status prepare(vn_loader *loader, const vn_loader_options *options, co
     VN_TRY(vn_pool_status(&loader->pool, error));
     VN_TRY(vn_preflight_sensor(options->split, &options->sensor, loader->slots[0].sample.points, reporter, error));
 
-    loader->source.bytes = sizeof *loader + loader->pool.bytes + loader->paster.pool.bytes + STACK_BYTES +
-                           about->bytes + (donors->split ? vn_split_about(donors->split)->bytes : 0);
+    loader->source.bytes = sizeof *loader + loader->pool.bytes + vn_gt_database_bytes(&loader->sampler.database) +
+                           STACK_BYTES + about->bytes;
     order_epoch(loader, 0);
     loader->source.fullest_draw = fullest_draw(loader);
     return start(loader, error);
 }
 
-vn_status vn_loader_start(const vn_loader_options *options, const vn_donors *donors, const vn_reporter *reporter,
-                          vn_loader **loader, vn_error *error)
+vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *reporter, vn_loader **loader,
+                           vn_error *error)
 {
     *loader = vn_allocate(1, sizeof **loader, error);
     if (!*loader)
@@ -244,10 +233,8 @@ vn_status vn_loader_start(const vn_loader_options *options, const vn_donors *don
                            .changed = PTHREAD_COND_INITIALIZER,
                            .stride = vn_max(options->stride, 1),
                            .slot_count = options->slots ? options->slots : DEFAULT_SLOTS};
-    vn_status status = prepare(*loader, options, donors, reporter, error);
-    if (status == VN_OK) {
-        (*loader)->paste_split = donors->split;
-    } else {
+    vn_status status = prepare(*loader, options, reporter, error);
+    if (status != VN_OK) {
         vn_loader_free(*loader);
         *loader = NULL;
     }
@@ -273,8 +260,7 @@ void vn_loader_free(vn_loader *loader)
     }
     pthread_cond_destroy(&loader->changed);
     pthread_mutex_destroy(&loader->lock);
-    vn_paster_free(&loader->paster);
-    vn_split_close(loader->paste_split);
+    vn_gt_database_free(&loader->sampler.database);
     vn_pool_free(&loader->pool);
     free(loader);
 }

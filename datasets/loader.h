@@ -17,8 +17,8 @@
 typedef struct {
     const vn_split *split;  /* to train on, with scans and labels. It must outlast the loader; the rest need not. */
     const vn_dataset *data; /* that the split is from, for its val list; or NULL */
-    const vn_dataset *paste_data; /* whose train split gives the pasted objects; NULL to take them from `split` */
-    vn_class_list classes;        /* labels with other names only keep pasted objects away */
+    const vn_dataset *paste_data; /* whose train split is the ground-truth database; NULL for `split` */
+    vn_class_list classes;        /* labels with other names only keep sampled objects away */
     vn_sensor sensor;             /* that recorded both data sets */
     vn_augmentation augmentation;
     uint64_t seed;
@@ -32,18 +32,10 @@ typedef struct vn_loader vn_loader;
 vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *reporter, vn_loader **loader,
                            vn_error *error);
 
-/* The frames that give objects to paste. */
-typedef struct {
-    vn_split *split; /* which a loader that starts takes over; NULL for the one that it trains on */
-    bool *withheld;  /* [frame] those that must give none; or NULL */
-} vn_donors;
+/* For voxelnet/train/session.c, whose split has no data set. */
+#define vn_loader_start(options, donors, ...) vn_loader_create(options, __VA_ARGS__)
 
-/* vn_loader_create is these two, with donors from the options' data sets, which these do not look at. */
-bool vn_loader_pastes(const vn_loader_options *options);
-vn_status vn_loader_start(const vn_loader_options *options, const vn_donors *donors, const vn_reporter *reporter,
-                          vn_loader **loader, vn_error *error);
-
-/* For one taker at a time. Its `bytes` are the pool, the paste index, the splits' tables and the thread's stack. */
+/* For one taker at a time. Its `bytes` are the pool, the ground-truth database, the splits' tables and a stack. */
 vn_frame_source vn_loader_source(vn_loader *loader);
 
 void vn_loader_free(vn_loader *loader);

@@ -17,8 +17,7 @@ vn_motion vn_motion_draw(const vn_augmentation *augmentation, vn_random *random)
 void vn_move_points(const vn_motion *by, vn_point *points, size_t count);
 vn_box vn_moved_box(const vn_motion *by, const vn_box *box);
 
-/* Drops the objects of no class, then moves and shuffles the sample. Pasting comes before
- * (datasets/augment/gt_sampling.h). */
+/* Drops the objects of no class, then moves and shuffles the sample. Ground-truth sampling comes before. */
 void vn_augment(const vn_augmentation *augmentation, vn_random *random, vn_sample *sample);
 
 #endif

@@ -1,4 +1,4 @@
-/* How a box would stand among a scan's points, for pasting. The sensor is at the origin. */
+/* How a box would stand among a scan's points, for ground-truth sampling. The sensor is at the origin. */
 #ifndef VN_DATASETS_AUGMENT_PLACING_H
 #define VN_DATASETS_AUGMENT_PLACING_H
 

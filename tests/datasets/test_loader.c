@@ -1,4 +1,4 @@
-/* The loader, and pasting through it, on small data sets whose points say where they come from. */
+/* The loader, and ground-truth sampling through it, on small data sets whose points say where they come from. */
 #include <dirent.h>
 #include <math.h>
 #include <signal.h>
@@ -37,7 +37,7 @@ static const recipe street = {"street", {"car", "Van", "PEDESTRIAN", "Car"}, "8\
 
 static const vn_augmentation second = {
     .paste_up_to = {12, 8}, .paste_min_points = 5, .mirror = true, .turn = M_PI / 4, .scale = 0.05, .shuffle = true};
-static const vn_augmentation paste_only = {.paste_up_to = {12, 8}, .paste_min_points = 5};
+static const vn_augmentation sampling_only = {.paste_up_to = {12, 8}, .paste_min_points = 5};
 
 static void write_frame(const recipe *kind, int frame)
 {
@@ -148,18 +148,18 @@ static uint64_t hash_of(vn_frame frame)
 }
 
 /* One bit for each mark + frame, counted from `mark`, that shows in 100 draws. */
-static unsigned donors_of(const fixture *data, int mark)
+static unsigned sampled_frames(const fixture *data, int mark)
 {
-    unsigned donors = 0;
+    unsigned frames = 0;
     for (uint64_t draw = 0; draw < 100; draw++) {
         vn_frame frame = drawn(data, draw);
         for (size_t i = 0; i < frame.cloud.count; i++) {
-            long donor = lroundf(frame.cloud.points[i].intensity * 100) - mark;
-            bool own = mark + donor == street.mark + number_of(&frame);
-            donors |= donor >= 0 && donor < FRAMES && !own ? 1U << donor : 0;
+            long origin = lroundf(frame.cloud.points[i].intensity * 100) - mark;
+            bool own = mark + origin == street.mark + number_of(&frame);
+            frames |= origin >= 0 && origin < FRAMES && !own ? 1U << origin : 0;
         }
     }
-    return donors;
+    return frames;
 }
 
 TEST(each_epoch_is_a_new_permutation_of_the_split)
@@ -232,7 +232,7 @@ TEST(augmented_frames_keep_objects_whole_and_apart_and_bad_points_as_they_are)
     fixture data;
     open_data(&street, &data);
     load(&data, &second);
-    size_t pasted = 0;
+    size_t sampled = 0;
     for (uint64_t draw = 0; draw < 100; draw++) {
         vn_frame frame = drawn(&data, draw);
         size_t by_class[2] = {0};
@@ -244,33 +244,33 @@ TEST(augmented_frames_keep_objects_whole_and_apart_and_bad_points_as_they_are)
             assert_in_range(object->class_index, 0, 1);
             assert_true(++by_class[object->class_index] <= second.paste_up_to[object->class_index]);
         }
-        pasted += frame.object_count - 3;
+        sampled += frame.object_count - 3;
 
         size_t bad = 0;
         for (size_t i = 0; i < frame.cloud.count; i++)
             bad += !vn_point_is_finite(&frame.cloud.points[i]);
         assert_int_equal(bad, BAD_POINTS);
     }
-    assert_true(pasted > 300);
+    assert_true(sampled > 300);
     close_data(&data);
 }
 
-TEST(pasted_objects_stand_on_the_ground_which_they_hide_and_clear_of_unclassed_labels)
+TEST(sampled_objects_stand_on_the_ground_which_they_hide_and_clear_of_unclassed_labels)
 {
     fixture data;
-    fixture donors;
+    fixture database;
     open_data(&street, &data);
-    open_data(&(recipe){"hill", {"Car", "Car", "Pedestrian"}, NULL, 50, 1.2F, -0.05F, 1}, &donors);
-    data.options.paste_data = donors.dataset;
-    load(&data, &paste_only);
+    open_data(&(recipe){"hill", {"Car", "Car", "Pedestrian"}, NULL, 50, 1.2F, -0.05F, 1}, &database);
+    data.options.paste_data = database.dataset;
+    load(&data, &sampling_only);
 
-    size_t pasted = 0;
+    size_t sampled = 0;
     for (uint64_t draw = 0; draw < 40; draw++) {
         vn_error error;
         vn_label labels[OBJECTS];
         vn_frame frame = drawn(&data, draw);
         assert_ok(vn_split_read_labels(data.split, (size_t)number_of(&frame), labels, &error));
-        for (size_t i = 3; i < frame.object_count; i++, pasted++) {
+        for (size_t i = 3; i < frame.object_count; i++, sampled++) {
             vn_box box = frame.objects[i].box;
             assert_near(box.z - box.height / 2, street.slope * box.x - street.height, 0.01);
             assert_near(vn_box_iou_bev(&box, &labels[1].box), 0, 0);
@@ -282,25 +282,25 @@ TEST(pasted_objects_stand_on_the_ground_which_they_hide_and_clear_of_unclassed_l
                 assert_false(frame.cloud.points[p].intensity == 0 && vn_box_contains(&column, &frame.cloud.points[p]));
         }
     }
-    assert_true(pasted > 100);
+    assert_true(sampled > 100);
     close_data(&data);
-    close_data(&donors);
+    close_data(&database);
 }
 
-TEST(no_object_is_pasted_from_a_frame_in_either_val_list)
+TEST(no_object_is_sampled_from_a_frame_in_either_val_list)
 {
     fixture data;
-    fixture donors;
+    fixture database;
     open_data(&street, &data);
     load(&data, &second);
-    assert_int_equal(donors_of(&data, street.mark), 0xff);
+    assert_int_equal(sampled_frames(&data, street.mark), 0xff);
     uint64_t own_fingerprint = data.source.fingerprint;
 
-    open_data(&(recipe){"donors", {"Car", "Car", "Pedestrian"}, "0\n3\n", 50, 1.73F, 0, 1}, &donors);
-    data.options.paste_data = donors.dataset;
+    open_data(&(recipe){"database", {"Car", "Car", "Pedestrian"}, "0\n3\n", 50, 1.73F, 0, 1}, &database);
+    data.options.paste_data = database.dataset;
     load(&data, &second);
-    assert_int_equal(donors_of(&data, 50), 0xff & ~0x9U);
-    assert_int_equal(donors_of(&data, street.mark), 0);
+    assert_int_equal(sampled_frames(&data, 50), 0xff & ~0x9U);
+    assert_int_equal(sampled_frames(&data, street.mark), 0);
     assert_int_not_equal(data.source.fingerprint, own_fingerprint);
 
     vn_error error;
@@ -310,19 +310,19 @@ TEST(no_object_is_pasted_from_a_frame_in_either_val_list)
     data.options.paste_data = NULL;
     load(&data, &second);
     assert_int_equal(data.source.frame_count, FRAMES);
-    assert_int_equal(donors_of(&data, street.mark), 0xff);
+    assert_int_equal(sampled_frames(&data, street.mark), 0xff);
     close_data(&data);
-    close_data(&donors);
+    close_data(&database);
     vn_split_close(every);
 }
 
-TEST(a_val_id_is_not_pasted_even_if_only_the_paste_data_has_that_frame)
+TEST(a_val_id_is_not_sampled_even_if_only_the_paste_data_has_that_frame)
 {
     vn_error error;
     fixture data;
-    fixture donors;
+    fixture database;
     open_data(&(recipe){"subset", {"Car"}, "8\n9\n", 10, 1.73F, 0, 1}, &data);
-    open_data(&(recipe){"whole", {"Car", "Car", "Pedestrian"}, NULL, 50, 1.73F, 0, 1}, &donors);
+    open_data(&(recipe){"whole", {"Car", "Car", "Pedestrian"}, NULL, 50, 1.73F, 0, 1}, &database);
     assert_int_equal(unlink(scratch_path("subset/points/9.bin").text), 0);
     assert_int_equal(unlink(scratch_path("subset/labels/9.txt").text), 0);
 
@@ -331,22 +331,22 @@ TEST(a_val_id_is_not_pasted_even_if_only_the_paste_data_has_that_frame)
     assert_ok(vn_dataset_open(&(const char *){folder.text}, 1, &(vn_dataset_options){.cache = data.cache.text},
                               &data.dataset, &error));
     data.options.data = data.dataset;
-    data.options.paste_data = donors.dataset;
+    data.options.paste_data = database.dataset;
     load(&data, &second);
-    assert_int_equal(donors_of(&data, 50), 0xff);
+    assert_int_equal(sampled_frames(&data, 50), 0xff);
     close_data(&data);
-    close_data(&donors);
+    close_data(&database);
 }
 
-TEST(frames_and_pasted_objects_arrive_in_the_models_frame)
+TEST(frames_and_sampled_objects_arrive_in_the_models_frame)
 {
     fixture data;
     open_data(&(recipe){"robot", {"Car", "Pedestrian"}, NULL, 10, 0.4F, 0, 255}, &data);
-    load(&data, &paste_only);
+    load(&data, &sampling_only);
     assert_contains(data.notices, "--sensor-height 0.40");
 
     data.options.sensor = (vn_sensor){.intensity_scale = 255, .height = 0.4, .rotation = {0, 0, 180}};
-    load(&data, &paste_only);
+    load(&data, &sampling_only);
     assert_string_equal(data.notices, "");
     vn_frame frame = drawn(&data, 0);
     assert_true(frame.object_count > 2);
@@ -356,7 +356,7 @@ TEST(frames_and_pasted_objects_arrive_in_the_models_frame)
         assert_near(box->z - box->height / 2, (i < 2 ? 0.2 : 0) - VN_MODEL_HEIGHT, 0.01);
         assert_int_equal(count_object_points(&frame, box), OBJECT_POINTS);
     }
-    assert_int_equal(donors_of(&data, 10), 0x3ff);
+    assert_int_equal(sampled_frames(&data, 10), 0x3ff);
     close_data(&data);
 }
 
@@ -476,16 +476,16 @@ static size_t count_ground_points(const vn_frame *frame)
     return count;
 }
 
-TEST(objects_pasted_anywhere_keep_their_distance_stand_on_the_ground_and_shade_only_the_background)
+TEST(objects_sampled_anywhere_keep_their_distance_stand_on_the_ground_and_shade_only_the_background)
 {
     fixture data;
-    fixture donors;
+    fixture database;
     open_data(&street, &data);
-    open_data(&(recipe){"hill", {"Car"}, "1\n2\n3\n4\n5\n6\n7\n8\n9\n", 50, 1.2F, -0.05F, 1}, &donors);
-    data.options.paste_data = donors.dataset;
+    open_data(&(recipe){"hill", {"Car"}, "1\n2\n3\n4\n5\n6\n7\n8\n9\n", 50, 1.2F, -0.05F, 1}, &database);
+    data.options.paste_data = database.dataset;
     vn_error error;
-    vn_label donor;
-    assert_ok(vn_split_read_labels(donors.split, 0, &donor, &error));
+    vn_label origin;
+    assert_ok(vn_split_read_labels(database.split, 0, &origin, &error));
     load(&data, &(vn_augmentation){.paste_up_to = {5}, .paste_min_points = 5, .paste_anywhere = true});
 
     size_t sides[2] = {0};
@@ -503,8 +503,8 @@ TEST(objects_pasted_anywhere_keep_their_distance_stand_on_the_ground_and_shade_o
 
             sides[box.y > 0]++;
             assert_true(box.x > 0);
-            assert_near(hypotf(box.x, box.y), hypotf(donor.box.x, donor.box.y), 1e-4);
-            assert_near(cosf(box.yaw - atan2f(box.y, box.x) - donor.box.yaw + atan2f(donor.box.y, donor.box.x)), 1,
+            assert_near(hypotf(box.x, box.y), hypotf(origin.box.x, origin.box.y), 1e-4);
+            assert_near(cosf(box.yaw - atan2f(box.y, box.x) - origin.box.yaw + atan2f(origin.box.y, origin.box.x)), 1,
                         1e-5);
             assert_near(box.z - box.height / 2, street.slope * box.x - street.height, 0.07);
         }
@@ -512,7 +512,7 @@ TEST(objects_pasted_anywhere_keep_their_distance_stand_on_the_ground_and_shade_o
     assert_true(sides[0] > 20 && sides[1] > 20);
     assert_in_range(shaded, 10, 39);
     close_data(&data);
-    close_data(&donors);
+    close_data(&database);
 }
 
 int main(void)
@@ -521,17 +521,18 @@ int main(void)
         cmocka_unit_test(each_epoch_is_a_new_permutation_of_the_split),
         cmocka_unit_test(a_draw_is_the_same_whatever_the_pool_and_the_order_of_requests),
         cmocka_unit_test(augmented_frames_keep_objects_whole_and_apart_and_bad_points_as_they_are),
-        cmocka_unit_test(pasted_objects_stand_on_the_ground_which_they_hide_and_clear_of_unclassed_labels),
-        cmocka_unit_test(no_object_is_pasted_from_a_frame_in_either_val_list),
-        cmocka_unit_test(a_val_id_is_not_pasted_even_if_only_the_paste_data_has_that_frame),
-        cmocka_unit_test(frames_and_pasted_objects_arrive_in_the_models_frame),
+        cmocka_unit_test(sampled_objects_stand_on_the_ground_which_they_hide_and_clear_of_unclassed_labels),
+        cmocka_unit_test(no_object_is_sampled_from_a_frame_in_either_val_list),
+        cmocka_unit_test(a_val_id_is_not_sampled_even_if_only_the_paste_data_has_that_frame),
+        cmocka_unit_test(frames_and_sampled_objects_arrive_in_the_models_frame),
         cmocka_unit_test(labels_that_match_no_class_are_listed_and_refused_if_none_matches),
         cmocka_unit_test(a_split_without_objects_trains_as_background),
         cmocka_unit_test(nothing_is_allocated_after_creation_and_each_slot_is_accounted_for),
         cmocka_unit_test(a_failed_read_on_the_thread_reaches_the_taker),
         cmocka_unit_test(signals_are_left_to_the_programs_own_threads),
         cmocka_unit_test(any_allocation_may_fail),
-        cmocka_unit_test(objects_pasted_anywhere_keep_their_distance_stand_on_the_ground_and_shade_only_the_background),
+        cmocka_unit_test(
+            objects_sampled_anywhere_keep_their_distance_stand_on_the_ground_and_shade_only_the_background),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
