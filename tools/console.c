@@ -1,7 +1,6 @@
 #include "tools/console.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,51 +130,6 @@ void vn_console_progress(vn_console *console, const char *task, uint64_t done, u
     if (finished)
         console->task[0] = '\0';
     funlockfile(console->stream);
-}
-
-/* Those that make three significant digits. */
-static int decimals_for(double value)
-{
-    return (value < 99.95) + (value < 9.995);
-}
-
-vn_short_text vn_size_text(size_t bytes)
-{
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    double value = (double)bytes;
-    size_t unit = 0;
-    for (; value >= 1023.5; unit++)
-        value /= 1024;
-
-    vn_short_text size;
-    snprintf(size.text, sizeof size.text, "%.*f %s", unit ? decimals_for(value) : 0, value, units[unit]);
-    return size;
-}
-
-vn_short_text vn_duration_text(double seconds)
-{
-    const double whole = round(seconds);
-    const double minutes = round(seconds / 60);
-    const double hours = round(seconds / 3600);
-
-    vn_short_text duration;
-    if (whole < 60)
-        snprintf(duration.text, sizeof duration.text, "%.*f s", decimals_for(10 * seconds), seconds);
-    else if (whole < 3600)
-        snprintf(duration.text, sizeof duration.text, "%.0f min %.0f s", floor(whole / 60), fmod(whole, 60));
-    else if (hours < 48)
-        snprintf(duration.text, sizeof duration.text, "%.0f h %.0f min", floor(minutes / 60), fmod(minutes, 60));
-    else
-        snprintf(duration.text, sizeof duration.text, "%.0f days %.0f h", floor(hours / 24), fmod(hours, 24));
-    return duration;
-}
-
-vn_long_text vn_range_text(const double range[6])
-{
-    vn_long_text words;
-    snprintf(words.text, sizeof words.text, "x %g to %g, y %g to %g, z %g to %g", range[0], range[3], range[1],
-             range[4], range[2], range[5]);
-    return words;
 }
 
 vn_status vn_flush_output(vn_error *error)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "core/error.h"
+#include "core/wording.h"
 
 /* It allocates nothing, and any thread may use it. It must stay where it was opened. */
 typedef struct {
@@ -31,20 +31,6 @@ void vn_console_progress(vn_console *console, const char *task, uint64_t done, u
 
 /* Takes the bar off the terminal. Call it before printing to standard output in the middle of a task. */
 void vn_console_clear(vn_console *console);
-
-/* For use in place: printf("%s", vn_size_text(bytes).text). */
-typedef struct {
-    char text[32];
-} vn_short_text;
-
-vn_short_text vn_size_text(size_t bytes);       /* "512 B", "420 MiB", "1.50 GiB" */
-vn_short_text vn_duration_text(double seconds); /* "0.36 s", "42 s", "3 min 20 s", "2 h 5 min" */
-
-typedef struct {
-    char text[128];
-} vn_long_text;
-
-vn_long_text vn_range_text(const double range[6]); /* "x 0 to 70.4, y -40 to 40, z -3 to 1" */
 
 /* Flushes standard output, and fails if any of what was printed there is lost. */
 vn_status vn_flush_output(vn_error *error);

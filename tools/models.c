@@ -1,52 +1,57 @@
 #include "tools/models.h"
 
 #include <math.h>
-#include <string.h>
-#include <strings.h>
 
 #include "datasets/dataset.h"
 #include "tools/shipped.h"
 
+vn_listing vn_config_changes(const vn_options *options)
+{
+#define EXACT "%.16e"
+#define TRIPLE EXACT ", " EXACT ", " EXACT
+    const double *range = options->range;
+    const double *rotation = options->sensor.rotation;
+    vn_listing sensor = {0};
+    vn_listing keys = {0};
+    vn_listing json = {0};
+    if (options->given[OPTION_INTENSITY_SCALE])
+        vn_listing_add(&sensor, "\"intensity_scale\": " EXACT, options->sensor.intensity_scale);
+    if (options->given[OPTION_SENSOR_HEIGHT])
+        vn_listing_add(&sensor, "\"height\": " EXACT, options->sensor.height);
+    if (options->given[OPTION_SENSOR_ROTATION])
+        vn_listing_add(&sensor, "\"rotation\": [" TRIPLE "]", rotation[0], rotation[1], rotation[2]);
+    if (options->given[OPTION_MIN_SCORE])
+        vn_listing_add(&keys, "\"suppression\": {\"min_score\": " EXACT "}", options->min_score);
+    if (options->given[OPTION_RANGE])
+        vn_listing_add(&keys, "\"range\": [" TRIPLE ", " TRIPLE "]", range[0], range[1], range[2], range[3], range[4],
+                       range[5]);
+    vn_listing_add(&keys, "\"sensor\": {%s}", sensor.text);
+    vn_listing_add(&json, "{%s}", keys.text);
+    return json;
+}
+
 vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_error *error)
 {
-    config->sensor = vn_options_sensor(options, config->sensor);
-    if (options->given[OPTION_MIN_SCORE])
-        config->nms.min_score = options->min_score;
-    if (options->given[OPTION_RANGE])
-        memcpy(config->range, options->range, sizeof config->range);
-    return vn_config_check(config, error);
+    return vn_config_change(NULL, vn_config_changes(options).text, config, error);
 }
 
 vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error)
 {
-    vn_config *config = &choice->config;
-    VN_TRY(vn_config_preset(options->preset ? options->preset : VN_USUAL_PRESET, config, error));
-
     if (options->model && !vn_is_shipped(options->model) && vn_is_dataset(options->model))
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: is a folder or an archive, and --model takes a file, such as a run's best.safetensors or "
                        "model.safetensors",
                        options->model);
 
-    bool found = false;
-    choice->weights = vn_on_disk(NULL);
-    if (options->model) {
-        VN_TRY(vn_model_origin(options->model, &choice->weights, error));
-        VN_TRY(vn_model_read_config(choice->weights, config, &found, error));
-    }
-    if (options->model && !found && !options->preset && !options->config)
+    const vn_listing changes = vn_config_changes(options);
+    vn_config_request request = {.preset = options->preset, options->config, changes.text};
+    if (options->model)
+        VN_TRY(vn_model_origin(options->model, &request.weights, error));
+    VN_TRY(vn_config_choose(&request, &console->reporter, choice, error));
+    if (choice->bare && !options->preset && !options->config)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: has no configuration; say which network it is with --preset or --config", options->model);
-    if (found && options->preset && strcasecmp(options->preset, config->name) != 0)
-        vn_notice(&console->reporter, "%s brings its own configuration, \"%s\", so --preset has no effect",
-                  options->model, config->name);
-
-    choice->stored = *config;
-    if (options->config)
-        VN_TRY(vn_config_load(options->config, config, error));
-    if (!found)
-        choice->stored = *config;
-    return vn_config_adjust(options, config, error);
+    return VN_OK;
 }
 
 static vn_status finish_loading(vn_status status, vn_model **model)
@@ -137,11 +142,7 @@ vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model
 vn_status vn_model_start(const vn_model_choice *choice, uint64_t seed, vn_console *console, vn_model **model,
                          vn_error *error)
 {
-    VN_TRY(vn_model_create(&choice->config, &vn_cpu_kernels, model, error));
-    vn_status status = vn_model_initialise(*model, seed, error);
-    if (status == VN_OK && choice->weights.path)
-        status = vn_model_inherit(*model, choice->weights, &choice->stored, &console->reporter, error);
-    return finish_loading(status, model);
+    return finish_loading(vn_model_begin(choice, seed, &console->reporter, model, error), model);
 }
 
 vn_setting vn_setting_of(const vn_config *config)

@@ -5,20 +5,15 @@
 #include "tools/console.h"
 #include "tools/options.h"
 #include "tools/pictures/birds_eye.h"
-#include "voxelnet/model/model.h"
+#include "voxelnet/train/choice.h"
 #include "voxelnet/train/feeding.h"
-
-typedef struct {
-    vn_origin weights; /* --model; its path is NULL if there is none */
-    vn_config config;  /* to work with */
-    vn_config stored;  /* that the weights of --model were made for */
-} vn_model_choice;
 
 /* The configuration in --model, or else --preset, or else `lite`. Over that come --config,
  * --range, --min-score and the sensor's options. */
 vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error);
 
-/* Lays just those last options over `config`. */
+/* Just those last options: as a configuration's JSON, or laid over `config`. */
+vn_listing vn_config_changes(const vn_options *options);
 vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_error *error);
 
 /* A model to run: --model or else the shipped one, which must fit the configuration exactly. */

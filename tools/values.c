@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,6 +10,7 @@
 
 #include "core/memory.h"
 #include "core/sensor.h"
+#include "voxelnet/train/choice.h"
 
 vn_status vn_parse_text(const char *text, const vn_value_rule *rule, void *value, vn_error *error)
 {
@@ -165,17 +165,7 @@ static vn_status add_class(const char *text, size_t length, vn_class_list *class
     const char *end = text + length;
     while (end > start && end[-1] == ' ')
         end--;
-    if (end <= start || end - start >= VN_NAME_SIZE)
-        return VN_FAIL(error, VN_BAD_INPUT, "a class needs a name of 1 to %d bytes", VN_NAME_SIZE - 1);
-    if (classes->count == VN_MAX_CLASSES)
-        return VN_FAIL(error, VN_BAD_INPUT, "there can be %d classes at most", VN_MAX_CLASSES);
-
-    char *name = classes->names[classes->count];
-    snprintf(name, VN_NAME_SIZE, "%.*s", (int)(end - start), start);
-    if (vn_class_find(classes, name) < classes->count)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s is named twice", name);
-    classes->count++;
-    return VN_OK;
+    return vn_class_list_add(classes, start, end > start ? (size_t)(end - start) : 0, error);
 }
 
 vn_status vn_parse_classes(const char *text, const vn_value_rule *rule, void *value, vn_error *error)

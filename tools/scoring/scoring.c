@@ -1,10 +1,9 @@
 #include "tools/scoring/scoring.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/wording.h"
 #include "datasets/labels/kitti.h"
 
 /* KITTI's curve has 40 steps of recall, and an object fills one at most. */
@@ -34,29 +33,12 @@ struct vn_scoring {
     vn_camera camera;
 };
 
-/* For messages: "Car, Van, Truck". */
-typedef struct {
-    char text[400];
-} name_list;
-
-VN_PRINTF(2) static void append(name_list *list, const char *format, ...)
+static vn_listing names_of(const vn_class_list *classes)
 {
-    size_t length = strlen(list->text);
-    if (length > 0 && length + 2 < sizeof list->text)
-        length += (size_t)sprintf(list->text + length, ", ");
-
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(list->text + length, sizeof list->text - length, format, arguments);
-    va_end(arguments);
-}
-
-static name_list names_of(const vn_class_list *classes)
-{
-    name_list list = {0};
+    vn_listing list = {0};
     for (size_t i = 0; i < classes->count; i++)
-        append(&list, "%s", classes->names[i]);
-    return classes->count ? list : (name_list){"none"};
+        vn_listing_add(&list, "%s", classes->names[i]);
+    return classes->count ? list : (vn_listing){"none"};
 }
 
 static bool has_class(const vn_class_list *classes, const char *name)
@@ -107,12 +89,12 @@ static vn_status survey_labels(vn_scoring *scoring, bool *kitti_rows, vn_error *
 
 static void warn_of_classes_left_out(const vn_class_list *classes, const vn_reporter *reporter)
 {
-    name_list left_out = {0};
+    vn_listing left_out = {0};
     for (size_t i = 0; i < classes->count; i++) {
         vn_class_list one = {0};
         note_name(&one, classes->names[i]);
         if (!vn_kitti_scores_any(&one))
-            append(&left_out, "%s", classes->names[i]);
+            vn_listing_add(&left_out, "%s", classes->names[i]);
     }
     if (left_out.text[0])
         vn_notice(reporter, "KITTI's metric does not score %s; with --iou, every class is scored in the lidar frame",
@@ -267,11 +249,11 @@ static void warn_of_results(const vn_scoring *scoring, const vn_scores *scores, 
     for (size_t i = 0; i < survey->names.count; i++)
         strangers |= !has_class(&scoring->label_names, survey->names.names[i]);
     size_t detections = 0;
-    name_list missed = {0};
+    vn_listing missed = {0};
     for (const vn_class_score *score = scores->classes; score < scores->classes + scores->class_count; score++) {
         detections += score->detections;
         if (score->detections == 0 && has_class(&scoring->label_names, score->name))
-            append(&missed, "%s", score->name);
+            vn_listing_add(&missed, "%s", score->name);
     }
     if (missed.text[0] && (strangers || detections == 0))
         vn_notice(reporter, "AP is 0 for %s, as no result has such a name; the results' classes are: %s", missed.text,
@@ -289,12 +271,12 @@ static void warn_of_few_objects(const vn_scoring *scoring, const vn_scores *scor
 {
     const bool kitti = scores->kind == VN_METRIC_KITTI;
     size_t all_objects = 0;
-    name_list few = {0};
+    vn_listing few = {0};
     for (const vn_class_score *score = scores->classes; score < scores->classes + scores->class_count; score++) {
         const size_t objects = kitti ? score->kitti.objects[VN_MODERATE] : score->lidar.objects;
         all_objects += objects;
         if (objects > 0 && objects <= FEW_OBJECTS && score->detections > 0)
-            append(&few, "%zu %s", objects, score->name);
+            vn_listing_add(&few, "%zu %s", objects, score->name);
     }
 
     if (all_objects == 0)
