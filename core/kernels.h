@@ -48,6 +48,13 @@ static inline vn_view vn_view_rows(vn_view view, size_t first, size_t count)
     return view;
 }
 
+static inline vn_view vn_view_columns(vn_view view, size_t first, size_t count)
+{
+    view.offset += first * vn_element_size(view.element);
+    view.columns = count;
+    return view;
+}
+
 /* A matrix laid over a flat view, from its element `first`. */
 static inline vn_view vn_view_within(vn_view flat, size_t first, size_t rows, size_t columns)
 {
@@ -115,64 +122,16 @@ typedef struct {
     float entropy_weight, dice_weight;
 } vn_segmentation_loss;
 
-/* A cell of the head's map holds every anchor's class logits, then every anchor's box, then every anchor's direction
- * logits. Targets have the same shape: 0 or 1 for each class, the box's residuals, and as the first direction value
- * the anchor's role. A class's target may also be a grade between 0 and 1, which counts as present and is not focused.
- */
-enum {
-    VN_BOX_VALUES = 7,
-    VN_DIRECTIONS = 2
-};
-
-typedef enum {
-    VN_ROLE_IGNORED = -1,
-    VN_ROLE_NEGATIVE,
-    VN_ROLE_POSITIVE, /* plus its direction bin */
-} vn_anchor_role;
-
+/* Binary cross-entropy of logits, each by itself. A target is 0 or 1; or a grade between them, which counts as present
+ * and is not focused; or VN_IGNORED_TARGET. */
 typedef struct {
-    size_t anchors, classes;
-} vn_head;
-
-static inline size_t vn_head_box(vn_head head, size_t anchor)
-{
-    return head.anchors * head.classes + anchor * VN_BOX_VALUES;
-}
-
-static inline size_t vn_head_direction(vn_head head, size_t anchor)
-{
-    return vn_head_box(head, head.anchors) + anchor * VN_DIRECTIONS;
-}
-
-static inline size_t vn_head_channels(vn_head head)
-{
-    return vn_head_direction(head, head.anchors);
-}
-
-typedef struct {
-    vn_head head;
-    vn_view map;
+    vn_view logits;
     vn_view targets;                     /* replaced by the loss's gradient */
-    float present_weight, absent_weight; /* of a class logit whose target is 1, or 0 */
-    bool focal;                          /* with a gamma of 2; otherwise plain cross-entropy */
-    float box_weight, beta;              /* of the smooth L1 */
-    bool sine_yaw;                       /* the yaw's error is sin(predicted - target) */
-    float direction_weight;
-} vn_anchor_loss;
+    float present_weight, absent_weight; /* of a logit whose target is 1, or 0 */
+    bool focal;                          /* with a gamma of 2 */
+} vn_classification_loss;
 
-typedef struct {
-    double score, box, direction;
-} vn_loss;
-
-static inline vn_loss vn_loss_sum(vn_loss a, vn_loss b)
-{
-    return (vn_loss){a.score + b.score, a.box + b.box, a.direction + b.direction};
-}
-
-static inline double vn_loss_total(vn_loss loss)
-{
-    return loss.score + loss.box + loss.direction;
-}
+#define VN_IGNORED_TARGET (-1.0F)
 
 /* All views are flat and of one length. */
 typedef struct {
@@ -289,7 +248,7 @@ struct vn_kernels {
     void (*densify)(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate);
     void (*densify_gradient)(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx);
 
-    vn_loss (*anchor_loss)(const vn_device *device, const vn_anchor_loss *loss);
+    double (*classification_loss)(const vn_device *device, const vn_classification_loss *loss);
     double (*segmentation_loss)(const vn_device *device, const vn_segmentation_loss *loss); /* only on the host */
 
     double (*sum_of_squares)(const vn_device *device, vn_view flat);

@@ -148,7 +148,7 @@ size_t vn_cpu_densify_scratch(const vn_layer_shape *shape);
 void vn_cpu_densify(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate);
 void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx);
 
-vn_loss vn_cpu_anchor_loss(const vn_device *device, const vn_anchor_loss *loss);
+double vn_cpu_classification_loss(const vn_device *device, const vn_classification_loss *loss);
 double vn_cpu_segmentation_loss(const vn_device *device, const vn_segmentation_loss *loss);
 
 double vn_cpu_sum_of_squares(const vn_device *device, vn_view flat);

@@ -28,7 +28,7 @@
     X(group_maximum_gradient) \
     X(group_broadcast)        \
     X(group_sum)              \
-    X(anchor_loss)            \
+    X(classification_loss)    \
     X(sum_of_squares)         \
     X(adamw)                  \
     X(sgd)                    \
@@ -128,12 +128,11 @@ typedef struct {
 } vn_gpu_grouping;
 
 typedef struct {
-    vn_gpu_view map, targets;
-    vn_gpu_view totals; /* wide [groups, 3] */
-    uint32_t anchors, classes;
-    uint32_t focal, sine_yaw;
-    float present_weight, absent_weight, box_weight, beta, direction_weight;
-} vn_gpu_anchor_loss;
+    vn_gpu_view logits, targets;
+    vn_gpu_view totals; /* wide [groups] */
+    uint32_t focal;
+    float present_weight, absent_weight;
+} vn_gpu_classification_loss;
 
 typedef struct {
     vn_gpu_view parameters, gradients, velocity, squares;

@@ -17,7 +17,6 @@
 enum {
     VN_GPU_MOST_PARTS = 256,   /* of a sum */
     VN_GPU_MOST_GROUPS = 4096, /* of other work, which then takes several turns */
-    VN_GPU_MOST_TOTALS = 3,
 };
 
 typedef struct {
@@ -25,7 +24,7 @@ typedef struct {
     const vn_gpu_driver *driver;
     void *context;
     vn_gpu_about about;
-    vn_view totals; /* [VN_GPU_MOST_PARTS, VN_GPU_MOST_TOTALS] VN_F64, for sums that need no scratch */
+    vn_view totals; /* [VN_GPU_MOST_PARTS] VN_F64, for sums that need no scratch */
 
     pthread_mutex_t lock; /* for the driver and what follows: detectors on several threads may share a model */
     size_t held_bytes, peak_bytes;

@@ -2,49 +2,42 @@
 #include "core/gpu/gpu.h"
 
 /* A row for each group that shares so many items. */
-static vn_view totals_for(const vn_device *device, size_t items, size_t columns)
+static vn_view totals_for(const vn_device *device, size_t items)
 {
     size_t groups = vn_min(vn_gpu_by_item(items).x, VN_GPU_MOST_PARTS);
-    return vn_view_within(vn_gpu_of(device->kernels)->totals, 0, groups, columns);
+    return vn_view_within(vn_gpu_of(device->kernels)->totals, 0, groups, 1);
 }
 
-static void add_up(const vn_device *device, vn_view totals, double *sums)
+static double add_up(const vn_device *device, vn_view totals)
 {
     const double *parts = device->kernels->read(totals);
-    for (size_t i = 0; i < totals.rows * totals.columns; i++)
-        sums[i % totals.columns] += parts[i];
+    double sum = 0;
+    for (size_t i = 0; i < totals.rows; i++)
+        sum += parts[i];
+    return sum;
 }
 
-static vn_loss anchor_loss(const vn_device *device, const vn_anchor_loss *loss)
+static double classification_loss(const vn_device *device, const vn_classification_loss *loss)
 {
-    vn_view totals = totals_for(device, loss->map.rows * loss->head.anchors, VN_GPU_MOST_TOTALS);
+    vn_view totals = totals_for(device, loss->logits.rows * loss->logits.columns);
     vn_gpu_job job = vn_gpu_job_on(device);
-    vn_gpu_anchor_loss call = {
-        .map = vn_gpu_view_of(&job, loss->map),
+    vn_gpu_classification_loss call = {
+        .logits = vn_gpu_view_of(&job, loss->logits),
         .targets = vn_gpu_view_of(&job, loss->targets),
         .totals = vn_gpu_view_of(&job, totals),
-        .anchors = (uint32_t)loss->head.anchors,
-        .classes = (uint32_t)loss->head.classes,
         .focal = loss->focal,
-        .sine_yaw = loss->sine_yaw,
         .present_weight = loss->present_weight,
         .absent_weight = loss->absent_weight,
-        .box_weight = loss->box_weight,
-        .beta = loss->beta,
-        .direction_weight = loss->direction_weight,
     };
-    VN_GPU_START(&job, anchor_loss, call, ((vn_gpu_grid){totals.rows, 1}));
-
-    double sums[VN_GPU_MOST_TOTALS] = {0};
-    add_up(device, totals, sums);
-    return (vn_loss){sums[0], sums[1], sums[2]};
+    VN_GPU_START(&job, classification_loss, call, ((vn_gpu_grid){totals.rows, 1}));
+    return add_up(device, totals);
 }
 
 /* Returns the totals, which have a row for each group if the kernel `sums`. Such a kernel gets them in place of
  * Adam's squares, as a job has no room for both buffers. */
 static vn_view start_update(const vn_device *device, vn_gpu_kernel kernel, const vn_update *update, bool sums)
 {
-    vn_view totals = totals_for(device, update->gradients.columns, 1);
+    vn_view totals = totals_for(device, update->gradients.columns);
     vn_gpu_job job = vn_gpu_bare_job_on(device);
     vn_gpu_update call = {
         .parameters = vn_gpu_view_of(&job, update->parameters),
@@ -67,9 +60,7 @@ static vn_view start_update(const vn_device *device, vn_gpu_kernel kernel, const
 
 static double sum_of_squares(const vn_device *device, vn_view flat)
 {
-    double sum = 0;
-    add_up(device, start_update(device, vn_gpu_sum_of_squares_kernel, &(vn_update){.gradients = flat}, true), &sum);
-    return sum;
+    return add_up(device, start_update(device, vn_gpu_sum_of_squares_kernel, &(vn_update){.gradients = flat}, true));
 }
 
 static void adamw(const vn_device *device, const vn_update *update)
@@ -98,7 +89,7 @@ static void combine(const vn_device *device, const vn_combination *combination)
 
 void vn_gpu_fill_learning(vn_kernels *kernels)
 {
-    kernels->anchor_loss = anchor_loss;
+    kernels->classification_loss = classification_loss;
     kernels->sum_of_squares = sum_of_squares;
     kernels->adamw = adamw;
     kernels->sgd = sgd;

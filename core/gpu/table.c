@@ -302,8 +302,7 @@ vn_status vn_gpu_open(const vn_gpu_driver *driver, const vn_kernels **kernels, v
     vn_status status = driver->open(&gpu->context, &gpu->about, error);
     gpu->kernels = table_of(&gpu->about);
     if (status == VN_OK)
-        status = vn_view_create(&(vn_device){.kernels = &gpu->kernels}, (size_t)VN_GPU_MOST_PARTS * VN_GPU_MOST_TOTALS,
-                                VN_F64, &gpu->totals, error);
+        status = vn_view_create(&(vn_device){.kernels = &gpu->kernels}, VN_GPU_MOST_PARTS, VN_F64, &gpu->totals, error);
 
     if (status == VN_OK)
         *kernels = &gpu->kernels;

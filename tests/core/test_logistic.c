@@ -1,4 +1,4 @@
-#include "core/cpu/logistic.h"
+#include "core/logistic.h"
 #include "core/random.h"
 #include "tests/support/testing.h"
 

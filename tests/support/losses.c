@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "core/box.h"
+#include "tests/support/scenes.h"
 #include "tests/support/testing.h"
-#include "voxelnet/heads/anchor/loss.h"
 
 static size_t cells_of(const labelled_scan *scan)
 {
@@ -37,7 +37,8 @@ vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradie
 
     vn_scan_loss request = {scan->objects, scan->object_count, vn_view_within(both, 0, cells_of(scan), channels),
                             vn_view_within(both, count, cells_of(scan), channels), scan->weight};
-    vn_loss loss = vn_loss_of(&device, scan->anchors, &request);
+    const vn_dense_head head = head_with(scan->anchors);
+    vn_loss loss = head.kind->loss(&head, &device, &request);
 
     values = device.kernels->map(both);
     for (size_t i = 0; i < count; i++)
@@ -80,8 +81,8 @@ static double plain_score(const labelled_scan *scan, double logit, double target
 
 static double plain_box(const vn_loss_config *config, const double *box, const float *targets)
 {
-    const double knees[] = {[VN_SECOND_LOSS] = 1.0 / 9, [VN_PAPER_LOSS] = 1, [VN_QUALITY_LOSS] = 0.02};
-    double beta = knees[config->kind];
+    const double betas[] = {[VN_SECOND_LOSS] = 1.0 / 9, [VN_PAPER_LOSS] = 1, [VN_QUALITY_LOSS] = 0.02};
+    double beta = betas[config->kind];
     double sum = 0;
     for (size_t i = 0; i < 7; i++) {
         double miss = fabs(config->kind != VN_PAPER_LOSS && i == 6 ? sin(box[i] - targets[i]) : box[i] - targets[i]);
@@ -103,13 +104,13 @@ vn_loss plain_cell_loss(const labelled_scan *scan, const double *map, size_t cel
         size_t box = head.anchors * head.classes + 7 * anchor;
         size_t direction = head.anchors * (head.classes + 7) + 2 * anchor;
         int role = (int)targets[direction];
-        for (size_t i = anchor * head.classes; role != VN_ROLE_IGNORED && i < (anchor + 1) * head.classes; i++)
+        for (size_t i = anchor * head.classes; role != VN_ANCHOR_IGNORED && i < (anchor + 1) * head.classes; i++)
             sum.score += scan->weight * plain_score(scan, values[i], targets[i]);
-        if (role < VN_ROLE_POSITIVE)
+        if (role < VN_ANCHOR_POSITIVE)
             continue;
 
         double share = scan->weight / (double)scan->counts.positives;
-        double right = values[direction + (size_t)(role - VN_ROLE_POSITIVE)];
+        double right = values[direction + (size_t)(role - VN_ANCHOR_POSITIVE)];
         double entropy = log(exp(values[direction]) + exp(values[direction + 1])) - right;
         sum.box += share * plain_box(config, values + box, targets + box);
         sum.direction += share * config->direction_weight * entropy;

@@ -53,3 +53,9 @@ vn_object random_object(const vn_config *config, vn_random *random)
     object.box.yaw = (float)vn_random_uniform(random, -7, 7);
     return object;
 }
+
+vn_dense_head head_with(const vn_anchors *anchors)
+{
+    return (vn_dense_head){vn_head_kind_of(anchors->config), anchors->config, anchors->width, anchors->height,
+                           vn_head_channels(anchors->head)};
+}

@@ -21,6 +21,9 @@ vn_config config_from(const char *json);
 /* Fills `config`, which must outlast the anchors. */
 vn_anchors scene_anchors(vn_config *config);
 
+/* The head that some anchors are of. */
+vn_dense_head head_with(const vn_anchors *anchors);
+
 /* Of about its class's size. A few lie just outside the range. */
 vn_object random_object(const vn_config *config, vn_random *random);
 

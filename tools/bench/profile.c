@@ -15,7 +15,6 @@
 #include "tools/models.h"
 #include "voxelnet/detect/decoder.h"
 #include "voxelnet/detect/runner.h"
-#include "voxelnet/heads/anchor/loss.h"
 
 typedef struct {
     const vn_options *options;
@@ -30,7 +29,7 @@ typedef struct {
     vn_model *model;
     vn_runner runner;
     vn_arena arena;
-    vn_anchors anchors;
+    vn_dense_head head;
     vn_decoder decoder;
     vn_optimiser optimiser;
     vn_pool pool;
@@ -70,8 +69,8 @@ static vn_status set_up(profiler *p, vn_console *console, vn_error *error)
         .keeps_backgrounds = !p->training,
     };
     VN_TRY(vn_runner_create(&p->runner, p->model, &runner, error));
-    p->anchors = vn_anchors_of(&p->model->config, &p->model->network);
-    vn_decoder_reserve(&p->decoder, &p->anchors, &p->pool);
+    p->head = vn_network_head(&p->model->network, &p->model->config);
+    vn_decoder_reserve(&p->decoder, &p->head, &p->pool);
     p->decoder.threads = p->options->threads;
     VN_TRY(vn_pool_status(&p->pool, error));
 
@@ -106,7 +105,7 @@ static void learn(profiler *p, vn_view maps, const vn_frame *frame)
         vn_scan_loss scan = {frame->objects, frame->object_count, vn_view_rows(maps, i * cells, cells),
                              vn_view_rows(vn_executor_output_gradient(executor), i * cells, cells),
                              1 / (double)p->batch};
-        vn_loss_of(&executor->device, &p->anchors, &scan);
+        p->head.kind->loss(&p->head, &executor->device, &scan);
     }
 
     vn_stopwatch_enter(&p->watch, "other layers");

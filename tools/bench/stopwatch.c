@@ -108,10 +108,10 @@ static void norm_gradient(const vn_device *device, const vn_norm *norm, const vn
     end_kernel(watch, "norms");
 }
 
-static vn_loss anchor_loss(const vn_device *device, const vn_anchor_loss *loss)
+static double classification_loss(const vn_device *device, const vn_classification_loss *loss)
 {
     vn_stopwatch *watch = begin_kernel(device);
-    vn_loss result = vn_cpu_anchor_loss(device, loss);
+    double result = vn_cpu_classification_loss(device, loss);
     end_kernel(watch, "loss");
     return result;
 }
@@ -125,5 +125,5 @@ void vn_stopwatch_start(vn_stopwatch *watch)
     watch->kernels.norm_activate = norm_activate;
     watch->kernels.norm_gradient_sums = norm_gradient_sums;
     watch->kernels.norm_gradient = norm_gradient;
-    watch->kernels.anchor_loss = anchor_loss;
+    watch->kernels.classification_loss = classification_loss;
 }

@@ -15,13 +15,14 @@ typedef struct {
     vn_runner runner;
     vn_arena arena;
     vn_view gradients;
-    float *heads[VN_HEADS]; /* [batch, channels, y, x] */
+    vn_head_outputs outputs;
+    float *heads[VN_MAX_HEAD_OUTPUTS]; /* [batch, channels, y, x] */
     vn_pool pool;
 } tracer;
 
 static vn_tensor_info head_info(const tracer *t, size_t head)
 {
-    vn_head_part part = vn_head_part_of(vn_config_head(&t->model->config), head);
+    const vn_head_output part = t->outputs.items[head];
     const vn_network *network = &t->model->network;
     vn_tensor_info info = {
         .rank = 4, .shape = {t->options->operand_count, part.channels, network->map_height, network->map_width}};
@@ -32,13 +33,13 @@ static vn_tensor_info head_info(const tracer *t, size_t head)
 /* Between one head as PyTorch lays it out and its channels in the map. */
 static void copy_head(const tracer *t, size_t head, vn_view map, float *planes, bool into_map)
 {
-    vn_head_part part = vn_head_part_of(vn_config_head(&t->model->config), head);
+    const vn_head_output part = t->outputs.items[head];
     size_t cells = t->model->network.map_height * t->model->network.map_width;
     float *values = t->model->device.kernels->map(map);
 
     for (size_t row = 0; row < map.rows; row++) {
         for (size_t c = 0; c < part.channels; c++) {
-            float *ours = &values[row * map.stride + part.first_channel + c];
+            float *ours = &values[row * map.stride + vn_head_output_start(&t->outputs, head) + c];
             float *theirs = &planes[(row / cells * part.channels + c) * cells + row % cells];
             *(into_map ? ours : theirs) = *(into_map ? theirs : ours);
         }
@@ -82,7 +83,7 @@ static vn_status run_forward(tracer *t, vn_error *error)
         return VN_FAIL(error, VN_NO_MEMORY, "these scans need %s as one batch, which is more memory than there is",
                        vn_size_text(schedule->arena_bytes).text);
 
-    for (size_t head = 0; head < VN_HEADS; head++) {
+    for (size_t head = 0; head < t->outputs.count; head++) {
         vn_tensor_info info = head_info(t, head);
         t->heads[head] = vn_pool_take(&t->pool, vn_tensor_elements(&info), sizeof(float));
     }
@@ -92,14 +93,14 @@ static vn_status run_forward(tracer *t, vn_error *error)
         return VN_NO_MEMORY;
 
     vn_view map = vn_runner_forward(&t->runner, t->arena);
-    for (size_t head = 0; head < VN_HEADS; head++)
+    for (size_t head = 0; head < t->outputs.count; head++)
         copy_head(t, head, map, t->heads[head], false);
     return VN_OK;
 }
 
 static vn_status read_cotangent(tracer *t, const vn_safetensors *file, vn_error *error)
 {
-    for (size_t head = 0; head < VN_HEADS; head++) {
+    for (size_t head = 0; head < t->outputs.count; head++) {
         vn_tensor_info info = head_info(t, head);
         float *planes = vn_pool_take(&t->pool, vn_tensor_elements(&info), sizeof *planes);
         VN_TRY(vn_pool_status(&t->pool, error));
@@ -134,17 +135,19 @@ static vn_status trace(tracer *t, vn_console *console, vn_error *error)
 {
     VN_TRY(vn_check_replaceable(t->options->output, "trace", error));
     VN_TRY(vn_model_open(t->options, console, &t->model, error));
+    t->outputs = vn_head_outputs_of(&t->model->config);
     VN_TRY(voxelise(t, console, error));
     VN_TRY(run_forward(t, error));
     if (t->options->backward)
         VN_TRY(run_backward(t, error));
 
     vn_weight_set gradients = vn_model_companion(t->model, "grad.", t->gradients);
-    vn_tensor_source *sources = vn_pool_take(&t->pool, VN_HEADS + gradients.catalogue->tensor_count, sizeof *sources);
+    vn_tensor_source *sources =
+        vn_pool_take(&t->pool, t->outputs.count + gradients.catalogue->tensor_count, sizeof *sources);
     VN_TRY(vn_pool_status(&t->pool, error));
-    for (size_t head = 0; head < VN_HEADS; head++)
+    for (size_t head = 0; head < t->outputs.count; head++)
         sources[head] = (vn_tensor_source){head_info(t, head), fill_head, t, head};
-    size_t count = VN_HEADS + vn_weight_set_sources(&gradients, sources + VN_HEADS);
+    size_t count = t->outputs.count + vn_weight_set_sources(&gradients, sources + t->outputs.count);
     return vn_safetensors_save(t->options->output, sources, count, (const char *[]){VN_MADE_BY_KEY, "trace", NULL},
                                error);
 }

@@ -4,6 +4,7 @@
 
 #include "tools/console.h"
 #include "tools/explaining/counts.h"
+#include "voxelnet/detect/halves.h"
 #include "voxelnet/detect/runner.h"
 
 /* One run of the network in a detection. */

@@ -4,28 +4,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "voxelnet/detect/decoder.h"
 #include "voxelnet/detect/guest.h"
 
-/* Thinning a scan to fewer voxels than this would leave nothing to find. */
-enum {
-    FEWEST_VOXELS = 1000
-};
-
 struct vn_detector {
-    const vn_model *model;
-    vn_config config; /* the model's, with the options' sensor and score, and the range as it is faced */
-    size_t threads;
-    vn_runner runner;
-    vn_decoder decoder;
-    vn_arena arena;
-    vn_region tables; /* holds this struct, and all that the runner and the decoder take */
-
-    /* What the library allocated, or NULL. */
-    void *own_tables;
-    vn_buffer *own_arena;
-    size_t missing_bytes; /* of the arena. A GPU's memory costs even unused, so it is taken as scans need it */
+    vn_pipeline pipeline;
+    vn_detection *held; /* for a scan in halves */
+    vn_region tables;   /* holds this struct, and all that it takes */
+    void *own_tables;   /* what the library allocated, or NULL */
 };
+
+static size_t held_bytes(const vn_config *config)
+{
+    return config->in_halves ? 2 * config->nms.max_boxes * sizeof(vn_detection) : 0;
+}
 
 static vn_voxeliser_limits limits_of(const vn_model *model, const vn_detector_options *options)
 {
@@ -40,7 +31,7 @@ size_t vn_detector_bytes(const vn_model *model, const vn_detector_options *optio
     const size_t most_tables = 3 * model->network.graph.layout_count + 64;
     vn_voxeliser_limits limits = limits_of(model, options);
     return sizeof(vn_detector) + vn_runner_bytes(model, &limits) + vn_decoder_bytes(&model->config) +
-           most_tables * VN_REGION_ALIGNMENT;
+           held_bytes(&model->config) + most_tables * VN_REGION_ALIGNMENT;
 }
 
 /* What a workspace_size must cover beside the arena. */
@@ -53,7 +44,7 @@ static size_t table_bytes(const vn_model *model, const vn_detector_options *opti
 
 const vn_config *vn_detector_config(const vn_detector *detector)
 {
-    return &detector->config;
+    return &detector->pipeline.config;
 }
 
 static bool is_possible(const vn_sensor *sensor)
@@ -75,29 +66,24 @@ static vn_status check_options(const vn_detector_options *options, vn_error *err
     return VN_OK;
 }
 
-static vn_status take_tables(vn_detector *detector, const vn_detector_options *options, vn_error *error)
+static vn_status take_tables(vn_detector *detector, const vn_model *model, const vn_detector_options *options,
+                             vn_error *error)
 {
-    vn_config *config = &detector->config;
+    vn_config config = model->config;
     if (options->sensor)
-        config->sensor = *options->sensor;
+        config.sensor = *options->sensor;
     if (options->min_score)
-        config->nms.min_score = *options->min_score;
+        config.nms.min_score = *options->min_score;
 
-    detector->threads = vn_max(options->threads, 1);
     vn_runner_options runner = {
-        .limits = limits_of(detector->model, options),
-        .sensor = config->sensor,
-        .threads = detector->threads,
+        .limits = limits_of(model, options),
+        .sensor = config.sensor,
+        .threads = vn_max(options->threads, 1),
         .keeps_backgrounds = true,
         .region = &detector->tables,
     };
-    VN_TRY(vn_runner_create(&detector->runner, detector->model, &runner, error));
-
-    vn_pool pool = {.region = &detector->tables};
-    vn_anchors anchors = vn_anchors_of(config, &detector->model->network);
-    vn_decoder_reserve(&detector->decoder, &anchors, &pool);
-    detector->decoder.threads = detector->threads;
-    return vn_pool_status(&pool, error);
+    detector->held = vn_region_take(&detector->tables, held_bytes(&config));
+    return vn_pipeline_create(&detector->pipeline, model, &config, &runner, error);
 }
 
 /* All but the arena, in `workspace` unless that is NULL. Free the detector even if this fails. */
@@ -111,8 +97,8 @@ static vn_status set_up(const vn_model *model, const vn_detector_options *option
 
     vn_region tables = {workspace ? workspace : own, bytes};
     *detector = vn_region_take(&tables, sizeof **detector);
-    **detector = (vn_detector){.model = model, .config = model->config, .tables = tables, .own_tables = own};
-    return take_tables(*detector, options, error);
+    **detector = (vn_detector){.tables = tables, .own_tables = own};
+    return take_tables(*detector, model, options, error);
 }
 
 void vn_detector_free(vn_detector *detector)
@@ -120,9 +106,7 @@ void vn_detector_free(vn_detector *detector)
     if (!detector)
         return;
 
-    if (detector->own_arena)
-        detector->model->device.kernels->release(detector->own_arena);
-    vn_runner_destroy(&detector->runner);
+    vn_pipeline_destroy(&detector->pipeline);
     free(detector->own_tables);
 }
 
@@ -133,31 +117,6 @@ static vn_status keep_if_whole(vn_status status, vn_detector **detector)
         *detector = NULL;
     }
     return status;
-}
-
-/* These three plan, and return the arena that the plan needs. */
-
-static size_t plan_at_most(vn_runner *runner, size_t points, size_t voxels)
-{
-    size_t rows[VN_MAX_LAYOUTS];
-    vn_sites_bound(runner->executor.graph, points, voxels, rows);
-    return vn_schedule_plan(&runner->executor.schedule, rows, 0);
-}
-
-static size_t plan_worst(vn_runner *runner)
-{
-    return plan_at_most(runner, runner->voxeliser.limits.batch_points, runner->voxeliser.limits.scan_voxels);
-}
-
-/* Placement is greedy, so a scan's own plan can be larger than the worst scan's, which serves it as well. */
-static size_t plan_scan(vn_runner *runner, const vn_points *points, size_t max_voxels, vn_point_counts *counts)
-{
-    vn_voxeliser_clear(&runner->voxeliser);
-    vn_voxeliser_add_points(&runner->voxeliser, points, max_voxels, counts);
-
-    size_t worst = plan_worst(runner);
-    size_t own = vn_schedule_plan(&runner->executor.schedule, vn_runner_survey(runner), 0);
-    return own <= worst ? own : plan_worst(runner);
 }
 
 static vn_status refuse_workspace(const vn_model *model, const vn_detector_options *options, vn_error *error)
@@ -184,24 +143,23 @@ static vn_status create(const vn_model *model, const vn_detector_options *option
         return refuse_workspace(model, options, error);
 
     VN_TRY(set_up(model, options, options->workspace, made, error));
-    vn_detector *detector = *made;
-    size_t bytes = vn_min(size - tables, plan_worst(&detector->runner));
-    vn_executor_use_threads(&detector->runner.executor, 1);
-    if (bytes < plan_at_most(&detector->runner, 0, 0))
+    vn_pipeline *pipeline = &(*made)->pipeline;
+    size_t bytes = vn_min(size - tables, vn_pipeline_plan_worst(pipeline));
+    if (bytes < vn_pipeline_plan_least(pipeline))
         return refuse_workspace(model, options, error);
 
     if (!kernels->on_host) {
-        detector->arena.bytes = detector->missing_bytes = bytes;
+        pipeline->arena.bytes = pipeline->missing_bytes = bytes;
         return VN_OK;
     }
     if (options->workspace) {
-        detector->tables.left += bytes;
-        detector->arena = (vn_arena){vn_region_take(&detector->tables, bytes), bytes};
+        (*made)->tables.left += bytes;
+        pipeline->arena = (vn_arena){vn_region_take(&(*made)->tables, bytes), bytes};
     } else {
-        detector->own_arena = kernels->allocate(kernels, bytes, error);
-        detector->arena = (vn_arena){detector->own_arena, bytes};
+        pipeline->own_arena = kernels->allocate(kernels, bytes, error);
+        pipeline->arena = (vn_arena){pipeline->own_arena, bytes};
     }
-    return detector->arena.buffer ? VN_OK : VN_NO_MEMORY;
+    return pipeline->arena.buffer ? VN_OK : VN_NO_MEMORY;
 }
 
 vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
@@ -217,59 +175,37 @@ vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_opti
     *detector = NULL;
     VN_TRY(check_options(options, error));
     VN_TRY(keep_if_whole(set_up(model, options, NULL, detector, error), detector));
-    (*detector)->arena = arena;
-    (*detector)->runner.executor.keeps_backgrounds = false;
+    (*detector)->pipeline.arena = arena;
+    (*detector)->pipeline.runner.executor.keeps_backgrounds = false;
     return VN_OK;
 }
 
 static vn_status check_scan(const vn_detector *detector, const vn_points *points, vn_error *error)
 {
     VN_TRY(vn_points_check(points, error));
-    size_t most = detector->runner.voxeliser.limits.scan_points;
+    size_t most = detector->pipeline.runner.voxeliser.limits.scan_points;
     if (points->count > most)
         return VN_FAIL(error, VN_BAD_INPUT, "the scan has %zu points, and the detector's max_points is %zu",
                        points->count, most);
-    return vn_points_check_scale(points, &detector->config.sensor, error);
-}
-
-/* A network that has only seen what lies ahead has only seen objects from one side. So it is shown the rear half turned
- * to the front. The range turns with the points, and its grid keeps its shape. */
-static void face(vn_detector *detector, vn_scan_part part)
-{
-    const double *range = detector->model->config.range;
-    bool turned = part == VN_REAR_HALF;
-    vn_voxeliser *voxeliser = &detector->runner.voxeliser;
-    voxeliser->config = &detector->config;
-    voxeliser->part = part;
-    voxeliser->mounting = vn_mounting_of(&detector->config.sensor);
-
-    for (size_t xy = 0; xy < 2; xy++) {
-        detector->config.range[xy] = turned ? -range[3 + xy] : range[xy];
-        detector->config.range[3 + xy] = turned ? -range[xy] : range[3 + xy];
-        for (size_t from = 0; turned && from < 3; from++)
-            voxeliser->mounting.rotation[xy][from] *= -1;
-    }
-    detector->decoder.anchors = vn_anchors_of(&detector->config, &detector->model->network);
+    return vn_points_check_scale(points, &detector->pipeline.config.sensor, error);
 }
 
 const vn_executor *vn_detector_plan(vn_detector *detector, vn_scan_part part, const vn_points *points,
                                     vn_point_counts *counts)
 {
-    face(detector, part);
-    plan_scan(&detector->runner, points, SIZE_MAX, counts);
-    return &detector->runner.executor;
+    vn_halves_plan(&detector->pipeline, part, points, counts);
+    return &detector->pipeline.runner.executor;
 }
 
-static size_t plan_part(vn_detector *detector, vn_scan_part part, const vn_points *points)
+static size_t arena_for(vn_pipeline *pipeline, const vn_points *points)
 {
-    return vn_detector_plan(detector, part, points, &(vn_point_counts){0})->schedule.arena_bytes;
-}
-
-static size_t plan_whole(vn_detector *detector, const vn_points *points)
-{
-    if (!detector->config.in_halves)
-        return plan_part(detector, VN_WHOLE_SCAN, points);
-    return vn_max(plan_part(detector, VN_REAR_HALF, points), plan_part(detector, VN_FRONT_HALF, points));
+    vn_point_counts counts;
+    if (!points)
+        return vn_pipeline_plan_worst(pipeline);
+    if (!pipeline->config.in_halves)
+        return vn_pipeline_plan(pipeline, points, &counts);
+    return vn_max(vn_halves_plan(pipeline, VN_FRONT_HALF, points, &counts),
+                  vn_halves_plan(pipeline, VN_REAR_HALF, points, &counts));
 }
 
 vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_options *options, const vn_points *points,
@@ -280,70 +216,9 @@ vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_op
 
     vn_status status = points ? check_scan(detector, points, error) : VN_OK;
     if (status == VN_OK)
-        *size = table_bytes(model, options) + (points ? plan_whole(detector, points) : plan_worst(&detector->runner));
+        *size = table_bytes(model, options) + arena_for(&detector->pipeline, points);
     vn_detector_free(detector);
     return status;
-}
-
-/* Until the scan fits, it first gives up threads, whose number must not change the boxes, and then thins it. */
-static vn_status fit_scan(vn_detector *detector, const vn_points *points, vn_point_counts *counts, vn_error *error)
-{
-    vn_runner *runner = &detector->runner;
-    const vn_point_counts before = *counts;
-    size_t whole_bytes = 0;
-    size_t threads = detector->threads;
-    for (size_t max_voxels = SIZE_MAX; max_voxels >= FEWEST_VOXELS;) {
-        *counts = before;
-        vn_executor_use_threads(&runner->executor, threads);
-        size_t bytes = plan_scan(runner, points, max_voxels, counts);
-        if (bytes <= detector->arena.bytes)
-            return VN_OK;
-        if (threads > 1) {
-            threads /= 2;
-            continue;
-        }
-
-        whole_bytes = vn_max(whole_bytes, bytes);
-        max_voxels = runner->executor.rows[VN_VOXELS_LAYOUT] * 7 / 8;
-    }
-    return VN_FAIL(error, VN_NO_MEMORY, "the scan does not fit, even thinned; whole, it needs %zu MiB more memory",
-                   vn_divide_up(whole_bytes - detector->arena.bytes, VN_MIB));
-}
-
-/* For the scan that is planned, and for one that is a little larger. */
-static vn_status grow_arena(vn_detector *detector, vn_error *error)
-{
-    const vn_kernels *kernels = detector->model->device.kernels;
-    vn_executor *executor = &detector->runner.executor;
-    vn_arena *arena = &detector->arena;
-    if (executor->schedule.arena_bytes <= arena->bytes - detector->missing_bytes)
-        return VN_OK;
-
-    if (detector->own_arena)
-        kernels->release(detector->own_arena);
-    size_t bytes = vn_min(executor->schedule.arena_bytes / 8 * 9, arena->bytes);
-    arena->buffer = detector->own_arena = kernels->allocate(kernels, bytes, error);
-    detector->missing_bytes = arena->bytes - (arena->buffer ? bytes : 0);
-    executor->backgrounds_known = false;
-    return arena->buffer ? VN_OK : VN_NO_MEMORY;
-}
-
-/* Leaves the part's boxes in the decoder, and adds its points to `counts`. */
-static vn_status detect_in(vn_detector *detector, vn_scan_part part, const vn_points *points, vn_point_counts *counts,
-                           vn_error *error)
-{
-    size_t used_before = counts->used;
-    face(detector, part);
-    VN_TRY(fit_scan(detector, points, counts, error));
-    detector->decoder.count = 0;
-    if (counts->used == used_before)
-        return VN_OK;
-
-    const vn_kernels *kernels = detector->model->device.kernels;
-    VN_TRY(grow_arena(detector, error));
-    vn_view map = vn_runner_forward(&detector->runner, detector->arena);
-    vn_decode(&detector->decoder, kernels->read(map));
-    return kernels->check(kernels, error);
 }
 
 vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_detections *found, vn_error *error)
@@ -353,21 +228,16 @@ vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_det
         return VN_FAIL(error, VN_BAD_INPUT, "there is a capacity of %zu boxes, but no array", found->capacity);
     VN_TRY(check_scan(detector, points, error));
 
-    vn_decoder *decoder = &detector->decoder;
-    if (detector->config.in_halves) {
-        VN_TRY(detect_in(detector, VN_REAR_HALF, points, &found->points, error));
-        vn_decoder_hold_rear(decoder);
-        VN_TRY(detect_in(detector, VN_FRONT_HALF, points, &found->points, error));
-        vn_decoder_join(decoder);
-    } else {
-        VN_TRY(detect_in(detector, VN_WHOLE_SCAN, points, &found->points, error));
-    }
+    vn_pipeline *pipeline = &detector->pipeline;
+    VN_TRY(pipeline->config.in_halves ? vn_halves_run(pipeline, detector->held, points, &found->points, error)
+                                      : vn_pipeline_run(pipeline, points, &found->points, error));
 
-    found->count = vn_min(decoder->count, found->capacity);
-    found->dropped = decoder->count - found->count;
+    const vn_nms *kept = &pipeline->decoder.nms;
+    found->count = vn_min(kept->count, found->capacity);
+    found->dropped = kept->count - found->count;
     for (size_t i = 0; i < found->count; i++) {
-        found->boxes[i] = decoder->boxes[i];
-        found->boxes[i].box = vn_box_to_sensor(&detector->runner.voxeliser.mounting, &found->boxes[i].box);
+        found->boxes[i] = kept->boxes[i];
+        found->boxes[i].box = vn_box_to_sensor(&pipeline->runner.voxeliser.mounting, &found->boxes[i].box);
     }
     return VN_OK;
 }

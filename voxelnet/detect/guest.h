@@ -3,7 +3,7 @@
 #ifndef VN_VOXELNET_DETECT_GUEST_H
 #define VN_VOXELNET_DETECT_GUEST_H
 
-#include "voxelnet/detect/runner.h"
+#include "voxelnet/detect/halves.h"
 
 /* Its runs spoil the arena's contents. The options' workspace plays no part. */
 vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_options *options, vn_arena arena,
@@ -16,7 +16,7 @@ size_t vn_detector_bytes(const vn_model *model, const vn_detector_options *optio
 const vn_config *vn_detector_config(const vn_detector *detector);
 
 /* Finds the sites and the schedule that a run with room to spare has for a part of a scan, and runs nothing. They last
- * until the detector's next call. Adds the part's points to `counts`. */
+ * until the detector's next call. */
 const vn_executor *vn_detector_plan(vn_detector *detector, vn_scan_part part, const vn_points *points,
                                     vn_point_counts *counts);
 

@@ -41,6 +41,7 @@ void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, cons
         .config = config,
         .grid = vn_config_grid(config),
         .mounting = vn_mounting_of(sensor),
+        .crop = VN_NO_CROP,
         .limits = *limits,
         .threads = 1,
         .first_voxel = vn_pool_take(pool, limits->samples + 1, sizeof(uint32_t)),
@@ -81,15 +82,6 @@ static inline vn_point point_at(const vn_voxeliser *voxeliser, const vn_points *
     return vn_point_to_model(&voxeliser->mounting, &stored);
 }
 
-/* A half takes in this many metres of the other, so that an object across the divide is whole in both. */
-static const float overlap = 8;
-
-/* Each point is counted in one half alone. */
-static bool is_counted(vn_scan_part part, const vn_point *point)
-{
-    return part == VN_WHOLE_SCAN || (part == VN_REAR_HALF ? point->x > 0 : !(point->x < 0));
-}
-
 static size_t place_points(vn_voxeliser *shared, const vn_points *cloud, vn_point_counts *counts)
 {
     const vn_voxeliser voxeliser = *shared; /* which no store can then change */
@@ -101,13 +93,13 @@ static size_t place_points(vn_voxeliser *shared, const vn_points *cloud, vn_poin
     for (size_t i = 0; i < cloud->count; i++) {
         vn_point point = point_at(&voxeliser, cloud, i);
         bool finite = vn_point_is_finite(&point);
-        bool counted = is_counted(voxeliser.part, &point);
+        bool counted = !finite || point.x >= voxeliser.crop.counted;
         uint32_t cell = finite ? cell_of(&voxeliser, &point) : VN_NONE;
         read += counted;
-        not_finite += counted && !finite;
+        not_finite += !finite;
         out_of_range += counted && finite && cell == VN_NONE;
         voxeliser.placed[i] =
-            (placed_point){counted || point.x > -overlap ? cell : VN_NONE, (uint32_t)i % VN_MAX_POINTS, counted};
+            (placed_point){point.x > voxeliser.crop.taken ? cell : VN_NONE, (uint32_t)i % VN_MAX_POINTS, counted};
     }
     counts->read += read;
     counts->not_finite += not_finite;

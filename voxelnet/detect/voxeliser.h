@@ -17,12 +17,13 @@ typedef struct {
 /* Limits under which any batch of such scans fits. */
 vn_voxeliser_limits vn_voxeliser_limits_of(const vn_config *config, size_t samples, size_t scan_points);
 
-/* A half is the points with x above 0, once the mounting has moved them, and a strip of the others. */
-typedef enum {
-    VN_WHOLE_SCAN,
-    VN_FRONT_HALF,
-    VN_REAR_HALF,
-} vn_scan_part;
+/* Along x in the model's frame, points are taken from beyond `taken`, and counted from `counted` on. Those between are
+ * a margin, which only gives the others their surroundings. */
+typedef struct {
+    float taken, counted;
+} vn_crop;
+
+#define VN_NO_CROP ((vn_crop){-INFINITY, -INFINITY})
 
 typedef struct {
     vn_voxels voxels; /* the batch so far */
@@ -30,7 +31,7 @@ typedef struct {
     const vn_config *config;
     vn_grid grid;
     vn_mounting mounting;
-    vn_scan_part part;
+    vn_crop crop;
     size_t threads; /* at first 1 */
     vn_voxeliser_limits limits;
     uint32_t *first_voxel, *cells, *first_point;

@@ -135,8 +135,13 @@ typedef struct {
 } vn_grid;
 
 vn_grid vn_config_grid(const vn_config *config);
-vn_head vn_config_head(const vn_config *config); /* anchor a is of class a / yaw_count */
 size_t vn_config_training_voxels(const vn_config *config);
 vn_augmentation vn_config_augmentation(const vn_config *config);
+
+/* In any letter case; class_count if there is none. */
+size_t vn_config_find_class(const vn_config *config, const char *name);
+
+/* Objects that are not, by their centre from above and by any part in height, are not trained on. */
+bool vn_box_is_in_range(const vn_config *config, const vn_box *box);
 
 #endif

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "voxelnet/heads/head.h"
+
 /* By how much the network shrinks the grid along y or x, at its coarsest. */
 static double total_stride(const vn_config *config, size_t axis)
 {
@@ -65,19 +67,19 @@ static vn_status check_classes(const vn_config *config, vn_error *error)
         for (const char *letter = config->classes[i].name; *letter; letter++)
             if ((unsigned char)*letter < ' ' || *letter == 127)
                 return VN_FAIL(error, VN_BAD_INPUT, "classes[%zu].name has a tab, a line break or another control", i);
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcasecmp(config->classes[i].name, config->classes[earlier].name) == 0)
-                return VN_FAIL(error, VN_BAD_INPUT, "classes has \"%s\" twice", config->classes[i].name);
+        if (vn_config_find_class(config, config->classes[i].name) < i)
+            return VN_FAIL(error, VN_BAD_INPUT, "classes has \"%s\" twice", config->classes[i].name);
     }
 
-    size_t channels = vn_head_channels(vn_config_head(config));
+    const vn_head_outputs outputs = vn_head_outputs_of(config);
+    size_t channels = vn_head_output_start(&outputs, outputs.count);
     if (channels > VN_MAX_CHANNELS)
         return VN_FAIL(error, VN_BAD_INPUT, "classes and anchor_yaws need %zu output channels; the limit is %d",
                        channels, VN_MAX_CHANNELS);
     return VN_OK;
 }
 
-/* Anchors lie evenly over the grid, so no layer may trim or widen it along y or x. */
+/* The map's cells lie evenly over the grid, so no layer may trim or widen it along y or x. */
 static vn_status check_window(const vn_middle_config *layer, size_t index, vn_error *error)
 {
     bool submanifold = layer->kind == VN_GIVEN_SITES;
@@ -118,19 +120,17 @@ static vn_status check_middle(const vn_config *config, vn_error *error)
     return VN_OK;
 }
 
-static vn_status check_stages(const vn_config *config, vn_error *error)
+static vn_status check_bev_backbone(const vn_config *config, vn_error *error)
 {
     size_t since_first = 1;
     for (size_t i = 0; i < config->bev_block_count; i++) {
         const vn_deconv_config *up = &config->bev_blocks[i].deconv;
         since_first *= i ? config->bev_blocks[i].stride : 1;
         if (up->stride != since_first * config->bev_blocks[0].deconv.stride)
-            return VN_FAIL(error, VN_BAD_INPUT,
-                           "stages[%zu].up.stride must be %zu, to give the first stage's map size", i,
-                           since_first * config->bev_blocks[0].deconv.stride);
+            return VN_FAIL(error, VN_BAD_INPUT, "stages[%zu].up.stride must be %zu, to give the first stage's map size",
+                           i, since_first * config->bev_blocks[0].deconv.stride);
         if (up->kernel < up->stride || (up->kernel - up->stride) % 2)
-            return VN_FAIL(error, VN_BAD_INPUT, "stages[%zu].up.kernel must be its stride, or an even number more",
-                           i);
+            return VN_FAIL(error, VN_BAD_INPUT, "stages[%zu].up.kernel must be its stride, or an even number more", i);
     }
     return VN_OK;
 }
@@ -143,12 +143,23 @@ vn_status vn_config_check(const vn_config *config, vn_error *error)
     VN_TRY(check_grid(config, error));
     VN_TRY(check_middle(config, error));
     VN_TRY(check_classes(config, error));
-    return check_stages(config, error);
+    return check_bev_backbone(config, error);
 }
 
-vn_head vn_config_head(const vn_config *config)
+bool vn_box_is_in_range(const vn_config *config, const vn_box *box)
 {
-    return (vn_head){.anchors = config->class_count * config->yaw_count, .classes = config->class_count};
+    const double *lower = config->range;
+    const double *upper = config->range + 3;
+    return box->x >= lower[0] && box->x < upper[0] && box->y >= lower[1] && box->y < upper[1] &&
+           box->z + box->height / 2 > lower[2] && box->z - box->height / 2 < upper[2];
+}
+
+size_t vn_config_find_class(const vn_config *config, const char *name)
+{
+    size_t found = 0;
+    while (found < config->class_count && strcasecmp(config->classes[found].name, name) != 0)
+        found++;
+    return found;
 }
 
 size_t vn_config_training_voxels(const vn_config *config)

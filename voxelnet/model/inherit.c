@@ -1,7 +1,5 @@
 /* Starting from another model's weights, when its classes or its shape are not quite ours. */
-#include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "voxelnet/model/model.h"
 
@@ -14,72 +12,44 @@ typedef struct {
     const char *first_untrained;
 } heir;
 
-/* The index of one of our classes among theirs, or their number. */
-static size_t their_class(const heir *h, size_t class_index)
+/* Which of the head's outputs a tensor belongs to, or their number. */
+static size_t output_of(const vn_head_outputs *outputs, const char *tensor)
 {
-    size_t found = 0;
-    while (found < h->theirs->class_count &&
-           strcasecmp(h->theirs->classes[found].name, h->model->config.classes[class_index].name) != 0)
-        found++;
-    return found;
-}
-
-/* Their output channel that means what ours does, within one head, or SIZE_MAX. */
-static size_t their_channel(const heir *h, size_t head, size_t channel)
-{
-    const vn_config *ours = &h->model->config;
-    const size_t widths[VN_HEADS] = {ours->class_count, VN_BOX_VALUES, VN_DIRECTIONS};
-    size_t anchor = channel / widths[head];
-    size_t yaw = 0;
-    while (yaw < h->theirs->yaw_count &&
-           fabs(h->theirs->anchor_yaws[yaw] - ours->anchor_yaws[anchor % ours->yaw_count]) > 0.01)
-        yaw++;
-    size_t class_index = their_class(h, anchor / ours->yaw_count);
-    if (class_index == h->theirs->class_count || yaw >= h->theirs->yaw_count)
-        return SIZE_MAX;
-
-    size_t their_anchor = class_index * h->theirs->yaw_count + yaw;
-    if (head != VN_SCORE_HEAD)
-        return their_anchor * widths[head] + channel % widths[head];
-
-    size_t scored = their_class(h, channel % widths[head]);
-    return scored < h->theirs->class_count ? their_anchor * h->theirs->class_count + scored : SIZE_MAX;
-}
-
-/* Which head a tensor belongs to, or VN_HEADS. */
-static size_t head_of(const vn_named_tensor *tensor)
-{
-    size_t head = 0;
-    for (; head < VN_HEADS; head++) {
-        const char *name = vn_head_part_of((vn_head){0}, head).name;
-        if (strncmp(tensor->info.name, name, strlen(name)) == 0)
+    size_t output = 0;
+    for (; output < outputs->count; output++) {
+        const size_t length = strlen(outputs->items[output].name);
+        if (strncmp(tensor, outputs->items[output].name, length) == 0 && tensor[length] == '.')
             break;
     }
-    return head;
+    return output;
 }
 
 static vn_status inherit_tensor(heir *h, size_t index, vn_error *error)
 {
+    const vn_config *config = &h->model->config;
+    const vn_head_kind *kind = vn_head_kind_of(config);
+    const vn_head_outputs outputs = kind->outputs(config);
     vn_weight_set weights = vn_model_weights(h->model);
     const vn_named_tensor *tensor = &weights.catalogue->tensors[index];
-    size_t head = head_of(tensor);
-    vn_tensor_info info = tensor->info;
-    if (head < VN_HEADS)
-        info.shape[0] = vn_head_part_of(vn_config_head(h->theirs), head).channels;
+    const size_t output = output_of(&outputs, tensor->info.name);
+    const bool of_head = output < outputs.count;
 
-    if (!vn_safetensors_has(&h->file, &info)) {
+    vn_tensor_info info = tensor->info;
+    if (of_head)
+        info.shape[0] = kind->outputs(h->theirs).items[output].channels;
+    if ((of_head && kind != vn_head_kind_of(h->theirs)) || !vn_safetensors_has(&h->file, &info)) {
         h->first_untrained = h->untrained++ ? h->first_untrained : tensor->info.name;
         return VN_OK;
     }
     VN_TRY(vn_safetensors_read(&h->file, &info, h->stored, error));
-    if (head == VN_HEADS) {
+    if (!of_head) {
         vn_weight_set_put(&weights, index, h->stored);
         return VN_OK;
     }
 
     vn_weight_set_get(&weights, index, h->ours);
     for (size_t channel = 0; channel < tensor->outputs; channel++) {
-        size_t source = their_channel(h, head, channel);
+        size_t source = kind->same_channel(config, h->theirs, output, channel);
         if (source != SIZE_MAX)
             memcpy(h->ours + channel * tensor->inputs, h->stored + source * tensor->inputs,
                    tensor->inputs * sizeof(float));
@@ -104,17 +74,19 @@ static vn_status inherit_all(heir *h, const vn_reporter *reporter, vn_error *err
                   "the first is %s",
                   path, h->untrained, tensors, h->first_untrained);
     for (size_t class_index = 0; class_index < h->model->config.class_count; class_index++)
-        if (their_class(h, class_index) == h->theirs->class_count)
+        if (vn_config_find_class(h->theirs, h->model->config.classes[class_index].name) == h->theirs->class_count)
             vn_notice(reporter, "%s: has no class %s, whose outputs start untrained", path,
                       h->model->config.classes[class_index].name);
     return VN_OK;
 }
 
-/* A tensor may start untrained because the configurations differ, but never because the file is damaged. */
-static vn_status check_whole(vn_origin origin, const vn_config *theirs, vn_error *error)
+/* A tensor may start untrained because the configurations differ, but never because the file is damaged. Gives
+ * the number of elements in its largest. */
+static vn_status check_whole(vn_origin origin, const vn_config *theirs, size_t *largest, vn_error *error)
 {
     vn_model *model = NULL;
     VN_TRY(vn_model_create(theirs, &vn_cpu_kernels, &model, error));
+    *largest = model->network.catalogue.largest;
     vn_status status = vn_model_read(model, origin, error);
     vn_model_free(model);
     return status;
@@ -123,19 +95,16 @@ static vn_status check_whole(vn_origin origin, const vn_config *theirs, vn_error
 vn_status vn_model_inherit(vn_model *model, vn_origin origin, const vn_config *theirs, const vn_reporter *reporter,
                            vn_error *error)
 {
-    VN_TRY(check_whole(origin, theirs, error));
+    size_t their_largest = 0;
+    VN_TRY(check_whole(origin, theirs, &their_largest, error));
     model->config.in_halves = false; /* it is about to learn all of its range */
-
-    const vn_catalogue *catalogue = &model->network.catalogue;
-    size_t head_inputs = catalogue->tensors[vn_catalogue_find(catalogue, "box.weight")].inputs;
-    size_t head_elements = vn_head_channels(vn_config_head(theirs)) * head_inputs;
 
     vn_pool pool = {0};
     heir h = {
         .model = model,
         .theirs = theirs,
-        .ours = vn_pool_take(&pool, catalogue->largest, sizeof(float)),
-        .stored = vn_pool_take(&pool, vn_max(catalogue->largest, head_elements), sizeof(float)),
+        .ours = vn_pool_take(&pool, model->network.catalogue.largest, sizeof(float)),
+        .stored = vn_pool_take(&pool, their_largest, sizeof(float)),
     };
     vn_status status = vn_safetensors_open_from(origin, &h.file, error);
     if (status == VN_OK)

@@ -1,6 +1,5 @@
 #include "voxelnet/model/network.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "layers/module.h"
@@ -91,7 +90,7 @@ static size_t add_middle_layer(vn_network *network, size_t input, const vn_middl
 
 /* PyTorch folds z into the channels, as c * depth + z, before the first 2D layer. That is a 3D convolution whose kernel
  * is as deep as the grid, with the very same weights; so nothing is folded here. */
-static size_t add_stage(vn_network *network, size_t input, const vn_bev_block_config *config, size_t index)
+static size_t add_bev_block(vn_network *network, size_t input, const vn_bev_block_config *config, size_t index)
 {
     vn_graph_begin_block(&network->graph, "down.%zu", index);
 
@@ -109,39 +108,31 @@ static size_t add_stage(vn_network *network, size_t input, const vn_bev_block_co
     return input;
 }
 
-vn_head_part vn_head_part_of(vn_head head, size_t part)
-{
-    static const char *const names[VN_HEADS] = {"score", "box", "direction"};
-    const size_t starts[VN_HEADS + 1] = {0, vn_head_box(head, 0), vn_head_direction(head, 0), vn_head_channels(head)};
-    return (vn_head_part){names[part], starts[part], starts[part + 1] - starts[part]};
-}
-
-/* The heads, as a sum that grows slice by slice over the upsampled channels. */
+/* The head's outputs, as a sum that grows slice by slice over the upsampled channels. */
 typedef struct {
-    vn_head head;
+    vn_head_outputs outputs;
     size_t inputs, inputs_done;
     size_t map; /* a value */
 } head_sum;
 
-static void add_heads(vn_network *network, size_t slice, head_sum *sum)
+static void add_head(vn_network *network, size_t slice, head_sum *sum)
 {
     size_t inputs = channels_of(network, slice);
-    size_t channels = vn_head_channels(sum->head);
+    size_t channels = vn_head_output_start(&sum->outputs, sum->outputs.count);
     vn_node node = vn_add_convolution(&network->graph, &(vn_convolution_layer){.input = slice,
                                                                                .channels = channels,
                                                                                .window = VN_POINTWISE,
                                                                                .biased = !sum->inputs_done});
 
-    for (size_t i = 0; i < VN_HEADS; i++) {
-        vn_head_part part = vn_head_part_of(sum->head, i);
-        size_t offset = node.parameters + part.first_channel;
+    for (size_t i = 0; i < sum->outputs.count; i++) {
+        const vn_head_output part = sum->outputs.items[i];
+        size_t offset = node.parameters + vn_head_output_start(&sum->outputs, i);
 
-        /* Boxes start at their anchors, and scores at 1%, so that empty space does not swamp the first steps. */
         vn_tensor_info shape = {.rank = 4, .shape = {part.channels, sum->inputs, 1, 1}};
         vn_named_tensor weight = vn_module_weight(part.name, shape, sum->inputs, false);
-        vn_named_tensor bias = vn_module_vector(part.name, "bias", part.channels, i == VN_SCORE_HEAD ? -logf(99) : 0);
-        if (i == VN_BOX_HEAD)
-            weight.spread = 0.001F * sqrtf(3);
+        vn_named_tensor bias = vn_module_vector(part.name, "bias", part.channels, part.bias);
+        if (part.spread > 0)
+            weight.spread = part.spread;
 
         vn_catalogue_add(&network->catalogue, &weight,
                          (vn_piece){.outputs = part.channels,
@@ -158,8 +149,8 @@ static void add_heads(vn_network *network, size_t slice, head_sum *sum)
     sum->inputs_done += inputs;
 }
 
-static void add_upsampling(vn_network *network, size_t input, const vn_deconv_config *config, size_t index,
-                           head_sum *sum)
+static void add_deconvolution(vn_network *network, size_t input, const vn_deconv_config *config, size_t index,
+                              head_sum *sum)
 {
     vn_graph_begin_block(&network->graph, "up.%zu", index);
 
@@ -177,7 +168,7 @@ static void add_upsampling(vn_network *network, size_t input, const vn_deconv_co
 
     for (size_t first = 0; first < config->channels; first += slice.channels) {
         slice.channels = vn_min(SLICE_CHANNELS, config->channels - first);
-        add_heads(network, add_unit(network, &module, &slice, first), sum);
+        add_head(network, add_unit(network, &module, &slice, first), sum);
     }
 }
 
@@ -196,12 +187,12 @@ vn_status vn_network_build(vn_network *network, const vn_config *config, vn_erro
     for (size_t i = 0; i < config->middle_count; i++)
         x = add_middle_layer(network, x, &config->middle[i], i);
 
-    head_sum sum = {.head = vn_config_head(config), .map = VN_NEW_VALUE};
+    head_sum sum = {.outputs = vn_head_outputs_of(config), .map = VN_NEW_VALUE};
     for (size_t i = 0; i < config->bev_block_count; i++)
         sum.inputs += config->bev_blocks[i].deconv.channels;
     for (size_t i = 0; i < config->bev_block_count; i++) {
-        x = add_stage(network, x, &config->bev_blocks[i], i);
-        add_upsampling(network, x, &config->bev_blocks[i].deconv, i, &sum);
+        x = add_bev_block(network, x, &config->bev_blocks[i], i);
+        add_deconvolution(network, x, &config->bev_blocks[i].deconv, i, &sum);
     }
 
     VN_TRY(vn_graph_status(graph, error));
@@ -219,4 +210,11 @@ void vn_network_free(vn_network *network)
 {
     vn_graph_free(&network->graph);
     vn_catalogue_free(&network->catalogue);
+}
+
+vn_dense_head vn_network_head(const vn_network *network, const vn_config *config)
+{
+    const vn_head_outputs outputs = vn_head_outputs_of(config);
+    return (vn_dense_head){vn_head_kind_of(config), config, network->map_width, network->map_height,
+                           vn_head_output_start(&outputs, outputs.count)};
 }

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "voxelnet/heads/anchor/loss.h"
-
 enum {
     FEWEST_POINTS = 32
 };
@@ -24,7 +22,7 @@ vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame
         .plan = plan,
         .reporter = reporter,
         .arena_used = plan->arena,
-        .anchors = vn_anchors_of(&model->config, &model->network),
+        .head = vn_network_head(&model->network, &model->config),
     };
     vn_runner_options options = {plan->limits, VN_KITTI_SENSOR, plan->request.threads, .training = true};
     VN_TRY(vn_runner_create(&trainer->runner, model, &options, error));
@@ -176,7 +174,7 @@ static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_resu
             .gradient = vn_view_rows(vn_executor_output_gradient(executor), i * cells, cells),
             .weight = 1 / (double)whole_batch(trainer),
         };
-        result->loss = vn_loss_sum(result->loss, vn_loss_of(&executor->device, &trainer->anchors, &scan));
+        result->loss = vn_loss_sum(result->loss, trainer->head.kind->loss(&trainer->head, &executor->device, &scan));
     }
 
     /* The statistics of next to no points say nothing of real scans, and the gradient through them is wild. */

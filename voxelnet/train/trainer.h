@@ -18,7 +18,7 @@ typedef struct {
     vn_arena arena; /* the plan's reserve */
     size_t arena_used;
     vn_optimiser optimiser;
-    vn_anchors anchors;
+    vn_dense_head head;
     vn_object *objects;   /* of the scans in hand */
     size_t *first_object; /* [batch + 1] */
     bool told_of_splitting, told_of_thinning;

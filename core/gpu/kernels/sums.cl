@@ -63,11 +63,11 @@ FUNCTION wide sum_over_group(IN_SHARED wide *room, wide own, uint32_t width)
 }
 
 /* The group's sum goes to its row of `totals`, for the host or a later kernel to add up. */
-FUNCTION void store_total(IN_SHARED wide *room, matrix totals, uint32_t column, wide own)
+FUNCTION void store_total(IN_SHARED wide *room, matrix totals, wide own)
 {
     wide total = sum_over_group(room, own, 1);
     if (THREAD == 0)
-        wides_of(totals)[index_in(totals, GROUP_X, column)] = total;
+        wides_of(totals)[index_in(totals, GROUP_X, 0)] = total;
 }
 
 /* Sums over all sites: each part's, and then theirs. */

@@ -9,7 +9,7 @@ KERNEL(sum_of_squares, vn_gpu_update)
     wide sum = widen(0);
     FOR_ITEMS (i, call.gradients.columns)
         sum = plus(sum, times(widen(VALUE(gradients, i)), widen(VALUE(gradients, i))));
-    store_total(room, MATRIX(call.totals), 0, sum);
+    store_total(room, MATRIX(call.totals), sum);
 }
 
 KERNEL(adamw, vn_gpu_update)
@@ -52,7 +52,7 @@ KERNEL(muon_direction, vn_gpu_update)
         VALUE(gradients, i) = direction;
         sum = plus(sum, times(widen(direction), widen(direction)));
     }
-    store_total(room, MATRIX(call.totals), 0, sum);
+    store_total(room, MATRIX(call.totals), sum);
 }
 
 KERNEL(scale_to_unit, vn_gpu_update)

@@ -4,7 +4,7 @@
 #include "core/box.h"
 #include "tests/support/scenes.h"
 #include "tests/support/testing.h"
-#include "voxelnet/detect/decoder.h"
+#include "voxelnet/detect/halves.h"
 #include "voxelnet/heads/anchor/assignment.h"
 
 enum {
@@ -18,14 +18,15 @@ static size_t decode(const vn_anchors *anchors)
 {
     vn_pool pool = {0};
     vn_decoder decoder;
-    vn_decoder_reserve(&decoder, anchors, &pool);
+    const vn_dense_head head = head_with(anchors);
+    vn_decoder_reserve(&decoder, &head, &pool);
     assert_false(pool.failed);
     assert_int_equal(pool.bytes, vn_decoder_bytes(anchors->config));
 
     size_t count = vn_decode(&decoder, &map[0][0]);
     assert_in_range(count, 0, anchors->config->nms.max_boxes);
     for (size_t i = 0; i < count; i++)
-        found[i] = decoder.boxes[i];
+        found[i] = decoder.nms.boxes[i];
     vn_pool_free(&pool);
     return count;
 }
@@ -124,7 +125,7 @@ TEST(a_map_that_meets_its_targets_gives_back_the_objects)
         float *direction = &map[place / SCENE_ANCHORS][vn_head_direction(anchors.head, place % SCENE_ANCHORS)];
         logits[0] = 15 * logits[0] - 10;
         logits[1] = 14 * logits[1] - 10;
-        direction[1] = 2 * direction[0] - VN_ROLE_POSITIVE - 0.5F;
+        direction[1] = 2 * direction[0] - VN_ANCHOR_POSITIVE - 0.5F;
     }
 
     assert_int_equal(decode(&anchors), VN_COUNT(objects));
@@ -217,7 +218,10 @@ TEST(joined_halves_have_each_object_once_and_best_first)
     vn_pool pool = {0};
     vn_decoder decoder;
     config.nms.max_boxes = 5;
-    vn_decoder_reserve(&decoder, &anchors, &pool);
+    const vn_dense_head head = head_with(&anchors);
+    vn_decoder_reserve(&decoder, &head, &pool);
+    vn_detection held[10];
+    size_t count = 0;
 
     /* Each half has its own object, one on the divide, one that is the other half's, a weak one, and the sensor's car.
      */
@@ -230,14 +234,15 @@ TEST(joined_halves_have_each_object_once_and_best_first)
         put(&anchors, 3, (vn_detection){{30, 0, -1, 4, 2, 1.5F, 1}, front ? 0.3F : 0.2F, 0});
         put(&anchors, 4, (vn_detection){{0.5F, 0, -1, 4, 2, 1.5F, 0}, 0.8F, 0});
         assert_int_equal(vn_decode(&decoder, &map[0][0]), 5);
-        (front ? vn_decoder_join : vn_decoder_hold_rear)(&decoder);
+        count = vn_halves_hold(&decoder.nms, front ? VN_FRONT_HALF : VN_REAR_HALF, held, count);
     }
+    vn_halves_join(held, count, &decoder.nms);
 
     const double expected[][4] = {
         {0.9, -9, -5, 1 - M_PI}, {0.7, -0.1, 3, 0}, {0.5, 9, 5, 1}, {0.3, 30, 0, 1}, {0.2, -30, 0, 1 - M_PI}};
-    assert_int_equal(decoder.count, VN_COUNT(expected));
+    assert_int_equal(decoder.nms.count, VN_COUNT(expected));
     for (size_t i = 0; i < VN_COUNT(expected); i++) {
-        const vn_detection *joined = &decoder.boxes[i];
+        const vn_detection *joined = &decoder.nms.boxes[i];
         const float values[] = {joined->score, joined->box.x, joined->box.y, joined->box.yaw};
         for (size_t value = 0; value < VN_COUNT(values); value++)
             assert_near(values[value], expected[i][value], 1e-4);

@@ -124,7 +124,7 @@ static vn_anchor_role check_anchor(const vn_anchors *anchors, const vn_object *o
     for (size_t c = 0; c < SCENE_CLASSES; c++)
         assert_near(targets[cell][anchor * SCENE_CLASSES + c], positive && c == owner->class_index, 0);
     if (!positive) {
-        assert_near(*role, strongest < class->negative_iou ? VN_ROLE_NEGATIVE : VN_ROLE_IGNORED, 0);
+        assert_near(*role, strongest < class->negative_iou ? VN_ANCHOR_NEGATIVE : VN_ANCHOR_IGNORED, 0);
         return (vn_anchor_role)*role;
     }
 
@@ -132,8 +132,8 @@ static vn_anchor_role check_anchor(const vn_anchors *anchors, const vn_object *o
     vn_box anchor_box = vn_anchor_at(anchors, cell, anchor);
     vn_box_encode(&owner->box, &anchor_box, residuals);
     assert_memory_equal(&targets[cell][vn_head_box(anchors->head, anchor)], residuals, sizeof residuals);
-    assert_int_equal(*role, VN_ROLE_POSITIVE + vn_direction_bin(&owner->box));
-    return VN_ROLE_POSITIVE;
+    assert_int_equal(*role, VN_ANCHOR_POSITIVE + vn_direction_bin(&owner->box));
+    return VN_ANCHOR_POSITIVE;
 }
 
 TEST(assignment_equals_trying_every_object_on_every_anchor)
@@ -157,9 +157,9 @@ TEST(assignment_equals_trying_every_object_on_every_anchor)
         vn_anchor_counts found = {0};
         for (size_t i = 0; i < SCENE_CELLS * SCENE_ANCHORS; i++) {
             vn_anchor_role role = check_anchor(&anchors, objects, count, i / SCENE_ANCHORS, i % SCENE_ANCHORS);
-            found.positives += role == VN_ROLE_POSITIVE;
-            found.negatives += role == VN_ROLE_NEGATIVE;
-            ignored += role == VN_ROLE_IGNORED;
+            found.positives += role == VN_ANCHOR_POSITIVE;
+            found.negatives += role == VN_ANCHOR_NEGATIVE;
+            ignored += role == VN_ANCHOR_IGNORED;
         }
         assert_int_equal(counts.positives, found.positives);
         assert_int_equal(counts.negatives, found.negatives);

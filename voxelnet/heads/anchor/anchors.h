@@ -4,6 +4,39 @@
 
 #include "voxelnet/model/network.h"
 
+/* A cell of the head's map holds every anchor's class logits, then every anchor's box, then every anchor's direction
+ * logits. Targets have the same shape: 0 or 1 for each class, the box's residuals, and as the first direction value
+ * the anchor's role. */
+enum {
+    VN_BOX_VALUES = 7,
+    VN_DIRECTIONS = 2
+};
+
+typedef enum {
+    VN_ANCHOR_IGNORED = -1,
+    VN_ANCHOR_NEGATIVE,
+    VN_ANCHOR_POSITIVE, /* plus its direction bin */
+} vn_anchor_role;
+
+typedef struct {
+    size_t anchors, classes;
+} vn_head;
+
+static inline size_t vn_head_box(vn_head head, size_t anchor)
+{
+    return head.anchors * head.classes + anchor * VN_BOX_VALUES;
+}
+
+static inline size_t vn_head_direction(vn_head head, size_t anchor)
+{
+    return vn_head_box(head, head.anchors) + anchor * VN_DIRECTIONS;
+}
+
+static inline size_t vn_head_channels(vn_head head)
+{
+    return vn_head_direction(head, head.anchors);
+}
+
 typedef struct {
     const vn_config *config;
     vn_head head;
@@ -11,6 +44,8 @@ typedef struct {
     double first[2], spacing[2]; /* of the anchors' centres: x, y */
 } vn_anchors;
 
+/* Anchor a is of class a / yaw_count. */
+vn_anchors vn_anchors_on(const vn_dense_head *head);
 vn_anchors vn_anchors_of(const vn_config *config, const vn_network *network);
 
 /* `cell` is y * width + x. */

@@ -5,14 +5,6 @@
 
 #include "core/box.h"
 
-bool vn_box_is_in_range(const vn_config *config, const vn_box *box)
-{
-    const double *lower = config->range;
-    const double *upper = config->range + 3;
-    return box->x >= lower[0] && box->x < upper[0] && box->y >= lower[1] && box->y < upper[1] &&
-           box->z + box->height / 2 > lower[2] && box->z - box->height / 2 < upper[2];
-}
-
 /* A footprint turned to the nearest axis: x, then y. */
 typedef struct {
     double centre[2], size[2];
@@ -71,8 +63,8 @@ typedef struct {
     vn_anchor_counts counts;
 } assignment;
 
-/* An anchor goes to the object with the strongest claim. The one that holds it is noted beside its role, where the
- * loss does not look. */
+/* An anchor goes to the object with the strongest claim. The one that holds it is noted beside its role, which the
+ * loss then overwrites. */
 static void claim(assignment *state, const vn_object *object, vn_anchor_match match, bool positive)
 {
     vn_head head = state->anchors->head;
@@ -83,14 +75,14 @@ static void claim(assignment *state, const vn_object *object, vn_anchor_match ma
         return;
 
     *strongest = (float)match.iou;
-    state->counts.negatives -= *role == VN_ROLE_NEGATIVE;
+    state->counts.negatives -= *role == VN_ANCHOR_NEGATIVE;
     if (!positive) {
-        *role = VN_ROLE_IGNORED;
+        *role = VN_ANCHOR_IGNORED;
         return;
     }
 
-    state->counts.positives += *role < VN_ROLE_POSITIVE;
-    *role = (float)(VN_ROLE_POSITIVE + vn_direction_bin(&object->box));
+    state->counts.positives += *role < VN_ANCHOR_POSITIVE;
+    *role = (float)(VN_ANCHOR_POSITIVE + vn_direction_bin(&object->box));
     cell[match.anchor * head.classes + object->class_index] = 1;
     vn_box anchor = vn_anchor_at(state->anchors, match.cell, match.anchor);
     vn_box_encode(&object->box, &anchor, cell + vn_head_box(head, match.anchor));

@@ -8,9 +8,6 @@
 
 #include "voxelnet/heads/anchor/anchors.h"
 
-/* Objects that are not, by their centre from above and by any part in height, are not trained on. */
-bool vn_box_is_in_range(const vn_config *config, const vn_box *box);
-
 typedef struct {
     size_t cell, anchor;
     double iou; /* 0: no anchor touches the object */
@@ -22,7 +19,7 @@ typedef struct {
     size_t positives, negatives;
 } vn_anchor_counts;
 
-/* Writes one scan's targets, [cells, vn_head_channels], as core/kernels.h lays them out. */
+/* Writes one scan's targets, [cells, vn_head_channels], as anchors.h lays them out. */
 vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_object *objects, size_t count, float *targets);
 
 #endif

@@ -1,72 +1,124 @@
+/* Only the few positive anchors have a box and a direction to learn, so those terms are taken here. The scores of all
+ * the anchors go to the backend. Each term reads its target, and leaves its gradient in the target's place. */
 #include "voxelnet/heads/anchor/loss.h"
 
-#include <math.h>
+#include <string.h>
 
 #include "core/box.h"
+#include "core/logistic.h"
 #include "voxelnet/heads/anchor/assignment.h"
 
-/* A grade is never 0, which would make a negative of the anchor, nor 1, which would be focused. */
-static const double least_grade = 0.1;
-static const double best_grade = 0.999;
+typedef struct {
+    vn_classification_loss scores;
+    bool graded;            /* a positive's target score is its box's overlap with its object */
+    float box_weight, beta; /* of the smooth L1 */
+    bool sine_yaw;          /* the yaw's error is sin(predicted - target) */
+    float direction_weight;
+} recipe;
 
-/* Lowers each positive anchor's target score from 1 to the overlap of its box with its object. */
-static void grade_positives(const vn_anchors *anchors, const float *map, float *targets, size_t threads)
+static recipe recipe_of(const vn_loss_config *config, vn_anchor_counts counts, double weight)
 {
-    vn_head head = anchors->head;
-#pragma omp parallel for num_threads(threads) schedule(dynamic, 1024)
-    for (size_t cell = 0; cell < anchors->width * anchors->height; cell++) {
-        const float *values = map + cell * vn_head_channels(head);
-        float *wanted = targets + cell * vn_head_channels(head);
-        for (size_t anchor = 0; anchor < head.anchors; anchor++) {
-            if (wanted[vn_head_direction(head, anchor)] < VN_ROLE_POSITIVE)
-                continue;
-
-            vn_box anchor_box = vn_anchor_at(anchors, cell, anchor);
-            vn_box found = vn_box_decode(values + vn_head_box(head, anchor), 0, &anchor_box);
-            vn_box object = vn_box_decode(wanted + vn_head_box(head, anchor), 0, &anchor_box);
-            wanted[anchor * head.classes + anchor / anchors->config->yaw_count] =
-                (float)fmin(fmax(vn_box_iou_3d(&found, &object), least_grade), best_grade);
-        }
-    }
-}
-
-static vn_anchor_counts write_targets(const vn_device *device, const vn_anchors *anchors, const vn_scan_loss *scan)
-{
-    const vn_kernels *kernels = device->kernels;
-    float *targets = kernels->draft(scan->gradient);
-    vn_anchor_counts counts = vn_assign(anchors, scan->objects, scan->object_count, targets);
-    if (anchors->config->loss.kind == VN_QUALITY_LOSS)
-        grade_positives(anchors, kernels->read(scan->map), targets, device->threads);
-    kernels->unmap(scan->gradient);
-    return counts;
-}
-
-vn_loss vn_loss_of(const vn_device *device, const vn_anchors *anchors, const vn_scan_loss *scan)
-{
-    vn_anchor_counts counts = write_targets(device, anchors, scan);
-    const vn_loss_config *config = &anchors->config->loss;
-    double per_positive = scan->weight / (double)vn_max(counts.positives, 1);
-    double per_negative = scan->weight / (double)vn_max(counts.negatives, 1);
-    vn_anchor_loss loss = {
-        .head = anchors->head,
-        .map = scan->map,
-        .targets = scan->gradient,
+    const double per_positive = weight / (double)vn_max(counts.positives, 1);
+    const double per_negative = weight / (double)vn_max(counts.negatives, 1);
+    recipe made = {
+        .graded = config->kind == VN_QUALITY_LOSS,
         .box_weight = (float)(config->box_weight * per_positive),
         .direction_weight = (float)(config->direction_weight * per_positive),
     };
 
     if (config->kind == VN_PAPER_LOSS) {
-        loss.present_weight = (float)(1.5 * per_positive);
-        loss.absent_weight = (float)per_negative;
-        loss.beta = 1;
+        made.scores.present_weight = (float)(1.5 * per_positive);
+        made.scores.absent_weight = (float)per_negative;
+        made.beta = 1;
     } else {
         /* SECOND's beta is half a metre from a car, and within it the pull fades. The quality loss keeps pulling. */
-        bool graded = config->kind == VN_QUALITY_LOSS;
-        loss.present_weight = (float)((graded ? 1 : 0.25) * per_positive);
-        loss.absent_weight = (float)(0.75 * per_positive);
-        loss.focal = true;
-        loss.beta = graded ? 0.02F : 1.0F / 9;
-        loss.sine_yaw = true;
+        made.scores.present_weight = (float)((made.graded ? 1 : 0.25) * per_positive);
+        made.scores.absent_weight = (float)(0.75 * per_positive);
+        made.scores.focal = true;
+        made.beta = made.graded ? 0.02F : 1.0F / 9;
+        made.sine_yaw = true;
     }
-    return device->kernels->anchor_loss(device, &loss);
+    return made;
+}
+
+/* Never 0, which would make a negative of the anchor, nor 1, which would be focused. */
+static float grade_of(const vn_box *anchor, const float *residuals, const float *targets)
+{
+    const vn_box found = vn_box_decode(residuals, 0, anchor);
+    const vn_box object = vn_box_decode(targets, 0, anchor);
+    return (float)fmin(fmax(vn_box_iou_3d(&found, &object), 0.1), 0.999);
+}
+
+static float box_term(const recipe *loss, const float *residuals, float *targets)
+{
+    float sum = 0;
+    for (size_t i = 0; i < VN_BOX_VALUES; i++) {
+        bool through_sine = loss->sine_yaw && i == VN_BOX_VALUES - 1;
+        float difference = residuals[i] - targets[i];
+        float miss = through_sine ? sinf(difference) : difference;
+        bool near = fabsf(miss) < loss->beta;
+
+        sum += near ? miss * miss / (2 * loss->beta) : fabsf(miss) - loss->beta / 2;
+        float slope = near ? miss / loss->beta : copysignf(1, miss);
+        targets[i] = loss->box_weight * slope * (through_sine ? cosf(difference) : 1);
+    }
+    return loss->box_weight * sum;
+}
+
+static float direction_term(const recipe *loss, const float *logits, size_t bin, float *gradients)
+{
+    float margin = logits[bin] - logits[1 - bin];
+    gradients[1 - bin] = loss->direction_weight * vn_sigmoid(-margin);
+    gradients[bin] = -gradients[1 - bin];
+    return loss->direction_weight * vn_surprise(margin);
+}
+
+/* Leaves only the scores' targets to be turned into gradients. */
+static void add_cell(const vn_anchors *anchors, const recipe *loss, size_t cell, const float *map, float *all_targets,
+                     vn_loss *sum)
+{
+    const vn_head head = anchors->head;
+    const float *values = map + cell * vn_head_channels(head);
+    float *targets = all_targets + cell * vn_head_channels(head);
+
+    for (size_t anchor = 0; anchor < head.anchors; anchor++) {
+        const size_t box = vn_head_box(head, anchor);
+        const size_t direction = vn_head_direction(head, anchor);
+        const int role = (int)targets[direction];
+        float *scores = targets + anchor * head.classes;
+
+        if (role == VN_ANCHOR_IGNORED) {
+            for (size_t i = 0; i < head.classes; i++)
+                scores[i] = VN_IGNORED_TARGET;
+            memset(targets + direction, 0, VN_DIRECTIONS * sizeof *targets);
+        }
+        if (role < VN_ANCHOR_POSITIVE)
+            continue;
+
+        const vn_box anchor_box = vn_anchor_at(anchors, cell, anchor);
+        if (loss->graded)
+            scores[anchor / anchors->config->yaw_count] = grade_of(&anchor_box, values + box, targets + box);
+        sum->box += box_term(loss, values + box, targets + box);
+        sum->direction += direction_term(loss, values + direction, role > VN_ANCHOR_POSITIVE, targets + direction);
+    }
+}
+
+vn_loss vn_anchor_loss(const vn_dense_head *head, const vn_device *device, const vn_scan_loss *scan)
+{
+    const vn_kernels *kernels = device->kernels;
+    const vn_anchors anchors = vn_anchors_on(head);
+    float *targets = kernels->draft(scan->gradient);
+    const vn_anchor_counts counts = vn_assign(&anchors, scan->objects, scan->object_count, targets);
+    recipe loss = recipe_of(&head->config->loss, counts, scan->weight);
+
+    vn_loss sum = {0};
+    const float *map = kernels->read(scan->map);
+    for (size_t cell = 0; cell < head->width * head->height; cell++)
+        add_cell(&anchors, &loss, cell, map, targets, &sum);
+    kernels->unmap(scan->gradient);
+
+    loss.scores.logits = vn_view_columns(scan->map, 0, vn_head_box(anchors.head, 0));
+    loss.scores.targets = vn_view_columns(scan->gradient, 0, vn_head_box(anchors.head, 0));
+    sum.score = kernels->classification_loss(device, &loss.scores);
+    return sum;
 }

@@ -1,11 +1,13 @@
 /* The logistic function and its logarithm, to float32's precision. Unlike the C library's, a compiler can vectorise
  * them, and a map has a logit for every class of every anchor. */
-#ifndef VN_CORE_CPU_LOGISTIC_H
-#define VN_CORE_CPU_LOGISTIC_H
+#ifndef VN_CORE_LOGISTIC_H
+#define VN_CORE_LOGISTIC_H
 
 #include <math.h>
+#include <stdint.h>
+#include <string.h>
 
-#include "core/cpu/cpu.h"
+#include "core/inline.h"
 
 /* exp(-|x|), but no less than exp(-25): gradients that are powers of a smaller number would be denormal, and slow. */
 VN_INLINE float vn_decay(float x)

@@ -1,0 +1,92 @@
+/* A detection head: all that lies between the backbone's bird's-eye (BEV) features and boxes.
+ *
+ * A head says which outputs a cell of the map has, scores a map against a scan's objects, and reads boxes from it. The
+ * network builder, the trainer and the detector know nothing else of it. To add one, fill a vn_head_kind in a file or
+ * folder of its own, and list it in heads.c. */
+#ifndef VN_VOXELNET_HEADS_HEAD_H
+#define VN_VOXELNET_HEADS_HEAD_H
+
+#include "voxelnet/model/config.h"
+
+enum {
+    VN_MAX_HEAD_OUTPUTS = 8
+};
+
+/* A 1x1 convolution of the BEV features, with the tensors NAME.weight and NAME.bias. */
+typedef struct {
+    const char *name;
+    size_t channels;
+    float bias;   /* untrained */
+    float spread; /* of the untrained weights; 0 for PyTorch's */
+} vn_head_output;
+
+/* They lie side by side in each cell of the map. The first holds the logits of scores. */
+typedef struct {
+    vn_head_output items[VN_MAX_HEAD_OUTPUTS];
+    size_t count;
+} vn_head_outputs;
+
+/* A head on one network's map, [height * width, channels]. A cell is y * width + x. */
+typedef struct {
+    const struct vn_head_kind *kind;
+    const vn_config *config;
+    size_t width, height, channels;
+} vn_dense_head;
+
+/* The parts are the columns of a run's log. */
+typedef struct {
+    double score, box, direction;
+} vn_loss;
+
+typedef struct {
+    const vn_object *objects;
+    size_t object_count;
+    vn_view map, gradient; /* of this scan alone */
+    double weight;         /* the scan's share of the batch */
+} vn_scan_loss;
+
+/* A box that is yet to be decoded. */
+typedef struct {
+    float logit;
+    uint32_t class_index;
+    size_t place; /* whatever finds it again in the map. Of equal logits, the lower place comes first */
+} vn_candidate;
+
+typedef struct vn_head_kind {
+    const char *name;
+    vn_head_outputs (*outputs)(const vn_config *config);
+
+    /* For fine-tuning: the channel of an output of `theirs` that means what `channel` of ours does, or SIZE_MAX. */
+    size_t (*same_channel)(const vn_config *ours, const vn_config *theirs, size_t output, size_t channel);
+
+    /* Returns the weighted loss, and writes all of its gradient. */
+    vn_loss (*loss)(const vn_dense_head *head, const vn_device *device, const vn_scan_loss *scan);
+
+    /* Writes a cell's candidates, at most one for each score logit, and returns their number. */
+    size_t (*propose)(const vn_dense_head *head, const float *map, size_t cell, vn_candidate *candidates);
+
+    /* In the model's frame. False if the map's values give no finite box. */
+    bool (*decode)(const vn_dense_head *head, const float *map, const vn_candidate *candidate, vn_box *box);
+} vn_head_kind;
+
+const vn_head_kind *vn_head_kind_of(const vn_config *config);
+
+vn_head_outputs vn_head_outputs_of(const vn_config *config);
+
+/* Where an output starts in a cell; for `outputs->count`, the number of channels. */
+size_t vn_head_output_start(const vn_head_outputs *outputs, size_t output);
+
+/* Scores start at 1%, so that empty space does not swamp the first steps. */
+#define VN_UNTRAINED_LOGIT (-logf(99))
+
+static inline vn_loss vn_loss_sum(vn_loss a, vn_loss b)
+{
+    return (vn_loss){a.score + b.score, a.box + b.box, a.direction + b.direction};
+}
+
+static inline double vn_loss_total(vn_loss loss)
+{
+    return loss.score + loss.box + loss.direction;
+}
+
+#endif
