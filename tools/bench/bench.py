@@ -57,21 +57,21 @@ class Contender:
 
 
 class Race:
-    """Contenders by job and name, and the pairs of them to compare."""
+    """Contenders by job and name. Those of one job run the same network, so that their times can be compared."""
 
     def __init__(self) -> None:
         self.jobs: dict[str, dict[str, Contender]] = defaultdict(lambda: defaultdict(Contender))
 
-    def report(self, against: dict[str, str]) -> None:
-        """Each contender's time is set against that of `against[name]`, or else against its job's first."""
+    def report(self) -> None:
+        """Each contender's time is set against that of its job's first."""
         for job, contenders in self.jobs.items():
+            first = next(iter(contenders))
             print(f"\n{job:36}{'seconds':30}{'MiB':>6}  times as long")
             for name, contender in contenders.items():
                 line = f"  {name:34}{spread(contender.seconds):30}{contender.peak_bytes / 2**20:6.0f}"
-                for base in against.get(name, next(iter(contenders))).split(" and "):
-                    if base != name and base in contenders:
-                        ratios = np.divide(contender.seconds, contenders[base].seconds).tolist()
-                        line += f"  {spread(ratios)} as {base}"
+                if name != first:
+                    ratios = np.divide(contender.seconds, contenders[first].seconds).tolist()
+                    line += f"  {spread(ratios)} as {first}"
                 print(line, flush=True)
 
 
@@ -122,19 +122,18 @@ def bench_paper(bench: Bench) -> None:
     os.environ["ONNX_MODEL"] = str(bench.folder / "paper.onnx")
     run([sys.executable, Path(__file__).with_name(PEERS["ONNX Runtime"]), "export"])
     race = Race()
-    detection, step = race.jobs["Detection"], race.jobs[f"A step at batch {BATCH}"]
+    detection, step = race.jobs["Detection with paper"], race.jobs[f"A step at batch {BATCH} with paper"]
     for turn in range(bench.rounds):
         scans = bench.scans(bench.frames("val", turn, bench.scans_in_round))
-        for preset, peer in (("paper", "dense PyTorch"), ("lite", "ONNX Runtime")):
-            detection[preset].run(bench.detect(preset, scans, bench.threads))
+        detection["paper"].run(bench.detect("paper", scans, bench.threads))
+        for peer in ("dense PyTorch", "ONNX Runtime"):
             run_peer(detection, peer, "infer", scans, bench.threads)
 
         frames = bench.frames("train", turn, BATCH)
         step["paper"].run(bench.train("paper", frames, bench.threads))
         step["paper, --checkpoint block"].run(bench.train("paper", frames, bench.threads, "block"))
-        step["lite"].run(bench.train("lite", frames, bench.threads))
         run_peer(step, "dense PyTorch", "train", bench.scans(frames), bench.threads)
-    race.report({"dense PyTorch": "paper and lite", "lite": "lite"})
+    race.report()
 
 
 def bench_second(bench: Bench) -> None:
@@ -151,7 +150,7 @@ def bench_second(bench: Bench) -> None:
             step = race.jobs[f"A step at batch {BATCH}, --threads {threads}"]
             step["second"].run(bench.train("second", frames, threads))
             run_peer(step, "spconv", "train", bench.scans(frames), threads)
-    race.report({})
+    race.report()
 
 
 def crowd(bench: Bench, scan: Path) -> Path:
@@ -181,7 +180,7 @@ def bench_variants(bench: Bench) -> None:
             job = race.jobs[f"A step at batch {BATCH} with {preset}"]
             for precision in ("f32", "bf16"):
                 job[precision].run([*bench.train(preset, frames, bench.threads), "--precision", precision])
-    race.report({})
+    race.report()
 
 
 @dataclass
