@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PAGES = [Path("README.md"), Path("models/README.md"), *sorted(Path("docs").rglob("*.md"))]
+MANUAL = sorted(page for page in Path("docs").rglob("*.md") if "course" not in page.parts)
+MOST_PAGES = 16
 FENCED = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 OPTION = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
 
@@ -79,6 +81,13 @@ class Docs(unittest.TestCase):
         named = {code for page in PAGES for code in code_in(page.read_text())}
         files = [code for code in named if re.fullmatch(rf"(?:{folders})/[a-z_\d/]+\.(?:c|py|mk)", code)]
         self.assertEqual([name for name in files if not Path(name).exists()], [])
+
+    def test_the_manual_stays_short(self) -> None:
+        self.assertLessEqual(len(MANUAL), MOST_PAGES, "merge a page into another")
+
+    def test_the_readme_leads_to_every_page(self) -> None:
+        readme = PAGES[0].read_text()
+        self.assertEqual([page for page in MANUAL if f"]({page})" not in readme], [])
 
     def test_mistakes_of_each_kind_are_noticed(self) -> None:
         links = (
