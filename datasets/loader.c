@@ -204,7 +204,7 @@ static vn_status prepare(vn_loader *loader, const vn_loader_options *options, co
     loader->order = vn_pool_take(&loader->pool, about->frame_count, sizeof *loader->order);
     loader->slots = vn_pool_take(&loader->pool, loader->slot_count, sizeof *loader->slots);
     VN_TRY(vn_pool_status(&loader->pool, error));
-    VN_TRY(vn_preflight_labels(&loader->reader, reporter, error));
+    VN_TRY(vn_preflight_labels(options->split, &options->classes, reporter, error));
     VN_TRY(start_sampler(loader, options, reporter, error));
 
     loader->source = describe(loader);

@@ -5,13 +5,14 @@
 #include "datasets/sample.h"
 
 /* Sends a notice of the labels that match no class. Refuses labels of which none matches. */
-vn_status vn_preflight_labels(const vn_sample_reader *reader, const vn_reporter *reporter, vn_error *error);
+vn_status vn_preflight_labels(const vn_split *split, const vn_class_list *classes, const vn_reporter *reporter,
+                              vn_error *error);
 
 /* vn_sensor_check, on the first scan that has points. `points` has room for any. */
 vn_status vn_preflight_sensor(const vn_split *split, const vn_sensor *sensor, vn_point *points,
                               const vn_reporter *reporter, vn_error *error);
 
-/* For a message: "Van (12), Tram (3)", or without counts "Van, Tram". */
-vn_error vn_class_listing(const vn_class_list *names, const size_t *counts);
+/* For a message: "Van, Tram". */
+vn_error vn_class_listing(const vn_class_list *names);
 
 #endif

@@ -46,10 +46,12 @@ static int commoner_first(const void *first, const void *second)
 vn_status vn_census_take(const vn_split *split, const vn_class_list *wanted, const vn_sensor *sensor,
                          vn_census **census, vn_error *error)
 {
-    vn_census *taken = *census = vn_allocate(1, sizeof **census, error);
+    vn_census *taken = vn_allocate(1, sizeof **census, error);
     vn_label *labels = taken ? vn_allocate(vn_split_about(split)->max_labels, sizeof *labels, error) : NULL;
-    if (!labels)
+    if (!labels) {
+        free(taken);
         return VN_NO_MEMORY;
+    }
     for (; taken->row_count < wanted->count; taken->row_count++)
         memcpy(taken->rows[taken->row_count].name, wanted->names[taken->row_count], VN_NAME_SIZE);
 
@@ -64,6 +66,12 @@ vn_status vn_census_take(const vn_split *split, const vn_class_list *wanted, con
     free(labels);
 
     qsort(taken->rows + wanted->count, taken->row_count - wanted->count, sizeof *taken->rows, commoner_first);
+    for (size_t i = 0; i < wanted->count; i++)
+        taken->wanted += taken->rows[i].count;
+    if (status == VN_OK)
+        *census = taken;
+    else
+        free(taken);
     return status;
 }
 

@@ -20,9 +20,10 @@ typedef struct {
     vn_census_row rows[VN_CENSUS_NAMES]; /* the wanted classes in their order, then the other names by their counts */
     size_t row_count;
     size_t objects; /* in all, also those whose names found no row */
+    size_t wanted;  /* of the wanted classes */
 } vn_census;
 
-/* `census` is for free(), even if this fails. */
+/* `census` is for free(). */
 vn_status vn_census_take(const vn_split *split, const vn_class_list *wanted, const vn_sensor *sensor,
                          vn_census **census, vn_error *error);
 

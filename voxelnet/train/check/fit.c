@@ -88,9 +88,8 @@ static vn_status verify(vn_config *config, vn_error *error)
 vn_status vn_fit_new_classes(const vn_split *split, const vn_class_list *names, vn_config *config, vn_error *error)
 {
     vn_census *census = NULL;
-    vn_status status = vn_census_take(split, names, &config->sensor, &census, error);
-    if (status == VN_OK)
-        status = take_rows(census, names->count, config, error);
+    VN_TRY(vn_census_take(split, names, &config->sensor, &census, error));
+    vn_status status = take_rows(census, names->count, config, error);
     free(census);
     return status == VN_OK ? verify(config, error) : status;
 }
@@ -143,10 +142,9 @@ static size_t most_classes(const vn_config *config)
 vn_status vn_fit_all(const vn_split *split, const vn_class_list *names, vn_config *config, vn_error *error)
 {
     vn_census *census = NULL;
-    vn_status status = vn_census_take(split, names, &config->sensor, &census, error);
-    if (status == VN_OK)
-        status = take_rows(census, names->count ? names->count : vn_min(census->row_count, most_classes(config)),
-                           config, error);
+    VN_TRY(vn_census_take(split, names, &config->sensor, &census, error));
+    size_t count = names->count ? names->count : vn_min(census->row_count, most_classes(config));
+    vn_status status = take_rows(census, count, config, error);
     if (status == VN_OK) {
         for (size_t i = 0; i < config->class_count; i++)
             fit_anchor(&census->rows[i], &config->classes[i]);
