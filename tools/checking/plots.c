@@ -9,12 +9,10 @@
 static const vn_finding *finding_about(const vn_findings *findings, const char *id)
 {
     const vn_finding *gravest = NULL;
-    for (const vn_finding *finding = findings->items; finding < findings->items + findings->count; finding++) {
-        const char *const *examples = finding->examples.frames;
-        for (size_t i = 0; i < VN_COUNT(finding->examples.frames) && examples[i]; i++)
-            if (strcmp(examples[i], id) == 0 && (!gravest || finding->severity > gravest->severity))
+    for (const vn_finding *finding = findings->items; finding < findings->items + findings->count; finding++)
+        for (size_t i = 0; finding->frames[i]; i++)
+            if (strcmp(finding->frames[i], id) == 0 && (!gravest || finding->severity > gravest->severity))
                 gravest = finding;
-    }
     return gravest;
 }
 
@@ -23,13 +21,13 @@ static size_t rank_of(const vn_gallery *gallery, const vn_finding *finding, size
 {
     if (finding)
         return VN_FATAL - finding->severity;
-    return vn_gallery_wants(gallery, frame) ? VN_SEVERITIES : VN_SEVERITIES + 1;
+    return vn_gallery_wants(gallery, frame) ? VN_FATAL + 1 : VN_FATAL + 2;
 }
 
 static vn_status draw_frames(vn_gallery *gallery, const vn_split *split, const vn_findings *findings,
                              vn_console *console, vn_error *error)
 {
-    for (size_t rank = 0; rank <= VN_SEVERITIES; rank++) {
+    for (size_t rank = 0; rank <= VN_FATAL + 1; rank++) {
         for (size_t frame = 0; frame < gallery->total && gallery->drawn < gallery->room; frame++) {
             const vn_finding *finding = finding_about(findings, vn_split_frame(split, frame).id);
             if (rank_of(gallery, finding, frame) != rank)
@@ -42,14 +40,13 @@ static vn_status draw_frames(vn_gallery *gallery, const vn_split *split, const v
     return VN_OK;
 }
 
-vn_status vn_check_plots_draw(const vn_examination *examination, const vn_findings *findings, const char *plot,
-                              vn_console *console, vn_error *error)
+vn_status vn_check_plots_draw(const vn_examination *examination, const char *plot, vn_console *console, vn_error *error)
 {
     vn_gallery gallery;
     const vn_setting setting = vn_setting_of(&examination->config);
     VN_TRY(vn_gallery_open(&gallery, plot, &setting, vn_split_about(examination->split)->frame_count, error));
 
-    const vn_status status = draw_frames(&gallery, examination->split, findings, console, error);
+    const vn_status status = draw_frames(&gallery, examination->split, &examination->findings, console, error);
     vn_gallery_close(&gallery);
     return status;
 }

@@ -6,7 +6,7 @@
 #include "voxelnet/train/check/diagnosis.h"
 
 /* Where there is room for only a few frames, those that the gravest findings name come first. */
-vn_status vn_check_plots_draw(const vn_examination *examination, const vn_findings *findings, const char *plot,
-                              vn_console *console, vn_error *error);
+vn_status vn_check_plots_draw(const vn_examination *examination, const char *plot, vn_console *console,
+                              vn_error *error);
 
 #endif

@@ -1,22 +1,10 @@
-/* What `check` prints, for people and as JSON. */
+/* What `check` prints for people. */
 #ifndef VN_TOOLS_CHECKING_REPORT_H
 #define VN_TOOLS_CHECKING_REPORT_H
 
-#include "tools/json.h"
-#include "voxelnet/train/check/diagnosis.h"
+#include "voxelnet/train/check/report.h"
 
-typedef struct {
-    vn_examination examination;
-    vn_findings findings;
-    const char *written; /* the fitted configuration's file, or NULL */
-    bool trainable;      /* with that file, if there is one */
-    vn_error verdict;
-} vn_check_report;
-
-/* The verdict is the last line. */
-void vn_check_report_print(const vn_check_report *report);
-
-/* NULL if memory ran out. */
-json_t *vn_check_report_json(const vn_check_report *report);
+/* The verdict is the last line. `written` is the fitted configuration's file, if there is one. */
+void vn_check_report_print(const vn_check_report *report, const char *written);
 
 #endif

@@ -378,7 +378,7 @@ TEST(any_allocation_or_write_may_fail)
     vn_error error;
     assert_ok(check_and_fit(&options, &error));
     assert_true(fail_each(FAULT_ALLOCATION, check_and_fit, NULL, &options) > 10);
-    assert_true(fail_each(FAULT_WRITE, check_and_fit, NULL, &options) > 3);
+    assert_true(fail_each(FAULT_WRITE, check_and_fit, NULL, &options) >= 3); /* a write, a sync and a rename */
 }
 
 int main(void)

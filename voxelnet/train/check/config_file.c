@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/file.h"
-#include "core/schema.h"
-#include "voxelnet/train/feeding.h"
+#include "core/json.h"
 
 static vn_status json_of(const vn_config *config, json_t **json, vn_error *error)
 {
@@ -15,51 +13,42 @@ static vn_status json_of(const vn_config *config, json_t **json, vn_error *error
     return status;
 }
 
-static vn_status put(vn_writer *writer, const char *text, vn_error *error)
+static bool put_value(FILE *stream, const char *before, const json_t *value)
 {
-    return vn_writer_put(writer, text, strlen(text), error);
-}
-
-static vn_status put_value(vn_writer *writer, json_t *value, vn_error *error)
-{
-    char *text = vn_json_print(json_incref(value), JSON_ENCODE_ANY | JSON_REAL_PRECISION(15), error);
-    vn_status status = text ? put(writer, text, error) : VN_NO_MEMORY;
-    free(text);
-    return status;
+    return fputs(before, stream) >= 0 && json_dumpf(value, stream, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)) == 0;
 }
 
 /* A line to a key, and to each object of a list: Jansson's own layouts are all on one line, or a line to a number. */
-static vn_status put_member(vn_writer *writer, const char *key, json_t *value, vn_error *error)
+static bool put_member(FILE *stream, const char *key, const json_t *value)
 {
-    char start[VN_NAME_SIZE];
-    snprintf(start, sizeof start, ",\n  \"%s\": ", key);
-    VN_TRY(put(writer, start, error));
+    bool whole = fprintf(stream, ",\n  \"%s\": ", key) > 0;
     if (!json_is_object(json_array_get(value, 0)))
-        return put_value(writer, value, error);
+        return whole && put_value(stream, "", value);
 
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        VN_TRY(put(writer, i ? ",\n    " : "[\n    ", error));
-        VN_TRY(put_value(writer, json_array_get(value, i), error));
-    }
-    return put(writer, "\n  ]", error);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        whole &= put_value(stream, i ? ",\n    " : "[\n    ", json_array_get(value, i));
+    return whole && fputs("\n  ]", stream) >= 0;
 }
 
-static vn_status put_difference(vn_writer *writer, json_t *ours, const json_t *preset, vn_error *error)
+static bool put_difference(json_t *ours, const json_t *preset, char *text, size_t size)
 {
-    VN_TRY(put(writer, "{\n  \"preset\": ", error));
-    VN_TRY(put_value(writer, json_object_get(preset, "name"), error));
+    FILE *stream = fmemopen(text, size, "w");
+    if (!stream)
+        return false;
 
+    bool whole = put_value(stream, "{\n  \"preset\": ", json_object_get(preset, "name"));
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (ours, key, value) {
         bool fitted = strcmp(key, "sensor") == 0 || strcmp(key, "range") == 0 || strcmp(key, "classes") == 0;
         if (fitted || !json_equal(value, json_object_get(preset, key)))
-            VN_TRY(put_member(writer, key, value, error));
+            whole &= put_member(stream, key, value);
     }
-    return put(writer, "\n}\n", error);
+    whole &= fputs("\n}\n", stream) >= 0;
+    return fclose(stream) == 0 && whole;
 }
 
-vn_status vn_config_file_save(const vn_config *config, const char *path, vn_error *error)
+vn_status vn_config_file_text(const vn_config *config, char *text, size_t size, vn_error *error)
 {
     vn_config base;
     vn_status status = vn_config_preset(config->name, &base, error);
@@ -67,14 +56,11 @@ vn_status vn_config_file_save(const vn_config *config, const char *path, vn_erro
 
     json_t *ours = NULL;
     json_t *preset = NULL;
-    vn_writer writer;
     status = json_of(config, &ours, error);
     if (status == VN_OK)
         status = json_of(&base, &preset, error);
-    if (status == VN_OK)
-        status = vn_writer_open(path, &writer, error);
-    if (status == VN_OK)
-        status = vn_writer_close(&writer, put_difference(&writer, ours, preset, error), error);
+    if (status == VN_OK && !put_difference(ours, preset, text, size))
+        status = VN_FAIL(error, VN_NO_MEMORY, "out of memory while writing JSON");
     json_decref(ours);
     json_decref(preset);
     return status;

@@ -5,6 +5,6 @@
 #include "voxelnet/model/config.h"
 
 /* Writes a preset's name, the sensor, range and classes, and any other key that differs from that preset's. */
-vn_status vn_config_file_save(const vn_config *config, const char *path, vn_error *error);
+vn_status vn_config_file_text(const vn_config *config, char *text, size_t size, vn_error *error);
 
 #endif

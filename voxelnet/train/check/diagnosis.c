@@ -11,7 +11,7 @@ static VN_PRINTF(3) void add(vn_findings *findings, vn_finding finding, const ch
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(finding.text.message, sizeof finding.text.message, format, arguments);
+    vsnprintf(finding.message, sizeof finding.message, format, arguments);
     va_end(arguments);
 
     assert(findings->count < VN_COUNT(findings->items));
@@ -19,6 +19,7 @@ static VN_PRINTF(3) void add(vn_findings *findings, vn_finding finding, const ch
 }
 
 #define FINDING(level, ...) ((vn_finding){.severity = (level), .kind = __VA_ARGS__})
+#define SEE(cases) .frames = {(cases).frames[0], (cases).frames[1], (cases).frames[2]}
 
 /* A few odd frames or boxes are in every data set. */
 static vn_severity by_share(size_t count, size_t total, double share)
@@ -68,7 +69,7 @@ static bool judge_numbers(const vn_examination *e, vn_findings *out)
     const size_t before = out->count;
 
     if (points->read == points->not_finite)
-        add(out, FINDING(VN_FATAL, "no_points", .examples = e->survey.empty_scans),
+        add(out, FINDING(VN_FATAL, "no_points", SEE(e->survey.empty_scans)),
             "no scan has a point%s. See what `voxelnet info` reads in one",
             vn_split_frame(e->split, 0).has_camera ? " in the camera's view" : "");
     else if (radius > 100)
@@ -83,7 +84,7 @@ static bool judge_numbers(const vn_examination *e, vn_findings *out)
             e->sensor.offset);
 
     if (e->census->objects == 0)
-        add(out, FINDING(VN_FATAL, "no_objects", .examples = e->survey.without_objects),
+        add(out, FINDING(VN_FATAL, "no_objects", SEE(e->survey.without_objects)),
             "no label file holds an object. Export the labels again, in a format of docs/labels.md");
     else if (height > 20)
         add(out, FINDING(VN_FATAL, "label_units"),
@@ -137,26 +138,24 @@ static void judge_scans(const vn_examination *e, vn_findings *out)
 
     const vn_cases *empty = &survey->empty_scans;
     if (empty->count)
-        add(out, FINDING(by_share(empty->count, frames, 0.05), "empty_scans", .examples = *empty),
+        add(out, FINDING(by_share(empty->count, frames, 0.05), "empty_scans", SEE(*empty)),
             "scans without a point: %zu. Record them again, or take them off the list", empty->count);
 
     const vn_cases *outside = &survey->scans_out_of_range;
     if (outside->count)
-        add(out,
-            FINDING(by_share(outside->count, frames, 0.05), "scans_out_of_range", .fittable = true,
-                    .examples = *outside),
+        add(out, FINDING(by_share(outside->count, frames, 0.05), "scans_out_of_range", .fittable = true, SEE(*outside)),
             "scans without a point in range: %zu. Give a --range that holds them", outside->count);
 
     const vn_cases *thinned = &survey->thinned_scans;
     if (thinned->count)
-        add(out, FINDING(by_share(survey->points.thinned, survey->points.used, 0.25), "thinned", .examples = *thinned),
+        add(out, FINDING(by_share(survey->points.thinned, survey->points.used, 0.25), "thinned", SEE(*thinned)),
             "scans that are thinned to %zu voxels: %zu. Raise voxels.max_count or voxels.size in the configuration, or "
             "narrow the range",
             e->config.voxels.max_count, thinned->count);
 
     const vn_cases *bare = &survey->without_objects;
     if (2 * bare->count > frames)
-        add(out, FINDING(VN_NOTE, "background", .examples = *bare),
+        add(out, FINDING(VN_NOTE, "background", SEE(*bare)),
             "frames that have no objects, and train as background: %zu. If they are only not labelled yet, remove "
             "their label files",
             bare->count);
@@ -170,7 +169,7 @@ static bool judge_boxes(const vn_examination *e, vn_findings *out)
     size_t found = vn_misreading_found(survey->evidence);
     if (found < VN_MISREADINGS) {
         const vn_misreading_words words = vn_misreading_words_of(found);
-        add(out, FINDING(severity, words.kind, .examples = survey->misread[found]),
+        add(out, FINDING(severity, words.kind, SEE(survey->misread[found])),
             "%s: of %zu boxes, %zu hold more points once that is corrected, and %zu fewer. %s", words.cause,
             survey->evidence[found].tried, survey->evidence[found].better, survey->evidence[found].worse, words.remedy);
         return false;
@@ -183,13 +182,12 @@ static bool judge_boxes(const vn_examination *e, vn_findings *out)
 
     const double gap = vn_median(&survey->gaps);
     if (fabs(gap) > VN_GROUND_TOLERANCE)
-        add(out, FINDING(VN_PROBLEM, "off_ground", .examples = survey->off_ground),
+        add(out, FINDING(VN_PROBLEM, "off_ground", SEE(survey->off_ground)),
             "the median box's bottom is %.2f m %s the ground. Unless the objects are so, correct z: it is the box's "
             "centre, in the scan's frame",
             fabs(gap), gap > 0 ? "above" : "under");
     if (survey->doubled.count)
-        add(out,
-            FINDING(by_share(survey->doubled.count, e->census->objects, 0.05), "doubled", .examples = survey->doubled),
+        add(out, FINDING(by_share(survey->doubled.count, e->census->objects, 0.05), "doubled", SEE(survey->doubled)),
             "boxes that repeat another of their frame: %zu. Label each object once", survey->doubled.count);
     return true;
 }
@@ -197,10 +195,7 @@ static bool judge_boxes(const vn_examination *e, vn_findings *out)
 static void judge_names(const vn_examination *e, vn_findings *out)
 {
     const vn_census *census = e->census;
-    size_t matched = 0;
-    for (size_t i = 0; i < e->config.class_count; i++)
-        matched += census->rows[i].count;
-
+    const size_t matched = census->wanted;
     const vn_error others = vn_census_listing(census, e->config.class_count);
     if (matched == 0)
         add(out, FINDING(VN_FATAL, "no_class_matches", .fittable = true),
@@ -231,12 +226,12 @@ static void judge_anchor(const vn_class_config *class, const vn_census_row *row,
     const double z = vn_rounded(vn_median(&row->centre[2]), 2);
     bool many_unmatched = by_share(seen->unmatched.count, seen->in_range, 0.25) == VN_PROBLEM;
     if (ratio > (many_unmatched ? 1.2 : 1.5) || fabs(z - class->z) > fmax(size[2] / 2, VN_GROUND_TOLERANCE))
-        add(out, FINDING(VN_PROBLEM, "anchors", .fittable = true, .examples = seen->unmatched),
+        add(out, FINDING(VN_PROBLEM, "anchors", .fittable = true, SEE(seen->unmatched)),
             "%s: the anchors are %g x %g x %g m at z = %g, but the median box is %.2f x %.2f x %.2f m at z = %.2f. "
             "Fit them with `check -o FILE`",
             class->name, class->size[0], class->size[1], class->size[2], class->z, size[0], size[1], size[2], z);
     else if (many_unmatched)
-        add(out, FINDING(VN_NOTE, "weak_matches", .examples = seen->unmatched),
+        add(out, FINDING(VN_NOTE, "weak_matches", SEE(seen->unmatched)),
             "%s: %zu of %zu boxes overlap no anchor by %g, and each is learnt by its best anchor alone. For small "
             "objects, lower voxels.size in the configuration; for objects of many sizes, split the class",
             class->name, seen->unmatched.count, seen->in_range, class->negative_iou);
@@ -250,13 +245,13 @@ static void judge_class(const vn_examination *e, size_t index, vn_severity none_
     if (by_share(seen->out_of_range.count, row->count, 0.1) == VN_PROBLEM)
         add(out,
             FINDING(seen->in_range ? VN_PROBLEM : none_in_range, "out_of_range", .fittable = true,
-                    .examples = seen->out_of_range),
+                    SEE(seen->out_of_range)),
             "%s: %zu of %zu boxes are out of range, %zu of them behind the sensor, and are not learnt. Widen --range, "
             "or fit it with `check -o FILE`",
             row->name, seen->out_of_range.count, row->count, seen->behind.count);
 
     if (seen->empty.count)
-        add(out, FINDING(by_share(seen->empty.count, row->count, 0.2), "empty_boxes", .examples = seen->empty),
+        add(out, FINDING(by_share(seen->empty.count, row->count, 0.2), "empty_boxes", SEE(seen->empty)),
             "%s: %zu of %zu boxes hold no point. Remove boxes that the lidar did not see, and if there are many, see "
             "that each label file is that of its scan",
             row->name, seen->empty.count, row->count);

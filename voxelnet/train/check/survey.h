@@ -37,6 +37,11 @@ typedef struct {
     vn_cases misread[VN_MISREADINGS];
 } vn_survey;
 
+static inline size_t vn_points_in_range(const vn_point_counts *points)
+{
+    return points->read - points->not_finite - points->out_of_range;
+}
+
 /* A box's bottom may be this many metres from the ground, which is only taken for a plane. */
 #define VN_GROUND_TOLERANCE 0.3
 
