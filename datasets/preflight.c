@@ -5,13 +5,11 @@
 #include "core/sensor_fit.h"
 #include "datasets/checks/census.h"
 
-vn_error vn_class_listing(const vn_class_list *names)
+vn_listing vn_class_listing(const vn_class_list *names)
 {
-    vn_error list = {""};
-    for (size_t i = 0; i < names->count; i++) {
-        const vn_error before = list;
-        vn_error_set(&list, "%s%s%s", before.message, i ? ", " : "", names->names[i]);
-    }
+    vn_listing list = {0};
+    for (size_t i = 0; i < names->count; i++)
+        vn_listing_add(&list, "%s", names->names[i]);
     return list;
 }
 
@@ -31,7 +29,7 @@ vn_status vn_preflight_labels(const vn_split *split, const vn_class_list *classe
         return VN_FAIL(error, VN_BAD_INPUT,
                        "no label matches a class, so there is nothing to learn; name the labels' classes with "
                        "--classes A,B,C, which fits their anchors. The classes are %s; the labels are %s",
-                       vn_class_listing(classes).message, others.message);
+                       vn_class_listing(classes).text, others.message);
     else if (matched < objects)
         vn_notice(reporter, "labels that match no class train as background: %s", others.message);
     return VN_OK;

@@ -2,6 +2,7 @@
 #ifndef VN_DATASETS_PREFLIGHT_H
 #define VN_DATASETS_PREFLIGHT_H
 
+#include "core/wording.h"
 #include "datasets/sample.h"
 
 /* Sends a notice of the labels that match no class. Refuses labels of which none matches. */
@@ -13,6 +14,6 @@ vn_status vn_preflight_sensor(const vn_split *split, const vn_sensor *sensor, vn
                               const vn_reporter *reporter, vn_error *error);
 
 /* For a message: "Van, Tram". */
-vn_error vn_class_listing(const vn_class_list *names);
+vn_listing vn_class_listing(const vn_class_list *names);
 
 #endif

@@ -101,7 +101,7 @@ vn_status vn_gt_database_build(const vn_gt_options *options, const vn_reporter *
         vn_notice(reporter,
                   "nothing will be pasted: outside val frames, --paste-from has no object of the classes %s "
                   "with %zu points or more",
-                  vn_class_listing(options->classes).message, vn_max(options->augmentation->paste_min_points, 1));
+                  vn_class_listing(options->classes).text, vn_max(options->augmentation->paste_min_points, 1));
     return VN_OK;
 }
 

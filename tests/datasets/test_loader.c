@@ -371,7 +371,7 @@ TEST(labels_that_match_no_class_are_listed_and_refused_if_none_matches)
     vn_loader *loader;
     data.options.classes = (vn_class_list){{"Cone", "Barrel"}, 2};
     assert_fails(vn_loader_create(&data.options, NULL, &loader, &error), VN_BAD_INPUT,
-                 "classes are Cone, Barrel; the labels are car (16), Van (8), PEDESTRIAN (8)");
+                 "classes are Cone, Barrel; the labels are car (16), PEDESTRIAN (8), Van (8)");
     assert_null(loader);
     close_data(&data);
 }
