@@ -18,12 +18,15 @@ VN_BEGIN_PUBLIC
 
 typedef struct {
     const char *split, *val_split; /* as vn_split_request's name. NULL: the usual ones */
-    const char *model;             /* a file to fine-tune, or NULL */
-    const void *model_data;        /* such a file's contents, which `model` then only names in messages; or NULL */
+
+    /* As in vn_training_options: what the data would be trained with. */
+    const char *model;
+    const void *model_data;
     size_t model_size;
-    const char *config;         /* JSON, laid over its own "preset", or the model's, or else "lite"; or NULL */
-    const char *const *classes; /* labels' names to learn, in place of the configuration's classes */
+    const char *preset, *config_file, *config;
+    const char *const *classes;
     size_t class_count;
+
     bool keep_range, keep_intensity_scale, keep_height, keep_rotation; /* the configuration's, rather than fit them */
     const vn_reporter *reporter; /* or NULL. It is copied, and its functions and context must outlast the report */
     uint64_t reserved[16];

@@ -80,7 +80,8 @@ static vn_status check_dataset(vn_check *check, const vn_dataset *dataset, vn_er
         check->reporter = *options->reporter;
 
     const char *model = options->model || !options->model_data ? options->model : "the model";
-    const vn_config_request request = {{model, options->model_data, options->model_size}, .json = options->config};
+    const vn_config_request request = {
+        {model, options->model_data, options->model_size}, options->preset, options->config_file, options->config};
     vn_model_choice choice;
     VN_TRY(vn_config_choose(&request, &check->reporter, &choice, error));
 

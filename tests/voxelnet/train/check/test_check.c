@@ -143,12 +143,15 @@ TEST(data_with_nothing_to_learn_names_its_frames_and_gets_no_configuration)
 
 TEST(wrong_options_are_refused)
 {
+    const vn_path list = scratch_text("list.json", "[]");
     const struct {
         vn_check_options options;
         const char *words;
     } cases[] = {
         {{.reserved = {1}}, "reserved"},
         {{.config = "{\"preset\": \"heavy\"}"}, "in the configuration"},
+        {{.preset = "heavy"}, "heavy"},
+        {{.config_file = list.text}, "list.json: the JSON is a list"},
         {{.split = "tomorrow"}, "tomorrow: is neither a split"},
         {{.val_split = "tomorrow"}, "tomorrow: is neither a split"},
         {{.class_count = 1}, "a class needs a name"},
