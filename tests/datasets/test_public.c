@@ -1,4 +1,5 @@
 /* Clouds, data sets and splits, through the public calls alone. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -114,7 +115,8 @@ TEST(a_data_set_keeps_its_own_names_and_reporter)
     vn_split *split;
     assert_ok(vn_dataset_open(SOURCES(folder.text), 1,
                               &(vn_dataset_options){.cache = cache.text, .reporter = &reporter}, &dataset, &error));
-    cache = folder = put_file("", "no-folder");
+    snprintf(cache.text, sizeof cache.text, "%s", put_file("", "no-folder").text);
+    memset(&folder, 0, sizeof folder);
     reporter = (vn_reporter){0};
     assert_ok(vn_dataset_select(dataset, &(vn_split_request){.name = "val", .scans = true}, &split, &error));
     assert_int_equal(notices, 1);

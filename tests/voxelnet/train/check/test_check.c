@@ -12,7 +12,8 @@ static vn_status check(vn_path folder, const vn_check_options *options, vn_check
 {
     const vn_dataset_options reading = test_options();
     vn_dataset *dataset;
-    VN_TRY(vn_dataset_open(SOURCES(folder.text), 1, &reading, &dataset, error));
+    check_status(vn_dataset_open(SOURCES(folder.text), 1, &reading, &dataset, error), VN_OK, "", error, __FILE__,
+                 __LINE__);
     vn_status status = vn_dataset_check(dataset, options, report, error);
     vn_dataset_close(dataset);
     return status;
