@@ -1,12 +1,13 @@
 #include "datasets/text.h"
 
-#include <string.h>
+#define BLANKS " \t"
+#define SEPARATORS " \t,;"
 
-#include "core/memory.h"
-
-static bool is_blank(char c)
+static bool is_among(char c, const char *set)
 {
-    return c == ' ' || c == '\t';
+    while (*set && *set != c)
+        set++;
+    return *set;
 }
 
 static vn_field span(const char *start, const char *end)
@@ -14,27 +15,26 @@ static vn_field span(const char *start, const char *end)
     return (vn_field){start, (size_t)(end - start)};
 }
 
-static vn_field trimmed(const char *start, const char *end)
+int vn_field_compare(vn_field a, vn_field b)
 {
-    while (start < end && is_blank(*start))
-        start++;
-    while (start < end && is_blank(end[-1]))
-        end--;
-    return span(start, end);
-}
-
-static bool holds(vn_field field, char c)
-{
-    return memchr(field.start, c, field.length) != NULL;
+    int order = (a.length > b.length) - (a.length < b.length);
+    for (size_t i = 0; i < a.length && order == 0; i++)
+        order = vn_lower(a.start[i]) - vn_lower(b.start[i]);
+    return order;
 }
 
 bool vn_field_is(vn_field field, const char *word)
 {
-    for (size_t i = 0; i < field.length; i++) {
-        if (!word[i] || vn_lower(field.start[i]) != vn_lower(word[i]))
-            return false;
+    return vn_field_compare(field, vn_field_of(word)) == 0;
+}
+
+bool vn_field_is_any(vn_field field, const char *words)
+{
+    for (vn_field rest = vn_field_of(words); rest.length;) {
+        if (vn_field_compare(field, vn_field_take_word(&rest, " ")) == 0)
+            return true;
     }
-    return !word[field.length];
+    return false;
 }
 
 bool vn_field_ends_with(vn_field field, const char *ending)
@@ -43,11 +43,38 @@ bool vn_field_ends_with(vn_field field, const char *ending)
     return length <= field.length && vn_field_is(vn_field_after(field, field.length - length), ending);
 }
 
-vn_field vn_field_plain(vn_field name, const char *also, char *buffer, size_t capacity)
+bool vn_field_holds(vn_field field, const char *set)
+{
+    while (*set && !memchr(field.start, *set, field.length))
+        set++;
+    return *set;
+}
+
+vn_field vn_field_trim(vn_field field, const char *set)
+{
+    while (field.length && is_among(field.start[0], set))
+        field = vn_field_after(field, 1);
+    while (field.length && is_among(field.start[field.length - 1], set))
+        field.length--;
+    return field;
+}
+
+vn_field vn_field_take_word(vn_field *rest, const char *set)
+{
+    while (rest->length && is_among(rest->start[0], set))
+        *rest = vn_field_after(*rest, 1);
+
+    const char *start = rest->start;
+    while (rest->length && !is_among(rest->start[0], set))
+        *rest = vn_field_after(*rest, 1);
+    return span(start, rest->start);
+}
+
+vn_field vn_field_plain(vn_field name, char *buffer, size_t capacity)
 {
     size_t length = 0;
     for (size_t i = 0; i < name.length && length < capacity; i++) {
-        if (!strchr(" _-.:/#%'", name.start[i]) && !strchr(also, name.start[i]))
+        if (!strchr(" _-.:/#%'", name.start[i]))
             buffer[length++] = name.start[i];
     }
     return (vn_field){buffer, length};
@@ -70,96 +97,65 @@ vn_status vn_text_open(const char *name, const vn_bytes *bytes, vn_text *text, v
     return VN_OK;
 }
 
-/* Semicolons or commas, whichever are more. A comma may be a decimal mark if it is its word's first and stands between
- * digits, as in "1,5 2,25 3". What is in quotes has no say, nor has the semicolon of a note: "1,a; b". */
+/* The first semicolon or comma outside quotes, or else blanks. In a line of several words, a word's only comma is a
+ * decimal mark if it stands between digits: "1,5 2,25 3". */
 static char separator_of(vn_field line)
 {
-    bool may_have_semicolon = holds(line, ';');
-    if (!may_have_semicolon && !holds(line, ','))
+    if (!vn_field_holds(line, ",;"))
         return ' ';
 
     bool quoted = false;
-    bool several_words = false;
     bool word_has_comma = false;
-    size_t commas = 0;
-    size_t semicolons = 0;
-    for (size_t i = 0; i < line.length && (may_have_semicolon || !commas); i++) {
-        char c = line.start[i];
-        const char *next = i + 1 < line.length ? &line.start[i + 1] : "";
-        quoted ^= c == '"';
-        if (quoted)
-            continue;
-
-        commas += c == ',' && (word_has_comma || i == 0 || !vn_is_digit(line.start[i - 1]) || !vn_is_digit(*next));
-        semicolons += c == ';' && !(commas && !semicolons && is_blank(*next));
-        several_words |= is_blank(c);
-        word_has_comma = c == ',' || (word_has_comma && c != ';' && !is_blank(c));
+    for (size_t i = 0; i < line.length; i++) {
+        const char *c = &line.start[i];
+        quoted ^= *c == '"';
+        bool between_digits = i > 0 && i + 1 < line.length && vn_is_digit(c[-1]) && vn_is_digit(c[1]);
+        if (!quoted && (*c == ';' || (*c == ',' && (word_has_comma || !between_digits))))
+            return *c;
+        word_has_comma = !quoted && (*c == ',' || (word_has_comma && !is_among(*c, BLANKS)));
     }
-    if (semicolons && semicolons >= commas)
-        return ';';
-    return commas || (word_has_comma && !several_words) ? ',' : ' ';
+    return word_has_comma && !vn_field_holds(vn_field_trim(line, BLANKS), BLANKS) ? ',' : ' ';
 }
 
-/* The first LF or CR. It looks a stretch at a time, as a text may well have none of one of them. */
-static const char *end_of_line(const char *start, const char *end)
+static vn_field without_last_empty_fields(vn_field line)
 {
-    const size_t stretch = 256;
-    for (size_t length; start < end; start += length) {
-        length = vn_min((size_t)(end - start), stretch);
-        const char *feed = memchr(start, '\n', length);
-        const char *carriage = memchr(start, '\r', feed ? (size_t)(feed - start) : length);
-        if (carriage || feed)
-            return carriage ? carriage : feed;
-    }
-    return end;
-}
-
-/* Where the line ends without its last, empty fields. */
-static const char *end_of_content(vn_field line)
-{
-    const char *end = line.start + line.length;
-    for (;;) {
-        while (end > line.start && (is_blank(end[-1]) || end[-1] == ',' || end[-1] == ';'))
-            end--;
-
-        size_t left = (size_t)(end - line.start);
-        bool empty_quotes = left >= 2 && !memcmp(end - 2, "\"\"", 2) && (left == 2 || strchr(",; \t", end[-3]));
-        if (!empty_quotes)
-            return end;
-        end -= 2;
+    for (;; line.length -= 2) {
+        while (line.length && is_among(line.start[line.length - 1], SEPARATORS))
+            line.length--;
+        if (!vn_field_ends_with(line, "\"\"") ||
+            (line.length > 2 && !is_among(line.start[line.length - 3], SEPARATORS)))
+            return line;
     }
 }
 
-bool vn_text_is_comment(const vn_text *text)
+bool vn_text_next_line_or_comment(vn_text *text)
 {
-    static const char *const errors[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
-    vn_field line = text->line;
-    if (!line.length || line.start[0] != '#')
-        return false;
+    for (text->line.length = 0; !text->line.length && text->next < text->end; text->line_number++) {
+        const char *end = text->next;
+        while (end < text->end && (*end > '\r' || (*end != '\n' && *end != '\r')))
+            end++;
 
-    for (size_t i = 0; i < VN_COUNT(errors); i++) {
-        if (vn_field_is((vn_field){line.start, vn_min(line.length, strlen(errors[i]))}, errors[i]))
-            return false;
+        vn_field line = span(after_byte_order_mark(text->next, end), end); /* where two files were joined */
+        bool crlf = text->end - end >= 2 && end[0] == '\r' && end[1] == '\n';
+        text->next = end + (end < text->end) + crlf;
+        text->line = without_last_empty_fields(line);
+        text->separator = separator_of(line);
     }
-    return true;
+    return text->line.length;
 }
 
 bool vn_text_next_line(vn_text *text)
 {
-    while (text->next < text->end) {
-        const char *end = end_of_line(text->next, text->end);
-        vn_field line = trimmed(after_byte_order_mark(text->next, end), end); /* where two files were joined */
-        bool crlf = text->end - end >= 2 && end[0] == '\r' && end[1] == '\n';
-        text->next = end + (end < text->end) + crlf;
-        text->line_number++;
-        text->line = span(line.start, end_of_content(line));
-        if (text->line.length && (text->keep_comments || !vn_text_is_comment(text))) {
-            text->separator = separator_of(line);
-            return true;
-        }
-    }
-    text->line.length = 0;
-    return false;
+    while (vn_text_next_line_or_comment(text) && vn_text_is_comment(text))
+        continue;
+    return text->line.length;
+}
+
+bool vn_text_is_comment(const vn_text *text)
+{
+    vn_field line = vn_field_trim(text->line, BLANKS);
+    return line.length && line.start[0] == '#' &&
+           !vn_field_is_any(vn_field_take_word(&line, SEPARATORS), "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL!");
 }
 
 bool vn_text_ends_in_line(const vn_text *text)
@@ -167,33 +163,22 @@ bool vn_text_ends_in_line(const vn_text *text)
     return text->next == text->end && text->end > text->start && text->end[-1] != '\n' && text->end[-1] != '\r';
 }
 
-void vn_text_follow(vn_text *text, char separator)
+vn_text vn_text_split_at(vn_text line, char separator)
 {
-    if (separator == ' ' || !holds(text->line, separator))
-        return;
-
-    text->separator = separator;
-    while (separator == '\t' && text->line.start > text->start && is_blank(text->line.start[-1]))
-        text->line = (vn_field){text->line.start - 1, text->line.length + 1};
+    if (separator != line.separator && separator != ' ' &&
+        vn_field_holds(vn_field_trim(line.line, BLANKS), (char[]){separator, 0}))
+        line.separator = separator;
+    return line;
 }
 
-void vn_text_prefer_tabs(vn_text *text)
+vn_text vn_text_prefer_tabs(vn_text line)
 {
-    if (text->separator == ' ')
-        vn_text_follow(text, '\t');
-}
-
-vn_status vn_text_check_quotes(const vn_text *text, vn_error *error)
-{
-    const char *start = text->line.start;
-    const char *end = start + text->line.length;
-    const char *open = NULL;
-    for (const char *quote = start; (quote = memchr(quote, '"', (size_t)(end - quote))); quote++)
-        open = open ? NULL : quote;
-
-    if (open && (open == start || open[-1] == text->separator))
-        return VN_TEXT_FAIL(text, error, "a quotation does not end on its line; take the line breaks out of the cells");
-    return VN_OK;
+    const vn_field words = vn_field_trim(line.line, BLANKS);
+    for (size_t i = 1; i < words.length; i++) {
+        if (words.start[i - 1] == '\t' && words.start[i] == '\t')
+            return line;
+    }
+    return line.separator == ' ' ? vn_text_split_at(line, '\t') : line;
 }
 
 bool vn_text_next_field(vn_text *text, vn_field *field)
@@ -204,22 +189,19 @@ bool vn_text_next_field(vn_text *text, vn_field *field)
     const char separator = text->separator;
     const char *start = text->line.start;
     const char *end = start + text->line.length;
-    while (start < end && is_blank(*start) && (separator == ' ' || *start != separator))
+    while (start < end && (*start == ' ' || (*start == '\t' && separator != '\t')))
         start++;
 
     /* A doubled quote stands for itself: it ends the quotation and starts it again. */
     const char *stop = start;
-    for (const char *quote; stop < end && *stop == '"'; stop = quote + 1) {
-        quote = memchr(stop + 1, '"', (size_t)(end - stop - 1));
-        if (!quote)
-            break;
-    }
-    while (stop < end && *stop != separator && !(separator == ' ' && is_blank(*stop)))
+    for (const char *quote; stop < end && *stop == '"' && (quote = memchr(stop + 1, '"', (size_t)(end - stop - 1)));)
+        stop = quote + 1;
+    while (stop < end && *stop != separator && !(separator == ' ' && *stop == '\t'))
         stop++;
 
-    *field = trimmed(start, stop);
+    *field = vn_field_trim(span(start, stop), BLANKS);
     if (field->length >= 2 && field->start[0] == '"' && field->start[field->length - 1] == '"')
-        *field = trimmed(field->start + 1, field->start + field->length - 1);
+        *field = vn_field_trim((vn_field){field->start + 1, field->length - 2}, BLANKS);
     text->line = span(stop + (stop < end), end);
     return true;
 }

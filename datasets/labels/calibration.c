@@ -27,33 +27,21 @@ typedef enum {
 
 static const struct {
     size_t rows, columns;
-    const char *keys[3];
+    const char *keys;
 } entries[ENTRIES] = {
-    [PROJECTION] = {3, 4, {"P2", "P_rect_02"}},
-    [RECTIFICATION] = {3, 3, {"R0_rect", "R_rect", "R_rect_00"}},
-    [TO_CAMERA] = {3, 4, {"Tr_velo_to_cam", "Tr_velo_cam"}},
-    [TO_RECTIFIED] = {3, 4, {"Tr"}},
-    [ROTATION] = {3, 3, {"R"}},
-    [TRANSLATION] = {1, 3, {"T"}},
-    [IMAGE_SIZE] = {1, 2, {"S_rect_02"}},
+    [PROJECTION] = {3, 4, "P2 P_rect_02"},
+    [RECTIFICATION] = {3, 3, "R0_rect R_rect R_rect_00"},
+    [TO_CAMERA] = {3, 4, "Tr_velo_to_cam Tr_velo_cam"},
+    [TO_RECTIFIED] = {3, 4, "Tr"},
+    [ROTATION] = {3, 3, "R"},
+    [TRANSLATION] = {1, 3, "T"},
+    [IMAGE_SIZE] = {1, 2, "S_rect_02"},
 };
 
 typedef struct {
     bool given[ENTRIES];
     double values[ENTRIES][3][4]; /* zeros beyond an entry's rows and columns */
 } calibration;
-
-/* ENTRIES for a key that we have no use for. */
-static entry entry_of(vn_field key)
-{
-    for (entry which = 0; which < ENTRIES; which++) {
-        for (size_t i = 0; i < VN_COUNT(entries[which].keys) && entries[which].keys[i]; i++) {
-            if (vn_field_is(key, entries[which].keys[i]))
-                return which;
-        }
-    }
-    return ENTRIES;
-}
 
 /* The first three columns are of unit length and at right angles, give or take numbers typed with two digits. */
 static bool is_rotation(const double m[3][4])
@@ -106,7 +94,7 @@ static vn_field take_key(vn_text *text)
 
     vn_text ahead = *text;
     vn_field next;
-    if (vn_text_next_field(&ahead, &next) && (vn_field_is(next, ":") || vn_field_is(next, "=")))
+    if (vn_text_next_field(&ahead, &next) && vn_field_is_any(next, ": ="))
         *text = ahead;
     return key;
 }
@@ -114,8 +102,10 @@ static vn_field take_key(vn_text *text)
 static vn_status read_line(vn_text *text, calibration *read, vn_error *error)
 {
     vn_field key = take_key(text);
-    entry which = entry_of(key);
-    if (which == ENTRIES)
+    entry which = 0;
+    while (which < ENTRIES && !vn_field_is_any(key, entries[which].keys))
+        which++;
+    if (which == ENTRIES) /* a key that we have no use for */
         return VN_OK;
     if (read->given[which])
         return VN_TEXT_FAIL(text, error, "%.*s is given twice; keep one", VN_FIELD_QUOTE(key));

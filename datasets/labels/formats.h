@@ -8,12 +8,11 @@
 #include "datasets/text.h"
 
 /* Each adds to an empty `labels`. */
-vn_status vn_labels_parse_text(vn_text *text, const vn_label_context *context, vn_labels *labels, vn_error *error);
-vn_status vn_labels_parse_json(vn_text *text, const vn_label_context *context, vn_labels *labels, vn_error *error);
+vn_status vn_labels_parse_text(vn_text *text, vn_labels *labels, vn_error *error);
+vn_status vn_labels_parse_json(const vn_text *text, vn_angle_unit angles, vn_labels *labels, vn_error *error);
 
 /* One object. Messages do not say where it stands. A row's numbers are in the file's order. */
 vn_status vn_kitti_read_row(const double *numbers, bool scored, vn_label *label, vn_error *error);
-vn_status vn_openpcdet_read_row(const double *numbers, vn_label *label, vn_error *error);
 vn_status vn_sustechpoints_read_object(const json_t *object, vn_angle_unit unit, vn_label *label, vn_error *error);
 vn_status vn_labelcloud_read_object(const json_t *object, vn_angle_unit unit, vn_label *label, vn_error *error);
 

@@ -1,6 +1,5 @@
 /* Label files in JSON. Each format keeps its array of objects under another key. */
 #include <math.h>
-#include <string.h>
 
 #include "core/json.h"
 #include "core/memory.h"
@@ -21,12 +20,7 @@ vn_status vn_label_json_name(const json_t *object, const char *key, vn_label *la
     const char *name = json_string_value(json_object_get(object, key));
     if (!name)
         return VN_FAIL(error, VN_BAD_INPUT, "needs \"%s\", the class name in quotes", key);
-
-    name += strspn(name, " ");
-    size_t length = strlen(name);
-    while (length && name[length - 1] == ' ')
-        length--;
-    return vn_label_from_name((vn_field){name, length}, label, error);
+    return vn_label_from_name(vn_field_trim(vn_field_of(name), " "), label, error);
 }
 
 vn_status vn_label_json_triple(const json_t *object, const char *key, const char *const *names, double triple[3],
@@ -85,16 +79,15 @@ static vn_status read_root(const json_t *root, vn_angle_unit angles, vn_labels *
     return VN_FAIL(error, VN_BAD_INPUT, "is neither SUSTechPOINTS' array of objects nor labelCloud's \"objects\"");
 }
 
-vn_status vn_labels_parse_json(vn_text *text, const vn_label_context *context, vn_labels *labels, vn_error *error)
+vn_status vn_labels_parse_json(const vn_text *text, vn_angle_unit angles, vn_labels *labels, vn_error *error)
 {
     vn_text ahead = *text;
-    ahead.keep_comments = true;
-    if (!vn_text_next_line(&ahead))
+    if (!vn_text_next_line_or_comment(&ahead))
         return VN_OK;
 
     json_t *root;
     VN_TRY(vn_label_json_load(text, &root, error));
-    vn_status status = read_root(root, context->angles, labels, error);
+    vn_status status = read_root(root, angles, labels, error);
     json_decref(root);
     if (status != VN_OK)
         vn_error_prefix(error, "%s", text->name);

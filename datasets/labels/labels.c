@@ -13,30 +13,10 @@
 _Static_assert(sizeof(vn_label) == VN_NAME_SIZE + sizeof(vn_box) + sizeof(uint32_t) + 15 * sizeof(double),
                "a label has no padding");
 
-typedef struct {
-    const char *extension;
-    vn_status (*parse)(vn_text *text, const vn_label_context *context, vn_labels *labels, vn_error *error);
-} label_syntax;
-
-static const label_syntax syntaxes[] = {
-    {".txt", vn_labels_parse_text},
-    {".csv", vn_labels_parse_text},
-    {".json", vn_labels_parse_json},
-};
-
-static const label_syntax *syntax_of(const char *name)
-{
-    for (size_t i = 0; i < VN_COUNT(syntaxes); i++) {
-        if (vn_field_ends_with(vn_field_of(name), syntaxes[i].extension))
-            return &syntaxes[i];
-    }
-    return NULL;
-}
-
 size_t vn_labels_extension_length(const char *name)
 {
-    const label_syntax *syntax = syntax_of(name);
-    return syntax ? strlen(syntax->extension) : 0;
+    const char *dot = strrchr(name, '.');
+    return dot && vn_field_is_any(vn_field_of(dot), ".txt .csv .json") ? strlen(dot) : 0;
 }
 
 vn_status vn_label_text_open(const char *name, const vn_bytes *bytes, vn_text *text, vn_error *error)
@@ -56,15 +36,16 @@ vn_status vn_labels_parse(const char *name, const vn_bytes *bytes, const vn_labe
                           vn_error *error)
 {
     const vn_label_context known = context ? *context : (vn_label_context){0};
-    const label_syntax *syntax = syntax_of(name);
     vn_labels_clear(labels);
-    if (!syntax)
+    if (!vn_labels_extension_length(name))
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: is not named as a label file is; give it the extension .txt, .csv or .json", name);
 
     vn_text text;
     VN_TRY(vn_label_text_open(name, bytes, &text, error));
-    vn_status status = syntax->parse(&text, &known, labels, error);
+    vn_status status = vn_field_ends_with(vn_field_of(name), ".json")
+                           ? vn_labels_parse_json(&text, known.angles, labels, error)
+                           : vn_labels_parse_text(&text, labels, error);
     if (status != VN_OK)
         vn_labels_clear(labels);
     if (known.camera)

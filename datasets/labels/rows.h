@@ -2,7 +2,7 @@
 #ifndef VN_DATASETS_ROWS_H
 #define VN_DATASETS_ROWS_H
 
-#include "datasets/numbers.h"
+#include "datasets/text.h"
 
 enum {
     VN_MAX_ROW_NUMBERS = 15

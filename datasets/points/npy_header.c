@@ -16,22 +16,16 @@ size_t vn_npy_elements(const vn_npy_shape *shape)
     return product(shape->rows, shape->columns);
 }
 
-static void skip(vn_field *rest, size_t length)
-{
-    rest->start += length;
-    rest->length -= length;
-}
-
 /* Takes spaces and commas, then `token` if it is next. */
 static bool take(vn_field *rest, const char *token)
 {
     while (rest->length && (*rest->start == ' ' || *rest->start == ','))
-        skip(rest, 1);
+        *rest = vn_field_after(*rest, 1);
 
     size_t length = strlen(token);
     bool found = length <= rest->length && !memcmp(rest->start, token, length);
     if (found)
-        skip(rest, length);
+        *rest = vn_field_after(*rest, length);
     return found;
 }
 
@@ -44,14 +38,14 @@ static bool take_string(vn_field *rest, vn_field *string)
         return false;
 
     *string = (vn_field){rest->start, (size_t)(end - rest->start)};
-    skip(rest, string->length + 1);
+    *rest = vn_field_after(*rest, string->length + 1);
     return true;
 }
 
 static bool take_integer(vn_field *rest, size_t *value)
 {
     const char *start = rest->start;
-    for (*value = 0; rest->length && *rest->start >= '0' && *rest->start <= '9'; skip(rest, 1))
+    for (*value = 0; rest->length && vn_is_digit(*rest->start); *rest = vn_field_after(*rest, 1))
         *value = vn_min(product(*value, 10), SIZE_MAX - 9) + (size_t)(*rest->start - '0');
     return rest->start > start;
 }
@@ -81,7 +75,7 @@ static bool take_type(vn_field *rest, vn_scalar *type)
         return false;
 
     *type = (vn_scalar){.big_endian = code.start[0] == '>', .kind = code.start[1]};
-    skip(&code, 2);
+    code = vn_field_after(code, 2);
     bool sized = take_integer(&code, &type->size);
     if (type->kind == 'b') /* a boolean is a byte */
         type->kind = 'u';

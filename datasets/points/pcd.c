@@ -73,19 +73,14 @@ static vn_status take_type(vn_text *types, vn_text *sizes, vn_scalar *type, vn_e
     return VN_OK;
 }
 
-static size_t values_in(vn_text line)
-{
-    return vn_text_fields(&line, NULL, 0);
-}
-
 /* Fields named _ are padding. */
 static vn_status layout_of(pcd_header header, bool with_padding, vn_record *layout, vn_error *error)
 {
     vn_text *lines = header.lines;
     for (keyword key = SIZE; key <= COUNT; key++) {
-        if (lines[key].line_number && values_in(lines[key]) != values_in(lines[FIELDS]))
+        if (lines[key].line_number && vn_text_width(lines[key]) != vn_text_width(lines[FIELDS]))
             return VN_TEXT_FAIL(&lines[key], error, "%s has %zu values, but FIELDS has %zu", keywords[key],
-                                values_in(lines[key]), values_in(lines[FIELDS]));
+                                vn_text_width(lines[key]), vn_text_width(lines[FIELDS]));
     }
 
     *layout = (vn_record){0};
@@ -124,8 +119,10 @@ static vn_status count_points(const vn_reading *reading, pcd_header header, size
 
 static vn_status read_row(vn_text *text, const vn_record *layout, vn_point *point, vn_error *error)
 {
-    vn_field fields[VN_COLUMN_ROLES];
-    size_t count = vn_record_pick(layout, text, fields);
+    vn_field fields[VN_COLUMN_ROLES + 1] = {0}; /* the last takes those with no role */
+    size_t count = 0;
+    for (vn_field field; vn_text_next_field(text, &field); count++)
+        fields[vn_record_role_at(layout, count)] = field;
     if (count != layout->value_count)
         return VN_TEXT_FAIL(text, error, "has %zu values, but the header's FIELDS and COUNT make %zu", count,
                             layout->value_count);

@@ -59,14 +59,6 @@ void vn_reading_note_surplus(const vn_reading *reading, vn_text *text)
                   reading->name, text->line_number);
 }
 
-vn_status vn_header_check_size(const vn_text *text, vn_error *error)
-{
-    if ((size_t)(text->next - text->start) > VN_MAX_HEADER_BYTES)
-        return VN_TEXT_FAIL(text, error, "the header is longer than the limit of %zu MiB, or this is no point cloud",
-                            VN_MAX_HEADER_BYTES / VN_MIB);
-    return VN_OK;
-}
-
 vn_status vn_header_next_line(vn_text *text, vn_field *keyword, vn_error *error)
 {
     vn_text_next_line(text);

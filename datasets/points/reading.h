@@ -2,10 +2,8 @@
 #ifndef VN_DATASETS_READING_H
 #define VN_DATASETS_READING_H
 
-#include "core/memory.h"
 #include "datasets/points/record.h"
-
-#define VN_MAX_HEADER_BYTES VN_MIB
+#include "datasets/table.h"
 
 /* One file, of at least a byte, on its way into an empty scan. After a failure the caller frees the scan. */
 typedef struct {
@@ -39,9 +37,6 @@ vn_status vn_reading_cut_short(const vn_reading *reading, vn_error *error);
 
 /* Gives a notice if the text goes on after the rows that its header promises. */
 void vn_reading_note_surplus(const vn_reading *reading, vn_text *text);
-
-/* Fails if the text has been read past the limit on headers. */
-vn_status vn_header_check_size(const vn_text *text, vn_error *error);
 
 /* Moves to the next line, which must be whole, and takes its first word. */
 vn_status vn_header_next_line(vn_text *text, vn_field *keyword, vn_error *error);

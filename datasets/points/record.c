@@ -68,7 +68,7 @@ void vn_record_add(vn_record *layout, vn_field name, vn_scalar type, size_t coun
     layout->record_size = grown(layout->record_size, count, type.size);
 
     char buffer[32];
-    vn_field plain = vn_field_plain(name, "", buffer, sizeof buffer);
+    vn_field plain = vn_field_plain(name, buffer, sizeof buffer);
     bool is_row_number = vn_field_is(plain, "i") && !layout->columns[VN_COLUMN_X].rank;
     for (size_t role = 0; role < VN_COLUMN_ROLES && count && !is_row_number; role++) {
         for (size_t i = 0; i < MAX_NAMES; i++) {
@@ -86,11 +86,6 @@ vn_record vn_record_unnamed(vn_scalar type, size_t value_count)
         vn_record_add(&layout, vn_field_of(role_names[role][0]), type, 1);
     vn_record_add(&layout, (vn_field){0}, type, value_count - layout.value_count);
     return layout;
-}
-
-bool vn_record_has_position(const vn_record *layout)
-{
-    return layout->columns[VN_COLUMN_X].rank && layout->columns[VN_COLUMN_Y].rank && layout->columns[VN_COLUMN_Z].rank;
 }
 
 vn_status vn_record_check(const vn_record *layout, const char *name, vn_error *error)
@@ -135,18 +130,4 @@ void vn_record_decode(const vn_record *layout, const char *data, vn_order order,
         }
         scan->points[i] = vn_point_of(values);
     }
-}
-
-size_t vn_record_pick(const vn_record *layout, vn_text *text, vn_field fields[VN_COLUMN_ROLES])
-{
-    for (size_t role = 0; role < VN_COLUMN_ROLES; role++)
-        fields[role] = (vn_field){"", 0};
-
-    size_t count = 0;
-    for (vn_field field; vn_text_next_field(text, &field); count++) {
-        vn_column_role role = vn_record_role_at(layout, count);
-        if (role != VN_COLUMN_ROLES)
-            fields[role] = field;
-    }
-    return count;
 }

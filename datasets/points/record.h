@@ -2,8 +2,8 @@
 #ifndef VN_DATASETS_RECORD_H
 #define VN_DATASETS_RECORD_H
 
-#include "datasets/numbers.h"
 #include "datasets/points/points.h"
+#include "datasets/text.h"
 
 /* A stored number. The kinds are NumPy's: 'f' for floats, 'i' for signed and 'u' for unsigned integers. */
 typedef struct {
@@ -44,8 +44,6 @@ void vn_record_add(vn_record *layout, vn_field name, vn_scalar type, size_t coun
 /* Values with no names are x, y, z, intensity and others. */
 vn_record vn_record_unnamed(vn_scalar type, size_t value_count);
 
-bool vn_record_has_position(const vn_record *layout);
-
 /* Fails unless x, y and z are each there once, as numbers. */
 vn_status vn_record_check(const vn_record *layout, const char *name, vn_error *error);
 
@@ -59,8 +57,5 @@ typedef enum {
 
 /* Fills the scan's points from as many records. */
 void vn_record_decode(const vn_record *layout, const char *data, vn_order order, vn_scan *scan);
-
-/* Takes the rest of a line. Stores the fields that have a role, empty if it lacks them, and counts them all. */
-size_t vn_record_pick(const vn_record *layout, vn_text *text, vn_field fields[VN_COLUMN_ROLES]);
 
 #endif

@@ -1,13 +1,11 @@
 #include "datasets/store/ids.h"
 
 #include <stdio.h>
-#include <string.h>
 
-#include "core/memory.h"
+#include "datasets/table.h"
 
-enum {
-    MAX_COLUMNS = 64, /* of a table, that are searched for its ids */
-};
+#define DIGITS "0123456789"
+#define WRAPPING " \t\"'[]=" /* of an entry in a program's list, or in a spreadsheet's text cell */
 
 static vn_field without_leading_zeros(vn_field id)
 {
@@ -16,23 +14,14 @@ static vn_field without_leading_zeros(vn_field id)
     return id;
 }
 
-static int compare_loosely(vn_field a, vn_field b)
+static int compare_loosely(const char *a, vn_field b)
 {
-    a = without_leading_zeros(a);
-    b = without_leading_zeros(b);
-    if (a.length != b.length)
-        return a.length < b.length ? -1 : 1;
-
-    for (size_t i = 0; i < a.length; i++) {
-        if (vn_lower(a.start[i]) != vn_lower(b.start[i]))
-            return vn_lower(a.start[i]) - vn_lower(b.start[i]);
-    }
-    return 0;
+    return vn_field_compare(without_leading_zeros(vn_field_of(a)), without_leading_zeros(b));
 }
 
 int vn_id_compare(const char *a, const char *b)
 {
-    int order = compare_loosely(vn_field_of(a), vn_field_of(b));
+    int order = compare_loosely(a, vn_field_of(b));
     return order != 0 ? order : strcmp(a, b);
 }
 
@@ -51,14 +40,14 @@ static id_range look_up(const vn_ids *ids, vn_field id)
     size_t low = 0;
     for (size_t high = ids->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (compare_loosely(vn_field_of(ids->items[middle]), id) < 0)
+        if (compare_loosely(ids->items[middle], id) < 0)
             low = middle + 1;
         else
             high = middle;
     }
 
     size_t end = low;
-    for (; end < ids->count && compare_loosely(vn_field_of(ids->items[end]), id) == 0; end++) {
+    for (; end < ids->count && compare_loosely(ids->items[end], id) == 0; end++) {
         if (is_exactly(ids->items[end], id))
             return (id_range){end, 1};
     }
@@ -69,17 +58,6 @@ size_t vn_ids_find(const vn_ids *ids, vn_field id)
 {
     id_range range = look_up(ids, id);
     return range.count == 1 && is_exactly(ids->items[range.first], id) ? range.first : ids->count;
-}
-
-/* Less the blanks, and the quotes and brackets of a program's list or a spreadsheet's text cell. */
-static vn_field unwrapped(vn_field entry)
-{
-    static const char wrapping[] = " \t\"'[]=";
-    while (entry.length > 0 && memchr(wrapping, entry.start[0], sizeof wrapping - 1))
-        entry = vn_field_after(entry, 1);
-    while (entry.length > 0 && memchr(wrapping, entry.start[entry.length - 1], sizeof wrapping - 1))
-        entry.length--;
-    return entry;
 }
 
 /* The last name of a path. What goes on after a file's extension may be several paths, and stays whole. */
@@ -99,46 +77,21 @@ static vn_field file_name(vn_field entry)
     return vn_field_after(entry, start);
 }
 
-/* Takes off an extension, or the ".0" of a number that was saved as a real one. */
-static bool drop_suffix(vn_field *entry)
-{
-    size_t length = entry->length;
-    while (length > 0 && (entry->start[length - 1] == '0' || vn_is_letter(entry->start[length - 1])))
-        length--;
-    if (length < 2 || entry->start[length - 1] != '.')
-        return false;
-
-    entry->length = length - 1;
-    return true;
-}
-
+/* An entry may be a path, and have extensions (.pcd.bin) or the ".0" of a number that was saved as a real one. */
 static id_range frames_named(const vn_ids *ids, vn_field entry)
 {
     entry = file_name(entry);
     id_range range = look_up(ids, entry);
-    for (int suffixes = 0; suffixes < 2 && range.count == 0 && drop_suffix(&entry); suffixes++) /* .pcd.bin */
+    for (int suffixes = 0; suffixes < 2 && range.count == 0; suffixes++) {
+        size_t dot = entry.length;
+        while (dot > 0 && entry.start[dot - 1] != '.')
+            dot--;
+        if (dot < 2 || vn_field_holds(vn_field_after(entry, dot), "123456789 \t,;"))
+            break;
+        entry.length = dot - 1;
         range = look_up(ids, entry);
+    }
     return range;
-}
-
-static bool has_digit(vn_field field)
-{
-    for (size_t i = 0; i < field.length; i++) {
-        if (vn_is_digit(field.start[i]))
-            return true;
-    }
-    return false;
-}
-
-/* Such as 1,234 or 100 001. */
-static bool looks_like_thousands(vn_field line)
-{
-    for (size_t i = 0; i < line.length; i++) {
-        bool between_groups = (line.length - i) % 4 == 0;
-        if (between_groups ? line.start[i] != ',' && line.start[i] != ' ' : !vn_is_digit(line.start[i]))
-            return false;
-    }
-    return line.length > 4 && line.length < 8 && line.start[0] != '0';
 }
 
 typedef struct {
@@ -146,10 +99,10 @@ typedef struct {
     const vn_ids *ids;
     bool *listed;
     vn_absent_ids *absent;
-    size_t lines;                   /* that named frames */
-    size_t wide_row;                /* the number of the first line with several ids, or 0 */
-    size_t id_column, column_count; /* of a table whose heading says where the ids are; else 0 */
-    char separator;                 /* of that heading */
+    size_t lines;            /* that named frames */
+    size_t wide_row;         /* the number of the first line with several ids, or 0 */
+    size_t id_column, width; /* of a table whose header says where the ids are; else 0 */
+    char separator;          /* of that header */
 } list_reader;
 
 static vn_status take_entry(list_reader *reader, vn_field entry, vn_error *error)
@@ -167,121 +120,107 @@ static vn_status take_entry(list_reader *reader, vn_field entry, vn_error *error
     return VN_OK;
 }
 
-static bool next_entry(vn_text *text, vn_field *entry)
+static bool next_entry(vn_text *line, vn_field *entry)
 {
-    while (vn_text_next_field(text, entry)) {
-        *entry = unwrapped(*entry);
-        if (entry->length > 0)
-            return true;
-    }
-    return false;
+    for (entry->length = 0; !entry->length && vn_text_next_field(line, entry);)
+        *entry = vn_field_trim(*entry, WRAPPING);
+    return entry->length;
 }
 
 /* The number of ids on the line. It is 0 if a word is among them: "Fold 1" does not name frame 000001. */
-static size_t count_entries(const list_reader *reader)
+static size_t count_ids(const vn_ids *ids, vn_text line)
 {
-    vn_text text = reader->text;
     size_t count = 0;
     bool any_frame = false;
-    for (vn_field entry; next_entry(&text, &entry); count++) {
-        bool is_frame = frames_named(reader->ids, entry).count > 0;
-        if (!is_frame && !has_digit(entry))
+    for (vn_field entry; next_entry(&line, &entry); count++) {
+        bool is_frame = frames_named(ids, entry).count > 0;
+        if (!is_frame && !vn_field_holds(entry, DIGITS))
             return 0;
         any_frame |= is_frame;
     }
     return any_frame ? count : 0;
 }
 
-static vn_status take_row(list_reader *reader, vn_error *error)
+static void read_header(list_reader *reader)
 {
-    for (vn_field entry; next_entry(&reader->text, &entry);)
-        VN_TRY(take_entry(reader, entry, error));
-    return VN_OK;
-}
-
-static void read_heading(list_reader *reader)
-{
-    vn_field cells[MAX_COLUMNS];
-    vn_text_prefer_tabs(&reader->text);
-    size_t count = vn_min(vn_text_fields(&reader->text, cells, MAX_COLUMNS), MAX_COLUMNS);
-
+    vn_text line = vn_text_prefer_tabs(reader->text);
+    size_t width = 0;
     size_t matches = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (vn_field_is(cells[i], "id") || vn_field_is(cells[i], "frame") || vn_field_is(cells[i], "frame_id")) {
-            reader->id_column = i;
-            matches++;
-        }
+    for (vn_field name; vn_text_next_field(&line, &name); width++) {
+        if (vn_field_is_any(name, "id frame frame_id") && matches++ == 0)
+            reader->id_column = width;
     }
-    reader->column_count = matches == 1 && count > 1 ? count : 0;
-    reader->separator = reader->text.separator;
+    reader->width = matches == 1 && width > 1 ? width : 0;
+    reader->separator = reader->width ? line.separator : ' ';
 }
 
-/* Between blanks a cell may be missing or be two words, so there only a row of the heading's width will do. */
+/* Between blanks a cell may be missing or be two words, so there only a row of the header's width will do. */
 static bool find_id_cell(const list_reader *reader, vn_field *cell)
 {
-    vn_text text = reader->text;
-    vn_field cells[MAX_COLUMNS];
-    size_t count = vn_text_fields(&text, cells, MAX_COLUMNS);
-    if (reader->column_count == 0 || count <= reader->id_column ||
-        (text.separator == ' ' && reader->id_column > 0 && count != reader->column_count))
+    vn_text row = reader->text;
+    size_t width = vn_text_width(row);
+    if (!reader->width || width <= reader->id_column ||
+        (row.separator == ' ' && reader->id_column && width != reader->width))
         return false;
 
-    *cell = unwrapped(cells[reader->id_column]);
+    for (size_t i = 0; i <= reader->id_column; i++)
+        vn_text_next_field(&row, cell);
     return true;
 }
 
 static vn_status take_line(list_reader *reader, vn_error *error)
 {
-    if (reader->column_count > 0) {
-        vn_text_follow(&reader->text, reader->separator);
-        VN_TRY(vn_text_check_quotes(&reader->text, error));
-    }
+    vn_text *text = &reader->text;
+    *text = vn_text_split_at(*text, reader->separator);
+    if (reader->width)
+        VN_TRY(vn_table_check_quotes(text, error));
 
-    vn_field line = unwrapped(reader->text.line);
-    if (frames_named(reader->ids, line).count > 0 || find_id_cell(reader, &line)) {
+    vn_field entry = vn_field_trim(text->line, WRAPPING);
+    if (frames_named(reader->ids, entry).count > 0 || find_id_cell(reader, &entry)) {
         reader->lines++;
-        return take_entry(reader, line, error);
+        return take_entry(reader, vn_field_trim(entry, WRAPPING), error);
     }
-    if (looks_like_thousands(line))
-        return VN_TEXT_FAIL(&reader->text, error,
+    if (vn_field_may_be_thousands(entry))
+        return VN_TEXT_FAIL(text, error,
                             "%.*s could be one id or two; write one id a line, with no thousands separator",
-                            VN_FIELD_QUOTE(line));
+                            VN_FIELD_QUOTE(entry));
 
-    size_t count = count_entries(reader);
-    if (count == 0 && reader->lines == 0 && !has_digit(line)) {
-        read_heading(reader);
+    size_t count = count_ids(reader->ids, *text);
+    if (count == 0 && (reader->lines || vn_field_holds(entry, DIGITS)))
+        return entry.length ? take_entry(reader, entry, error) : VN_OK;
+    if (count == 0) {
+        read_header(reader);
         return VN_OK;
     }
-    if (count == 0)
-        return line.length == 0 ? VN_OK : take_entry(reader, line, error);
 
     reader->lines++;
     if (count > 1 && reader->wide_row == 0)
-        reader->wide_row = reader->text.line_number;
-    return take_row(reader, error);
+        reader->wide_row = text->line_number;
+    while (next_entry(text, &entry))
+        VN_TRY(take_entry(reader, entry, error));
+    return VN_OK;
 }
 
 /* pandas heads a column that has no name with 0, which stands out only above ids that kept their zeros. */
-static vn_status refuse_zero_heading(vn_text text, const vn_ids *ids, vn_error *error)
+static vn_status refuse_zero_header(vn_text text, const vn_ids *ids, vn_error *error)
 {
-    if (!vn_text_next_line(&text) || !vn_field_is(text.line, "0") || vn_ids_find(ids, text.line) < ids->count)
-        return VN_OK;
-
+    bool is_zero = vn_text_next_line(&text) && vn_field_is(text.line, "0") && vn_ids_find(ids, text.line) == ids->count;
     vn_text next = text;
-    if (!vn_text_next_line(&next) || next.line.length < 2 || next.line.start[0] != '0')
-        return VN_OK;
-    return VN_TEXT_FAIL(&text, error, "0 could be a frame or a column's heading; remove it, or write the id in full");
+    if (is_zero && vn_text_next_line(&next) && next.line.length > 1 && next.line.start[0] == '0')
+        return VN_TEXT_FAIL(&text, error,
+                            "0 could be a frame or a column's heading; remove it, or write the id in full");
+    return VN_OK;
 }
 
 vn_status vn_ids_parse(const char *name, const vn_bytes *bytes, const vn_ids *ids, bool *listed, vn_absent_ids *absent,
                        vn_error *error)
 {
     *absent = (vn_absent_ids){0};
-    list_reader reader = {.ids = ids, .absent = absent};
+    list_reader reader = {.ids = ids, .absent = absent, .separator = ' '};
     reader.listed = listed;
 
     VN_TRY(vn_text_open(name, bytes, &reader.text, error));
-    VN_TRY(refuse_zero_heading(reader.text, ids, error));
+    VN_TRY(refuse_zero_header(reader.text, ids, error));
     while (vn_text_next_line(&reader.text)) {
         VN_TRY(take_line(&reader, error));
 

@@ -1,5 +1,6 @@
 #include "datasets/text.h"
 
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,6 @@
 
 #include "core/memory.h"
 #include "core/random.h"
-#include "datasets/numbers.h"
 #include "tests/support/testing.h"
 
 static vn_text text_of(const char *contents)
@@ -76,10 +76,10 @@ TEST(fields_keep_their_places_and_their_contents)
     assert_splits("1,5;2,5\n1,5 2,5\n1,5\t2\n1,5", "1[1,5][2,5]2[1,5][2,5]3[1,5][2]4[1][5]");
 }
 
-TEST(a_semicolon_in_a_note_separates_nothing)
+TEST(the_first_separator_is_the_one_of_its_line)
 {
     assert_splits("1,2,3,a;b\n1,a; b", "1[1][2][3][a;b]2[1][a; b]");
-    assert_splits("1,5;2,5;3,5;a, b, c\na, b;2; 3", "1[1,5][2,5][3,5][a, b, c]2[a, b][2][3]");
+    assert_splits("1,5;2,5;3,5;a, b, c\na, b;2; 3", "1[1,5][2,5][3,5][a, b, c]2[a][b;2; 3]");
 }
 
 TEST(files_that_were_joined_lose_each_byte_order_mark)
@@ -87,19 +87,19 @@ TEST(files_that_were_joined_lose_each_byte_order_mark)
     assert_splits("\xEF\xBB\xBFx\n\xEF\xBB\xBFy\n\xEF\xBB\xBF\n", "1[x]2[y]");
 }
 
-TEST(decimals_are_counted_whatever_surrounds_them_and_dates_are_not)
+TEST(tabs_that_line_up_words_make_no_empty_fields)
 {
-    vn_text text = text_of("[1.5m|(2.25)|-3.0e2. 7 .5 8. 25.12.2026 v1.2.3");
+    vn_text text = text_of("x\t\ty\tz");
     assert_true(vn_text_next_line(&text));
-    assert_int_equal(vn_text_decimals(&text), 3);
+    assert_int_equal(vn_text_width(vn_text_prefer_tabs(text)), 3);
 }
 
 TEST(tabs_alone_can_separate)
 {
-    vn_text text = text_of("\tpoint id\t\tx");
+    vn_text text = text_of("\tpoint id\t \tx");
     vn_field fields[2];
     assert_true(vn_text_next_line(&text));
-    vn_text_prefer_tabs(&text);
+    text = vn_text_prefer_tabs(text);
     assert_int_equal(vn_text_fields(&text, fields, 2), 4);
     assert_true(vn_field_is(fields[0], "") && vn_field_is(fields[1], "Point ID"));
     assert_false(vn_field_is(fields[1], "point") || vn_field_is(fields[1], "point ids"));
@@ -159,6 +159,18 @@ TEST(numbers_have_the_bits_that_strtod_gives)
     }
 }
 
+TEST(a_host_with_decimal_commas_reads_the_same)
+{
+    if (!setlocale(LC_ALL, "de_DE.UTF-8")) {
+        print_message("skipped: the locale de_DE.UTF-8 is not installed\n");
+        skip();
+    }
+    const double numbers[] = {strtod("1,25e1", NULL), number_in("1.25e1"), number_in("1,25e1;"), number_in("12.5")};
+    setlocale(LC_ALL, "C");
+    for (size_t i = 0; i < VN_COUNT(numbers); i++)
+        assert_near(numbers[i], 12.5, 0);
+}
+
 TEST(a_count_is_whole_and_not_negative)
 {
     vn_text text = text_of("12 1.5 -1 1e30 nan");
@@ -180,15 +192,16 @@ int main(void)
         cmocka_unit_test(a_spreadsheet_error_is_not_lost_as_a_comment),
         cmocka_unit_test(each_separator_gives_the_same_fields),
         cmocka_unit_test(fields_keep_their_places_and_their_contents),
-        cmocka_unit_test(a_semicolon_in_a_note_separates_nothing),
+        cmocka_unit_test(the_first_separator_is_the_one_of_its_line),
         cmocka_unit_test(files_that_were_joined_lose_each_byte_order_mark),
-        cmocka_unit_test(decimals_are_counted_whatever_surrounds_them_and_dates_are_not),
+        cmocka_unit_test(tabs_that_line_up_words_make_no_empty_fields),
         cmocka_unit_test(tabs_alone_can_separate),
         cmocka_unit_test(utf_16_is_refused_by_name),
         cmocka_unit_test(numbers_are_read_in_their_usual_spellings),
         cmocka_unit_test(a_number_is_the_whole_field),
         cmocka_unit_test(a_decimal_comma_is_read_only_where_it_cannot_be_thousands),
         cmocka_unit_test(numbers_have_the_bits_that_strtod_gives),
+        cmocka_unit_test(a_host_with_decimal_commas_reads_the_same),
         cmocka_unit_test(a_count_is_whole_and_not_negative),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include <math.h>
+#include <string.h>
 
+#include "datasets/table.h"
 #include "tests/support/clouds.h"
 
 /* Text that must give the points (1.5, 2, 3, 4) and (5, 6, 7, 8), or those without intensity. */
@@ -56,6 +58,9 @@ TEST(tables_are_read_as_tools_and_people_write_them)
         "== Sensor at x=0.5 y=0.0 z=1.7 ==\n1.5 2 3 4\n5 6 7 8\n",
         "X [m] Y (m) Z[m] Intensity [0-255]\n1.5 2 3 4\n5 6 7 8\n",
         "x (mm),y_cm,z/m,intensity\n1500,200,3,4\n5000,600,7,8\n",
+        "# columns: x_mm,y,z,intensity\n1500,2,3,4\n5000,6,7,8\n",
+        "# y x z intensity\n# mm mm mm -\n2000 1500 3000 4\n6000 5000 7000 8\n",
+        "#\ty\t\tx\t\tz\t\tintensity\n2\t1.5\t3\t4\n6\t5\t7\t8\n",
         "x,y,z,intensity\nmm,[mm],m,-\n1500,2000,3,4\n5000,6000,7,8\n",
     };
     for (size_t i = 0; i < VN_COUNT(texts); i++)
@@ -96,19 +101,19 @@ TEST(a_table_with_no_rows_has_no_points)
 TEST(what_could_be_misread_is_refused_with_its_line)
 {
     const char *cases[][2] = {
-        {"1 2 3\n4 5\n6 7 8\n", "line 2: has 2 values, but the first row has 3"},
+        {"1 2 3\n4 5\n6 7 8\n", "line 2: has 2 fields, but the first row has 3"},
         {"1 2 3\n4 5", "cut short"},
         {"x,y,z,ring\n1,2,3,4\n5,6,7", "cut short"},
-        {"x,y,z\n1,2\n", "line 2: has 2 values, but the header has 3"},
+        {"x,y,z\n1,2\n", "line 2: has 2 fields, but the header has 3"},
         {"x,y,z\n1,5,2,5,3,5\n", "commas cannot both"},
         {"x y z\n1,234 5,678 9\n", "decimals or thousands"},
         {"1 2.O 3\n4 5 6\n", "line 1: \"2.O\" is not a number"},
         {"x,y,z\n#REF!,2,3\n", "line 2: \"#REF!\" is not a number"},
         {"1 2\n3 4\n", "line 1: does not start with x, y and z"},
         {",0,1,2\n0,1.5,2,3\n", "line 1: does not start with x, y and z"},
-        {"id,a,b,c\n1,2,3,4\n", "line 1: \"id,a,b,c\" does not say where x, y and z are"},
-        {"x y range\n1 2 3\n", "does not say where"},
-        {"point id x y z\n1 2 3 4\n", "has 4 values, but the header has 5"},
+        {"id,a,b,c\n1,2,3,4\n", "line 1: \"id,a,b,c\" is no row of numbers, nor a header such as x y z"},
+        {"x y range\n1 2 3\n", "has no field named z"},
+        {"point id x y z\n1 2 3 4\n", "has 4 fields, but the header has 5"},
         {"x,y,z,x\n1,2,3,4\n", "two fields for x"},
         {"x [deg],y [deg],z\n1,2,3\n", "line 1: the unit \"deg\""},
         {"1.5 (2.5) (3.5) 0.5\n1 2 3 4\n", "line 1: \"(2.5)\" is not a number"},
@@ -116,11 +121,39 @@ TEST(what_could_be_misread_is_refused_with_its_line)
         {"[1.5m 2.5m 3.5m]\n1 2 3\n", "line 1: \"[1.5m\" is not a number"},
         {"x,y,z\nkm,km,km\n1,2,3\n", "the unit \"km\""},
         {"x,y,z,note\n1,2,3,\"two\nlines\"\n", "line 2: a quotation does not end"},
-        {"1m 2m 3m\n", "line 1: \"1m 2m 3m\" is no point"},
+        {"1m 2m 3m\n", "line 1: \"1m\" is not a number"},
+        {"Not Found\n", "line 1: \"Not Found\" is no row"},
+        {"x,y,z\nYard\n1,2,3\n", "the unit \"Yard\""},
+        {"note,x,y,z\n\"two\nlines\",1,2,3\n", "line 2: a quotation does not end"},
+        {"1.5 n/a 3.5 0.5 a b c\n1 2 3 4 a b c\n", "line 1: \"1.5 n/a 3.5 0.5 a b c\" is no row"},
+        {"Time, s;x;y;z\n1;2;3;4\n", "line 1: \"Time, s;x;y;z\" is no row"},
+        {"Scan 1 of 2 on 5 May 2020 with 64 beams at 10 Hz\n1 2 3\n", "line 1: \"Scan\" is not a number"},
         {"\xFF\xFEx", "UTF-16"},
     };
     for (size_t i = 0; i < VN_COUNT(cases); i++)
         assert_text_refused("a.csv", cases[i][0], cases[i][1]);
+}
+
+TEST(a_header_may_be_as_wide_as_the_limit_and_unnamed_rows_wider)
+{
+    cloud_file file = {.name = "a.csv", .points = {{1, 2, 3, 0}}, .count = 1};
+    for (size_t i = 3; i < VN_MAX_TABLE_COLUMNS; i++)
+        put_text(&file, "a,");
+    put_text(&file, "x,y,z\n");
+    for (size_t i = 3; i < VN_MAX_TABLE_COLUMNS; i++)
+        put_text(&file, "0,");
+    put_text(&file, "1,2,3\n");
+    assert_reads(&file, NULL);
+
+    char text[3 * VN_MAX_TABLE_COLUMNS] = "x,y,z";
+    file = (cloud_file){.name = "a.csv", .points = {{1, 2, 3, 0}}, .count = 1, .has_intensity = true};
+    put_text(&file, "1,2,3");
+    for (size_t i = 3; i <= VN_MAX_TABLE_COLUMNS; i++) {
+        memcpy(text + 2 * i - 1, ",a", 3);
+        put_text(&file, ",0");
+    }
+    assert_reads(&file, "the first of its 257 columns");
+    assert_text_refused("a.csv", text, "more columns than the limit of 256");
 }
 
 TEST(a_failed_allocation_leaves_nothing_behind)
@@ -139,6 +172,7 @@ int main(void)
         cmocka_unit_test(an_empty_cell_is_nan_and_gets_a_notice),
         cmocka_unit_test(a_table_with_no_rows_has_no_points),
         cmocka_unit_test(what_could_be_misread_is_refused_with_its_line),
+        cmocka_unit_test(a_header_may_be_as_wide_as_the_limit_and_unnamed_rows_wider),
         cmocka_unit_test(a_failed_allocation_leaves_nothing_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
