@@ -219,7 +219,7 @@ vn_status vn_table_open(vn_text text, bool (*is_header)(const vn_table_header *)
 
 vn_status vn_table_check_title(const vn_table *table, const char *example, vn_error *error)
 {
-    if (!table->title.is_plain || vn_field_is(table->title.line.line, "0")) /* a count of none */
+    if (!table->title.is_plain)
         return VN_OK;
 
     /* Between spaces, any title might happen to have a word for each column. */

@@ -90,6 +90,8 @@ static bool is_header(const vn_table_header *header)
 {
     vn_error error;
     size_t known = 0;
+    if (header->count < (header->is_comment ? OPENPCDET_FIELDS : NAMES_OF_A_HEADER))
+        return false;
     return read_header(header, &(label_columns){0}, &known, &error) == VN_OK ||
            (!header->is_comment && known >= NAMES_OF_A_HEADER);
 }

@@ -103,7 +103,8 @@ static vn_status find_columns(const vn_reading *reading, vn_table *table, point_
         header->count = 0;
     }
 
-    if (!header->count || !table->count)
+    bool is_count_of_none = vn_field_is(table->title.line.line, "0");
+    if ((!header->count || !table->count) && !is_count_of_none)
         VN_TRY(vn_table_check_title(table, "x y z intensity", error));
     if (header->count)
         return use_header(header, columns, error);

@@ -147,6 +147,7 @@ TEST(faulty_rows_are_refused_with_their_line_and_cause)
         {CAR " 0.5\n" CAR, "line 2: has 15 fields, unlike the rows above"},
         {DONT_CARE "\n1 2 3 4 5 6 0 Car", "line 2: has 8 fields, unlike"},
         {"0 1 " CAR, "tracking"},
+        {"0\n", "line 1: \"0\" is no row"},
         {"Not Found", "line 1: \"Not Found\" is no row"},
         {"a,b,c,d,e,f,g,i\n1,2,3,4,5,6,0,Car", "line 1: \"a,b,c,d,e,f,g,i\" is no row of numbers, nor a header"},
         {"x y z l w h yaw_deg name\n1 2 3 4 5 6 90 Car", "line 1: the header has no column for \"yaw\""},
