@@ -10,13 +10,36 @@
 #define TYPESET_MINUS "\xE2\x88\x92"
 
 enum {
-    MAX_NUMBER_LENGTH = 400 /* printf's %f of any double fits */
+    MAX_NUMBER_LENGTH = 400, /* printf's %f of any double fits */
+    EXACT_DIGITS = 15,       /* of an integer in a double */
 };
+
+/* Clouds are mostly such as -12.345: one exact division, with strtod's result at a fraction of its cost. */
+static bool is_short_decimal(vn_field field, double *value)
+{
+    const bool negative = field.start[0] == '-';
+    double digits = 0;
+    double divisor = 0; /* until the point */
+    for (size_t i = negative; i < field.length; i++) {
+        if (field.start[i] == '.' && divisor == 0) {
+            divisor = 1;
+        } else if (vn_is_digit(field.start[i])) {
+            digits = digits * 10 + (field.start[i] - '0');
+            divisor *= 10;
+        } else {
+            return false;
+        }
+    }
+    *value = (negative ? -digits : digits) / (divisor > 0 ? divisor : 1);
+    return vn_is_digit(field.start[field.length - 1]);
+}
 
 bool vn_field_number(vn_field field, double *value)
 {
     if (!field.length || field.length > MAX_NUMBER_LENGTH)
         return false;
+    if (field.length <= EXACT_DIGITS && is_short_decimal(field, value))
+        return true;
 
     char plain[MAX_NUMBER_LENGTH + 1];
     size_t length = 0;
