@@ -30,8 +30,9 @@ bool vn_field_is(vn_field field, const char *word)
 
 bool vn_field_is_any(vn_field field, const char *words)
 {
-    for (vn_field rest = vn_field_of(words); rest.length;) {
-        if (vn_field_compare(field, vn_field_take_word(&rest, " ")) == 0)
+    for (size_t length; *words; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (vn_field_compare(field, (vn_field){words, length}) == 0)
             return true;
     }
     return false;
