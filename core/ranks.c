@@ -67,3 +67,11 @@ vn_status vn_ranks_agree(const vn_ranks *ranks, vn_status status, vn_error *erro
         vn_error_prefix(error, "%s", first.name);
     return first.status;
 }
+
+vn_status vn_ranks_require_same(const vn_ranks *ranks, uint64_t own, const char *what, vn_error *error)
+{
+    uint64_t leaders = own;
+    vn_ranks_copy(ranks, &leaders, sizeof leaders);
+    vn_status status = own == leaders ? VN_OK : VN_FAIL(error, VN_BAD_INPUT, "differs from rank 0 in %s", what);
+    return vn_ranks_agree(ranks, status, error);
+}

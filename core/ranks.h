@@ -50,4 +50,7 @@ void vn_ranks_copy_view(const vn_ranks *ranks, const vn_device *device, vn_view 
  * rank's, and names that rank unless all had it. */
 vn_status vn_ranks_agree(const vn_ranks *ranks, vn_status status, vn_error *error);
 
+/* Fails on all, and names `what`, unless each rank has the value that rank 0 has. */
+vn_status vn_ranks_require_same(const vn_ranks *ranks, uint64_t own, const char *what, vn_error *error);
+
 #endif

@@ -6,7 +6,6 @@
 #include "tools/options.h"
 #include "tools/pictures/birds_eye.h"
 #include "voxelnet/train/choice.h"
-#include "voxelnet/train/feeding.h"
 
 /* The configuration in --model, or else --preset, or else `lite`. Over that come --config,
  * --range, --min-score and the sensor's options. */

@@ -167,24 +167,15 @@ void vn_options_print_help(const vn_usage *usage)
     printf("\n%s", usage->help);
 }
 
-/* `first` and `second` joined, in memory that lasts as long as the options. */
-static const char *keep(vn_options *options, const char *first, const char *second)
-{
-    const size_t size = strlen(first) + strlen(second) + 1;
-    char *joined = vn_pool_take(&options->strings, size, 1);
-    if (joined)
-        snprintf(joined, size, "%s%s", first, second);
-    return joined;
-}
-
 static vn_status set_value(vn_options *options, vn_option option, const char *text, vn_error *error)
 {
     const option_row *row = &table[option];
     if (strncmp(text, "--", 2) == 0)
         return VN_FAIL(error, VN_BAD_INPUT, "--%s needs a value before %s", row->name, text);
 
-    const char *kept = keep(options, text, "");
+    char *kept = vn_pool_take(&options->strings, strlen(text) + 1, 1);
     VN_TRY(vn_pool_status(&options->strings, error));
+    memcpy(kept, text, strlen(text) + 1);
     vn_status status = row->parse(kept, &row->rule, (char *)options + row->offset, error);
     if (status != VN_OK)
         vn_error_prefix(error, "--%s '%.200s'", row->name, text);
@@ -204,13 +195,9 @@ static vn_status set_defaults(vn_options *options, vn_error *error)
     options->threads = vn_min(threads > 0 ? (size_t)threads : vn_available_processors(VN_THIS_MACHINE),
                               (size_t)table[OPTION_THREADS].rule.high);
 
-    const char *caches = getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-    if (caches && *caches)
-        options->cache = keep(options, caches, "/voxelnet");
-    else if (home && *home)
-        options->cache = keep(options, home, "/.cache/voxelnet");
-    return vn_pool_status(&options->strings, error);
+    for (size_t i = 0; i < VN_MAX_CLASSES; i++)
+        options->class_names[i] = options->classes.names[i];
+    return VN_OK;
 }
 
 static vn_status refuse_unknown(const vn_usage *usage, const popt_table *popt, const char *typed, vn_error *error)

@@ -63,9 +63,10 @@ typedef struct {
     bool given[OPTION_COUNT]; /* all that there is to an option without a value */
 
     const char *output, *preset, *config, *model, *calib, *plot, *labels, *split, *val_split, *results, *backward;
-    const char *cache; /* NULL only if the environment names no home */
+    const char *cache;
     vn_path_list paste_from;
     vn_class_list classes;
+    const char *class_names[VN_MAX_CLASSES]; /* the same, as the library takes them */
     vn_iou_list iou;
     size_t batch, steps, epochs, val_every, frames, beams, threads;
     size_t memory;     /* bytes */

@@ -183,20 +183,21 @@ vn_status vn_parse_ious(const char *text, const vn_value_rule *rule, void *value
 {
     vn_iou_list *list = value;
     do {
-        double *iou = &list->others;
+        const char *name = NULL;
         const size_t length = strcspn(text, "=,");
         if (text[length] == '=') {
             VN_TRY(add_class(text, length, &list->classes, error));
-            iou = &list->of_class[list->classes.count - 1];
+            name = list->classes.names[list->classes.count - 1];
             text += length + 1;
-        } else if (list->others > 0) {
+        } else if (list->count > list->classes.count) {
             return VN_FAIL(error, VN_BAD_INPUT, "only one number can stand without a class, as in Car=0.7,0.5");
         }
 
-        *iou = take_number(&text, rule);
-        if (isnan(*iou) || (*text && *text != ','))
+        const double iou = take_number(&text, rule);
+        if (isnan(iou) || (*text && *text != ','))
             return VN_FAIL(error, VN_BAD_INPUT, "expected a number from %g to %g, or a list such as Car=0.7,Bus=0.5",
                            rule->low, rule->high);
+        list->items[list->count++] = (vn_class_iou){name, iou};
     } while (*text++);
     return VN_OK;
 }

@@ -3,6 +3,7 @@
 #define VN_TOOLS_VALUES_H
 
 #include "datasets/labels/labels.h"
+#include "voxelnet/evaluation.h"
 
 /* What a value may be. */
 typedef struct {
@@ -16,9 +17,9 @@ typedef struct {
 } vn_path_list;
 
 typedef struct {
-    double others; /* for the classes that are not named; 0 if it was not given */
-    vn_class_list classes;
-    double of_class[VN_MAX_CLASSES];
+    vn_class_iou items[VN_MAX_CLASSES + 1];
+    size_t count;
+    vn_class_list classes; /* which the items point into */
 } vn_iou_list;
 
 /* Whether --plot names a folder, rather than one picture. */

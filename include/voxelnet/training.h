@@ -1,27 +1,51 @@
-/* Training a detector on labelled scans in memory. It is `voxelnet train`: the same frames give the same weights.
+/* Training a detector on a data set, or on labelled scans in memory. `voxelnet train` is these calls, and their
+ * messages spell an option as it does: "--memory 200M" is `memory`.
  *
- *     vn_training_options options = {.scans = scans, .scan_count = count, .folder = "run", .resume = true,
- *                                    .memory = 512 << 20};
+ *     vn_training_options options = {.data = &(vn_training_data){dataset}, .folder = "run", .resume = true,
+ *                                    .memory = 512 << 20, .save_every = 300};
  *     vn_training_start(&options, &training, &error);
  *
  *     vn_training_report report;
  *     while (vn_training_steps_left(training) > 0 && vn_training_step(training, &report, &error) == VN_OK)
- *         if (report.step % 100 == 0)
- *             vn_training_save(training, &error);
+ *         if (report.best_step == report.step)
+ *             printf("%.2f\n", report.mean_ap);
  *     vn_training_free(training);
  *
- *     vn_model_load("run/model.safetensors", NULL, &model, &error);
+ *     vn_model_load("run/best.safetensors", NULL, &model, &error);
  */
 #ifndef VOXELNET_TRAINING_H
 #define VOXELNET_TRAINING_H
 
 #include <stdbool.h>
 
-#include "voxelnet/dataset.h"
-#include "voxelnet/detector.h"
+#include "voxelnet/evaluation.h"
 
 VN_BEGIN_PUBLIC
 
+/* The model is scored on the val frames as the run goes, and the best is kept as best.safetensors. Without such frames,
+ * or if they are training frames too, there is a notice instead. Splits are lists in ImageSets/, or files of ids. */
+typedef struct {
+    const vn_dataset *dataset;
+    const char *split;            /* NULL: the train list or else every frame, less the val list */
+    const vn_dataset *paste_from; /* whose train frames give the objects for ground-truth sampling. NULL: `split` */
+
+    const char *val_split; /* NULL: the val list */
+    size_t val_every;      /* steps. 0: whole epochs, and so many that scoring takes a tenth of the time at most */
+    bool no_validation;
+    const vn_class_iou *ious; /* as for vn_evaluate */
+    size_t iou_count;
+    uint64_t reserved[8];
+} vn_training_data;
+
+/* What is worked out again in the backward pass, rather than kept in memory. It changes no bit. */
+typedef enum {
+    VN_RECOMPUTE_DEFAULT, /* as the resumed run did, or else the next */
+    VN_RECOMPUTE_AUTO,    /* as little as `memory` allows */
+    VN_RECOMPUTE_NONE,
+    VN_RECOMPUTE_BLOCKS,
+} vn_recomputing;
+
+/* The scans aside, nothing that they point to is needed once the training has started: a data set may be closed. */
 typedef struct {
     const vn_labelled_scan *scans; /* they and all that they point to must outlast the training, unchanged */
     size_t scan_count;
@@ -42,7 +66,22 @@ typedef struct {
     /* Hears, on the caller's thread, of what looks wrong but is no error. It may be NULL. */
     void (*notice)(void *context, const char *message);
     void *context;
-    uint64_t reserved[16];
+
+    double save_every;            /* seconds between checkpoints. 0: only at the end, and with a best score */
+    const vn_training_data *data; /* in place of `scans` */
+    const char *const *classes;   /* in place of the configuration's. New ones get anchors that fit their labels */
+    size_t class_count;
+    const void *model_data; /* the contents of a file to fine-tune. `model` is then only its name, or NULL */
+    size_t model_size;
+    const char *preset;      /* in place of "lite" */
+    const char *config_file; /* JSON that is laid on before `config` */
+
+    /* Both are called as `notice` is, and may be NULL. The second is asked after each step, and between the frames of a
+     * validation. If it ever says yes, the run is saved and has no steps left, until it is resumed. */
+    void (*progress)(void *context, const char *task, uint64_t done, uint64_t total);
+    bool (*should_stop)(void *context);
+    vn_recomputing recompute;
+    uint64_t reserved[5];
 } vn_training_options;
 
 typedef struct {
@@ -60,7 +99,8 @@ vn_status vn_training_plan(const vn_training_options *options, vn_training_forec
 /* For one thread at a time. It has a thread of its own, which prepares the next scans. */
 typedef struct vn_training vn_training;
 
-/* Plans, takes and touches all of the memory, and locks the folder. Refuses one that has a run, unless to resume. */
+/* Plans, takes and touches all of the memory, and locks the folder. Refuses one that has a run, unless to resume. A run
+ * that was stopped while it was scored is scored now. */
 vn_status vn_training_start(const vn_training_options *options, vn_training **training, vn_error *error);
 
 /* Does not save. */
@@ -72,10 +112,15 @@ typedef struct {
     size_t step; /* from 1 */
     double loss, rate, seconds;
     bool skipped; /* it was not finite or no scan fitted, and the weights are as they were */
-    uint64_t reserved[8];
+
+    double mean_ap;     /* on the val frames, as vn_evaluation_mean_ap gives it. NAN unless this step was scored */
+    uint64_t best_step; /* whose model is best.safetensors; 0 if none */
+    uint64_t scans;     /* fewer than the batch, if some could not fit even alone */
+    uint64_t parts;     /* more than 1 if the batch had to be split */
+    uint64_t reserved[4];
 } vn_training_report;
 
-/* The last step also saves. */
+/* Also scores and saves, when either is due. The last step does both. */
 vn_status vn_training_step(vn_training *training, vn_training_report *report, vn_error *error);
 
 /* Writes the folder's checkpoint and model.safetensors. Resuming from there gives the bits of an unbroken run. */

@@ -31,6 +31,25 @@ void toy_trainer_stop(toy_trainer *toy)
     vn_model_free(toy->model);
 }
 
+vn_status train_to_the_end(vn_run *run, vn_trainer *trainer, const vn_run_hooks *hooks, vn_error *error)
+{
+    vn_training_report report;
+    vn_status status = vn_run_open(run, trainer, hooks, &report, error);
+    while (status == VN_OK && vn_run_steps_left(run) > 0)
+        status = vn_run_step(run, &report, error);
+    vn_run_close(run);
+    return status;
+}
+
+vn_dataset *opened_dataset(vn_path path)
+{
+    vn_error error;
+    vn_dataset *dataset = NULL;
+    const vn_dataset_options options = test_options();
+    assert_ok(vn_dataset_open((const char *[]){path.text}, 1, &options, &dataset, &error));
+    return dataset;
+}
+
 vn_path run_path(const char *run)
 {
     return scratch_path("runs/%s", run);

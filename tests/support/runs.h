@@ -21,11 +21,16 @@ vn_status toy_trainer_start(toy_trainer *toy, const vn_config *config, const vn_
                             const vn_frame_source *actual, vn_plan_request request, vn_error *error);
 void toy_trainer_stop(toy_trainer *toy);
 
+/* Opens the run, takes the steps that it has left, and closes it. */
+vn_status train_to_the_end(vn_run *run, vn_trainer *trainer, const vn_run_hooks *hooks, vn_error *error);
+
 /* `data` is a vn_path, `json` is as in toys.h, and `run` is a name in the scratch folder. */
 #define toy_train_start(data, json, run, ...)                                                              \
     voxelnet_start("train", (data).text, "--config", toy_config_file(json).text, "-o", run_path(run).text, \
                    "--threads", "1", "--json", __VA_ARGS__)
 #define toy_train(...) command_wait(toy_train_start(__VA_ARGS__))
+
+vn_dataset *opened_dataset(vn_path path);
 
 vn_path run_path(const char *run);
 vn_path run_file(const char *run, const char *name);

@@ -67,9 +67,12 @@ TEST(lists_choices_and_the_largest_seed_are_read_whole)
     assert_true(options.seed == UINT64_MAX);
     assert_int_equal(options.classes.count, 3);
     assert_string_equal(options.classes.names[1], "traffic cone");
-    assert_string_equal(options.iou.classes.names[1], "Bus");
-    assert_near(options.iou.of_class[1], 0.6, 0);
-    assert_near(options.iou.others, 0.25, 0);
+    assert_string_equal(options.class_names[2], "Bus");
+    assert_int_equal(options.iou.count, 3);
+    assert_string_equal(options.iou.items[1].name, "Bus");
+    assert_near(options.iou.items[1].iou, 0.6, 0);
+    assert_null(options.iou.items[2].name);
+    assert_near(options.iou.items[2].iou, 0.25, 0);
     assert_int_equal(options.paste_from.count, 2);
     assert_string_equal(options.paste_from.paths[0], "a.zip");
 }
@@ -129,7 +132,7 @@ TEST(random_text_gives_a_value_within_bounds_or_an_error)
             continue;
         accepted++;
         assert_true(options.batch <= 1024 && options.min_score >= 0 && options.min_score <= 1);
-        assert_true(options.iou.others < 1 && (options.memory > 0) == options.given[OPTION_MEMORY]);
+        assert_true(options.iou.items[0].iou < 1 && (options.memory > 0) == options.given[OPTION_MEMORY]);
     }
     assert_in_range(accepted, 50, 1000);
 }
@@ -151,17 +154,13 @@ TEST(what_is_missing_left_over_or_in_conflict_is_named)
 TEST(the_environment_gives_the_threads_and_the_cache_unless_options_do)
 {
     setenv("OMP_NUM_THREADS", "7,2", 1);
-    setenv("HOME", "/home/me", 1);
-    setenv("XDG_CACHE_HOME", "", 1);
     assert_ok(PARSE("a"));
     assert_int_equal(options.threads, 7);
-    assert_string_equal(options.cache, "/home/me/.cache/voxelnet");
+    assert_null(options.cache); /* the library finds the usual folder */
 
     setenv("OMP_NUM_THREADS", "many", 1);
-    setenv("XDG_CACHE_HOME", "/fast", 1);
     assert_ok(PARSE("a"));
     assert_in_range(options.threads, 1, 1024);
-    assert_string_equal(options.cache, "/fast/voxelnet");
 
     assert_ok(PARSE("--threads", "3", "--cache", "here"));
     assert_int_equal(options.threads, 3);

@@ -49,7 +49,7 @@ TEST(a_resumed_run_keeps_its_precision_and_refuses_another)
     assert_same_losses(&said, &unsaid);
 
     const command_result other = toy_train(data, "{}", "said", "--steps", "6", "--resume", "--precision", "f32");
-    assert_exits(&other, 1, "another --precision");
+    assert_exits(&other, 1, "another precision");
 }
 
 int main(void)

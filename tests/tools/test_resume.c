@@ -100,7 +100,8 @@ TEST(resuming_refuses_whatever_would_change_the_bits)
     const vn_path other = put_toy_set("other", TOY_OPENPCDET, 9, 2);
     put_toy_frame("other", TOY_OPENPCDET, 3, toy_street(30, 600));
     const char *const cases[][3] = {
-        {"--seed", "1", "another --seed"},
+        {"--seed", "1", "another seed"},
+        {"--iou", "0.3", "another val split or IoU"},
         {"--batch", "3", "another --batch"},
         {"--no-augment", NULL, "another augmentation"},
         {"--sensor-height", "1", "another configuration"},

@@ -5,11 +5,11 @@
 #include "tools/budget.h"
 #include "tools/commands.h"
 #include "tools/data.h"
-#include "tools/detection.h"
 #include "tools/kitti_output.h"
 #include "tools/models.h"
 #include "tools/outputs.h"
 #include "tools/pictures/gallery.h"
+#include "voxelnet/train/detection.h"
 
 typedef struct {
     const vn_options *options;
@@ -92,22 +92,20 @@ static vn_status draw(detect_state *state, const vn_named_cloud *scan, const vn_
     return vn_gallery_add(&state->gallery, &sight, error);
 }
 
-static vn_status detect_scan(detect_state *state, const vn_named_cloud *scan, const vn_camera *camera, vn_error *error)
+static vn_status show(detect_state *state, const vn_detection_result *result, const vn_camera *camera, vn_error *error)
 {
-    vn_detection_result result;
-    VN_TRY(vn_detection_run(&state->job, scan, &result, error));
-
+    const vn_named_cloud *scan = &result->scan;
     if (vn_gallery_wants(&state->gallery, state->done))
-        VN_TRY(draw(state, scan, &result.detections, error));
+        VN_TRY(draw(state, scan, &result->detections, error));
     state->done++;
 
     if (state->options->format == FORMAT_KITTI) {
-        VN_TRY(write_kitti(state, scan, &result.detections, camera, error));
+        VN_TRY(write_kitti(state, scan, &result->detections, camera, error));
         vn_progress(&state->console->reporter, "detecting", state->done, state->total);
     }
     if (state->options->given[OPTION_JSON])
-        return vn_print_json(state->console, result_json(state, scan, &result), error);
-    return state->options->format == FORMAT_KITTI ? VN_OK : print_table(state, scan, &result, error);
+        return vn_print_json(state->console, result_json(state, scan, result), error);
+    return state->options->format == FORMAT_KITTI ? VN_OK : print_table(state, scan, result, error);
 }
 
 /* `room` is what the detector leaves for reading. A scan that needs more is read with the detector out of the way. */
@@ -139,8 +137,11 @@ static vn_status detect_file(detect_state *state, const char *path, const vn_cam
         status = vn_detection_prepare(&state->job, vn_min(kept + 8192, VN_MAX_POINTS),
                                       *room + vn_gallery_bytes(&state->gallery), error);
     }
+    vn_detection_result result;
     if (status == VN_OK)
-        status = detect_scan(state, &cloud, camera, error);
+        status = vn_detection_run(&state->job, &cloud, &result, error);
+    if (status == VN_OK)
+        status = show(state, &result, camera, error);
     vn_scan_free(&scan);
     return status;
 }
@@ -186,13 +187,13 @@ static vn_status detect_frames(detect_state *state, const vn_split *split, vn_er
     VN_TRY(vn_detection_prepare_split(&state->job, split, vn_gallery_bytes(&state->gallery), error));
 
     for (size_t frame = 0; frame < state->total; frame++) {
-        vn_named_cloud scan;
+        vn_detection_result result;
         vn_camera camera;
         bool has_camera = vn_split_frame(split, frame).has_camera;
         if (has_camera)
             VN_TRY(vn_split_read_camera(split, frame, &camera, error));
-        VN_TRY(vn_detection_read(&state->job, split, frame, &scan, error));
-        VN_TRY(detect_scan(state, &scan, has_camera ? &camera : NULL, error));
+        VN_TRY(vn_detection_run_frame(&state->job, split, frame, &result, error));
+        VN_TRY(show(state, &result, has_camera ? &camera : NULL, error));
     }
     return VN_OK;
 }
@@ -203,7 +204,7 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
     VN_TRY(vn_model_open(options, console, &model, error));
     detect_state state = {options,
                           console,
-                          {.options = options, .reporter = &console->reporter, .model = model},
+                          {model, vn_budget_of(options), .reporter = &console->reporter},
                           .classes = vn_classes_of(&model->config)};
 
     vn_split *split = NULL;

@@ -1,41 +1,16 @@
 /* voxelnet plan: the memory and the time that `train` would take. */
 #include <math.h>
 
-#include "core/clock.h"
 #include "core/cpu/path.h"
 #include "tools/commands.h"
-#include "tools/training/job.h"
+#include "tools/training/request.h"
 
-/* Times real steps on this machine, at a small batch, and scales by the arithmetic. The model is thrown away. */
-static vn_status time_step(vn_training_job *training, double *seconds_per_step, vn_error *error)
-{
-    vn_plan small = training->plan;
-    vn_plan_request request = small.request;
-    request.batch = vn_min(request.batch, 2);
-    if (request.batch != small.request.batch)
-        VN_TRY(vn_plan_make(training->model, &training->source, &request, &small, error));
-
-    vn_trainer trainer;
-    vn_status status = vn_trainer_create(&trainer, training->model, &training->source, &small, NULL, error);
-    double flops = 0;
-    double start = vn_now();
-    for (size_t step = 0; status == VN_OK && vn_now() - start < 1; step++) {
-        vn_step_result result;
-        status = vn_trainer_step(&trainer, step, SIZE_MAX, &result, error);
-        flops += result.flops;
-    }
-
-    *seconds_per_step = (vn_now() - start) * training->plan.flops / flops;
-    vn_trainer_destroy(&trainer);
-    return status;
-}
-
-static double epoch_steps(const vn_training_job *training)
+static double epoch_steps(const vn_training *training)
 {
     return (double)training->source.frame_count / (double)training->plan.request.batch;
 }
 
-static json_t *blocks_json(const vn_training_job *training)
+static json_t *blocks_json(const vn_training *training)
 {
     const vn_graph *graph = &training->model->network.graph;
     json_t *blocks = json_array();
@@ -47,7 +22,7 @@ static json_t *blocks_json(const vn_training_job *training)
     return blocks;
 }
 
-static size_t activation_bytes(const vn_training_job *training)
+static size_t activation_bytes(const vn_training *training)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < training->model->network.graph.block_count; i++)
@@ -55,7 +30,7 @@ static size_t activation_bytes(const vn_training_job *training)
     return bytes;
 }
 
-static json_t *shares_json(const vn_training_job *training)
+static json_t *shares_json(const vn_training *training)
 {
     const vn_plan *plan = &training->plan;
     json_t *json = vn_json_set(json_object(), "weights", vn_json_count(plan->weights));
@@ -67,7 +42,7 @@ static json_t *shares_json(const vn_training_job *training)
     return vn_json_set(json, "program", vn_json_count(plan->request.program));
 }
 
-static json_t *plan_json(const vn_training_job *training, double seconds)
+static json_t *plan_json(const vn_training *training, double seconds)
 {
     const vn_plan *plan = &training->plan;
     json_t *json = vn_json_set(json_object(), "peak_bytes", vn_json_count(plan->peak));
@@ -89,7 +64,7 @@ static void print_share(const char *name, size_t bytes, const char *remark)
     printf("  %-14s %9.1f MiB%s%s\n", name, (double)bytes / VN_MIB, remark[0] ? "  " : "", remark);
 }
 
-static void print_memory(const vn_training_job *training)
+static void print_memory(const vn_training *training, bool on_gpu)
 {
     const vn_plan *plan = &training->plan;
     const vn_graph *graph = &training->model->network.graph;
@@ -98,11 +73,10 @@ static void print_memory(const vn_training_job *training)
     for (size_t i = 0; i < graph->block_count; i++)
         flops += plan->blocks[i].flops - plan->blocks[i].recomputed_flops;
 
-    const vn_kernels *kernels = training->model->device.kernels;
-    printf("Peak memory%s%s: %s, of a budget of %s\n", kernels->on_host ? "" : " on ",
-           kernels->on_host ? "" : kernels->name, vn_size_text(plan->peak).text,
+    printf("Peak memory%s%s: %s, of a budget of %s\n", on_gpu ? " on " : "",
+           on_gpu ? training->model->device.kernels->name : "", vn_size_text(plan->peak).text,
            vn_size_text(plan->request.budget).text);
-    print_share("weights", plan->weights, kernels->on_host ? "with room to save them" : "");
+    print_share("weights", plan->weights, on_gpu ? "" : "with room to save them");
     print_share("optimiser", plan->optimiser, "with the gradients");
     print_share("activations", activations, "of the largest batch expected, at their fullest:");
     for (size_t i = 0; i < graph->block_count; i++) {
@@ -115,7 +89,7 @@ static void print_memory(const vn_training_job *training)
         print_share(name, plan->blocks[i].bytes, remark);
     }
     print_share("scratch", plan->arena - activations, "the kernels' panels, and slack");
-    if (!kernels->on_host) {
+    if (on_gpu) {
         print_share("voxels", plan->tables, "the batch's sites and neighbours, and those of a scan to score");
         return;
     }
@@ -126,22 +100,22 @@ static void print_memory(const vn_training_job *training)
 }
 
 /* The GPU, or the processor's path. */
-static const char *kernels_name(const vn_training_job *training)
+static const char *kernels_name(const vn_training *training, bool on_gpu)
 {
     vn_error error;
     vn_device device = training->model->device;
-    if (device.kernels->on_host && device.kernels->open(&device, &error) == VN_OK)
+    if (!on_gpu && device.kernels->open(&device, &error) == VN_OK)
         return vn_cpu_path_of(&device)->name;
     return device.kernels->name;
 }
 
-static void print_plan(const vn_training_job *training, double seconds)
+static void print_plan(const vn_training *training, bool on_gpu, double seconds)
 {
     const vn_plan *plan = &training->plan;
     printf("%s at batch %zu on %zu frame%s, planned from %zu %s\n\n", training->model->config.name, plan->request.batch,
            training->source.frame_count, vn_plural(training->source.frame_count), plan->sampled_frames,
            training->source.augmented ? "augmented draws of them" : "of them");
-    print_memory(training);
+    print_memory(training, on_gpu);
 
     printf("\nThe least budget for this batch: --memory %zuM\n", plan->minimum / VN_MIB);
     printf("With nothing recomputed: %s\n", vn_size_text(plan->unconstrained).text);
@@ -153,37 +127,35 @@ static void print_plan(const vn_training_job *training, double seconds)
 
     if (isfinite(seconds))
         printf("\nTime with %zu thread%s (%s): %s a step, %s an epoch, %s for %zu step%s\n", plan->request.threads,
-               vn_plural(plan->request.threads), kernels_name(training), vn_duration_text(seconds).text,
+               vn_plural(plan->request.threads), kernels_name(training, on_gpu), vn_duration_text(seconds).text,
                vn_duration_text(seconds * epoch_steps(training)).text,
                vn_duration_text(seconds * (double)training->run.state.steps).text, training->run.state.steps,
                vn_plural(training->run.state.steps));
 }
 
 /* A budget that cannot work still gets its plan, which shows what takes the room. */
-static vn_status plan(vn_training_job *training, const vn_options *options, vn_console *console, vn_error *error)
+static vn_status plan(vn_training *training, const vn_options *options, vn_console *console, vn_error *error)
 {
-    if (options->output && options->given[OPTION_RESUME])
-        VN_TRY(vn_run_find(options->output, true, &training->run, error));
-    VN_TRY(vn_training_job_prepare(training, options, console, error));
-
     double seconds = NAN;
     if (training->plan.request.budget >= training->plan.least)
-        VN_TRY(time_step(training, &seconds, error));
+        VN_TRY(vn_training_time_step(training, &seconds, error));
 
     vn_console_clear(console);
     if (options->given[OPTION_JSON])
         VN_TRY(vn_print_json(console, plan_json(training, seconds), error));
     else
-        print_plan(training, seconds);
+        print_plan(training, options->device != VN_DEVICE_CPU, seconds);
     VN_TRY(vn_flush_output(error));
     return vn_plan_check(&training->plan, &console->reporter, error);
 }
 
 static vn_status run(const vn_options *options, vn_console *console, vn_error *error)
 {
-    vn_training_job training = {0};
-    vn_status status = plan(&training, options, console, error);
-    vn_training_job_free(&training);
+    vn_training_request request = {.options.folder = options->given[OPTION_RESUME] ? options->output : NULL};
+    vn_status status = vn_training_request_prepare(&request, options, NULL, console, error);
+    if (status == VN_OK)
+        status = plan(request.training, options, console, error);
+    vn_training_free(request.training);
     return status;
 }
 

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "datasets/labels/kitti.h"
+#include "tools/budget.h"
 #include "tools/data.h"
 #include "tools/models.h"
 #include "tools/pictures/gallery.h"
 #include "tools/pictures/precision_recall.h"
-#include "tools/scoring/validation.h"
 
 typedef struct {
     const vn_split *split; /* with scans */
@@ -19,10 +19,8 @@ typedef struct {
 
 static vn_status detect_again(drawing *d, size_t frame, vn_error *error)
 {
-    vn_named_cloud scan;
     vn_detection_result result;
-    VN_TRY(vn_detection_read(&d->job, d->split, frame, &scan, error));
-    VN_TRY(vn_detection_run(&d->job, &scan, &result, error));
+    VN_TRY(vn_detection_run_frame(&d->job, d->split, frame, &result, error));
     return vn_labels_from_detections(result.detections.boxes, result.detections.count, &d->gallery.setting.classes,
                                      NULL, &d->found, error);
 }
@@ -54,7 +52,7 @@ static vn_status prepare_model(drawing *d, const vn_model *model, const vn_optio
     VN_TRY(vn_gallery_open(&d->gallery, options->plot, &setting, about->frame_count, error));
 
     /* With no reporter: its warnings were given while scoring. */
-    d->job = (vn_detection_job){.options = options, .model = model};
+    d->job = (vn_detection_job){model, .budget = vn_budget_of(options)};
     const size_t to_draw = vn_gallery_bytes(&d->gallery) + about->max_points * sizeof(vn_point);
     return vn_detection_prepare_split(&d->job, d->split, vn_scoring_bytes(model, d->split) + to_draw, error);
 }
@@ -70,7 +68,8 @@ static vn_status prepare_results(drawing *d, const vn_scores *scores, const vn_o
     if (frame_count == 0)
         vn_notice(&console->reporter, "the data has no scans, so no frame is drawn");
     VN_TRY(vn_gallery_open(&d->gallery, options->plot, &setting, frame_count, error));
-    return vn_data_open_results(options, console, &d->results, error);
+    return vn_results_open(options->results, &(vn_dataset_options){options->cache, .reporter = &console->reporter},
+                           &d->results, error);
 }
 
 static vn_status draw_folder(const vn_scores *scores, const vn_split *split, const vn_model *model,
@@ -96,13 +95,13 @@ static vn_status draw_folder(const vn_scores *scores, const vn_split *split, con
     return status;
 }
 
-vn_status vn_eval_plots_draw(const vn_scores *scores, const vn_split *split, const vn_model *model,
-                             const vn_options *options, vn_console *console, vn_error *error)
+vn_status vn_eval_plots_draw(const vn_evaluation *evaluation, const vn_model *model, const vn_options *options,
+                             vn_console *console, vn_error *error)
 {
     const bool folder = vn_plot_is_folder(options->plot);
     vn_path curves;
     VN_TRY(vn_path_format(&curves, error, "%s%s", options->plot, folder ? "/precision-recall.png" : ""));
-    VN_TRY(vn_precision_recall_save(scores, curves.text, error));
+    VN_TRY(vn_precision_recall_save(&evaluation->scores, curves.text, error));
     vn_console_note(console, "%s: precision against recall", curves.text);
-    return folder ? draw_folder(scores, split, model, options, console, error) : VN_OK;
+    return folder ? draw_folder(&evaluation->scores, evaluation->split, model, options, console, error) : VN_OK;
 }

@@ -3,11 +3,12 @@
 #ifndef VN_TOOLS_SCORING_PLOTS_H
 #define VN_TOOLS_SCORING_PLOTS_H
 
-#include "datasets/metrics/metric.h"
-#include "tools/detection.h"
+#include "tools/console.h"
+#include "tools/options.h"
+#include "voxelnet/train/evaluation.h"
 
-/* The scores are those of `split`, for `model` or, if that is NULL, for --results. */
-vn_status vn_eval_plots_draw(const vn_scores *scores, const vn_split *split, const vn_model *model,
-                             const vn_options *options, vn_console *console, vn_error *error);
+/* The evaluation is of `model` or, if that is NULL, of --results. */
+vn_status vn_eval_plots_draw(const vn_evaluation *evaluation, const vn_model *model, const vn_options *options,
+                             vn_console *console, vn_error *error);
 
 #endif

@@ -1,8 +1,9 @@
-/* This process's place among those that mpirun or srun started, and the check that they are all for the same run. */
+/* This process's place among those that mpirun or srun started. */
 #ifndef VN_TOOLS_TRAINING_LAUNCH_H
 #define VN_TOOLS_TRAINING_LAUNCH_H
 
-#include "tools/training/job.h"
+#include "core/ranks.h"
+#include "tools/options.h"
 
 /* It must stay where it was joined. */
 typedef struct {
@@ -14,8 +15,5 @@ typedef struct {
  * cannot reach each other, or that are not the same program. Leave even if this fails. */
 vn_status vn_launch_join(vn_launch *launch, vn_options *options, vn_error *error);
 void vn_launch_leave(const vn_launch *launch);
-
-/* Refuses ranks that have prepared for different runs. */
-vn_status vn_launch_compare(const vn_training_job *training, const vn_options *options, vn_error *error);
 
 #endif

@@ -46,6 +46,14 @@ vn_status vn_model_begin(const vn_model_choice *choice, uint64_t seed, const vn_
     return choice->weights.path ? vn_model_inherit(*model, choice->weights, &choice->stored, reporter, error) : VN_OK;
 }
 
+vn_class_list vn_classes_of(const vn_config *config)
+{
+    vn_class_list classes = {.count = config->class_count};
+    for (size_t i = 0; i < classes.count; i++)
+        memcpy(classes.names[i], config->classes[i].name, VN_NAME_SIZE);
+    return classes;
+}
+
 vn_status vn_class_list_add(vn_class_list *classes, const char *name, size_t length, vn_error *error)
 {
     if (length == 0 || length >= VN_NAME_SIZE)

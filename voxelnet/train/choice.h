@@ -29,6 +29,8 @@ vn_status vn_config_change(const char *file, const char *json, vn_config *config
 vn_status vn_model_begin(const vn_model_choice *choice, uint64_t seed, const vn_reporter *reporter, vn_model **model,
                          vn_error *error);
 
+vn_class_list vn_classes_of(const vn_config *config);
+
 /* Both refuse a name that is empty, too long or there already, and one too many. */
 vn_status vn_class_list_add(vn_class_list *classes, const char *name, size_t length, vn_error *error);
 vn_status vn_class_list_of(const char *const *names, size_t count, vn_class_list *classes, vn_error *error);

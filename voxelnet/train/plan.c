@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/budget.h"
 #include "layers/norm.h"
 #include "voxelnet/train/trainer.h"
 
@@ -24,7 +25,7 @@ static size_t plan_fixed(vn_forecast *forecast, const vn_frame_source *source, v
     const vn_graph *graph = &model->network.graph;
     plan->weights = vn_model_bytes(model);
     plan->optimiser = vn_optimiser_bytes(&model->config.optimiser, &forecast->runner.executor.device, graph);
-    if (model->device.kernels->on_host) {
+    if (vn_budgets_host(model->device.kernels)) {
         plan->weights += vn_catalogue_file_overhead(&model->network.catalogue);
         plan->loader = source->bytes;
         plan->tables = vn_trainer_bytes(model, source, &plan->limits);
@@ -100,7 +101,7 @@ static void plan_arena(vn_forecast *forecast, size_t room, vn_plan *plan)
     vn_rows worst;
     const vn_voxel_config *voxels = &forecast->model->config.voxels;
     vn_sites_bound(schedule->graph, voxels->max_count * voxels->max_points, voxels->max_count, worst.of);
-    size_t untouched = schedule->kernels->on_host ? vn_schedule_plan(schedule, worst.of, 0) : 0;
+    size_t untouched = vn_budgets_host(schedule->kernels) ? vn_schedule_plan(schedule, worst.of, 0) : 0;
     plan->reserve = vn_max(plan->arena, vn_min(room, untouched));
 
     if (!vn_schedule_fit(schedule, plan->largest.of, request->checkpointing, plan->arena)) {

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -65,35 +64,6 @@ void vn_run_share(vn_run *run, const vn_ranks *ranks)
     run->ranks = ranks;
 }
 
-vn_status vn_run_refuse_change(const vn_run *run, const char *what, vn_error *error)
-{
-    return VN_FAIL(error, VN_BAD_INPUT,
-                   "%s: was started with another %s, and cannot change it. Resume it as it was started, or begin a new "
-                   "run from its weights with --model",
-                   run->folder.text, what);
-}
-
-vn_status vn_run_check_config(const vn_run *run, const vn_config *asked, vn_error *error)
-{
-    char *first = vn_config_print(&run->config, false, error);
-    char *second = first ? vn_config_print(asked, false, error) : NULL;
-    vn_status status = second ? VN_OK : VN_NO_MEMORY;
-    if (second && strcmp(first, second) != 0)
-        status = vn_run_refuse_change(run, "configuration", error);
-    free(first);
-    free(second);
-    return status;
-}
-
-vn_status vn_run_set_steps(vn_run *run, size_t steps, vn_error *error)
-{
-    if (steps < run->state.step)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is at step %zu already, and --steps or --epochs is the total",
-                       run->folder.text, run->state.step);
-    run->state.steps = steps;
-    return VN_OK;
-}
-
 static vn_status append_to_log(vn_run *run, const char *text, vn_error *error)
 {
     VN_TRY(vn_write_all(run->log_descriptor, run->log.text, text, strlen(text), error));
@@ -101,9 +71,23 @@ static vn_status append_to_log(vn_run *run, const char *text, vn_error *error)
     return VN_OK;
 }
 
-/* The log reaches the disk before the checkpoint that counts its bytes. */
+static vn_status check_divergence(const vn_run *run, vn_error *error)
+{
+    const vn_run_state *state = &run->state;
+    if (state->diverged_steps >= VN_MAX_DIVERGED_STEPS)
+        return VN_FAIL(
+            error, VN_BAD_INPUT,
+            "%s: %zu steps in a row were not finite, so the run stops; its last checkpoint is whole. Look at "
+            "the data with `voxelnet check`, or start anew with a lower optimiser.rate",
+            run->folder.text, state->diverged_steps);
+    return VN_OK;
+}
+
+/* Weights that have diverged must not replace a sound checkpoint. The log reaches the disk before the checkpoint that
+ * counts its bytes. */
 vn_status vn_run_save(vn_run *run, vn_error *error)
 {
+    VN_TRY(check_divergence(run, error));
     if (!vn_leads(run->ranks))
         return VN_OK;
     if (fsync(run->log_descriptor) != 0)
@@ -115,15 +99,6 @@ vn_status vn_run_save(vn_run *run, vn_error *error)
     run->saved_at = vn_now();
     run->unsaved = false;
     return VN_OK;
-}
-
-/* A hook fails between steps, so what has been learnt can still be kept. Ctrl-C on `train | tee` comes this way. */
-static vn_status save_if_failed(vn_run *run, vn_status hook_status)
-{
-    vn_error ignored;
-    if (hook_status != VN_OK && run->unsaved)
-        vn_run_save(run, &ignored);
-    return hook_status;
 }
 
 /* Another process may have trained here between vn_run_find and the lock. */
@@ -146,15 +121,12 @@ static vn_status open_folder(vn_run *run, vn_trainer *trainer, vn_error *error)
         return vn_io_error(run->log.text, "create", error);
 
     run->trainer = trainer;
-    run->saved_at = vn_now();
-    run->unsaved = true; /* the last run may have died between its checkpoint and its model */
     VN_TRY(lock_folder(run, error));
     if (run->has_checkpoint) {
         VN_TRY(vn_checkpoint_restore(run->checkpoint.text, run->trainer, error));
         run->trainer->optimiser.updates = run->state.updates;
-    } else {
-        VN_TRY(vn_run_save(run, error));
     }
+    VN_TRY(vn_run_save(run, error)); /* the last run may have died between its checkpoint and its model */
 
     /* The rows after the checkpoint will be written again. */
     off_t size = lseek(run->log_descriptor, 0, SEEK_END);
@@ -164,12 +136,63 @@ static vn_status open_folder(vn_run *run, vn_trainer *trainer, vn_error *error)
     return run->state.log_bytes ? VN_OK : append_to_log(run, log_header, error);
 }
 
-vn_status vn_run_open(vn_run *run, vn_trainer *trainer, vn_error *error)
+size_t vn_run_steps_left(const vn_run *run)
 {
+    return run->stopped ? 0 : run->state.steps - run->state.step;
+}
+
+static bool validation_is_due(const vn_run *run)
+{
+    const vn_run_state *state = &run->state;
+    return vn_leads(run->ranks) && run->hooks.validate && state->validate_every &&
+           state->step > state->validated_step &&
+           (state->step % state->validate_every == 0 || state->step == state->steps);
+}
+
+static vn_status validate(vn_run *run, double *score, vn_error *error)
+{
+    vn_run_state *state = &run->state;
+    vn_status status = run->hooks.validate(run->hooks.context, score, error);
+    if (status != VN_OK && run->unsaved)
+        vn_run_save(run, &(vn_error){""}); /* what has been learnt can still be kept */
+    if (status != VN_OK || isnan(*score))
+        return status;
+
+    state->validated_step = state->step;
+    run->unsaved = true;
+    if (state->best_step && *score < state->best_score)
+        return VN_OK;
+
+    /* Saved at once, or a resumed run would not know how good the best model is. */
+    state->best_step = state->step;
+    state->best_score = *score;
+    VN_TRY(vn_model_save(run->trainer->model, run->best.text, NULL, error));
+    return vn_run_save(run, error);
+}
+
+/* All that comes between one step and the next. */
+static vn_status follow_step(vn_run *run, vn_training_report *report, vn_error *error)
+{
+    const vn_run_hooks *hooks = &run->hooks;
+    VN_TRY(vn_ranks_agree(run->ranks, validation_is_due(run) ? validate(run, &report->mean_ap, error) : VN_OK, error));
+    report->best_step = run->state.best_step;
+    run->stopped = vn_ranks_any(run->ranks, hooks->should_stop && hooks->should_stop(hooks->context));
+
+    /* Not while the weights are diverging. */
+    bool is_time = hooks->save_every > 0 && !run->state.diverged_steps && vn_now() - run->saved_at >= hooks->save_every;
+    bool due = run->unsaved && (is_time || vn_run_steps_left(run) == 0);
+    return vn_ranks_agree(run->ranks, due ? vn_run_save(run, error) : VN_OK, error);
+}
+
+vn_status vn_run_open(vn_run *run, vn_trainer *trainer, const vn_run_hooks *hooks, vn_training_report *report,
+                      vn_error *error)
+{
+    *report = (vn_training_report){run->state.step, .mean_ap = NAN};
     VN_TRY(vn_ranks_agree(run->ranks, vn_leads(run->ranks) ? open_folder(run, trainer, error) : VN_OK, error));
     run->trainer = trainer;
+    run->hooks = *hooks;
     vn_trainer_join(trainer, run->ranks, run->state.sync_norms);
-    return VN_OK;
+    return follow_step(run, report, error);
 }
 
 void vn_run_close(vn_run *run)
@@ -179,107 +202,49 @@ void vn_run_close(vn_run *run)
     run->trainer = NULL;
 }
 
-vn_status vn_run_step(vn_run *run, vn_step_result *result, double *seconds, vn_error *error)
+static vn_status take_step(vn_run *run, vn_training_report *report, vn_error *error)
 {
     vn_run_state *state = &run->state;
+    vn_step_result result;
     double start = vn_now();
-    VN_TRY(vn_trainer_step(run->trainer, state->step, state->steps, result, error));
-    *seconds = vn_now() - start;
+    VN_TRY(vn_trainer_step(run->trainer, state->step, state->steps, &result, error));
 
     state->step++;
     run->unsaved = true;
-    state->diverged_steps = result->diverged ? state->diverged_steps + 1 : 0;
+    state->diverged_steps = result.diverged ? state->diverged_steps + 1 : 0;
+    *report = (vn_training_report){
+        .step = state->step,
+        .loss = vn_loss_total(result.loss),
+        .rate = result.rate,
+        .seconds = vn_now() - start,
+        .skipped = result.diverged || result.scans == 0,
+        .mean_ap = NAN,
+        .scans = result.scans,
+        .parts = result.parts,
+    };
     if (!vn_leads(run->ranks))
         return VN_OK;
 
-    if (result->diverged)
+    if (result.diverged)
         vn_notice(run->trainer->reporter, "step %zu is skipped: its loss or gradient is not finite", state->step);
 
     char row[256];
-    snprintf(row, sizeof row, "%zu,%.9g,%.6g,%.6g,%.6g,%.6g,%.6g,%zu,%zu,%.4f\n", state->step,
-             vn_loss_total(result->loss), result->loss.score, result->loss.box, result->loss.direction,
-             result->gradient_norm, result->rate, result->scans, result->parts, *seconds);
+    snprintf(row, sizeof row, "%zu,%.9g,%.6g,%.6g,%.6g,%.6g,%.6g,%zu,%zu,%.4f\n", state->step, report->loss,
+             result.loss.score, result.loss.box, result.loss.direction, result.gradient_norm, result.rate, result.scans,
+             result.parts, report->seconds);
     return append_to_log(run, row, error);
 }
 
-vn_status vn_run_check_divergence(const vn_run *run, vn_error *error)
+vn_status vn_run_step(vn_run *run, vn_training_report *report, vn_error *error)
 {
-    const vn_run_state *state = &run->state;
-    if (state->diverged_steps >= VN_MAX_DIVERGED_STEPS)
-        return VN_FAIL(
-            error, VN_BAD_INPUT,
-            "%s: %zu steps in a row were not finite, so the run stops; its last checkpoint is whole. Look at "
-            "the data with `voxelnet check`, or start anew with a lower optimiser.rate",
-            run->folder.text, state->diverged_steps);
-    return VN_OK;
-}
+    *report = (vn_training_report){.mean_ap = NAN};
+    if (run->stopped)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: was told to stop; resume it to go on", run->folder.text);
+    if (vn_run_steps_left(run) == 0)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: has had its %zu steps; resume it with more", run->folder.text,
+                       run->state.steps);
 
-static vn_status take_step(vn_run *run, const vn_run_hooks *hooks, vn_error *error)
-{
-    vn_step_result result;
-    double seconds = 0;
-    VN_TRY(vn_run_step(run, &result, &seconds, error));
-    if (hooks->report && vn_leads(run->ranks))
-        VN_TRY(save_if_failed(run, hooks->report(hooks->context, &run->state, &result, seconds, error)));
-    return vn_run_check_divergence(run, error);
-}
-
-static bool validation_is_due(const vn_run *run, const vn_run_hooks *hooks)
-{
-    const vn_run_state *state = &run->state;
-    return vn_leads(run->ranks) && hooks->validate && state->validate_every && state->step > state->validated_step &&
-           (state->step % state->validate_every == 0 || state->step == state->steps);
-}
-
-static vn_status validate(vn_run *run, const vn_run_hooks *hooks, vn_error *error)
-{
-    vn_run_state *state = &run->state;
-    double score = NAN;
-    VN_TRY(save_if_failed(run, hooks->validate(hooks->context, state, &score, error)));
-    if (isnan(score))
-        return VN_OK;
-
-    state->validated_step = state->step;
-    run->unsaved = true;
-    if (state->best_step && score < state->best_score)
-        return VN_OK;
-
-    /* Saved at once, or a resumed run would not know how good the best model is. */
-    state->best_step = state->step;
-    state->best_score = score;
-    VN_TRY(vn_model_save(run->trainer->model, run->best.text, NULL, error));
-    return vn_run_save(run, error);
-}
-
-static vn_status advance(vn_run *run, const vn_run_hooks *hooks, bool validating, vn_error *error)
-{
-    if (!validating)
-        VN_TRY(take_step(run, hooks, error));
-    else if (vn_leads(run->ranks))
-        VN_TRY(validate(run, hooks, error));
-
-    /* Weights that are diverging must not replace a sound checkpoint. */
-    bool due = run->unsaved && !run->state.diverged_steps && vn_now() - run->saved_at >= hooks->save_every;
-    return due ? vn_run_save(run, error) : VN_OK;
-}
-
-static vn_status train(vn_run *run, const vn_run_hooks *hooks, vn_error *error)
-{
-    const vn_ranks *ranks = run->ranks;
-    while (!vn_ranks_any(ranks, hooks->should_stop && hooks->should_stop(hooks->context))) {
-        bool validating = vn_ranks_any(ranks, validation_is_due(run, hooks));
-        if (!validating && run->state.step >= run->state.steps)
-            break;
-        VN_TRY(vn_ranks_agree(ranks, advance(run, hooks, validating, error), error));
-    }
-    return vn_ranks_agree(ranks, run->unsaved ? vn_run_save(run, error) : VN_OK, error);
-}
-
-vn_status vn_run_train(vn_run *run, vn_trainer *trainer, const vn_run_hooks *hooks, vn_error *error)
-{
-    vn_status status = vn_run_open(run, trainer, error);
-    if (status == VN_OK)
-        status = train(run, hooks, error);
-    vn_run_close(run);
-    return status;
+    VN_TRY(vn_ranks_agree(run->ranks, take_step(run, report, error), error));
+    VN_TRY(check_divergence(run, error));
+    return follow_step(run, report, error);
 }

@@ -309,8 +309,9 @@ typedef struct {
     vn_run run;
 } share;
 
-static vn_status validate(void *context, const vn_run_state *state, double *score, vn_error *error)
+static vn_status validate(void *context, double *score, vn_error *error)
 {
+    const vn_run_state *state = &((share *)context)->run.state;
     job *j = ((share *)context)->all;
     j->validations++;
     *score = (double)state->step;
@@ -335,9 +336,9 @@ static void take_share(const vn_ranks *ranks, void *context)
     own.run.state.validate_every = 1;
     own.run.state.sync_norms = g->sync_norms;
 
-    const vn_run_hooks hooks = {NULL, validate, should_stop, &own, INFINITY};
+    const vn_run_hooks hooks = {validate, should_stop, &own, INFINITY};
     status = vn_ranks_agree(ranks, status, error);
-    g->status[ranks->rank] = status ? status : vn_run_train(&own.run, &g->toys[ranks->rank].trainer, &hooks, error);
+    g->status[ranks->rank] = status ? status : train_to_the_end(&own.run, &g->toys[ranks->rank].trainer, &hooks, error);
 }
 
 static void run_job(job *j, vn_status expected, const char *words)

@@ -22,7 +22,7 @@ typedef struct {
     size_t stop_after;    /* 0: never */
     const double *scores; /* after each step; NULL for no validation */
     double save_every;
-    size_t step;
+    const vn_run_state *state;
 } job;
 
 static job job_of(const char *name, size_t steps)
@@ -33,25 +33,19 @@ static job job_of(const char *name, size_t steps)
     return (job){name, toy_config(SMALLEST), toy_source(scenes, VN_COUNT(scenes)), steps, .save_every = INFINITY};
 }
 
-static vn_status note_step(void *context, const vn_run_state *run, const vn_step_result *result, double seconds,
-                           vn_error *error)
-{
-    (void)result, (void)seconds, (void)error;
-    ((job *)context)->step = run->step;
-    return VN_OK;
-}
-
-static vn_status look_up_score(void *context, const vn_run_state *run, double *score, vn_error *error)
-{
-    (void)error;
-    *score = ((job *)context)->scores[run->step - 1];
-    return VN_OK;
-}
-
 static bool is_time_to_stop(void *context)
 {
     const job *j = context;
-    return j->stop_after && j->step == j->stop_after;
+    return j->stop_after && j->state->step == j->stop_after;
+}
+
+/* A stop cuts the validation short, which is then left for the resumed run. */
+static vn_status look_up_score(void *context, double *score, vn_error *error)
+{
+    (void)error;
+    const job *j = context;
+    *score = is_time_to_stop(context) ? NAN : j->scores[j->state->step - 1];
+    return VN_OK;
 }
 
 static vn_status train_found(job *j, vn_run *run, vn_error *error)
@@ -59,13 +53,13 @@ static vn_status train_found(job *j, vn_run *run, vn_error *error)
     run->state.batch = 1;
     run->state.steps = j->steps;
     run->state.validate_every = 1;
-    j->step = 0;
+    j->state = &run->state;
 
     toy_trainer toy;
-    const vn_run_hooks hooks = {note_step, j->scores ? look_up_score : NULL, is_time_to_stop, j, j->save_every};
+    const vn_run_hooks hooks = {j->scores ? look_up_score : NULL, is_time_to_stop, j, j->save_every};
     vn_status status = toy_trainer_start(&toy, &j->config, &j->source, &j->source, ample_request(1), error);
     if (status == VN_OK)
-        status = vn_run_train(run, &toy.trainer, &hooks, error);
+        status = train_to_the_end(run, &toy.trainer, &hooks, error);
     toy_trainer_stop(&toy);
     return status;
 }
@@ -132,7 +126,7 @@ TEST(five_steps_in_a_row_that_are_not_finite_stop_the_run_and_four_do_not)
     vn_error error;
     job j = job_of("diverging", VN_COUNT(scenes));
     j.source = toy_source(scenes, VN_COUNT(scenes));
-    j.save_every = 0;
+    j.save_every = DBL_MIN;
     assert_fails(train(j, &error), VN_BAD_INPUT, "5 steps in a row were not finite");
     assert_contains(heard_notices(), "step 4 is skipped");
     assert_contains(heard_notices(), "step 10 is skipped");

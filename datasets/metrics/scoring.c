@@ -1,10 +1,11 @@
-#include "tools/scoring/scoring.h"
+#include "datasets/metrics/scoring.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/wording.h"
 #include "datasets/labels/kitti.h"
+#include "datasets/store/index.h"
 
 /* KITTI's curve has 40 steps of recall, and an object fills one at most. */
 enum {
@@ -101,31 +102,31 @@ static void warn_of_classes_left_out(const vn_class_list *classes, const vn_repo
                   left_out.text);
 }
 
-static vn_status set_overlaps(vn_metric_settings *settings, const vn_iou_list *iou, vn_error *error)
+static vn_status set_overlaps(vn_metric_settings *settings, const vn_scoring_request *request, vn_error *error)
 {
-    for (size_t i = 0; i < settings->classes.count; i++)
-        settings->iou[i] = iou->others;
+    for (size_t place = 0; place < request->iou_count; place++) {
+        const vn_class_iou *given = &request->ious[place];
+        if (given->name && !has_class(&settings->classes, given->name))
+            return VN_FAIL(error, VN_BAD_INPUT, "--iou names %s, but the classes to score are: %s", given->name,
+                           names_of(&settings->classes).text);
 
-    for (size_t i = 0; i < iou->classes.count; i++) {
-        const size_t index = vn_class_find(&settings->classes, iou->classes.names[i]);
-        if (index == settings->classes.count)
-            return VN_FAIL(error, VN_BAD_INPUT, "--iou names %s, but the classes to score are: %s",
-                           iou->classes.names[i], names_of(&settings->classes).text);
-        settings->iou[index] = iou->of_class[i];
+        for (size_t i = 0; i < settings->classes.count; i++)
+            if (given->name ? vn_same_class(given->name, settings->classes.names[i]) : settings->iou[i] == 0)
+                settings->iou[i] = given->iou;
     }
     return VN_OK;
 }
 
-static vn_status choose_metric(vn_scoring *scoring, const vn_options *options, const vn_reporter *reporter,
+static vn_status choose_metric(vn_scoring *scoring, const vn_scoring_request *request, const vn_reporter *reporter,
                                vn_error *error)
 {
     bool kitti_rows = false;
     VN_TRY(survey_labels(scoring, &kitti_rows, error));
 
     vn_metric_settings *settings = &scoring->settings;
-    settings->classes = options->classes.count ? options->classes : scoring->model_classes;
+    settings->classes = request->classes.count ? request->classes : request->model_classes;
     const vn_class_list *classes = settings->classes.count ? &settings->classes : &scoring->label_names;
-    if (kitti_rows && !options->given[OPTION_IOU] && (classes->count == 0 || vn_kitti_scores_any(classes))) {
+    if (kitti_rows && request->iou_count == 0 && (classes->count == 0 || vn_kitti_scores_any(classes))) {
         settings->kind = VN_METRIC_KITTI;
         warn_of_classes_left_out(&settings->classes, reporter);
         return VN_OK;
@@ -136,20 +137,19 @@ static vn_status choose_metric(vn_scoring *scoring, const vn_options *options, c
                        VN_MAX_CLASSES);
     settings->kind = VN_METRIC_LIDAR;
     settings->classes = *classes;
-    return set_overlaps(settings, &options->iou, error);
+    return set_overlaps(settings, request, error);
 }
 
-vn_status vn_scoring_create(const vn_split *split, const vn_class_list *model_classes, const vn_options *options,
-                            const vn_reporter *reporter, vn_scoring **scoring, vn_error *error)
+vn_status vn_scoring_create(const vn_split *split, const vn_scoring_request *request, const vn_reporter *reporter,
+                            vn_scoring **scoring, vn_error *error)
 {
     vn_scoring *made = *scoring = vn_allocate(1, sizeof *made, error);
     if (!made)
         return VN_NO_MEMORY;
     made->split = split;
-    if (model_classes)
-        made->model_classes = *model_classes;
+    made->model_classes = request->model_classes;
 
-    vn_status status = choose_metric(made, options, reporter, error);
+    vn_status status = choose_metric(made, request, reporter, error);
     if (status == VN_OK)
         status = vn_metric_create(&made->settings, &made->metric, error);
     if (status != VN_OK) {
@@ -228,12 +228,49 @@ vn_status vn_scoring_add_detections(vn_scoring *scoring, size_t frame, const vn_
     return score_frame(scoring, frame, camera, error);
 }
 
-vn_status vn_scoring_add_results(vn_scoring *scoring, size_t frame, const vn_results *results, vn_error *error)
+/* Leaving out the frames without a file would hide their misses. */
+static vn_status check_complete(const vn_results *results, const vn_split *split, const char *source, vn_error *error)
+{
+    const size_t frame_count = vn_split_about(split)->frame_count;
+    const char *first = NULL;
+    size_t missing = 0;
+    for (size_t frame = 0; frame < frame_count; frame++) {
+        const char *id = vn_split_frame(split, frame).id;
+        if (!vn_results_has(results, id) && missing++ == 0)
+            first = id;
+    }
+
+    if (missing > 0)
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: result files are missing for %zu of the %zu frame%s, starting with %s. A frame without "
+                       "detections needs an empty file; to score other frames, name them with --split",
+                       source, missing, frame_count, vn_plural(frame_count), first);
+    return VN_OK;
+}
+
+static vn_status add_result(vn_scoring *scoring, size_t frame, const vn_results *results, vn_error *error)
 {
     const vn_camera *camera = NULL;
     VN_TRY(read_frame(scoring, frame, &camera, error));
     VN_TRY(vn_results_read(results, vn_split_frame(scoring->split, frame).id, camera, &scoring->results, error));
     return score_frame(scoring, frame, camera, error);
+}
+
+vn_status vn_scoring_add_results(vn_scoring *scoring, const char *source, const vn_dataset *dataset,
+                                 const vn_reporter *reporter, vn_error *error)
+{
+    vn_results *results = NULL;
+    const vn_dataset_options options = {dataset->catalog.folder.text, .reporter = reporter};
+    VN_TRY(vn_results_open(source, &options, &results, error));
+
+    const size_t frame_count = vn_split_count(scoring->split);
+    vn_status status = check_complete(results, scoring->split, source, error);
+    for (size_t frame = 0; status == VN_OK && frame < frame_count; frame++) {
+        status = add_result(scoring, frame, results, error);
+        vn_progress(reporter, "scoring", frame + 1, frame_count);
+    }
+    vn_results_close(results);
+    return status;
 }
 
 static void warn_of_results(const vn_scoring *scoring, const vn_scores *scores, const vn_reporter *reporter)

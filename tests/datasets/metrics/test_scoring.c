@@ -1,8 +1,8 @@
+#include "datasets/metrics/scoring.h"
 #include "tests/support/faults.h"
 #include "tests/support/testing.h"
-#include "tools/scoring/scoring.h"
 
-static const vn_class_list model_classes = {{"Post", "Cart"}, 2};
+static const vn_scoring_request request = {.model_classes = {{"Post", "Cart"}, 2}};
 static const vn_detection cart = {{10, 0, 0, 4, 2, 1, 0}, 0.8f, 1};
 
 typedef struct {
@@ -15,7 +15,7 @@ static vn_status validate_twice(void *context, vn_error *error)
 {
     validation *job = context;
     vn_scoring *scoring = NULL;
-    VN_TRY(vn_scoring_create(job->split, &model_classes, &(vn_options){0}, NULL, &scoring, error));
+    VN_TRY(vn_scoring_create(job->split, &request, NULL, &scoring, error));
 
     vn_status status = vn_scoring_add_detections(scoring, 0, &cart, 1, error);
     if (status == VN_OK) {

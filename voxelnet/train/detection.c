@@ -1,13 +1,15 @@
-#include "tools/detection.h"
+#include "voxelnet/train/detection.h"
 
 #include "core/clock.h"
-#include "tools/budget.h"
+#include "core/wording.h"
 
 static vn_detector_options detector_options(const vn_detection_job *job)
 {
-    size_t budget = vn_budget_of(job->options, job->model->device.kernels);
+    size_t budget = vn_budget_bytes(&job->budget, job->model->device.kernels);
     return (vn_detector_options){.max_points = job->max_points,
-                                 .threads = job->options->threads,
+                                 .threads = job->budget.threads,
+                                 .sensor = job->sensor,
+                                 .min_score = job->min_score,
                                  .workspace_size = budget > job->held ? budget - job->held : 1};
 }
 
@@ -29,8 +31,8 @@ vn_status vn_detection_prepare(vn_detection_job *job, size_t max_points, size_t 
     vn_detector_free(job->detector);
     job->max_points = max_points;
     job->held = held + vn_model_bytes(job->model) + boxes_bytes(job->model);
-    job->held += vn_program_bytes(job->options, job->held);
-    if (!job->model->device.kernels->on_host)
+    job->held += vn_budget_program(&job->budget, job->held);
+    if (!vn_budgets_host(job->model->device.kernels))
         job->held = vn_model_bytes(job->model);
 
     /* A budget with no room for a detector is refused at the first scan, which shows what is needed. */
@@ -52,7 +54,7 @@ static vn_status refuse_scan(vn_detection_job *job, const vn_named_cloud *scan, 
         return VN_FAIL(error, VN_NO_MEMORY, "out of memory: the system refused what --memory allows; lower it");
     return VN_FAIL(error, VN_NO_MEMORY,
                    "%s: does not fit in %s of memory, even thinned. The minimum to take it whole is --memory %zuM",
-                   scan->name, vn_size_text(vn_budget_of(job->options, job->model->device.kernels)).text,
+                   scan->name, vn_size_text(vn_budget_bytes(&job->budget, job->model->device.kernels)).text,
                    vn_divide_up(job->held + bytes, VN_MIB));
 }
 
@@ -86,7 +88,7 @@ vn_status vn_detection_prepare_guest(vn_detection_job *job, const vn_split *spli
 {
     job->max_points = vn_split_about(split)->max_points;
     job->is_guest = true;
-    vn_detector_options options = {.max_points = job->max_points, .threads = job->options->threads};
+    vn_detector_options options = {.max_points = job->max_points, .threads = job->budget.threads};
     VN_TRY(vn_detector_create_guest(job->model, &options, arena, &job->detector, error));
     VN_TRY(reserve_boxes(job, error));
     return reserve_points(job, error);
@@ -128,9 +130,8 @@ static void warn_of_points(vn_detection_job *job, const vn_named_cloud *scan, co
             scan->name, points->thinned, points->used);
 }
 
-static void warn_of_no_intensity(vn_detection_job *job, const vn_named_cloud *scan)
+static void warn_of_no_intensity(vn_detection_job *job, const vn_sensor *sensor, const vn_named_cloud *scan)
 {
-    const vn_sensor *sensor = &job->model->config.sensor;
     if (job->warnings.intensity || sensor->intensity_scale == VN_NO_INTENSITY ||
         vn_intensities_of(&scan->cloud, sensor).peak > 0)
         return;
@@ -145,20 +146,20 @@ static void warn_of_no_intensity(vn_detection_job *job, const vn_named_cloud *sc
 vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn_detection_result *result,
                            vn_error *error)
 {
-    vn_sensor_check(&job->model->config.sensor, scan->name, &scan->cloud, scan->has_intensity, &job->warnings,
-                    job->reporter);
+    const vn_sensor *sensor = job->sensor ? job->sensor : &job->model->config.sensor;
+    vn_sensor_check(sensor, scan->name, &scan->cloud, scan->has_intensity, &job->warnings, job->reporter);
 
     if (!job->detector)
         return refuse_scan(job, scan, error);
 
     vn_points points = vn_points_of(scan->cloud);
-    result->detections = (vn_detections){.boxes = job->boxes, .capacity = job->model->config.nms.max_boxes};
+    *result = (vn_detection_result){*scan, {job->boxes, .capacity = job->model->config.nms.max_boxes}, 0};
     double start = vn_now();
     vn_status status = vn_detector_run(job->detector, &points, &result->detections, error);
     result->seconds = vn_now() - start;
 
     if (status == VN_OK && result->detections.points.used > 0)
-        warn_of_no_intensity(job, scan);
+        warn_of_no_intensity(job, sensor, scan);
     if (status == VN_OK)
         warn_of_points(job, scan, &result->detections.points);
     if (status != VN_NO_MEMORY)
@@ -170,10 +171,11 @@ vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn
     return VN_OK;
 }
 
-vn_status vn_detection_read(vn_detection_job *job, const vn_split *split, size_t frame, vn_named_cloud *scan,
-                            vn_error *error)
+vn_status vn_detection_run_frame(vn_detection_job *job, const vn_split *split, size_t frame,
+                                 vn_detection_result *result, vn_error *error)
 {
     vn_frame_summary about = vn_split_frame(split, frame);
-    *scan = (vn_named_cloud){about.id, {job->points, about.point_count}, about.has_intensity, about.cropped_points};
-    return vn_split_read_points(split, frame, job->points, error);
+    vn_named_cloud scan = {about.id, {job->points, about.point_count}, about.has_intensity, about.cropped_points};
+    VN_TRY(vn_split_read_points(split, frame, job->points, error));
+    return vn_detection_run(job, &scan, result, error);
 }

@@ -1,18 +1,19 @@
-/* Runs a model over scan after scan, within the process's budget, and warns of what looks wrong with them. */
-#ifndef VN_TOOLS_DETECTION_H
-#define VN_TOOLS_DETECTION_H
+/* Runs a model over scan after scan, within a budget, and warns of what looks wrong with them. */
+#ifndef VN_VOXELNET_TRAIN_DETECTION_H
+#define VN_VOXELNET_TRAIN_DETECTION_H
 
+#include "core/budget.h"
 #include "core/sensor_fit.h"
 #include "datasets/dataset.h"
-#include "tools/console.h"
-#include "tools/options.h"
 #include "voxelnet/detect/guest.h"
 
-/* Start from one with just the first three members. */
+/* Start from one with just the first group of members. */
 typedef struct {
-    const vn_options *options;
-    const vn_reporter *reporter;
     const vn_model *model;
+    vn_budget budget;
+    const vn_reporter *reporter;
+    const vn_sensor *sensor; /* NULL: the model's */
+    const double *min_score; /* likewise */
 
     vn_detector *detector;
     size_t max_points;
@@ -46,6 +47,7 @@ typedef struct {
 } vn_named_cloud;
 
 typedef struct {
+    vn_named_cloud scan;
     vn_detections detections;
     double seconds;
 } vn_detection_result;
@@ -54,8 +56,8 @@ typedef struct {
 vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn_detection_result *result,
                            vn_error *error);
 
-/* Reads a frame of the prepared split. It lasts until the next. */
-vn_status vn_detection_read(vn_detection_job *job, const vn_split *split, size_t frame, vn_named_cloud *scan,
-                            vn_error *error);
+/* The same for a frame of the prepared split. The result lasts until the next. */
+vn_status vn_detection_run_frame(vn_detection_job *job, const vn_split *split, size_t frame,
+                                 vn_detection_result *result, vn_error *error);
 
 #endif

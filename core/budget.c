@@ -1,0 +1,46 @@
+#include "core/budget.h"
+
+#include "core/backends.h"
+#include "core/system.h"
+
+size_t vn_budget_room(const vn_budget *budget, const vn_kernels *kernels)
+{
+    if (!vn_budgets_host(kernels))
+        return vn_default_device_budget(kernels);
+    if (!budget->whole_process)
+        return VN_LARGEST_BUDGET;
+    return vn_min(vn_available_memory(VN_THIS_MACHINE) / 10 * 9, VN_LARGEST_BUDGET) / (budget->neighbours + 1);
+}
+
+size_t vn_budget_bytes(const vn_budget *budget, const vn_kernels *kernels)
+{
+    return budget->stated ? vn_min(budget->stated, VN_LARGEST_BUDGET) : vn_budget_room(budget, kernels);
+}
+
+size_t vn_budget_resident(const vn_budget *budget)
+{
+    return budget->whole_process ? vn_resident_size() : 0;
+}
+
+/* A fixed allowance, so that `plan` and `train` agree to the byte; more only where the libraries prove larger. */
+size_t vn_budget_program(const vn_budget *budget, size_t accounted)
+{
+    const size_t usual_start = 14 * VN_MIB;
+    const size_t still_to_load = 2 * VN_MIB;
+    const size_t for_each_thread = 2 * VN_MIB;
+    if (!budget->whole_process)
+        return 0;
+
+    size_t resident = vn_resident_size();
+    size_t start = vn_round_up(resident > accounted ? resident - accounted : 0, VN_MIB);
+    return vn_max(start, usual_start) + still_to_load + budget->threads * for_each_thread;
+}
+
+size_t vn_budget_for_reading(const vn_budget *budget, bool on_host)
+{
+    size_t held = vn_budget_resident(budget) + 2 * VN_MIB;
+    size_t bytes = (on_host ? vn_budget_bytes : vn_budget_room)(budget, &vn_cpu_kernels);
+
+    /* A budget that is spent already will be refused, but with the right minimum only if usual scans are read first. */
+    return vn_max(bytes > held ? bytes - held : 0, 4 * VN_MIB);
+}
