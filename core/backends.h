@@ -1,4 +1,4 @@
-/* The back ends of this build. */
+/* The backends of this build. */
 #ifndef VN_CORE_BACKENDS_H
 #define VN_CORE_BACKENDS_H
 

@@ -7,26 +7,10 @@ vn_status vn_check_threads(size_t threads, vn_error *error)
     return VN_OK;
 }
 
-static bool uses_region(const vn_device *device)
-{
-    return device->region && device->kernels->on_host;
-}
-
-static vn_buffer *take_buffer(const vn_device *device, size_t bytes, vn_error *error)
-{
-    if (!uses_region(device))
-        return device->kernels->allocate(device->kernels, bytes, error);
-
-    vn_buffer *buffer = vn_region_take(device->region, bytes);
-    if (!buffer)
-        vn_error_set(error, "out of memory: the workspace is full");
-    return buffer;
-}
-
 vn_status vn_view_create(const vn_device *device, size_t count, vn_element element, vn_view *view, vn_error *error)
 {
     *view = (vn_view){.rows = 1, .columns = count, .stride = count, .element = element};
-    view->buffer = take_buffer(device, count * vn_element_size(element), error);
+    view->buffer = device->kernels->allocate(device, count * vn_element_size(element), error);
     if (!view->buffer)
         return VN_NO_MEMORY;
 
@@ -36,7 +20,33 @@ vn_status vn_view_create(const vn_device *device, size_t count, vn_element eleme
 
 void vn_view_destroy(const vn_device *device, vn_view *view)
 {
-    if (view->buffer && !uses_region(device))
-        device->kernels->release(view->buffer);
+    if (view->buffer)
+        device->kernels->release(device, view->buffer);
     *view = (vn_view){0};
+}
+
+vn_status vn_arena_create(const vn_device *device, size_t bytes, size_t touched, vn_arena *arena, vn_error *error)
+{
+    *arena = (vn_arena){device->kernels->allocate(device, bytes, error), .bytes = bytes};
+    if (!arena->buffer)
+        return VN_NO_MEMORY;
+
+    device->kernels->clear(device, vn_view_within((vn_view){.buffer = arena->buffer}, 0, 1, touched / sizeof(float)));
+    return VN_OK;
+}
+
+void vn_arena_destroy(const vn_device *device, vn_arena *arena)
+{
+    vn_view_destroy(device, &(vn_view){.buffer = arena->buffer});
+    arena->buffer = NULL;
+}
+
+vn_status vn_arena_grow(const vn_kernels *kernels, vn_arena *arena, size_t needed, vn_error *error)
+{
+    const vn_device device = {.kernels = kernels};
+    size_t bytes = vn_min(vn_max(needed / 8 * 9, kernels->headroom), arena->bytes);
+    vn_arena_destroy(&device, arena);
+    arena->buffer = kernels->allocate(&device, bytes, error);
+    arena->missing_bytes = arena->bytes - (arena->buffer ? bytes : 0);
+    return arena->buffer ? VN_OK : VN_NO_MEMORY;
 }

@@ -1,6 +1,6 @@
-/* The table of kernels through which all arithmetic on rows goes. A back end is one filling of it.
+/* The table of kernels through which all arithmetic on rows goes. Each backend fills in one.
  *
- * A call covers a whole layer; tiles and threads are the back end's business. It allocates nothing, and its result
+ * A call covers a whole layer; tiles and threads are the backend's business. It allocates nothing, and its result
  * depends on its arguments alone, to the bit: not on the number of threads, nor on where the buffers lie.
  *
  * Calls take effect in order, but perhaps later. None fails: a device that has failed does no more, and `check` says
@@ -16,7 +16,7 @@ enum {
     VN_MAX_THREADS = 1024,
 };
 
-/* Memory that belongs to a back end. */
+/* Memory that belongs to a backend. */
 typedef struct vn_buffer vn_buffer;
 
 typedef enum {
@@ -62,16 +62,16 @@ static inline vn_view vn_view_within(vn_view flat, size_t first, size_t rows, si
                      flat.element};
 }
 
-/* A grid of channel vectors that is never formed. A site's value is its class's background row, plus its own row if
+/* A grid of channel vectors that is never formed. A site's value is its region's background row, plus its own row if
  * it is active: rows hold differences, so a linear layer treats rows and background apart.
  *
  * A gradient has the same shape. An active row holds its site's gradient, and a background row the sum over every site
- * of its class, active or not. */
+ * of its region, active or not. */
 typedef struct {
     vn_view rows;       /* [sites->rows, channels] */
-    vn_view background; /* [classes->grid.rows, channels] */
+    vn_view background; /* [regions->grid.rows, channels] */
     const vn_sites *sites;
-    const vn_classes *classes;
+    const vn_regions *regions;
 } vn_tensor;
 
 /* The rows that hold values rather than differences. */
@@ -158,41 +158,43 @@ typedef struct {
     bool training;
 } vn_layer_shape;
 
-/* Where a back end with memory of its own finds a table of sites, pairs, classes or members. */
+/* One of the host's tables of sites, pairs, regions or members, and where a backend that copies it has the copy. */
 typedef struct {
     const void *original;
-    size_t offset; /* bytes */
-} vn_table_copy;
-
-/* It also has room in the arena for this about each active row, under its layout's vn_sites. */
-typedef struct {
-    uint32_t cell; /* line * width + x */
-    uint32_t class_index;
-} vn_row_place;
+    size_t bytes, offset;
+    const vn_regions *regions; /* unless NULL, `original` is a vn_sites, and `offset` its rows' places in the arena */
+} vn_table;
 
 typedef struct vn_kernels vn_kernels;
 
 typedef struct {
     const vn_kernels *kernels;
-    const void *context;  /* the back end's, from `open` */
+    const void *context;  /* the backend's, from `open` */
     vn_element precision; /* of the active rows of inner values: VN_F32 or VN_BF16 */
     size_t threads;
     vn_buffer *scratch; /* of which these bytes are the kernels' to use during a call */
     size_t scratch_offset, scratch_bytes;
-    vn_region *region; /* unless NULL, views are taken from it, if the back end's buffers are host memory */
+    vn_bump *workspace; /* unless NULL, a backend whose buffers are host memory takes them from it */
 
-    vn_buffer *tables;
-    const vn_table_copy *copies;
-    size_t copy_count;
+    vn_buffer *table_copies;
+    const vn_table *tables;
+    size_t table_count;
 } vn_device;
 
 vn_status vn_check_threads(size_t threads, vn_error *error);
 
 struct vn_kernels {
     const char *name;
-    bool on_host;         /* its buffers are host memory, which costs nothing until it is written */
-    size_t free_bytes;    /* or else, the memory that it had when the table was made */
-    size_t most_absorbed; /* of what may follow a convolution: 1 is the norm, and 2 `next` too */
+    bool on_host;        /* its buffers are host memory */
+    size_t free_bytes;   /* or else, the memory that it had when the table was made */
+    size_t headroom;     /* the most that it is worth allocating and perhaps never using */
+    size_t most_callers; /* threads that gain by calling it at once */
+    size_t most_fused;   /* of what may follow a convolution: 1 is the norm, and 2 `next` too */
+    size_t place_bytes;  /* that it needs in the arena for each active row, to note where the row lies */
+
+    /* What something takes of the memory that buffers are in, which is what a budget counts: `in_host` if that is the
+     * host's, and `in_own` if the backend has its own. */
+    size_t (*footprint)(size_t in_host, size_t in_own);
 
     /* Frees the table, once its buffers are released. NULL if it is a constant. */
     void (*close)(const vn_kernels *kernels);
@@ -203,8 +205,10 @@ struct vn_kernels {
     vn_status (*check)(const vn_kernels *kernels, vn_error *error);
 
     /* A new buffer's contents are undefined. */
-    vn_buffer *(*allocate)(const vn_kernels *kernels, size_t bytes, vn_error *error);
-    void (*release)(vn_buffer *buffer);
+    vn_buffer *(*allocate)(const vn_device *device, size_t bytes, vn_error *error);
+    void (*release)(const vn_device *device, vn_buffer *buffer);
+    /* Fails unless buffers can lie in memory that the library's caller supplies. */
+    vn_status (*accept_workspace)(vn_error *error);
 
     /* The host changes a view between `map` and `unmap`. `draft` is `map` for a view that is to be written whole, and
      * `read` for one that is not to be written, and needs no `unmap`. */
@@ -213,8 +217,8 @@ struct vn_kernels {
     const void *(*read)(vn_view view);
     void (*unmap)(vn_view view);
 
-    /* Unless it is on the host: fills in a layout's vn_row_places. */
-    void (*place_rows)(const vn_device *device, const vn_sites *sites, const vn_classes *classes);
+    /* The device's tables from `first` on are new. Those that stand for places come last. */
+    void (*send_tables)(const vn_device *device, size_t first);
 
     size_t (*scratch_bytes)(const vn_device *device, const vn_layer_shape *shape);
     void (*clear)(const vn_device *device, vn_view view);
@@ -270,5 +274,19 @@ static inline vn_status vn_device_check(const vn_device *device, vn_error *error
 /* A flat view of `count` zeros in a buffer of its own, resident from the start. */
 vn_status vn_view_create(const vn_device *device, size_t count, vn_element element, vn_view *view, vn_error *error);
 void vn_view_destroy(const vn_device *device, vn_view *view);
+
+/* Memory for a schedule's buffers. One that is to grow starts with no buffer, and all of its bytes missing. */
+typedef struct {
+    vn_buffer *buffer;
+    size_t bytes, missing_bytes;
+} vn_arena;
+
+/* Its first `touched` bytes are resident from the start. */
+vn_status vn_arena_create(const vn_device *device, size_t bytes, size_t touched, vn_arena *arena, vn_error *error);
+void vn_arena_destroy(const vn_device *device, vn_arena *arena);
+
+/* Replaces its buffer, and loses the contents, with one of a little over `needed` bytes or of the backend's headroom.
+ */
+vn_status vn_arena_grow(const vn_kernels *kernels, vn_arena *arena, size_t needed, vn_error *error);
 
 #endif

@@ -36,21 +36,10 @@ void *vn_grow(void *items, size_t *capacity, size_t count, size_t size, vn_error
     return grown;
 }
 
-void *vn_region_take(vn_region *region, size_t bytes)
-{
-    size_t gap = -(uintptr_t)region->next % VN_REGION_ALIGNMENT;
-    if (gap > region->left || bytes > region->left - gap)
-        return NULL;
-
-    char *taken = region->next + gap;
-    *region = (vn_region){taken + bytes, region->left - gap - bytes};
-    return taken;
-}
-
 static void *take(vn_pool *pool, size_t bytes)
 {
-    if (pool->region)
-        return vn_region_take(pool->region, bytes);
+    if (pool->workspace)
+        return vn_bump_take(pool->workspace, bytes);
 
     struct vn_pool_block *block = calloc(1, sizeof *block + bytes);
     if (!block)
@@ -76,7 +65,7 @@ void *vn_pool_take_raw(vn_pool *pool, size_t count, size_t size)
 void *vn_pool_take(vn_pool *pool, size_t count, size_t size)
 {
     void *taken = vn_pool_take_raw(pool, count, size);
-    return taken && pool->region ? memset(taken, 0, count * size) : taken;
+    return taken && pool->workspace ? memset(taken, 0, count * size) : taken;
 }
 
 vn_status vn_pool_status(const vn_pool *pool, vn_error *error)

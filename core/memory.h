@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "core/error.h"
 
@@ -40,21 +41,30 @@ void *vn_allocation_refused(size_t count, size_t size, vn_error *error);
 void *vn_grow(void *items, size_t *capacity, size_t count, size_t size, vn_error *error);
 
 enum {
-    VN_REGION_ALIGNMENT = 64
+    VN_BUMP_ALIGNMENT = 64
 };
 
-/* Memory that another has supplied, and that is handed out from the front. */
+/* A bump allocator: it hands out another's memory from the front. With no memory it only counts, so one function can
+ * both size some buffers and find them. */
 typedef struct {
-    char *next;
-    size_t left;
-} vn_region;
+    char *memory;
+    size_t size, used;
+} vn_bump;
 
 /* Aligned but not cleared; or NULL, if there is too little left. */
-void *vn_region_take(vn_region *region, size_t bytes);
+static inline void *vn_bump_take(vn_bump *bump, size_t bytes)
+{
+    size_t start = bump->used + -((uintptr_t)bump->memory + bump->used) % VN_BUMP_ALIGNMENT;
+    if (bump->memory && (start > bump->size || bytes > bump->size - start))
+        return NULL;
+
+    bump->used = start + vn_round_up(bytes, VN_BUMP_ALIGNMENT);
+    return bump->memory ? bump->memory + start : NULL;
+}
 
 /* The allocations of one owner. Start from {0}, take everything, then ask vn_pool_status once. */
 typedef struct {
-    vn_region *region; /* to take from, in place of the heap; or NULL */
+    vn_bump *workspace; /* to take from, in place of the heap; or NULL */
     struct vn_pool_block *blocks;
     size_t bytes; /* all that was asked for */
     bool failed;

@@ -1,4 +1,5 @@
-/* Which input row meets which output row at each tap of a convolution. */
+/* Pairs: which input row meets which output row at each tap of a convolution. They are what spconv calls the rulebook,
+ * but no layer's are ever stored whole: a kernel finds those of a tile from the sites and these tables. */
 #ifndef VN_CORE_PAIRS_H
 #define VN_CORE_PAIRS_H
 
@@ -9,7 +10,7 @@
  * than it was made for: a coordinate past the input's end is no source. */
 typedef struct {
     size_t outputs, taps;
-    size_t fan;        /* 1, but in a reversed table of classes: many classes read the same one at the same tap */
+    size_t fan;        /* 1, but in a reversed table of regions: many regions read the same one at the same tap */
     uint32_t *sources; /* [outputs, taps, fan], or VN_NONE */
     int slide;         /* 1 or -1 where three taps have source = output + slide * (tap - 1); otherwise 0 */
 } vn_axis_map;

@@ -72,13 +72,13 @@ void vn_walk_seek(vn_walk *walk)
         walk->unvisited &= walk->unvisited - 1;
 }
 
-size_t vn_class_size(const vn_classes *classes, size_t row)
+size_t vn_region_size(const vn_regions *regions, size_t row)
 {
     size_t size = 1;
     for (size_t axis = VN_AXES; axis-- > 0;) {
-        const uint32_t *first = &classes->first_member[axis][row % classes->grid.extent[axis]];
+        const uint32_t *first = &regions->first_member[axis][row % regions->grid.extent[axis]];
         size *= first[1] - first[0];
-        row /= classes->grid.extent[axis];
+        row /= regions->grid.extent[axis];
     }
     return size;
 }

@@ -120,22 +120,22 @@ static inline bool vn_walk_next(vn_walk *walk)
     return true;
 }
 
-/* The network's response to an empty scan differs near borders, and repeats after a transposed convolution. Each axis
- * maps a coordinate to a class, and a background row belongs to a triple of classes. */
+/* The network's response to an empty scan differs near borders, and repeats after a transposed convolution. The
+ * sites where it is the same form a region, and share a background row. Each axis is divided by itself. */
 typedef struct {
-    vn_sites grid;                   /* dense, of one sample: a site for each triple. No rows: the active-only kind */
-    uint32_t *class_of[VN_AXES];     /* [coordinate] */
-    uint32_t *members[VN_AXES];      /* [coordinates] class after class */
-    uint32_t *first_member[VN_AXES]; /* [classes + 1] */
-} vn_classes;
+    vn_sites grid;                   /* dense, of one sample: a site for each region. No rows: the active-only kind */
+    uint32_t *region_of[VN_AXES];    /* [coordinate] */
+    uint32_t *members[VN_AXES];      /* [coordinates] region after region */
+    uint32_t *first_member[VN_AXES]; /* [regions + 1] */
+} vn_regions;
 
-static inline size_t vn_class_at(const vn_classes *classes, const size_t at[VN_AXES])
+static inline size_t vn_region_at(const vn_regions *regions, const size_t at[VN_AXES])
 {
-    size_t line = vn_line_at(&classes->grid, 0, classes->class_of[VN_Z][at[VN_Z]], classes->class_of[VN_Y][at[VN_Y]]);
-    return line * classes->grid.extent[VN_X] + classes->class_of[VN_X][at[VN_X]];
+    size_t line = vn_line_at(&regions->grid, 0, regions->region_of[VN_Z][at[VN_Z]], regions->region_of[VN_Y][at[VN_Y]]);
+    return line * regions->grid.extent[VN_X] + regions->region_of[VN_X][at[VN_X]];
 }
 
 /* How many sites of one sample, active or not, have this background row. */
-size_t vn_class_size(const vn_classes *classes, size_t row);
+size_t vn_region_size(const vn_regions *regions, size_t row);
 
 #endif

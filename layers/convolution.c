@@ -1,7 +1,7 @@
 /* Regular, strided and transposed convolution, in 2D or 3D.
  *
  * conv(x) = conv(background) + conv(x - background), and rows hold x - background. So the layer is the same product
- * twice: over the active sites, and over the small dense grid of background classes. */
+ * twice: over the active sites, and over the small dense grid of background regions. */
 #include "layers/norm.h"
 
 static size_t halves_of(const vn_call *call)
@@ -30,15 +30,15 @@ static vn_convolution product_of(const vn_call *call, const vn_tensor *from, con
 {
     const vn_link *link = call->node->link;
     if (link && half == VN_BACKGROUND_HALF)
-        link = &vn_layout_of(call->graph, call->node->output)->class_link;
+        link = &vn_layout_of(call->graph, call->node->output)->region_link;
     bool backward = to == &call->dx;
     const vn_axis_map *axes = NULL;
     if (link)
         axes = backward ? link->backward : link->forward;
 
     return (vn_convolution){
-        .pairing.input = half == VN_ACTIVE_HALF ? from->sites : &from->classes->grid,
-        .pairing.output = half == VN_ACTIVE_HALF ? to->sites : &to->classes->grid,
+        .pairing.input = half == VN_ACTIVE_HALF ? from->sites : &from->regions->grid,
+        .pairing.output = half == VN_ACTIVE_HALF ? to->sites : &to->regions->grid,
         .pairing.axes = axes,
         .input = half == VN_ACTIVE_HALF ? from->rows : from->background,
         .output = half == VN_ACTIVE_HALF ? to->rows : to->background,
@@ -99,7 +99,7 @@ static void input_gradient(const vn_call *call)
 static double flops(const vn_graph *graph, const vn_node *node, const size_t *rows)
 {
     double input_rows =
-        (double)(rows[graph->values[node->input].layout] + vn_layout_of(graph, node->input)->classes.grid.rows);
+        (double)(rows[graph->values[node->input].layout] + vn_layout_of(graph, node->input)->regions.grid.rows);
     for (size_t axis = 0; !node->window.transposed && axis < VN_AXES; axis++)
         input_rows *= (double)vn_max(vn_layout_of(graph, node->output)->extent[axis], 1) /
                       (double)vn_max(vn_layout_of(graph, node->input)->extent[axis], 1);

@@ -1,9 +1,23 @@
 #include "layers/executor.h"
 
+#include <assert.h>
+
 /* Moments and sums have room for each sample apart. */
 enum {
     SUMS = 2 * VN_MAX_CHANNELS
 };
+
+vn_status vn_weights_create(const vn_device *device, const vn_graph *graph, vn_weights *weights, vn_error *error)
+{
+    VN_TRY(vn_view_create(device, graph->parameter_count, VN_F32, &weights->parameters, error));
+    return vn_view_create(device, graph->statistic_count, VN_F32, &weights->statistics, error);
+}
+
+void vn_weights_destroy(const vn_device *device, vn_weights *weights)
+{
+    vn_view_destroy(device, &weights->parameters);
+    vn_view_destroy(device, &weights->statistics);
+}
 
 size_t vn_executor_max_samples(const vn_graph *graph)
 {
@@ -29,34 +43,40 @@ static size_t norm_bytes(const vn_graph *graph, vn_batch_limits limits)
 
 size_t vn_executor_device_bytes(const vn_graph *graph, vn_batch_limits limits)
 {
-    return vn_tables_bytes(graph, limits) + norm_bytes(graph, limits);
+    return vn_tables_bound(graph, limits).bytes + norm_bytes(graph, limits);
 }
 
 size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits)
 {
     return vn_sites_bytes(graph, limits) + graph->layout_count * sizeof(size_t) + vn_schedule_bytes(graph) +
-           norm_bytes(graph, limits);
+           vn_tables_bound(graph, limits).count * sizeof(vn_table) + norm_bytes(graph, limits);
 }
 
 vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error)
 {
     const vn_graph *graph = options->graph;
+    const vn_kernels *kernels = options->device.kernels;
     *executor = (vn_executor){.graph = graph,
                               .device = options->device,
                               .weights = options->weights,
                               .keeps_backgrounds = options->keeps_backgrounds,
                               .momentum = graph->norm_momentum,
-                              .pool.region = options->device.region};
+                              .pool.workspace = options->device.workspace};
 
     VN_TRY(vn_executor_check_samples(graph, options->limits.samples, error));
-    VN_TRY(executor->device.kernels->open(&executor->device, error));
+    VN_TRY(kernels->open(&executor->device, error));
 
     executor->sites = vn_sites_reserve(graph, options->limits, &executor->pool);
     executor->rows = vn_pool_take(&executor->pool, graph->layout_count, sizeof(size_t));
     vn_schedule_reserve(&executor->schedule, graph, &executor->device, options->training, &executor->pool);
+    const vn_table_list most = vn_tables_bound(graph, options->limits);
+    vn_table *tables = vn_pool_take(&executor->pool, most.count, sizeof *tables);
     VN_TRY(vn_pool_status(&executor->pool, error));
-    if (!executor->device.kernels->on_host)
-        VN_TRY(vn_tables_create(&executor->tables, graph, options->limits, &executor->device, error));
+
+    executor->device.table_copies = kernels->allocate(&executor->device, kernels->footprint(0, most.bytes), error);
+    if (!executor->device.table_copies)
+        return VN_NO_MEMORY;
+    executor->tables = vn_tables_send_graph(graph, tables, &executor->device);
 
     VN_TRY(vn_view_create(&executor->device, options->limits.samples * graph->statistic_count, VN_F32,
                           &executor->moments, error));
@@ -67,7 +87,8 @@ void vn_executor_destroy(vn_executor *executor)
 {
     vn_view_destroy(&executor->device, &executor->moments);
     vn_view_destroy(&executor->device, &executor->sums);
-    vn_tables_destroy(&executor->tables, &executor->device);
+    vn_view_destroy(&executor->device, &(vn_view){.buffer = executor->device.table_copies});
+    executor->device.table_copies = NULL;
     vn_pool_free(&executor->pool);
 }
 
@@ -94,11 +115,11 @@ static vn_tensor tensor_in(const vn_executor *executor, size_t value, uint32_t b
     const vn_schedule *schedule = &executor->schedule;
     const size_t channels = executor->graph->values[value].channels;
     vn_tensor tensor = {.sites = &executor->sites[executor->graph->values[value].layout],
-                        .classes = &vn_layout_of(executor->graph, value)->classes};
+                        .regions = &vn_layout_of(executor->graph, value)->regions};
     tensor.rows = (vn_view){NULL, 0, tensor.sites->rows, channels, channels, vn_schedule_element(schedule, value)};
     tensor.background = (vn_view){executor->device.scratch,
                                   schedule->background_at[value],
-                                  tensor.classes->grid.rows,
+                                  tensor.regions->grid.rows,
                                   channels,
                                   channels,
                                   VN_F32};
@@ -182,13 +203,13 @@ static void find_backgrounds(vn_executor *executor)
     executor->backgrounds_known = true;
 }
 
-vn_view vn_executor_begin(vn_executor *executor, vn_buffer *arena)
+vn_view vn_executor_begin(vn_executor *executor, vn_arena arena)
 {
-    executor->device.scratch = arena;
+    assert(executor->schedule.arena_bytes <= arena.bytes - arena.missing_bytes);
+    executor->device.scratch = arena.buffer;
     executor->device.scratch_bytes = executor->schedule.scratch_bytes;
-    if (!executor->device.kernels->on_host)
-        vn_tables_send(&executor->tables, executor->sites, executor->first_point, executor->schedule.fixed_bytes,
-                       &executor->device);
+    vn_tables_send_batch(executor->graph, executor->tables, executor->sites, executor->first_point,
+                         executor->schedule.fixed_bytes, &executor->device);
     return call_of(executor, &executor->schedule.steps[0]).x.rows;
 }
 

@@ -19,6 +19,10 @@ typedef struct {
     vn_view statistics; /* the norms' running ones */
 } vn_weights;
 
+/* Zeros. Start from {0}, and destroy them even if this fails. */
+vn_status vn_weights_create(const vn_device *device, const vn_graph *graph, vn_weights *weights, vn_error *error);
+void vn_weights_destroy(const vn_device *device, vn_weights *weights);
+
 typedef struct {
     const vn_graph *graph;
     vn_device device;
@@ -28,7 +32,7 @@ typedef struct {
     size_t *rows;    /* [layout] */
     const uint32_t *first_point;
     vn_schedule schedule;
-    vn_tables tables; /* only off the host */
+    vn_table_list tables; /* the graph's */
 
     bool keeps_backgrounds, backgrounds_known;
 
@@ -52,7 +56,7 @@ typedef struct {
 size_t vn_executor_max_samples(const vn_graph *graph);
 vn_status vn_executor_check_samples(const vn_graph *graph, size_t samples, vn_error *error);
 
-/* What an executor holds beside its arena: on the host, and on a device that is not the host. */
+/* What an executor holds beside its arena: on the host, and in a backend's own memory. */
 size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits);
 size_t vn_executor_device_bytes(const vn_graph *graph, vn_batch_limits limits);
 
@@ -71,7 +75,7 @@ void vn_executor_survey(vn_executor *executor, const vn_voxels *voxels);
 vn_convolution vn_executor_product(const vn_executor *executor, size_t node, vn_half half);
 
 /* Returns the input, [rows, channels]. `arena` holds the schedule's arena_bytes. */
-vn_view vn_executor_begin(vn_executor *executor, vn_buffer *arena);
+vn_view vn_executor_begin(vn_executor *executor, vn_arena arena);
 
 vn_view vn_executor_forward(vn_executor *executor);
 vn_view vn_executor_output_gradient(const vn_executor *executor);

@@ -60,40 +60,40 @@ static vn_axis_map site_map(const vn_window *window, size_t axis, size_t input_e
     return map;
 }
 
-/* Output coordinates whose taps read the same input classes form one class. A parent with no background is zero
+/* Output coordinates whose taps read the same input regions form one region. A parent with no background is zero
  * there, as padding is. */
-static vn_axis_map class_map(vn_classes *classes, size_t axis, const vn_axis_map *sites, const vn_classes *parent,
-                             vn_pool *pool)
+static vn_axis_map region_map(vn_regions *regions, size_t axis, const vn_axis_map *sites, const vn_regions *parent,
+                              vn_pool *pool)
 {
     vn_axis_map map = empty_map(sites->outputs, sites->taps, 1, pool);
-    classes->class_of[axis] = vn_pool_take(pool, sites->outputs, sizeof(uint32_t));
+    regions->region_of[axis] = vn_pool_take(pool, sites->outputs, sizeof(uint32_t));
     map.outputs = 0;
 
     for (size_t output = 0; !pool->failed && output < sites->outputs; output++) {
         uint32_t *reads = vn_axis_sources(&map, map.outputs, 0);
         for (size_t tap = 0; tap < map.taps; tap++) {
             uint32_t source = *vn_axis_sources(sites, output, tap);
-            reads[tap] = source != VN_NONE && parent->grid.rows ? parent->class_of[axis][source] : VN_NONE;
+            reads[tap] = source != VN_NONE && parent->grid.rows ? parent->region_of[axis][source] : VN_NONE;
         }
 
-        uint32_t class_index = 0;
-        while (memcmp(vn_axis_sources(&map, class_index, 0), reads, map.taps * sizeof *reads) != 0)
-            class_index++;
-        map.outputs = vn_max(map.outputs, (size_t)class_index + 1);
-        classes->class_of[axis][output] = class_index;
+        uint32_t region = 0;
+        while (memcmp(vn_axis_sources(&map, region, 0), reads, map.taps * sizeof *reads) != 0)
+            region++;
+        map.outputs = vn_max(map.outputs, (size_t)region + 1);
+        regions->region_of[axis][output] = region;
     }
     return map;
 }
 
-static void list_members(vn_classes *classes, size_t axis, size_t class_count, size_t extent, vn_pool *pool)
+static void list_members(vn_regions *regions, size_t axis, size_t region_count, size_t extent, vn_pool *pool)
 {
-    uint32_t *members = classes->members[axis] = vn_pool_take(pool, extent, sizeof *members);
-    uint32_t *first = classes->first_member[axis] = vn_pool_take(pool, class_count + 1, sizeof *first);
+    uint32_t *members = regions->members[axis] = vn_pool_take(pool, extent, sizeof *members);
+    uint32_t *first = regions->first_member[axis] = vn_pool_take(pool, region_count + 1, sizeof *first);
 
     uint32_t count = 0;
-    for (size_t class_index = 0; !pool->failed && class_index < class_count; first[++class_index] = count)
+    for (size_t region = 0; !pool->failed && region < region_count; first[++region] = count)
         for (uint32_t coordinate = 0; coordinate < extent; coordinate++)
-            if (classes->class_of[axis][coordinate] == class_index)
+            if (regions->region_of[axis][coordinate] == region)
                 members[count++] = coordinate;
 }
 
@@ -138,14 +138,14 @@ void vn_layout_link(vn_layout *layout, const vn_layout *parent, vn_pool *pool)
     if (!layout->exact)
         return;
 
-    size_t class_counts[VN_AXES];
+    size_t region_counts[VN_AXES];
     for (size_t axis = 0; axis < VN_AXES; axis++) {
-        vn_axis_map classes =
-            class_map(&layout->classes, axis, &layout->site_link.forward[axis], &parent->classes, pool);
-        layout->class_link.forward[axis] = classes;
-        layout->class_link.backward[axis] = reversed(&classes, parent->classes.grid.extent[axis], pool);
-        class_counts[axis] = classes.outputs;
-        list_members(&layout->classes, axis, classes.outputs, layout->extent[axis], pool);
+        vn_axis_map regions =
+            region_map(&layout->regions, axis, &layout->site_link.forward[axis], &parent->regions, pool);
+        layout->region_link.forward[axis] = regions;
+        layout->region_link.backward[axis] = reversed(&regions, parent->regions.grid.extent[axis], pool);
+        region_counts[axis] = regions.outputs;
+        list_members(&layout->regions, axis, regions.outputs, layout->extent[axis], pool);
     }
-    layout->classes.grid = vn_dense_sites(1, class_counts);
+    layout->regions.grid = vn_dense_sites(1, region_counts);
 }

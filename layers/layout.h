@@ -46,8 +46,8 @@ typedef struct {
     vn_window window;
     bool exact; /* it has a background; if not, it is the active-only kind */
 
-    vn_classes classes;
-    vn_link site_link, class_link; /* to the parent */
+    vn_regions regions;
+    vn_link site_link, region_link; /* to the parent */
 } vn_layout;
 
 /* Makes the tables of a layout that has a parent. */

@@ -21,12 +21,12 @@ struct vn_net {
 
     vn_net_options options;
     vn_executor training, inference; /* both planned once, for the largest input */
-    size_t samples_at_once, arena_bytes;
+    size_t samples_at_once;
     vn_net_block_plan blocks[VN_MAX_BLOCKS];
 
     vn_weights weights;
     vn_optimiser optimiser;
-    vn_view arena;
+    vn_arena arena;
 };
 
 /* Reports the first mistake in building, or in how the layers are joined. */

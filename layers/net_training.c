@@ -20,9 +20,8 @@ static vn_optimiser_options optimiser_of(const vn_net *net)
 static void release_memory(vn_net *net)
 {
     vn_device device = device_of(net);
-    vn_view_destroy(&device, &net->arena);
-    vn_view_destroy(&device, &net->weights.parameters);
-    vn_view_destroy(&device, &net->weights.statistics);
+    vn_arena_destroy(&device, &net->arena);
+    vn_weights_destroy(&device, &net->weights);
     vn_optimiser_destroy(&net->optimiser);
 }
 
@@ -89,8 +88,8 @@ static void plan_memory(vn_net *net, vn_net_memory_plan *plan)
 
     size_t budget = net->options.memory ? vn_max(net->options.memory, plan->minimum_bytes) : SIZE_MAX;
     vn_schedule_fit(schedule, net->training.rows, VN_CHECKPOINT_AUTO, budget - fixed);
-    net->arena_bytes = vn_max(to_predict, schedule->arena_bytes);
-    plan->peak_bytes = fixed + net->arena_bytes;
+    net->arena.bytes = vn_max(to_predict, schedule->arena_bytes);
+    plan->peak_bytes = fixed + net->arena.bytes;
     describe_blocks(net, plan);
 }
 
@@ -146,10 +145,9 @@ static vn_status take_memory(vn_net *net, vn_error *error)
 {
     vn_device device = device_of(net);
     vn_optimiser_options optimiser = optimiser_of(net);
-    VN_TRY(vn_view_create(&device, net->graph.parameter_count, VN_F32, &net->weights.parameters, error));
-    VN_TRY(vn_view_create(&device, net->graph.statistic_count, VN_F32, &net->weights.statistics, error));
+    VN_TRY(vn_weights_create(&device, &net->graph, &net->weights, error));
     VN_TRY(vn_optimiser_create(&net->optimiser, &optimiser, &device, &net->graph, error));
-    VN_TRY(vn_view_create(&device, net->arena_bytes / sizeof(float), VN_F32, &net->arena, error));
+    VN_TRY(vn_arena_create(&device, net->arena.bytes, net->arena.bytes, &net->arena, error));
 
     vn_weight_set weights = weights_of(net);
     return vn_weight_set_initialise(&weights, net->options.seed, error);
@@ -227,7 +225,7 @@ static vn_status check_batch(const vn_net *net, const vn_net_sample *samples, si
 static vn_view run_forward(vn_net *net, vn_executor *executor, const vn_net_sample *samples, size_t count)
 {
     survey(executor, count, samples[0].size);
-    vn_view input = vn_executor_begin(executor, net->arena.buffer);
+    vn_view input = vn_executor_begin(executor, net->arena);
     size_t values = sites_of(samples) * input.columns;
 
     float *rows = executor->device.kernels->map(input);
@@ -272,13 +270,13 @@ vn_status vn_net_step(vn_net *net, const vn_net_sample *samples, size_t count, d
         return VN_FAIL(error, VN_BAD_INPUT, "the rate must be a number from 0 up");
 
     vn_optimiser *optimiser = &net->optimiser;
-    optimiser->device.kernels->clear(&optimiser->device, optimiser->gradients);
+    vn_optimiser_clear(optimiser);
     *loss = 0;
     for (size_t first = 0; first < count; first += net->samples_at_once)
         *loss += accumulate_gradients(net, samples + first, vn_min(net->samples_at_once, count), 1 / (double)count);
 
-    double norm = vn_optimiser_gradient_norm(optimiser);
-    if (!isfinite(*loss) || !isfinite(norm))
+    double norm;
+    if (!vn_optimiser_judge(optimiser, *loss, &norm))
         return VN_FAIL(error, VN_BAD_INPUT,
                        "the loss or its gradient is not finite; scale the input, or lower the rate");
 

@@ -29,7 +29,7 @@ vn_lr_step vn_lr_schedule_at(const vn_optimiser_options *options, uint64_t step,
 /* Muon's matrices are small, so it is they that are shared out, and each of these threads has room to work in. */
 static size_t workers_of(const vn_device *device)
 {
-    return device->kernels->on_host ? vn_min(vn_max(device->threads, 1), 8) : 1;
+    return vn_min(vn_max(device->threads, 1), vn_min(device->kernels->most_callers, 8));
 }
 
 static size_t work_count(const vn_device *device, const vn_graph *graph)
@@ -65,9 +65,15 @@ void vn_optimiser_destroy(vn_optimiser *optimiser)
     vn_view_destroy(&optimiser->device, &optimiser->work);
 }
 
-double vn_optimiser_gradient_norm(const vn_optimiser *optimiser)
+void vn_optimiser_clear(const vn_optimiser *optimiser)
 {
-    return sqrt(optimiser->device.kernels->sum_of_squares(&optimiser->device, optimiser->gradients));
+    optimiser->device.kernels->clear(&optimiser->device, optimiser->gradients);
+}
+
+bool vn_optimiser_judge(const vn_optimiser *optimiser, double loss, double *norm)
+{
+    *norm = sqrt(optimiser->device.kernels->sum_of_squares(&optimiser->device, optimiser->gradients));
+    return isfinite(loss) && isfinite(*norm);
 }
 
 static vn_update part_of(vn_update update, size_t begin, size_t end)

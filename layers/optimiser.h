@@ -49,7 +49,10 @@ vn_status vn_optimiser_create(vn_optimiser *optimiser, const vn_optimiser_option
                               const vn_graph *graph, vn_error *error);
 void vn_optimiser_destroy(vn_optimiser *optimiser);
 
-double vn_optimiser_gradient_norm(const vn_optimiser *optimiser);
+/* A step clears the gradients, lets backward passes add to them, and judges them: it finds their norm, and says whether
+ * both that and the loss are finite. Only then may it update. */
+void vn_optimiser_clear(const vn_optimiser *optimiser);
+bool vn_optimiser_judge(const vn_optimiser *optimiser, double loss, double *norm);
 
 /* Updates the parameters from the gradients times `scale`, whose norm is then `norm`. It may overwrite them. */
 void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_lr_step lr, double scale, double norm);

@@ -28,14 +28,14 @@ size_t vn_schedule_row_bytes(const vn_schedule *schedule, size_t value, size_t r
 
 size_t vn_background_bytes(const vn_graph *graph, size_t value)
 {
-    return vn_layout_of(graph, value)->classes.grid.rows * graph->values[value].channels * sizeof(float);
+    return vn_layout_of(graph, value)->regions.grid.rows * graph->values[value].channels * sizeof(float);
 }
 
 static uint32_t absorbed_by(const vn_schedule *schedule, const vn_node *node)
 {
     if (schedule->training || !node->operation->absorbs)
         return 0;
-    return (uint32_t)vn_min(node->operation->absorbs(schedule->graph, node), schedule->kernels->most_absorbed);
+    return (uint32_t)vn_min(node->operation->absorbs(schedule->graph, node), schedule->kernels->most_fused);
 }
 
 static size_t scratch_for(const vn_schedule *schedule, const vn_device *device, const vn_node *node)
@@ -46,7 +46,7 @@ static size_t scratch_for(const vn_schedule *schedule, const vn_device *device, 
         .output_channels = graph->values[node->output].channels,
         .axes = node->link ? node->link->forward : NULL,
         .next_channels = absorbed_by(schedule, node) == 2 ? graph->values[node[2].output].channels : 0,
-        .background_rows = vn_layout_of(graph, node->output)->classes.grid.rows,
+        .background_rows = vn_layout_of(graph, node->output)->regions.grid.rows,
         .training = schedule->training,
     };
     return device->kernels->scratch_bytes(device, &shape);
@@ -269,9 +269,9 @@ static size_t value_bytes(const vn_schedule *schedule, size_t value, const size_
 static size_t place_bytes(const vn_schedule *schedule, const size_t *rows)
 {
     size_t count = 0;
-    for (size_t layout = 0; !schedule->kernels->on_host && layout < schedule->graph->layout_count; layout++)
+    for (size_t layout = 0; layout < schedule->graph->layout_count; layout++)
         count += vn_layout_is_sparse(&schedule->graph->layouts[layout]) ? rows[layout] : 0;
-    return vn_round_up(count * sizeof(vn_row_place), VN_ARENA_ALIGNMENT);
+    return vn_round_up(count * schedule->kernels->place_bytes, VN_ARENA_ALIGNMENT);
 }
 
 size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set recomputed)

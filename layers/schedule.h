@@ -38,7 +38,7 @@ typedef struct {
 
     /* In inference, backgrounds come next, in places that no scan changes. In training they follow their rows. */
     size_t *background_at; /* [value] */
-    size_t fixed_bytes;    /* the scratch, and those. Off the host, every layout's vn_row_places follow */
+    size_t fixed_bytes;    /* the scratch, and those. The rows' places follow, if the backend notes them */
 
     vn_step *steps;
     size_t step_count;

@@ -1,27 +1,23 @@
-/* Copies of a graph's tables and of a batch's sites, for a back end that cannot read the host's. */
+/* Tells the backend of the tables that kernels read: the graph's, and each batch's sites. */
 #ifndef VN_LAYERS_TABLES_H
 #define VN_LAYERS_TABLES_H
 
 #include "layers/sites.h"
 
+/* The graph's come first. */
 typedef struct {
-    const vn_graph *graph;
-    vn_view words; /* the graph's tables, then the batch's */
-    vn_table_copy *copies;
-    size_t graph_copies, graph_words;
-} vn_tables;
+    vn_table *items; /* or NULL, only to count them */
+    size_t count, bytes;
+} vn_table_list;
 
-/* On the device. */
-size_t vn_tables_bytes(const vn_graph *graph, vn_batch_limits limits);
+/* The most that any batch within the limits brings it to. */
+vn_table_list vn_tables_bound(const vn_graph *graph, vn_batch_limits limits);
 
-/* Copies what no batch changes. Destroy the tables even if this fails. */
-vn_status vn_tables_create(vn_tables *tables, const vn_graph *graph, vn_batch_limits limits, const vn_device *device,
-                           vn_error *error);
-void vn_tables_destroy(vn_tables *tables, const vn_device *device);
+/* Lists and sends what no batch changes. `items` and the device's `table_copies` have room for the bound. */
+vn_table_list vn_tables_send_graph(const vn_graph *graph, vn_table *items, vn_device *device);
 
-/* Copies a batch's, all at once, and tells the device where each is. The rows' places go to the arena, from
- * `places_at`. */
-void vn_tables_send(vn_tables *tables, const vn_sites *sites, const uint32_t *first_point, size_t places_at,
-                    vn_device *device);
+/* Likewise, a batch's after those. The rows' places go to the arena, from `places_at`. */
+void vn_tables_send_batch(const vn_graph *graph, vn_table_list list, const vn_sites *sites, const uint32_t *first_point,
+                          size_t places_at, vn_device *device);
 
 #endif

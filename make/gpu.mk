@@ -1,4 +1,4 @@
-# The GPU's back end. CUDA=1 and OPENCL=1 each add a driver. They change no other object but one, so they may be turned
+# The GPU's backend. CUDA=1 and OPENCL=1 each add a driver. They change no other object but one, so they may be turned
 # on and off in one BUILD.
 
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc) nvcc)

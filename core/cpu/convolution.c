@@ -40,11 +40,11 @@ void vn_pack_strip(const vn_convolution *convolution, size_t tap, size_t strip, 
     }
 }
 
-vn_finishing_room vn_deal_finishing_room(vn_dealer *dealer, const vn_layer_shape *shape)
+vn_finishing_room vn_take_finishing_room(vn_bump *bump, const vn_layer_shape *shape)
 {
     vn_finishing_room room;
-    room.next_sums = vn_deal_floats(dealer, NEXT_ROWS * vn_whole_strips(shape->next_channels));
-    room.spare = vn_deal_floats(dealer, VN_BLAS_FLOATS);
+    room.next_sums = vn_bump_floats(bump, NEXT_ROWS * vn_whole_strips(shape->next_channels));
+    room.spare = vn_bump_floats(bump, VN_BLAS_FLOATS);
     return room;
 }
 
@@ -70,13 +70,13 @@ void vn_finish_tile(const vn_job *job, const vn_finishing_room *room, vn_tile ti
 
         tile.values += tile.count * tile.stride;
         tile.rows += tile.count;
-        tile.classes += tile.count;
+        tile.regions += tile.count;
     }
 }
 
-static float *deal_next_weights(vn_dealer *dealer, const vn_layer_shape *shape)
+static float *take_next_weights(vn_bump *bump, const vn_layer_shape *shape)
 {
-    return vn_deal_floats(dealer, shape->output_channels * vn_whole_strips(shape->next_channels));
+    return vn_bump_floats(bump, shape->output_channels * vn_whole_strips(shape->next_channels));
 }
 
 static size_t weight_floats(const vn_layer_shape *shape)
@@ -105,8 +105,8 @@ static size_t parts_for(const vn_layer_shape *shape, size_t rows)
 static size_t larger_need(const vn_method *direct, const vn_method *winograd, const vn_layer_shape *shape,
                           size_t threads)
 {
-    vn_dealer for_direct = {0};
-    vn_dealer for_winograd = {0};
+    vn_bump for_direct = {0};
+    vn_bump for_winograd = {0};
     direct->count_scratch(shape, threads, &for_direct);
     if (vn_winograd_fits(shape))
         winograd->count_scratch(shape, threads, &for_winograd);
@@ -115,9 +115,9 @@ static size_t larger_need(const vn_method *direct, const vn_method *winograd, co
 
 static size_t forward_scratch(const vn_layer_shape *shape, size_t threads)
 {
-    vn_dealer dealer = {0};
-    deal_next_weights(&dealer, shape);
-    return dealer.used + larger_need(&vn_direct_convolution, &vn_winograd_convolution, shape, threads);
+    vn_bump bump = {0};
+    take_next_weights(&bump, shape);
+    return bump.used + larger_need(&vn_direct_convolution, &vn_winograd_convolution, shape, threads);
 }
 
 size_t vn_cpu_convolution_scratch(const vn_device *device, const vn_layer_shape *shape)
@@ -143,10 +143,10 @@ static vn_layer_shape shape_of(const vn_convolution *convolution)
 }
 
 /* BLAS packs its operands at every call, which costs Winograd's small products more than they save. */
-size_t vn_squares_taken(const vn_device *device, const vn_convolution *convolution)
+size_t vn_winograd_tiles_taken(const vn_device *device, const vn_convolution *convolution)
 {
     vn_layer_shape shape = shape_of(convolution);
-    return !vn_cpu_path_of(device)->multiply_blas && vn_winograd_fits(&shape) ? vn_winograd_squares(convolution) : 0;
+    return !vn_cpu_path_of(device)->multiply_blas && vn_winograd_fits(&shape) ? vn_winograd_tiles(convolution) : 0;
 }
 
 static void start_job(const vn_device *device, const vn_convolution *convolution, vn_job *job)
@@ -155,8 +155,8 @@ static void start_job(const vn_device *device, const vn_convolution *convolution
     job->path = vn_cpu_path_of(device);
     job->threads = device->threads;
     job->shape = shape_of(convolution);
-    job->squares = vn_squares_taken(device, convolution);
-    job->scratch = (vn_dealer){vn_cpu_scratch(device, 0), .size = device->scratch_bytes};
+    job->winograd_tiles = vn_winograd_tiles_taken(device, convolution);
+    job->scratch = (vn_bump){vn_cpu_scratch(device, 0), .size = device->scratch_bytes};
     assert(job->scratch.memory);
 }
 
@@ -164,7 +164,7 @@ static void pack_next_weights(vn_job *job)
 {
     const size_t depth = job->shape.output_channels;
     const size_t width = job->shape.next_channels;
-    const vn_strips packed = vn_strips_at(job->path, deal_next_weights(&job->scratch, &job->shape), depth, width);
+    const vn_strips packed = vn_strips_at(job->path, take_next_weights(&job->scratch, &job->shape), depth, width);
     for (size_t strip = 0; strip < vn_strip_count(width); strip++)
         vn_pack_strip(job->convolution->next, 0, strip, (vn_span){0, depth}, packed.data + strip * packed.strip_step,
                       packed.row_step);
@@ -182,7 +182,7 @@ void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)
     if (convolution->norm)
         vn_scaling_of(convolution->norm, &job.scaling);
 
-    (job.squares ? &vn_winograd_convolution : &vn_direct_convolution)->run(&job);
+    (job.winograd_tiles ? &vn_winograd_convolution : &vn_direct_convolution)->run(&job);
 }
 
 void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution)
@@ -193,8 +193,8 @@ void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convo
     vn_job job;
     start_job(device, convolution, &job);
     job.parts = parts_for(&job.shape, convolution->output.rows);
-    job.partial_sums = vn_deal_floats(&job.scratch, job.parts * weight_floats(&job.shape));
-    (job.squares ? &vn_winograd_weight_gradient : &vn_direct_weight_gradient)->run(&job);
+    job.partial_sums = vn_bump_floats(&job.scratch, job.parts * weight_floats(&job.shape));
+    (job.winograd_tiles ? &vn_winograd_weight_gradient : &vn_direct_weight_gradient)->run(&job);
 
     const vn_view weights = convolution->weights;
 #pragma omp parallel for num_threads(device->threads)

@@ -14,8 +14,8 @@ typedef struct {
     const vn_cpu_path *path;
     vn_layer_shape shape;
     size_t threads;
-    size_t squares;    /* Winograd's, or 0 for the direct method */
-    vn_dealer scratch; /* what is left for the method */
+    size_t winograd_tiles; /* 0 for the direct method */
+    vn_bump scratch;       /* what is left for the method */
 
     vn_scaling scaling;     /* of the norm that follows */
     vn_strips next_weights; /* of the convolution that follows that */
@@ -26,8 +26,8 @@ typedef struct {
 } vn_job;
 
 typedef struct {
-    /* Each counts the scratch that it deals itself, for so many threads. */
-    void (*count_scratch)(const vn_layer_shape *shape, size_t threads, vn_dealer *dealer);
+    /* Each counts the scratch that it takes itself, for so many threads. */
+    void (*count_scratch)(const vn_layer_shape *shape, size_t threads, vn_bump *bump);
     void (*run)(const vn_job *job);
 } vn_method;
 
@@ -36,11 +36,11 @@ extern const vn_method vn_winograd_convolution, vn_winograd_weight_gradient;
 
 bool vn_winograd_fits(const vn_layer_shape *shape);
 
-/* The squares that Winograd's method would take, or 0 if the direct one is faster. */
-size_t vn_winograd_squares(const vn_convolution *convolution);
+/* The tiles that Winograd's method would take, or 0 if the direct one is faster. */
+size_t vn_winograd_tiles(const vn_convolution *convolution);
 
 /* The same for any layer and path: 0 also where the method does not fit. */
-size_t vn_squares_taken(const vn_device *device, const vn_convolution *convolution);
+size_t vn_winograd_tiles_taken(const vn_device *device, const vn_convolution *convolution);
 
 static inline size_t vn_strip_count(size_t columns)
 {
@@ -80,7 +80,7 @@ typedef struct {
     float *spare;     /* a product's */
 } vn_finishing_room;
 
-vn_finishing_room vn_deal_finishing_room(vn_dealer *dealer, const vn_layer_shape *shape);
+vn_finishing_room vn_take_finishing_room(vn_bump *bump, const vn_layer_shape *shape);
 
 /* Takes a tile's sums through all that follows them, and stores the result. */
 void vn_finish_tile(const vn_job *job, const vn_finishing_room *room, vn_tile tile);

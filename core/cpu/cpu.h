@@ -12,8 +12,7 @@
 #include "core/threads.h"
 
 enum {
-    VN_CPU_PARTS = 32,
-    VN_CPU_ALIGNMENT = 64,
+    VN_CPU_PARTS = 32
 };
 
 typedef struct {
@@ -101,23 +100,11 @@ static inline void *vn_cpu_scratch(const vn_device *device, size_t bytes)
     return (char *)device->scratch + device->scratch_offset;
 }
 
-/* Deals out scratch. With no memory it only counts, so one function both sizes a kernel's buffers and finds them. */
-typedef struct {
-    char *memory;
-    size_t size, used;
-} vn_dealer;
-
-static inline void *vn_deal(vn_dealer *dealer, size_t bytes)
+static inline float *vn_bump_floats(vn_bump *bump, size_t count)
 {
-    size_t offset = dealer->used;
-    dealer->used += vn_round_up(bytes, VN_CPU_ALIGNMENT);
-    assert(!dealer->memory || dealer->used <= dealer->size);
-    return dealer->memory ? dealer->memory + offset : NULL;
-}
-
-static inline float *vn_deal_floats(vn_dealer *dealer, size_t count)
-{
-    return vn_deal(dealer, count * sizeof(float));
+    float *taken = vn_bump_take(bump, count * sizeof(float));
+    assert(taken || !bump->memory);
+    return taken;
 }
 
 /* Two sums for each channel, in scratch. They start as [VN_CPU_PARTS, 2, channels] zeros, and end in the first. */

@@ -17,7 +17,7 @@ void vn_cpu_densify(const vn_device *device, const vn_tensor *x, vn_view dense, 
     for (size_t line = 0; line < vn_line_count(&all); line++) {
         for (vn_walk walk = walk_line(&all, line); vn_walk_next(&walk);)
             vn_cpu_put(dense, walk.row,
-                       x->background.rows ? vn_cpu_row(x->background, vn_class_at(x->classes, walk.at)) : zeros,
+                       x->background.rows ? vn_cpu_row(x->background, vn_region_at(x->regions, walk.at)) : zeros,
                        accumulate);
 
         vn_row_room room;
@@ -32,23 +32,23 @@ size_t vn_cpu_densify_scratch(const vn_layer_shape *shape)
 }
 
 /* Sums in double: most of the terms are equal, and float32 would round every addition the same way. */
-static void sum_classes(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx)
+static void sum_regions(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx)
 {
     const vn_sites all = vn_dense_sites(dx->sites->samples, dx->sites->extent);
     size_t channels = dense_gradient.columns;
     size_t bytes = dx->background.rows * channels * sizeof(double);
     double *sums = memset(vn_cpu_scratch(device, bytes), 0, bytes);
 
-    /* A thread takes every line of one class of y, so no two touch the same sum. */
+    /* A thread takes every line of one region of y, so no two touch the same sum. */
 #pragma omp parallel for num_threads(device->threads) schedule(dynamic)
-    for (size_t y_class = 0; y_class < dx->classes->grid.extent[VN_Y]; y_class++) {
+    for (size_t y_region = 0; y_region < dx->regions->grid.extent[VN_Y]; y_region++) {
         for (size_t line = 0; line < vn_line_count(&all); line++) {
-            if (dx->classes->class_of[VN_Y][line % all.extent[VN_Y]] != y_class)
+            if (dx->regions->region_of[VN_Y][line % all.extent[VN_Y]] != y_region)
                 continue;
             for (vn_walk walk = walk_line(&all, line); vn_walk_next(&walk);) {
                 vn_row_room room;
                 const float *gradient = vn_cpu_read(dense_gradient, walk.row, room);
-                double *sum = sums + vn_class_at(dx->classes, walk.at) * channels;
+                double *sum = sums + vn_region_at(dx->regions, walk.at) * channels;
                 for (size_t c = 0; c < channels; c++)
                     sum[c] += gradient[c];
             }
@@ -72,5 +72,5 @@ void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, co
     }
 
     if (dx->background.rows)
-        sum_classes(device, dense_gradient, dx);
+        sum_regions(device, dense_gradient, dx);
 }

@@ -21,37 +21,37 @@ static size_t tile_count(const vn_job *job)
     return vn_round_up(vn_max(vn_divide_up(rows, most_tile_rows(&job->shape)), to_share), 2);
 }
 
-static vn_listed_rows deal_rows(vn_dealer *dealer, size_t count, size_t columns)
+static vn_listed_rows take_rows(vn_bump *bump, size_t count, size_t columns)
 {
-    return (vn_listed_rows){vn_deal_floats(dealer, count * vn_spread_stride(columns)),
+    return (vn_listed_rows){vn_bump_floats(bump, count * vn_spread_stride(columns)),
                             .stride = vn_spread_stride(columns)};
 }
 
 typedef struct {
     float *weights; /* packed, and shared by the threads */
     vn_pairs *pairs;
-    uint32_t *classes;
+    uint32_t *regions;
     vn_listed_rows sums, panel;
     vn_finishing_room finishing;
 } workbench;
 
 /* Returns the last thread's. */
-static workbench deal_workbenches(vn_dealer *dealer, const vn_layer_shape *shape, size_t threads)
+static workbench take_workbenches(vn_bump *bump, const vn_layer_shape *shape, size_t threads)
 {
-    workbench bench = {.weights = vn_deal_floats(dealer, vn_shape_taps(shape) * vn_tap_floats(shape))};
+    workbench bench = {.weights = vn_bump_floats(bump, vn_shape_taps(shape) * vn_tap_floats(shape))};
     for (size_t thread = 0; thread < threads; thread++) {
-        bench.pairs = vn_deal(dealer, sizeof *bench.pairs);
-        bench.classes = vn_deal(dealer, VN_TILE_ROWS * sizeof *bench.classes);
-        bench.sums = deal_rows(dealer, most_tile_rows(shape), shape->output_channels);
-        bench.panel = deal_rows(dealer, PANEL_ROWS, shape->input_channels);
-        bench.finishing = vn_deal_finishing_room(dealer, shape);
+        bench.pairs = vn_bump_take(bump, sizeof *bench.pairs);
+        bench.regions = vn_bump_take(bump, VN_TILE_ROWS * sizeof *bench.regions);
+        bench.sums = take_rows(bump, most_tile_rows(shape), shape->output_channels);
+        bench.panel = take_rows(bump, PANEL_ROWS, shape->input_channels);
+        bench.finishing = vn_take_finishing_room(bump, shape);
     }
     return bench;
 }
 
-static void count_scratch(const vn_layer_shape *shape, size_t threads, vn_dealer *dealer)
+static void count_scratch(const vn_layer_shape *shape, size_t threads, vn_bump *bump)
 {
-    deal_workbenches(dealer, shape, threads);
+    take_workbenches(bump, shape, threads);
 }
 
 static bool multiplies_bf16(const vn_job *job)
@@ -138,13 +138,13 @@ static void convolve_tile(const vn_job *job, const workbench *bench, vn_span til
     const vn_norm *norm = job->convolution->norm;
     if (norm && norm->x.background.rows)
         for (vn_walk walk = vn_walk_over(pairing->output, tile.begin, tile.end); vn_walk_next(&walk);)
-            bench->classes[walk.row - tile.begin] = (uint32_t)vn_class_at(norm->x.classes, walk.at);
+            bench->regions[walk.row - tile.begin] = (uint32_t)vn_region_at(norm->x.regions, walk.at);
 
     /* The pairs are done with, so their list may name the tile's rows. */
     for (size_t i = 0; i < rows; i++)
         bench->pairs->outputs[i] = (uint32_t)(tile.begin + i);
     vn_finish_tile(job, &bench->finishing,
-                   (vn_tile){bench->sums.data, bench->sums.stride, rows, bench->pairs->outputs, bench->classes});
+                   (vn_tile){bench->sums.data, bench->sums.stride, rows, bench->pairs->outputs, bench->regions});
 }
 
 static void convolve(const vn_job *job)
@@ -154,8 +154,8 @@ static void convolve(const vn_job *job)
 
 #pragma omp parallel num_threads(job->threads)
     {
-        vn_dealer dealer = job->scratch;
-        const workbench bench = deal_workbenches(&dealer, &job->shape, vn_thread_index() + 1);
+        vn_bump bump = job->scratch;
+        const workbench bench = take_workbenches(&bump, &job->shape, vn_thread_index() + 1);
 #pragma omp for
         for (size_t task = 0; task < vn_shape_taps(&job->shape) * strips; task++)
             pack_weights(job, &bench, task / strips, task % strips);
@@ -176,20 +176,20 @@ typedef struct {
     vn_listed_rows inputs, gradients;
 } gradient_bench;
 
-static gradient_bench deal_gradient_benches(vn_dealer *dealer, const vn_layer_shape *shape, size_t threads)
+static gradient_bench take_gradient_benches(vn_bump *bump, const vn_layer_shape *shape, size_t threads)
 {
     gradient_bench bench = {0};
     for (size_t thread = 0; thread < threads; thread++) {
-        bench.pairs = vn_deal(dealer, sizeof *bench.pairs);
-        bench.inputs = deal_rows(dealer, PANEL_ROWS, shape->input_channels);
-        bench.gradients = deal_rows(dealer, PANEL_ROWS, shape->output_channels);
+        bench.pairs = vn_bump_take(bump, sizeof *bench.pairs);
+        bench.inputs = take_rows(bump, PANEL_ROWS, shape->input_channels);
+        bench.gradients = take_rows(bump, PANEL_ROWS, shape->output_channels);
     }
     return bench;
 }
 
-static void count_gradient_scratch(const vn_layer_shape *shape, size_t threads, vn_dealer *dealer)
+static void count_gradient_scratch(const vn_layer_shape *shape, size_t threads, vn_bump *bump)
 {
-    deal_gradient_benches(dealer, shape, threads);
+    take_gradient_benches(bump, shape, threads);
 }
 
 /* sum [input channels, whole strips] += the listed input rows, transposed, times their outputs' gradients. */
@@ -241,8 +241,8 @@ static void weight_gradient(const vn_job *job)
 
 #pragma omp parallel num_threads(job->threads)
     {
-        vn_dealer dealer = job->scratch;
-        const gradient_bench bench = deal_gradient_benches(&dealer, &job->shape, vn_thread_index() + 1);
+        vn_bump bump = job->scratch;
+        const gradient_bench bench = take_gradient_benches(&bump, &job->shape, vn_thread_index() + 1);
         assert(bench.gradients.data);
         /* The end of the last strip is never used, but stray denormals there would be slow. */
         memset(bench.gradients.data, 0, PANEL_ROWS * bench.gradients.stride * sizeof(float));

@@ -53,7 +53,7 @@ typedef struct {
 
 typedef void vn_multiply(const vn_product *product);
 
-/* One of Winograd's transforms, from a square of rows to another. `count` is their length, in whole strips. */
+/* One of Winograd's transforms, from a tile of rows to another. `count` is their length, in whole strips. */
 typedef void vn_transform(const float *const *from, float *const *to, size_t count);
 
 /* A norm, folded: y = relu(x * scale + shift), and normalised x = (x - mean) * inverse_deviation. */
@@ -70,7 +70,7 @@ typedef struct {
     float *values;
     size_t stride, count;
     const uint32_t *rows;
-    const uint32_t *classes; /* of their sites, if a norm with a background follows */
+    const uint32_t *regions; /* of their sites, if a norm with a background follows */
 } vn_tile;
 
 /* Some of a norm's work: a span of vn_tensor_base's rows, and a span of the rows that hold differences. */
@@ -95,7 +95,7 @@ typedef struct {
     vn_transform *transform_output_gradient; /* 4x4 to 6x6 */
     vn_transform *transform_weight_gradient; /* 6x6 to 3x3 */
 
-    /* `sums` is [2, channels]. `changes` is [background rows, channels]: what sites add to their classes' gradients by
+    /* `sums` is [2, channels]. `changes` is [background rows, channels]: what sites add to their regions' gradients by
      * not being background. */
     void (*norm_sums)(const vn_norm_part *part, double *sums);
     void (*norm_activate)(const vn_norm_part *part);

@@ -1,4 +1,4 @@
-/* The CPU's filling of the kernel table. Its buffers are host memory. */
+/* The CPU backend. Its buffers are host memory. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,16 +11,30 @@ static vn_status check(const vn_kernels *kernels, vn_error *error)
     return VN_OK;
 }
 
-static vn_buffer *allocate(const vn_kernels *kernels, size_t bytes, vn_error *error)
+static size_t footprint(size_t in_host, size_t in_own)
 {
-    (void)kernels;
-    vn_buffer *buffer = aligned_alloc(VN_CPU_ALIGNMENT, vn_round_up(vn_max(bytes, 1), VN_CPU_ALIGNMENT));
+    (void)in_own;
+    return in_host;
+}
+
+static vn_buffer *allocate(const vn_device *device, size_t bytes, vn_error *error)
+{
+    vn_buffer *buffer = device->workspace
+                            ? vn_bump_take(device->workspace, bytes)
+                            : aligned_alloc(VN_BUMP_ALIGNMENT, vn_round_up(vn_max(bytes, 1), VN_BUMP_ALIGNMENT));
     return buffer ? buffer : vn_allocation_refused(bytes, 1, error);
 }
 
-static void release(vn_buffer *buffer)
+static void release(const vn_device *device, vn_buffer *buffer)
 {
-    free(buffer);
+    if (!device->workspace)
+        free(buffer);
+}
+
+static vn_status accept_workspace(vn_error *error)
+{
+    (void)error;
+    return VN_OK;
 }
 
 static void *map(vn_view view)
@@ -36,6 +50,13 @@ static const void *read_view(vn_view view)
 static void unmap(vn_view view)
 {
     (void)view;
+}
+
+/* The kernels read the host's tables where they lie. */
+static void send_tables(const vn_device *device, size_t first)
+{
+    (void)device;
+    (void)first;
 }
 
 static size_t scratch_bytes(const vn_device *device, const vn_layer_shape *shape)
@@ -59,15 +80,20 @@ static void clear(const vn_device *device, vn_view view)
 const vn_kernels vn_cpu_kernels = {
     .name = "the processor",
     .on_host = true,
-    .most_absorbed = 2,
+    .headroom = SIZE_MAX, /* a page costs nothing until it is written */
+    .most_callers = VN_MAX_THREADS,
+    .most_fused = 2,
+    .footprint = footprint,
     .open = vn_cpu_open,
     .check = check,
     .allocate = allocate,
     .release = release,
+    .accept_workspace = accept_workspace,
     .map = map,
     .draft = map,
     .read = read_view,
     .unmap = unmap,
+    .send_tables = send_tables,
     .scratch_bytes = scratch_bytes,
     .clear = clear,
     .convolve = vn_cpu_convolve,

@@ -1,6 +1,6 @@
-/* Winograd's F(4x4, 3x3) on the squares that hold active sites: 36 products for a square's 16 sites, not 144.
+/* Winograd's F(4x4, 3x3) on the tiles that hold active sites: 36 products for a tile's 16 sites, not 144.
  *
- * A thread takes a group of squares. It transforms the 6x6 input patch under each, multiplies at each of the 36
+ * A thread takes a group of tiles. It transforms the 6x6 input patch under each, multiplies at each of the 36
  * positions, and transforms the sums back. Taps along z are further terms of the same sums.
  *
  * The weights are transformed at every call. That costs no more than fetching a stored copy, four times their size,
@@ -9,17 +9,17 @@
 #include "core/cpu/winograd_tiles.h"
 
 enum {
-    PATCH = VN_SQUARE + 2,
+    PATCH = VN_WINOGRAD_SIDE + 2,
     POSITIONS = PATCH * PATCH,
-    SQUARE_SITES = VN_SQUARE * VN_SQUARE,
+    TILE_SITES = VN_WINOGRAD_SIDE * VN_WINOGRAD_SIDE,
     PLANE_TAPS = 9,
 
-    GROUP = 24,          /* squares */
+    GROUP = 24,          /* tiles */
     GRADIENT_GROUP = 48, /* likewise; there they are the products' depth */
     WIDEST = 256,        /* channels; the scratch grows with their square */
     INPUT_SLICE = 128,   /* channels of one task of the weight gradient */
     OUTPUT_SLICE = 64,
-    WEIGHT_SQUARES = 12, /* that cost as much as transforming the weights */
+    WEIGHT_TILES = 12, /* that cost as much as transforming the weights */
 };
 
 bool vn_winograd_fits(const vn_layer_shape *shape)
@@ -31,9 +31,9 @@ bool vn_winograd_fits(const vn_layer_shape *shape)
 }
 
 /* Costs are in products of a row by a tap's weights. A transform costs a position about as much as ten more channels
- * on the other side would, and the weights' as much as some more squares. Where the sites do not spread, as in a
+ * on the other side would, and the weights' as much as some more tiles. Where the sites do not spread, as in a
  * submanifold layer, a row meets only about 6 of its 9 taps. */
-size_t vn_winograd_squares(const vn_convolution *convolution)
+size_t vn_winograd_tiles(const vn_convolution *convolution)
 {
     const vn_sites *input = convolution->pairing.input;
     const vn_sites *output = convolution->pairing.output;
@@ -41,9 +41,9 @@ size_t vn_winograd_squares(const vn_convolution *convolution)
     double directly = (double)rows * (input == output && input->words ? 6 : PLANE_TAPS);
 
     double transforms = 10.0 / (double)convolution->input.columns + 10.0 / (double)convolution->output.columns;
-    size_t break_even = vn_max((size_t)(directly / (POSITIONS * (1 + transforms))), WEIGHT_SQUARES) - WEIGHT_SQUARES;
-    size_t squares = vn_square_count(output, break_even);
-    return squares < break_even ? squares : 0;
+    size_t break_even = vn_max((size_t)(directly / (POSITIONS * (1 + transforms))), WEIGHT_TILES) - WEIGHT_TILES;
+    size_t tiles = vn_winograd_count(output, break_even);
+    return tiles < break_even ? tiles : 0;
 }
 
 /* A matrix for each position. */
@@ -52,10 +52,10 @@ typedef struct {
     size_t stride, step; /* from row to row, and from position to position */
 } stack;
 
-static stack deal_stack(vn_dealer *dealer, size_t rows, size_t stride)
+static stack take_stack(vn_bump *bump, size_t rows, size_t stride)
 {
     size_t step = vn_spread_stride(rows * stride);
-    return (stack){vn_deal_floats(dealer, POSITIONS * step), stride, step};
+    return (stack){vn_bump_floats(bump, POSITIONS * step), stride, step};
 }
 
 static void stack_rows(stack matrices, size_t row, float *rows[POSITIONS])
@@ -64,19 +64,19 @@ static void stack_rows(stack matrices, size_t row, float *rows[POSITIONS])
         rows[position] = matrices.data + position * matrices.step + row * matrices.stride;
 }
 
-/* The tap that reads the patch's site (i / 3, i % 3) for the square's corner. */
+/* The tap that reads the patch's site (i / 3, i % 3) for the tile's corner. */
 static size_t tap_at(const vn_job *job, size_t z_tap, size_t i)
 {
     return z_tap * PLANE_TAPS + (job->shape.axes[VN_X].slide > 0 ? i : PLANE_TAPS - 1 - i);
 }
 
-/* The input rows under a square, with a rim of one site. Says whether there is any. */
-static bool find_patch(const vn_job *job, vn_square square, size_t z_tap, uint32_t rows[POSITIONS])
+/* The input rows under a tile, with a rim of one site. Says whether there is any. */
+static bool find_patch(const vn_job *job, vn_winograd_tile tile, size_t z_tap, uint32_t rows[POSITIONS])
 {
-    square.at[VN_Z] = *vn_axis_sources(&job->shape.axes[VN_Z], square.at[VN_Z], z_tap);
-    square.at[VN_Y]--;
-    square.at[VN_X]--;
-    return vn_square_rows(job->convolution->pairing.input, square, PATCH, rows);
+    tile.at[VN_Z] = *vn_axis_sources(&job->shape.axes[VN_Z], tile.at[VN_Z], z_tap);
+    tile.at[VN_Y]--;
+    tile.at[VN_X]--;
+    return vn_winograd_rows(job->convolution->pairing.input, tile, PATCH, rows);
 }
 
 /* Where rows come from. `room` is [POSITIONS, view.columns], for those that are not float32. */
@@ -109,18 +109,18 @@ static void transform_rows(const source *from, vn_transform *transform, const ui
     transform(inputs, outputs, from->view.columns);
 }
 
-static void skip_to(vn_square_walk *walk, size_t square)
+static void skip_to(vn_winograd_walk *walk, size_t tile)
 {
-    if (walk->passed > square)
-        *walk = (vn_square_walk){.sites = walk->sites};
-    while (walk->passed < square)
-        vn_square_next(walk);
+    if (walk->passed > tile)
+        *walk = (vn_winograd_walk){.sites = walk->sites};
+    while (walk->passed < tile)
+        vn_winograd_next(walk);
 }
 
 typedef struct {
     float *weights; /* [z taps] stacks of strips, shared by the threads */
     stack inputs, sums;
-    float *room; /* for a source, and then for a square's results */
+    float *room; /* for a source, and then for a tile's results */
     vn_finishing_room finishing;
 } workbench;
 
@@ -135,21 +135,21 @@ static stack weights_of(const vn_layer_shape *shape, float *weights, size_t z_ta
 }
 
 /* Returns the last thread's. */
-static workbench deal_workbenches(vn_dealer *dealer, const vn_layer_shape *shape, size_t threads)
+static workbench take_workbenches(vn_bump *bump, const vn_layer_shape *shape, size_t threads)
 {
-    workbench bench = {.weights = vn_deal_floats(dealer, shape->axes[VN_Z].taps * POSITIONS * weight_step(shape))};
+    workbench bench = {.weights = vn_bump_floats(bump, shape->axes[VN_Z].taps * POSITIONS * weight_step(shape))};
     for (size_t thread = 0; thread < threads; thread++) {
-        bench.inputs = deal_stack(dealer, GROUP, shape->input_channels);
-        bench.sums = deal_stack(dealer, GROUP, shape->output_channels);
-        bench.room = vn_deal_floats(dealer, POSITIONS * vn_max(shape->input_channels, shape->output_channels));
-        bench.finishing = vn_deal_finishing_room(dealer, shape);
+        bench.inputs = take_stack(bump, GROUP, shape->input_channels);
+        bench.sums = take_stack(bump, GROUP, shape->output_channels);
+        bench.room = vn_bump_floats(bump, POSITIONS * vn_max(shape->input_channels, shape->output_channels));
+        bench.finishing = vn_take_finishing_room(bump, shape);
     }
     return bench;
 }
 
-static void count_scratch(const vn_layer_shape *shape, size_t threads, vn_dealer *dealer)
+static void count_scratch(const vn_layer_shape *shape, size_t threads, vn_bump *bump)
 {
-    deal_workbenches(dealer, shape, threads);
+    take_workbenches(bump, shape, threads);
 }
 
 /* A block of weights: one strip, and as many rows of it. */
@@ -168,8 +168,9 @@ static void transform_weights(const vn_job *job, const workbench *bench, size_t 
     job->path->loops->transform_weights(taps, transformed, VN_COUNT(block[0]));
 }
 
-/* The first tap starts every square's sums. The others skip those whose patch is empty. */
-static void add_z_tap(const vn_job *job, const workbench *bench, const vn_square *squares, size_t count, size_t z_tap)
+/* The first tap starts every tile's sums. The others skip those whose patch is empty. */
+static void add_z_tap(const vn_job *job, const workbench *bench, const vn_winograd_tile *tiles, size_t count,
+                      size_t z_tap)
 {
     const vn_loops *loops = job->path->loops;
     const source input = {loops, job->convolution->input, bench->room};
@@ -177,7 +178,7 @@ static void add_z_tap(const vn_job *job, const workbench *bench, const vn_square
     size_t listed_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t rows[POSITIONS];
-        if (find_patch(job, squares[i], z_tap, rows) || z_tap == 0) {
+        if (find_patch(job, tiles[i], z_tap, rows) || z_tap == 0) {
             transform_rows(&input, loops->transform_input, rows, POSITIONS, bench->inputs, listed_count);
             listed[listed_count++] = i;
         }
@@ -198,68 +199,69 @@ static void add_z_tap(const vn_job *job, const workbench *bench, const vn_square
         });
 }
 
-static void finish_square(const vn_job *job, const workbench *bench, vn_square square, size_t index)
+static void finish_tile(const vn_job *job, const workbench *bench, vn_winograd_tile tile, size_t index)
 {
     const size_t channels = job->shape.output_channels;
     const vn_norm *norm = job->convolution->norm;
-    uint32_t rows[SQUARE_SITES];
-    uint32_t classes[SQUARE_SITES];
-    float *values[SQUARE_SITES];
-    vn_square_rows(job->convolution->pairing.output, square, VN_SQUARE, rows);
+    uint32_t rows[TILE_SITES];
+    uint32_t regions[TILE_SITES];
+    float *values[TILE_SITES];
+    vn_winograd_rows(job->convolution->pairing.output, tile, VN_WINOGRAD_SIDE, rows);
 
     /* Active sites go to the front of the room, and the others to one row behind them. */
     size_t active = 0;
-    for (size_t site = 0; site < SQUARE_SITES; site++) {
-        values[site] = bench->room + (rows[site] == VN_NONE ? SQUARE_SITES : active) * channels;
+    for (size_t site = 0; site < TILE_SITES; site++) {
+        values[site] = bench->room + (rows[site] == VN_NONE ? TILE_SITES : active) * channels;
         if (rows[site] == VN_NONE)
             continue;
-        size_t at[VN_AXES] = {square.at[VN_Z], square.at[VN_Y] + site / VN_SQUARE, square.at[VN_X] + site % VN_SQUARE};
-        classes[active] = norm && norm->x.background.rows ? (uint32_t)vn_class_at(norm->x.classes, at) : 0;
+        size_t at[VN_AXES] = {tile.at[VN_Z], tile.at[VN_Y] + site / VN_WINOGRAD_SIDE,
+                              tile.at[VN_X] + site % VN_WINOGRAD_SIDE};
+        regions[active] = norm && norm->x.background.rows ? (uint32_t)vn_region_at(norm->x.regions, at) : 0;
         rows[active++] = rows[site];
     }
 
     float *sums[POSITIONS];
     stack_rows(bench->sums, index, sums);
     job->path->loops->transform_output((const float *const *)sums, values, channels);
-    vn_finish_tile(job, &bench->finishing, (vn_tile){bench->room, channels, active, rows, classes});
+    vn_finish_tile(job, &bench->finishing, (vn_tile){bench->room, channels, active, rows, regions});
 }
 
-static void convolve_group(const vn_job *job, const workbench *bench, vn_square_walk *walk, size_t most)
+static void convolve_group(const vn_job *job, const workbench *bench, vn_winograd_walk *walk, size_t most)
 {
-    vn_square squares[GROUP];
+    vn_winograd_tile tiles[GROUP];
     size_t count = 0;
-    while (count < most && vn_square_next(walk))
-        squares[count++] = walk->square;
+    while (count < most && vn_winograd_next(walk))
+        tiles[count++] = walk->tile;
 
     for (size_t z_tap = 0; z_tap < job->shape.axes[VN_Z].taps; z_tap++)
-        add_z_tap(job, bench, squares, count, z_tap);
+        add_z_tap(job, bench, tiles, count, z_tap);
     for (size_t i = 0; i < count; i++)
-        finish_square(job, bench, squares[i], i);
+        finish_tile(job, bench, tiles[i], i);
 }
 
 static void convolve(const vn_job *job)
 {
     const size_t strips = vn_strip_count(job->shape.output_channels);
     const size_t blocks = vn_strip_count(job->shape.input_channels);
-    const size_t squares = job->squares;
+    const size_t tiles = job->winograd_tiles;
 
-    /* Groups are cut between pairs of squares, which the product takes without waste. */
-    const size_t twos = vn_divide_up(squares, 2);
-    const size_t groups = vn_round_up(vn_max(vn_divide_up(squares, GROUP), vn_min(squares / 6, VN_FEWEST_TASKS)), 2);
+    /* Groups are cut between pairs of tiles, which the product takes without waste. */
+    const size_t twos = vn_divide_up(tiles, 2);
+    const size_t groups = vn_round_up(vn_max(vn_divide_up(tiles, GROUP), vn_min(tiles / 6, VN_FEWEST_TASKS)), 2);
 
 #pragma omp parallel num_threads(job->threads)
     {
-        vn_dealer dealer = job->scratch;
-        const workbench bench = deal_workbenches(&dealer, &job->shape, vn_thread_index() + 1);
+        vn_bump bump = job->scratch;
+        const workbench bench = take_workbenches(&bump, &job->shape, vn_thread_index() + 1);
 #pragma omp for
         for (size_t task = 0; task < job->shape.axes[VN_Z].taps * strips * blocks; task++)
             transform_weights(job, &bench, task / blocks / strips, task / blocks % strips, task % blocks * VN_STRIP);
 
-        vn_square_walk walk = {.sites = job->convolution->pairing.output};
+        vn_winograd_walk walk = {.sites = job->convolution->pairing.output};
 #pragma omp for schedule(dynamic) nowait
         for (size_t group = 0; group < groups; group++) {
             vn_span span = vn_part_of(twos, group, groups);
-            skip_to(&walk, vn_min(2 * span.begin, squares));
+            skip_to(&walk, vn_min(2 * span.begin, tiles));
             convolve_group(job, &bench, &walk, 2 * (span.end - span.begin));
         }
     }
@@ -267,35 +269,35 @@ static void convolve(const vn_job *job)
 
 const vn_method vn_winograd_convolution = {count_scratch, convolve};
 
-/* The weight gradient. A task is a part of the squares, a tap along z, and a slice of the channels on each side. */
+/* The weight gradient. A task is a part of the tiles, a tap along z, and a slice of the channels on each side. */
 
 typedef struct {
     stack inputs, gradients, sums;
     float *room;
 } gradient_bench;
 
-static gradient_bench deal_gradient_benches(vn_dealer *dealer, const vn_layer_shape *shape, size_t threads)
+static gradient_bench take_gradient_benches(vn_bump *bump, const vn_layer_shape *shape, size_t threads)
 {
     size_t inputs = vn_min(shape->input_channels, INPUT_SLICE);
     size_t outputs = vn_min(shape->output_channels, OUTPUT_SLICE);
     gradient_bench bench = {0};
     for (size_t thread = 0; thread < threads; thread++) {
-        bench.inputs = deal_stack(dealer, GRADIENT_GROUP, vn_spread_stride(inputs));
-        bench.gradients = deal_stack(dealer, GRADIENT_GROUP, vn_spread_stride(outputs));
-        bench.sums = deal_stack(dealer, inputs, outputs);
-        bench.room = vn_deal_floats(dealer, POSITIONS * vn_max(inputs, outputs));
+        bench.inputs = take_stack(bump, GRADIENT_GROUP, vn_spread_stride(inputs));
+        bench.gradients = take_stack(bump, GRADIENT_GROUP, vn_spread_stride(outputs));
+        bench.sums = take_stack(bump, inputs, outputs);
+        bench.room = vn_bump_floats(bump, POSITIONS * vn_max(inputs, outputs));
     }
     return bench;
 }
 
-static void count_gradient_scratch(const vn_layer_shape *shape, size_t threads, vn_dealer *dealer)
+static void count_gradient_scratch(const vn_layer_shape *shape, size_t threads, vn_bump *bump)
 {
-    deal_gradient_benches(dealer, shape, threads);
+    take_gradient_benches(bump, shape, threads);
 }
 
 typedef struct {
     size_t part, z_tap;
-    vn_span squares, inputs, outputs;
+    vn_span tiles, inputs, outputs;
 } gradient_task;
 
 static vn_span slice_of(size_t channels, size_t slice, size_t slices)
@@ -311,35 +313,35 @@ static vn_view columns_of(vn_view view, vn_span columns)
     return view;
 }
 
-/* Transforms the task's next squares whose patch is not empty, and says how many. */
+/* Transforms the task's next tiles whose patch is not empty, and says how many. */
 static size_t transform_group(const vn_job *job, const gradient_bench *bench, const gradient_task *task,
-                              vn_square_walk *walk)
+                              vn_winograd_walk *walk)
 {
     const vn_loops *loops = job->path->loops;
     const source input = {loops, columns_of(job->convolution->input, task->inputs), bench->room};
     const source gradient = {loops, columns_of(job->convolution->output, task->outputs), bench->room};
 
     size_t count = 0;
-    while (count < GRADIENT_GROUP && walk->passed < task->squares.end && vn_square_next(walk)) {
+    while (count < GRADIENT_GROUP && walk->passed < task->tiles.end && vn_winograd_next(walk)) {
         uint32_t rows[POSITIONS];
-        if (!find_patch(job, walk->square, task->z_tap, rows))
+        if (!find_patch(job, walk->tile, task->z_tap, rows))
             continue;
         transform_rows(&input, loops->transform_input, rows, POSITIONS, bench->inputs, count);
-        vn_square_rows(walk->sites, walk->square, VN_SQUARE, rows);
-        transform_rows(&gradient, loops->transform_output_gradient, rows, SQUARE_SITES, bench->gradients, count++);
+        vn_winograd_rows(walk->sites, walk->tile, VN_WINOGRAD_SIDE, rows);
+        transform_rows(&gradient, loops->transform_output_gradient, rows, TILE_SITES, bench->gradients, count++);
     }
     return count;
 }
 
-static void sum_task(const vn_job *job, const gradient_bench *bench, const gradient_task *task, vn_square_walk *walk)
+static void sum_task(const vn_job *job, const gradient_bench *bench, const gradient_task *task, vn_winograd_walk *walk)
 {
     const vn_loops *loops = job->path->loops;
     const size_t inputs = task->inputs.end - task->inputs.begin;
     const size_t outputs = task->outputs.end - task->outputs.begin;
 
-    /* The first group starts the sums, so it is taken even if the task has no squares. */
-    skip_to(walk, task->squares.begin);
-    for (bool first = true; first || walk->passed < task->squares.end; first = false) {
+    /* The first group starts the sums, so it is taken even if the task has no tiles. */
+    skip_to(walk, task->tiles.begin);
+    for (bool first = true; first || walk->passed < task->tiles.end; first = false) {
         size_t count = transform_group(job, bench, task, walk);
         for (size_t position = 0; position < POSITIONS; position++)
             loops->multiply(&(vn_product){
@@ -368,7 +370,7 @@ static void sum_task(const vn_job *job, const gradient_bench *bench, const gradi
 static void weight_gradient(const vn_job *job)
 {
     const vn_layer_shape *shape = &job->shape;
-    const size_t squares = job->squares;
+    const size_t tiles = job->winograd_tiles;
     const size_t input_slices = vn_divide_up(shape->input_channels, INPUT_SLICE);
     const size_t output_slices = vn_divide_up(shape->output_channels, OUTPUT_SLICE);
     const size_t slices = input_slices * output_slices;
@@ -376,16 +378,16 @@ static void weight_gradient(const vn_job *job)
 
 #pragma omp parallel num_threads(job->threads)
     {
-        vn_dealer dealer = job->scratch;
-        const gradient_bench bench = deal_gradient_benches(&dealer, shape, vn_thread_index() + 1);
-        vn_square_walk walk = {.sites = job->convolution->pairing.output};
+        vn_bump bump = job->scratch;
+        const gradient_bench bench = take_gradient_benches(&bump, shape, vn_thread_index() + 1);
+        vn_winograd_walk walk = {.sites = job->convolution->pairing.output};
 
 #pragma omp for schedule(dynamic) nowait
         for (size_t i = 0; i < job->parts * z_taps * slices; i++) {
             gradient_task task = {
                 .part = i / slices / z_taps,
                 .z_tap = i / slices % z_taps,
-                .squares = vn_part_of(squares, i / slices / z_taps, job->parts),
+                .tiles = vn_part_of(tiles, i / slices / z_taps, job->parts),
                 .inputs = slice_of(shape->input_channels, i % slices / output_slices, input_slices),
                 .outputs = slice_of(shape->output_channels, i % output_slices, output_slices),
             };

@@ -2,18 +2,18 @@
 
 #include "core/memory.h"
 
-static size_t first_line(const vn_square_walk *walk)
+static size_t first_line(const vn_winograd_walk *walk)
 {
-    return vn_line_at(walk->sites, walk->square.sample, walk->square.at[VN_Z], walk->square.at[VN_Y]);
+    return vn_line_at(walk->sites, walk->tile.sample, walk->tile.at[VN_Z], walk->tile.at[VN_Y]);
 }
 
-static size_t end_line(const vn_square_walk *walk)
+static size_t end_line(const vn_winograd_walk *walk)
 {
-    return first_line(walk) + vn_min(VN_SQUARE, walk->sites->extent[VN_Y] - walk->square.at[VN_Y]);
+    return first_line(walk) + vn_min(VN_WINOGRAD_SIDE, walk->sites->extent[VN_Y] - walk->tile.at[VN_Y]);
 }
 
 /* The union of the band's lines. */
-static uint64_t band_word(const vn_square_walk *walk)
+static uint64_t band_word(const vn_winograd_walk *walk)
 {
     uint64_t active = 0;
     for (size_t line = first_line(walk); line < end_line(walk); line++)
@@ -21,11 +21,11 @@ static uint64_t band_word(const vn_square_walk *walk)
     return active;
 }
 
-static void next_band(vn_square_walk *walk)
+static void next_band(vn_winograd_walk *walk)
 {
-    vn_square *band = &walk->square;
+    vn_winograd_tile *band = &walk->tile;
     walk->next_word = walk->covered_to = 0;
-    band->at[VN_Y] += VN_SQUARE;
+    band->at[VN_Y] += VN_WINOGRAD_SIDE;
     if (band->at[VN_Y] < walk->sites->extent[VN_Y])
         return;
 
@@ -34,12 +34,12 @@ static void next_band(vn_square_walk *walk)
     band->sample += band->at[VN_Z] == 0;
 }
 
-bool vn_square_next(vn_square_walk *walk)
+bool vn_winograd_next(vn_winograd_walk *walk)
 {
     while (!walk->uncovered) {
         if (walk->next_word == vn_words_per_line(walk->sites))
             next_band(walk);
-        if (walk->square.sample >= walk->sites->samples)
+        if (walk->tile.sample >= walk->sites->samples)
             return false;
         if (vn_line_start(walk->sites, first_line(walk)) == vn_line_start(walk->sites, end_line(walk))) {
             walk->next_word = vn_words_per_line(walk->sites);
@@ -53,22 +53,22 @@ bool vn_square_next(vn_square_walk *walk)
     }
 
     unsigned site = (unsigned)__builtin_ctzll(walk->uncovered);
-    walk->uncovered &= ~((((uint64_t)1 << VN_SQUARE) - 1) << site);
-    walk->square.at[VN_X] = (walk->next_word - 1) * VN_WORD_SITES + site;
-    walk->covered_to = walk->square.at[VN_X] + VN_SQUARE;
+    walk->uncovered &= ~((((uint64_t)1 << VN_WINOGRAD_SIDE) - 1) << site);
+    walk->tile.at[VN_X] = (walk->next_word - 1) * VN_WORD_SITES + site;
+    walk->covered_to = walk->tile.at[VN_X] + VN_WINOGRAD_SIDE;
     walk->passed++;
     return true;
 }
 
-size_t vn_square_count(const vn_sites *sites, size_t limit)
+size_t vn_winograd_count(const vn_sites *sites, size_t limit)
 {
-    vn_square_walk walk = {.sites = sites};
-    while (walk.passed < limit && vn_square_next(&walk))
+    vn_winograd_walk walk = {.sites = sites};
+    while (walk.passed < limit && vn_winograd_next(&walk))
         continue;
     return walk.passed;
 }
 
-bool vn_square_rows(const vn_sites *sites, vn_square corner, size_t side, uint32_t *rows)
+bool vn_winograd_rows(const vn_sites *sites, vn_winograd_tile corner, size_t side, uint32_t *rows)
 {
     uint32_t all_none = VN_NONE;
     for (size_t i = 0; i < side; i++) {

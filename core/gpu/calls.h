@@ -5,35 +5,35 @@
 #ifndef VN_CORE_GPU_CALLS_H
 #define VN_CORE_GPU_CALLS_H
 
-#define VN_GPU_KERNELS(X)     \
-    X(clear)                  \
-    X(place_rows)             \
-    X(convolve)               \
-    X(weight_gradient)        \
-    X(add_parts)              \
-    X(norm_sums)              \
-    X(norm_gradient_sums)     \
-    X(finish_sums)            \
-    X(norm_moments)           \
-    X(norm_track)             \
-    X(activate_differences)   \
-    X(activate_bases)         \
-    X(norm_gradient_by_class) \
-    X(norm_gradient_of_bases) \
-    X(densify)                \
-    X(gather_active)          \
-    X(sum_by_class)           \
-    X(finish_classes)         \
-    X(group_maximum)          \
-    X(group_maximum_gradient) \
-    X(group_broadcast)        \
-    X(group_sum)              \
-    X(classification_loss)    \
-    X(sum_of_squares)         \
-    X(adamw)                  \
-    X(sgd)                    \
-    X(muon_direction)         \
-    X(scale_to_unit)          \
+#define VN_GPU_KERNELS(X)      \
+    X(clear)                   \
+    X(place_rows)              \
+    X(convolve)                \
+    X(weight_gradient)         \
+    X(add_parts)               \
+    X(norm_sums)               \
+    X(norm_gradient_sums)      \
+    X(finish_sums)             \
+    X(norm_moments)            \
+    X(norm_track)              \
+    X(activate_differences)    \
+    X(activate_bases)          \
+    X(norm_gradient_by_region) \
+    X(norm_gradient_of_bases)  \
+    X(densify)                 \
+    X(gather_active)           \
+    X(sum_by_region)           \
+    X(finish_regions)          \
+    X(group_maximum)           \
+    X(group_maximum_gradient)  \
+    X(group_broadcast)         \
+    X(group_sum)               \
+    X(classification_loss)     \
+    X(sum_of_squares)          \
+    X(adamw)                   \
+    X(sgd)                     \
+    X(muon_direction)          \
+    X(scale_to_unit)           \
     X(combine)
 
 enum {
@@ -66,6 +66,11 @@ typedef struct {
 } vn_gpu_view;
 
 typedef struct {
+    uint32_t cell; /* line * width + x */
+    uint32_t region;
+} vn_gpu_row_place;
+
+typedef struct {
     uint64_t places; /* bytes into the arena */
     uint32_t samples, depth, height, width;
     uint32_t sparse; /* if not, there are no places and no tables */
@@ -73,13 +78,13 @@ typedef struct {
 } vn_gpu_sites;
 
 typedef struct {
-    uint32_t count, class_of, members, first_member;
-} vn_gpu_class_axis;
+    uint32_t count, region_of, members, first_member;
+} vn_gpu_region_axis;
 
 typedef struct {
     vn_gpu_view rows, background;
     vn_gpu_sites sites;
-    vn_gpu_class_axis z, y, x;
+    vn_gpu_region_axis z, y, x;
 } vn_gpu_tensor;
 
 typedef struct {
@@ -106,7 +111,7 @@ typedef struct {
     uint32_t parts;
 } vn_gpu_convolution;
 
-/* For norms, and for all else that goes by row and class. */
+/* For norms, and for all else that goes by row and region. */
 typedef struct {
     vn_gpu_tensor x;
     vn_gpu_view dy, dy_background, result, result_background;
@@ -116,7 +121,7 @@ typedef struct {
     float momentum, unbias;
     uint32_t accumulate;
 
-    vn_gpu_view partial_sums; /* wide [parts, 2, channels]; or by class, float [classes, parts, channels] */
+    vn_gpu_view partial_sums; /* wide [parts, 2, channels]; or by region, float [regions, parts, channels] */
     uint32_t parts;
 } vn_gpu_rows;
 

@@ -1,4 +1,4 @@
-/* All that the GPU's back end asks of CUDA or OpenCL. Calls come one at a time, from any thread, and take effect in
+/* All that the GPU's backend asks of CUDA or OpenCL. Calls come one at a time, from any thread, and take effect in
  * order. */
 #ifndef VN_CORE_GPU_DRIVER_H
 #define VN_CORE_GPU_DRIVER_H

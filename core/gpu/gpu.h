@@ -1,4 +1,4 @@
-/* The GPU's filling of the kernel table: one host side, over a driver for CUDA or for OpenCL.
+/* The GPU backend: one host side, over a driver for CUDA or for OpenCL.
  *
  * A function of the table describes its work as a call of calls.h, and starts a kernel or two:
  *
@@ -94,6 +94,8 @@ void vn_gpu_fill_convolution(vn_kernels *kernels);
 void vn_gpu_fill_rows(vn_kernels *kernels);
 void vn_gpu_fill_groups(vn_kernels *kernels);
 void vn_gpu_fill_learning(vn_kernels *kernels);
+
+void vn_gpu_place_rows(const vn_device *device, const vn_sites *sites, const vn_regions *regions);
 
 size_t vn_gpu_convolution_scratch(const vn_layer_shape *shape);
 size_t vn_gpu_rows_scratch(const vn_layer_shape *shape);

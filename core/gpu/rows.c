@@ -1,15 +1,15 @@
-/* Starts the work that goes by row and by class: kernels/norm.cl and densify.cl, and the sums that they need. */
+/* Starts the work that goes by row and by region: kernels/norm.cl and densify.cl, and the sums that they need. */
 #include <math.h>
 
 #include "core/gpu/gpu.h"
 
-static vn_gpu_class_axis class_axis_of(const vn_gpu_job *job, const vn_classes *classes, size_t axis)
+static vn_gpu_region_axis region_axis_of(const vn_gpu_job *job, const vn_regions *regions, size_t axis)
 {
-    if (!classes || !classes->grid.rows)
-        return (vn_gpu_class_axis){0};
-    return (vn_gpu_class_axis){(uint32_t)classes->grid.extent[axis], vn_gpu_table(job, classes->class_of[axis]),
-                               vn_gpu_table(job, classes->members[axis]),
-                               vn_gpu_table(job, classes->first_member[axis])};
+    if (!regions || !regions->grid.rows)
+        return (vn_gpu_region_axis){0};
+    return (vn_gpu_region_axis){(uint32_t)regions->grid.extent[axis], vn_gpu_table(job, regions->region_of[axis]),
+                                vn_gpu_table(job, regions->members[axis]),
+                                vn_gpu_table(job, regions->first_member[axis])};
 }
 
 static vn_gpu_tensor tensor_of(vn_gpu_job *job, const vn_tensor *x)
@@ -18,9 +18,9 @@ static vn_gpu_tensor tensor_of(vn_gpu_job *job, const vn_tensor *x)
         .rows = vn_gpu_view_of(job, x->rows),
         .background = vn_gpu_view_of(job, x->background),
         .sites = vn_gpu_sites_of(job, x->sites),
-        .z = class_axis_of(job, x->classes, VN_Z),
-        .y = class_axis_of(job, x->classes, VN_Y),
-        .x = class_axis_of(job, x->classes, VN_X),
+        .z = region_axis_of(job, x->regions, VN_Z),
+        .y = region_axis_of(job, x->regions, VN_Y),
+        .x = region_axis_of(job, x->regions, VN_X),
     };
 }
 
@@ -29,17 +29,17 @@ static vn_gpu_grid rows_of(vn_view view)
     return vn_gpu_by_row(view.rows, view.columns);
 }
 
-static void place_rows(const vn_device *device, const vn_sites *sites, const vn_classes *classes)
+void vn_gpu_place_rows(const vn_device *device, const vn_sites *sites, const vn_regions *regions)
 {
     vn_gpu_job job = vn_gpu_job_on(device);
-    vn_gpu_tensor call = tensor_of(&job, &(vn_tensor){.sites = sites, .classes = classes});
+    vn_gpu_tensor call = tensor_of(&job, &(vn_tensor){.sites = sites, .regions = regions});
     VN_GPU_START(&job, place_rows, call, vn_gpu_by_item(vn_line_count(sites) * vn_words_per_line(sites)));
 }
 
 /* Sums. Their parts depend on the shapes alone. */
 
-/* Many classes get few parts each. */
-static size_t most_class_parts(size_t background_values)
+/* Many regions get few parts each. */
+static size_t most_region_parts(size_t background_values)
 {
     return vn_min(vn_max(VN_MIB / vn_max(background_values, 1), 1), VN_GPU_MOST_PARTS);
 }
@@ -47,16 +47,16 @@ static size_t most_class_parts(size_t background_values)
 size_t vn_gpu_rows_scratch(const vn_layer_shape *shape)
 {
     size_t values = shape->training ? shape->background_rows * shape->output_channels : 0;
-    return vn_max(most_class_parts(values) * values * sizeof(float),
+    return vn_max(most_region_parts(values) * values * sizeof(float),
                   2 * sizeof(vn_gpu_wide) * VN_GPU_MOST_PARTS * shape->output_channels);
 }
 
-/* Gives the call its parts and their room. The grid has a group for each part of each class. */
-static vn_gpu_grid divide_classes(vn_gpu_job *job, const vn_tensor *x, vn_gpu_rows *call)
+/* Gives the call its parts and their room. The grid has a group for each part of each region. */
+static vn_gpu_grid divide_regions(vn_gpu_job *job, const vn_tensor *x, vn_gpu_rows *call)
 {
     const vn_view background = x->background;
     size_t turns = vn_divide_up(vn_dense_sites(x->sites->samples, x->sites->extent).rows, VN_GPU_GROUP);
-    size_t parts = vn_min(most_class_parts(background.rows * background.columns), turns);
+    size_t parts = vn_min(most_region_parts(background.rows * background.columns), turns);
     call->parts = (uint32_t)parts;
     call->partial_sums = vn_gpu_scratch(job, background.rows * parts, background.columns, VN_F32);
     return (vn_gpu_grid){background.rows * parts, rows_of(background).y};
@@ -149,8 +149,8 @@ static void norm_gradient(const vn_device *device, const vn_norm *norm, const vn
 {
     vn_gpu_job job = vn_gpu_job_on(device);
     vn_gpu_rows call = norm_call(&job, norm, dy, dx);
-    vn_gpu_grid classes = divide_classes(&job, dx, &call);
-    VN_GPU_START(&job, norm_gradient_by_class, call, classes);
+    vn_gpu_grid regions = divide_regions(&job, dx, &call);
+    VN_GPU_START(&job, norm_gradient_by_region, call, regions);
     VN_GPU_START(&job, norm_gradient_of_bases, call, rows_of(vn_tensor_base(dx)));
 }
 
@@ -167,15 +167,14 @@ static void densify_gradient(const vn_device *device, vn_view dense_gradient, co
 {
     vn_gpu_job job = vn_gpu_job_on(device);
     vn_gpu_rows call = {.x = tensor_of(&job, dx), .dy = vn_gpu_view_of(&job, dense_gradient)};
-    vn_gpu_grid classes = divide_classes(&job, dx, &call);
+    vn_gpu_grid regions = divide_regions(&job, dx, &call);
     VN_GPU_START(&job, gather_active, call, rows_of(dx->rows));
-    VN_GPU_START(&job, sum_by_class, call, classes);
-    VN_GPU_START(&job, finish_classes, call, rows_of(dx->background));
+    VN_GPU_START(&job, sum_by_region, call, regions);
+    VN_GPU_START(&job, finish_regions, call, rows_of(dx->background));
 }
 
 void vn_gpu_fill_rows(vn_kernels *kernels)
 {
-    kernels->place_rows = place_rows;
     kernels->bias_gradient = bias_gradient;
     kernels->norm_sums = norm_sums;
     kernels->norm_moments = norm_moments;

@@ -6,7 +6,7 @@
 #include "core/gpu/gpu.h"
 #include "core/planner.h"
 
-static_assert(sizeof(vn_site_word) == 16 && sizeof(vn_row_place) == 8, "kernels/common.cl has these layouts");
+static_assert(sizeof(vn_site_word) == 16, "kernels/common.cl has this layout");
 
 struct vn_buffer {
     vn_gpu *gpu;
@@ -42,9 +42,20 @@ static vn_status open_device(vn_device *device, vn_error *error)
     return check(device->kernels, error);
 }
 
-static void release(vn_buffer *buffer)
+static size_t footprint(size_t in_host, size_t in_own)
 {
-    vn_gpu *gpu = buffer->gpu;
+    (void)in_host;
+    return in_own;
+}
+
+static vn_status accept_workspace(vn_error *error)
+{
+    return VN_FAIL(error, VN_BAD_INPUT, "a detector on a GPU takes no workspace; give only a workspace_size");
+}
+
+static void release(const vn_device *device, vn_buffer *buffer)
+{
+    vn_gpu *gpu = vn_gpu_of(device->kernels);
     enter(gpu);
     if (buffer->memory) {
         gpu->driver->release(gpu->context, buffer->memory);
@@ -72,16 +83,16 @@ static vn_status take_memory(vn_buffer *buffer, vn_error *error)
     return status;
 }
 
-static vn_buffer *allocate(const vn_kernels *kernels, size_t bytes, vn_error *error)
+static vn_buffer *allocate(const vn_device *device, size_t bytes, vn_error *error)
 {
     vn_buffer *buffer = vn_allocate(1, sizeof *buffer, error);
     if (!buffer)
         return NULL;
 
-    *buffer = (vn_buffer){vn_gpu_of(kernels), .bytes = vn_max(bytes, 1), .copy = vn_allocate(bytes, 1, error)};
+    *buffer = (vn_buffer){vn_gpu_of(device->kernels), .bytes = vn_max(bytes, 1), .copy = vn_allocate(bytes, 1, error)};
     if (buffer->copy && take_memory(buffer, error) == VN_OK)
         return buffer;
-    release(buffer);
+    release(device, buffer);
     return NULL;
 }
 
@@ -149,11 +160,27 @@ static void unmap(vn_view view)
     leave(gpu);
 }
 
+/* The copies go up all at once. */
+static void send_tables(const vn_device *device, size_t first)
+{
+    const vn_table *end = device->tables + device->table_count;
+    const vn_table *table = device->tables + first;
+    vn_view words = {device->table_copies, table < end ? table->offset : 0, .rows = 1};
+    for (; table < end && !table->regions; table++) {
+        memcpy(words.buffer->copy + table->offset, table->original, table->bytes);
+        words.columns = (table->offset + table->bytes - words.offset) / sizeof(uint32_t);
+    }
+    unmap(words);
+
+    for (; table < end; table++)
+        vn_gpu_place_rows(device, table->original, table->regions);
+}
+
 /* Calls. */
 
 vn_gpu_job vn_gpu_job_on(const vn_device *device)
 {
-    return (vn_gpu_job){device, device->tables, {device->scratch}, 1};
+    return (vn_gpu_job){device, device->table_copies, {device->scratch}, 1};
 }
 
 vn_gpu_job vn_gpu_bare_job_on(const vn_device *device)
@@ -192,10 +219,10 @@ vn_gpu_view vn_gpu_scratch(vn_gpu_job *job, size_t rows, size_t columns, vn_elem
 static size_t offset_of_copy(const vn_device *device, const void *original)
 {
     size_t i = 0;
-    while (i < device->copy_count && device->copies[i].original != original)
+    while (i < device->table_count && device->tables[i].original != original)
         i++;
-    assert(i < device->copy_count);
-    return device->copies[i].offset;
+    assert(i < device->table_count);
+    return device->tables[i].offset;
 }
 
 uint32_t vn_gpu_table(const vn_gpu_job *job, const void *original)
@@ -271,16 +298,21 @@ static vn_kernels table_of(const vn_gpu_about *about)
     vn_kernels kernels = {
         .name = about->name,
         .free_bytes = about->free_bytes,
-        .most_absorbed = 1, /* a tile does not hold all of a row's channels, which `next` needs */
+        .most_callers = 1,
+        .place_bytes = sizeof(vn_gpu_row_place),
+        .most_fused = 1, /* a tile does not hold all of a row's channels, which `next` needs */
+        .footprint = footprint,
         .close = close_gpu,
         .open = open_device,
         .check = check,
         .allocate = allocate,
         .release = release,
+        .accept_workspace = accept_workspace,
         .map = map,
         .draft = draft,
         .read = read_view,
         .unmap = unmap,
+        .send_tables = send_tables,
         .scratch_bytes = scratch_bytes,
         .clear = clear,
     };

@@ -29,10 +29,9 @@ engine *engine_start(const sketch *scan, size_t channels)
 
 void engine_free(engine *real)
 {
-    vn_view_destroy(&cpu, &real->arena);
+    vn_arena_destroy(&cpu, &real->arena);
     vn_view_destroy(&cpu, &real->gradients);
-    vn_view_destroy(&cpu, &real->weights.parameters);
-    vn_view_destroy(&cpu, &real->weights.statistics);
+    vn_weights_destroy(&cpu, &real->weights);
     vn_executor_destroy(&real->executor);
     vn_graph_free(&real->graph);
 }
@@ -88,8 +87,7 @@ static size_t parameters_of(const vn_graph *graph, size_t node)
 static void load_weights(engine *real)
 {
     const vn_graph *graph = &real->graph;
-    must(vn_view_create(&cpu, graph->parameter_count, VN_F32, &real->weights.parameters, &failure));
-    must(vn_view_create(&cpu, graph->statistic_count, VN_F32, &real->weights.statistics, &failure));
+    must(vn_weights_create(&cpu, graph, &real->weights, &failure));
     must(vn_view_create(&cpu, graph->parameter_count, VN_F32, &real->gradients, &failure));
 
     float *parameters = cpu.kernels->map(real->weights.parameters);
@@ -110,8 +108,7 @@ size_t engine_plan(engine *real, vn_checkpointing checkpointing)
 
     vn_executor_survey(executor, &real->voxels);
     vn_schedule_fit(&executor->schedule, executor->rows, checkpointing, SIZE_MAX);
-    must(vn_view_create(&cpu, vn_divide_up(executor->schedule.arena_bytes, sizeof(float)), VN_F32, &real->arena,
-                        &failure));
+    must(vn_arena_create(&cpu, executor->schedule.arena_bytes, 0, &real->arena, &failure));
     return executor->schedule.arena_bytes - executor->schedule.scratch_bytes;
 }
 
@@ -122,7 +119,7 @@ size_t engine_active_rows(const engine *real, size_t node)
 
 size_t engine_background_rows(const engine *real, size_t node)
 {
-    return vn_layout_of(&real->graph, real->graph.nodes[node].output)->classes.grid.rows;
+    return vn_layout_of(&real->graph, real->graph.nodes[node].output)->regions.grid.rows;
 }
 
 size_t engine_list_pairs(const engine *real, int begin, int end, pair *pairs)
@@ -147,7 +144,7 @@ static void fill(vn_view view, const float *values)
 
 const float *engine_forward(engine *real, const float *rows)
 {
-    fill(vn_executor_begin(&real->executor, real->arena.buffer), rows);
+    fill(vn_executor_begin(&real->executor, real->arena), rows);
     real->output = vn_executor_forward(&real->executor);
     return cpu.kernels->read(real->output);
 }

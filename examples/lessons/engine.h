@@ -21,7 +21,8 @@ typedef struct {
     bool frozen;                      /* its norms use their running statistics */
     vn_voxels voxels;
     vn_weights weights;
-    vn_view gradients, arena, output;
+    vn_arena arena;
+    vn_view gradients, output;
 } engine;
 
 engine *engine_start(const sketch *scan, size_t channels);

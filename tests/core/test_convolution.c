@@ -215,7 +215,7 @@ static uint64_t check_passes(layer_shape shape, size_t threads, bool by_winograd
                          values_of(&l, backward.output), values_of(&l, gradient.weights)};
     assert_int_equal(run_plainly(&l, &plain), vn_pairs_count(&forward.pairing));
     by_winograd &= !vn_cpu_path_of(&l.device)->multiply_blas;
-    assert_int_equal(vn_squares_taken(&l.device, &forward) > 0, by_winograd);
+    assert_int_equal(vn_winograd_tiles_taken(&l.device, &forward) > 0, by_winograd);
 
     vn_cpu_convolve(&l.device, &forward);
     vn_cpu_convolve(&l.device, &backward);
@@ -277,32 +277,32 @@ TEST(winograd_passes_equal_a_plain_loop_with_the_same_bits_on_any_threads)
     check_shapes(winograd_shapes, VN_COUNT(winograd_shapes), true);
 }
 
-/* The background has a class for each parity along each axis. */
-static vn_norm draw_norm(layer *l, vn_classes *classes, vn_view rows)
+/* The background has a region for each parity along each axis. */
+static vn_norm draw_norm(layer *l, vn_regions *regions, vn_view rows)
 {
     const size_t *extent = l->output.sites.extent;
-    *classes = (vn_classes){.grid = vn_dense_sites(1, (size_t[]){2, 2, 2})};
+    *regions = (vn_regions){.grid = vn_dense_sites(1, (size_t[]){2, 2, 2})};
     for (size_t axis = 0; axis < VN_AXES; axis++) {
-        classes->class_of[axis] = take(l, extent[axis], sizeof(uint32_t));
+        regions->region_of[axis] = take(l, extent[axis], sizeof(uint32_t));
         for (size_t i = 0; i < extent[axis]; i++)
-            classes->class_of[axis][i] = i % 2;
+            regions->region_of[axis][i] = i % 2;
     }
 
-    vn_norm norm = {.x = {rows, draw_view(l, 8, rows.columns, VN_F32), &l->output.sites, classes}, .epsilon = 2};
+    vn_norm norm = {.x = {rows, draw_view(l, 8, rows.columns, VN_F32), &l->output.sites, regions}, .epsilon = 2};
     norm.moments = draw_view(l, 2, rows.columns, VN_F32);
     norm.affine = draw_view(l, 2, rows.columns, VN_F32);
     return norm;
 }
 
-static void check_absorbing(layer_shape shape)
+static void check_fusion(layer_shape shape)
 {
     const size_t projections = 21; /* not a whole strip */
     layer l;
-    vn_classes classes;
+    vn_regions regions;
     start_layer(&l, shape, 2, projections);
     vn_convolution first = draw_convolution(&l);
     first.bias = draw_view(&l, 1, shape.outputs, VN_F32);
-    vn_norm norm = draw_norm(&l, &classes, first.output);
+    vn_norm norm = draw_norm(&l, &regions, first.output);
     vn_convolution next = {.pairing = {&l.output.sites, &l.output.sites, NULL}, .input = first.output};
     next.output = draw_view(&l, first.output.rows, projections, VN_F32);
     next.weights = draw_view(&l, shape.outputs, projections, VN_F32);
@@ -330,22 +330,22 @@ static void check_absorbing(layer_shape shape)
 TEST(a_norm_and_a_projection_in_the_tile_equal_kernels_of_their_own)
 {
     for (size_t i = 0; i < VN_COUNT(direct_shapes); i++)
-        check_absorbing(direct_shapes[i]);
+        check_fusion(direct_shapes[i]);
     for (size_t i = 0; i < VN_COUNT(winograd_shapes); i++)
-        check_absorbing(winograd_shapes[i]);
+        check_fusion(winograd_shapes[i]);
 }
 
-TEST(squares_cover_each_active_site_once)
+TEST(winograd_tiles_cover_each_active_site_once)
 {
     for (size_t round = 0; round < 60; round++) {
         layer l = {.shape = {.samples = 2, .fill = (double)(round % 6) / 5},
-                   .random = vn_random_stream(round, "squares", 0)};
+                   .random = vn_random_stream(round, "tiles", 0)};
         grid g = draw_grid(&l, (size_t[]){1 + round % 2, 1 + round % 7, 59 + 3 * round});
         uint8_t *covered = take(&l, g.sites.rows, 1);
 
-        for (vn_square_walk walk = {.sites = &g.sites}; vn_square_next(&walk);) {
-            uint32_t rows[VN_SQUARE * VN_SQUARE];
-            assert_true(vn_square_rows(&g.sites, walk.square, VN_SQUARE, rows));
+        for (vn_winograd_walk walk = {.sites = &g.sites}; vn_winograd_next(&walk);) {
+            uint32_t rows[VN_WINOGRAD_SIDE * VN_WINOGRAD_SIDE];
+            assert_true(vn_winograd_rows(&g.sites, walk.tile, VN_WINOGRAD_SIDE, rows));
             for (size_t i = 0; i < VN_COUNT(rows); i++)
                 if (rows[i] != VN_NONE)
                     covered[rows[i]]++;
@@ -362,7 +362,7 @@ int main(void)
         cmocka_unit_test(direct_passes_equal_a_plain_loop_with_the_same_bits_on_any_threads),
         cmocka_unit_test(winograd_passes_equal_a_plain_loop_with_the_same_bits_on_any_threads),
         cmocka_unit_test(a_norm_and_a_projection_in_the_tile_equal_kernels_of_their_own),
-        cmocka_unit_test(squares_cover_each_active_site_once),
+        cmocka_unit_test(winograd_tiles_cover_each_active_site_once),
     };
     int failed = run_on_every_path(tests, VN_COUNT(tests));
     stand_in = &wide_path;

@@ -95,12 +95,28 @@ TEST(a_pool_gives_aligned_zeros_remembers_a_failure_and_frees_everything)
     assert_int_equal(fail_each(FAULT_ALLOCATION, use_pool, NULL, NULL), 3);
 }
 
+TEST(a_bump_allocator_aligns_stays_within_its_memory_and_counts_without_any)
+{
+    alignas(VN_BUMP_ALIGNMENT) char memory[200];
+    vn_bump bump = {memory + 1, .size = sizeof memory - 1};
+    assert_ptr_equal(vn_bump_take(&bump, 65), memory + 64);
+    assert_null(vn_bump_take(&bump, 9));
+    assert_null(vn_bump_take(&bump, SIZE_MAX));
+    assert_ptr_equal(vn_bump_take(&bump, 8), memory + 192);
+    assert_null(vn_bump_take(&bump, 0));
+
+    vn_bump counter = {0};
+    assert_null(vn_bump_take(&counter, 65));
+    assert_int_equal(counter.used, 128);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_allocation_is_zeroed_may_be_empty_and_may_fail),
         cmocka_unit_test(an_array_grows_in_few_steps_and_keeps_its_items_when_one_fails),
         cmocka_unit_test(a_size_that_overflows_is_refused),
+        cmocka_unit_test(a_bump_allocator_aligns_stays_within_its_memory_and_counts_without_any),
         cmocka_unit_test(a_pool_gives_aligned_zeros_remembers_a_failure_and_frees_everything),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -86,20 +86,20 @@ TEST(a_site_gives_its_row)
     }
 }
 
-TEST(a_background_row_stands_for_the_sites_of_its_classes)
+TEST(a_background_row_stands_for_the_sites_of_its_regions)
 {
     uint32_t z[] = {0, 1};
     uint32_t y[] = {0, 1, 1, 1, 2};
     uint32_t x[] = {0, 1, 0, 1, 0, 1, 0};
-    vn_classes classes = {.grid = vn_dense_sites(1, (size_t[]){2, 3, 2}),
-                          .class_of = {z, y, x},
+    vn_regions regions = {.grid = vn_dense_sites(1, (size_t[]){2, 3, 2}),
+                          .region_of = {z, y, x},
                           .first_member = {(uint32_t[]){0, 1, 2}, (uint32_t[]){0, 1, 4, 5}, (uint32_t[]){0, 4, 7}}};
 
     size_t sizes[12] = {0};
     for (size_t site = 0; site < 2 * 5 * 7; site++)
-        sizes[vn_class_at(&classes, (size_t[]){site / 35, site / 7 % 5, site % 7})]++;
+        sizes[vn_region_at(&regions, (size_t[]){site / 35, site / 7 % 5, site % 7})]++;
     for (size_t row = 0; row < VN_COUNT(sizes); row++)
-        assert_int_equal(vn_class_size(&classes, row), sizes[row]);
+        assert_int_equal(vn_region_size(&regions, row), sizes[row]);
 }
 
 int main(void)
@@ -107,7 +107,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_walk_visits_any_range_of_rows_with_their_coordinates),
         cmocka_unit_test(a_site_gives_its_row),
-        cmocka_unit_test(a_background_row_stands_for_the_sites_of_its_classes),
+        cmocka_unit_test(a_background_row_stands_for_the_sites_of_its_regions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -101,7 +101,10 @@ static void check_steps(const vn_optimiser_options *options, size_t threads, flo
         float gradients[PARAMETERS];
         double norm = scale * draw_gradients(&random, step, gradients);
         copy_in(optimiser.gradients, gradients);
-        double measured = scale * vn_optimiser_gradient_norm(&optimiser);
+        double measured;
+        assert_false(vn_optimiser_judge(&optimiser, NAN, &measured));
+        assert_true(vn_optimiser_judge(&optimiser, 1, &measured));
+        measured *= scale;
         assert_near(measured, norm, 1e-9);
 
         vn_lr_step lr = vn_lr_schedule_at(options, step, STEPS);

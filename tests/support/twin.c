@@ -281,7 +281,8 @@ static void run_passes(const twin *t, vn_executor *executor, vn_view arena, vn_v
 
     const dense_tensor *input = &t->dense.tensors[0];
     const dense_tensor *output = dense_output(&t->dense);
-    write_view(t, vn_executor_begin(executor, arena.buffer), NULL, input->values, dense_size(input));
+    write_view(t, vn_executor_begin(executor, (vn_arena){arena.buffer, .bytes = arena.columns * sizeof(float)}), NULL,
+               input->values, dense_size(input));
     read_view(t, vn_executor_forward(executor), NULL, output_values, dense_size(output));
     if (!executor->schedule.training)
         return;
@@ -329,8 +330,7 @@ twin_result twin_run(twin *t, twin_options options)
     vn_executor_destroy(&executor);
     vn_view_destroy(&device, &arena);
     vn_view_destroy(&device, &gradients);
-    vn_view_destroy(&device, &weights.parameters);
-    vn_view_destroy(&device, &weights.statistics);
+    vn_weights_destroy(&device, &weights);
     return result;
 }
 

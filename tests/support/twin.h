@@ -7,7 +7,7 @@
  *     twin_check(&t);
  *     twin_free(&t);
  *
- * A new operation needs its loops in dense.c and a case in twin.c's add_node. A new back end needs only its table. */
+ * A new operation needs its loops in dense.c and a case in twin.c's add_node. A new backend needs only its table. */
 #ifndef VN_TESTS_TWIN_H
 #define VN_TESTS_TWIN_H
 

@@ -76,17 +76,15 @@ static vn_status set_up(profiler *p, vn_console *console, vn_error *error)
 
     vn_executor *executor = &p->runner.executor;
     vn_sites_bound(executor->graph, runner.limits.batch_points / p->batch, runner.limits.scan_voxels, executor->rows);
-    p->arena.bytes = 2 * p->batch * vn_schedule_plan(&executor->schedule, executor->rows, 0);
-    p->arena.buffer = vn_cpu_kernels.allocate(&vn_cpu_kernels, p->arena.bytes, error);
-    if (!p->arena.buffer)
-        return VN_NO_MEMORY;
+    size_t bytes = 2 * p->batch * vn_schedule_plan(&executor->schedule, executor->rows, 0);
+    VN_TRY(vn_arena_create(&executor->device, bytes, 0, &p->arena, error));
     return vn_optimiser_create(&p->optimiser, &p->model->config.optimiser, &executor->device, executor->graph, error);
 }
 
 static void tear_down(profiler *p)
 {
     vn_optimiser_destroy(&p->optimiser);
-    vn_cpu_kernels.release(p->arena.buffer);
+    vn_arena_destroy(&p->runner.executor.device, &p->arena);
     vn_runner_destroy(&p->runner);
     vn_pool_free(&p->pool);
     vn_loader_free(p->loader);
@@ -113,9 +111,10 @@ static void learn(profiler *p, vn_view maps, const vn_frame *frame)
 
     vn_stopwatch_enter(&p->watch, "optimiser");
     p->optimiser.device.kernels = &vn_cpu_kernels; /* its own products are not the network's */
-    vn_optimiser_step(&p->optimiser, p->model->weights.parameters, (vn_lr_step){0, 0.9}, 1,
-                      vn_optimiser_gradient_norm(&p->optimiser));
-    vn_cpu_kernels.clear(&p->optimiser.device, p->optimiser.gradients);
+    double norm;
+    vn_optimiser_judge(&p->optimiser, 0, &norm);
+    vn_optimiser_step(&p->optimiser, p->model->weights.parameters, (vn_lr_step){0, 0.9}, 1, norm);
+    vn_optimiser_clear(&p->optimiser);
 }
 
 static vn_status run_pass(profiler *p, size_t pass, vn_error *error)
@@ -135,7 +134,7 @@ static vn_status run_pass(profiler *p, size_t pass, vn_error *error)
     vn_stopwatch_enter(&p->watch, "sites and schedule");
     vn_schedule_plan(&executor->schedule, vn_runner_survey(&p->runner), 0);
     vn_stopwatch_enter(&p->watch, "voxelising");
-    vn_voxeliser_features(&p->runner.voxeliser, &vn_cpu_kernels, vn_executor_begin(executor, p->arena.buffer));
+    vn_voxeliser_features(&p->runner.voxeliser, &vn_cpu_kernels, vn_executor_begin(executor, p->arena));
     vn_stopwatch_enter(&p->watch, "other layers");
     vn_view maps = vn_executor_forward(executor);
 

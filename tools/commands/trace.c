@@ -88,9 +88,7 @@ static vn_status run_forward(tracer *t, vn_error *error)
         t->heads[head] = vn_pool_take(&t->pool, vn_tensor_elements(&info), sizeof(float));
     }
     VN_TRY(vn_pool_status(&t->pool, error));
-    t->arena = (vn_arena){kernels->allocate(kernels, schedule->arena_bytes, error), schedule->arena_bytes};
-    if (!t->arena.buffer)
-        return VN_NO_MEMORY;
+    VN_TRY(vn_arena_create(&t->model->device, schedule->arena_bytes, 0, &t->arena, error));
 
     vn_view map = vn_runner_forward(&t->runner, t->arena);
     for (size_t head = 0; head < t->outputs.count; head++)
@@ -159,10 +157,8 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
 
     for (size_t i = 0; t.scans && i < options->operand_count; i++)
         vn_scan_free(&t.scans[i]);
-    if (t.arena.buffer) {
-        t.model->device.kernels->release(t.arena.buffer);
-        vn_view_destroy(&t.model->device, &t.gradients);
-    }
+    vn_arena_destroy(&t.runner.executor.device, &t.arena);
+    vn_view_destroy(&t.runner.executor.device, &t.gradients);
     vn_runner_destroy(&t.runner);
     vn_model_free(t.model);
     vn_pool_free(&t.pool);

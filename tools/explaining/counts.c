@@ -52,7 +52,7 @@ static void describe_output(const vn_executor *executor, size_t value, size_t ch
     layer->output = sites_of(executor, value);
     layer->shape = shape_of(layer->output, channels, rank);
     layer->active_rows = layer->output->rows;
-    layer->background_rows = vn_layout_of(executor->graph, value)->classes.grid.rows;
+    layer->background_rows = vn_layout_of(executor->graph, value)->regions.grid.rows;
     layer->cost.dense_bytes = vn_dense_shape_bytes(&layer->shape);
 }
 
@@ -118,7 +118,7 @@ static void add_work(const vn_executor *executor, const vn_node *node, vn_layer_
     layer->cost.flops += pairs * flops_per_pair;
     layer->cost.background_flops += vn_pairs_count(&background.pairing) * flops_per_pair;
     layer->cost.dense_flops += dense_pairs(executor, node, layer->kind) * flops_per_pair;
-    layer->by_winograd |= pairs && vn_squares_taken(&executor->device, &active);
+    layer->by_winograd |= pairs && vn_winograd_tiles_taken(&executor->device, &active);
 }
 
 static void add_costs(vn_layer_cost *total, const vn_layer_cost *cost)

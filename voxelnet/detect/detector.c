@@ -9,7 +9,7 @@
 struct vn_detector {
     vn_pipeline pipeline;
     vn_detection *held; /* for a scan in halves */
-    vn_region tables;   /* holds this struct, and all that it takes */
+    vn_bump tables;     /* holds this struct, and all that it takes */
     void *own_tables;   /* what the library allocated, or NULL */
 };
 
@@ -31,15 +31,15 @@ size_t vn_detector_bytes(const vn_model *model, const vn_detector_options *optio
     const size_t most_tables = 3 * model->network.graph.layout_count + 64;
     vn_voxeliser_limits limits = limits_of(model, options);
     return sizeof(vn_detector) + vn_runner_bytes(model, &limits) + vn_decoder_bytes(&model->config) +
-           held_bytes(&model->config) + most_tables * VN_REGION_ALIGNMENT;
+           held_bytes(&model->config) + most_tables * VN_BUMP_ALIGNMENT;
 }
 
 /* What a workspace_size must cover beside the arena. */
 static size_t table_bytes(const vn_model *model, const vn_detector_options *options)
 {
-    if (model->device.kernels->on_host)
-        return vn_detector_bytes(model, options);
-    return vn_executor_device_bytes(&model->network.graph, (vn_batch_limits){1, limits_of(model, options).scan_voxels});
+    vn_batch_limits batch = {1, limits_of(model, options).scan_voxels};
+    return model->device.kernels->footprint(vn_detector_bytes(model, options),
+                                            vn_executor_device_bytes(&model->network.graph, batch));
 }
 
 const vn_config *vn_detector_config(const vn_detector *detector)
@@ -80,9 +80,9 @@ static vn_status take_tables(vn_detector *detector, const vn_model *model, const
         .sensor = config.sensor,
         .threads = vn_max(options->threads, 1),
         .keeps_backgrounds = true,
-        .region = &detector->tables,
+        .workspace = &detector->tables,
     };
-    detector->held = vn_region_take(&detector->tables, held_bytes(&config));
+    detector->held = vn_bump_take(&detector->tables, held_bytes(&config));
     return vn_pipeline_create(&detector->pipeline, model, &config, &runner, error);
 }
 
@@ -95,8 +95,8 @@ static vn_status set_up(const vn_model *model, const vn_detector_options *option
     if (!workspace && !own)
         return VN_NO_MEMORY;
 
-    vn_region tables = {workspace ? workspace : own, bytes};
-    *detector = vn_region_take(&tables, sizeof **detector);
+    vn_bump tables = {workspace ? workspace : own, .size = bytes};
+    *detector = vn_bump_take(&tables, sizeof **detector);
     **detector = (vn_detector){.tables = tables, .own_tables = own};
     return take_tables(*detector, model, options, error);
 }
@@ -133,9 +133,8 @@ static vn_status refuse_workspace(const vn_model *model, const vn_detector_optio
 static vn_status create(const vn_model *model, const vn_detector_options *options, vn_detector **made, vn_error *error)
 {
     VN_TRY(check_options(options, error));
-    const vn_kernels *kernels = model->device.kernels;
-    if (options->workspace && !kernels->on_host)
-        return VN_FAIL(error, VN_BAD_INPUT, "a detector on a GPU takes no workspace; give only a workspace_size");
+    if (options->workspace)
+        VN_TRY(model->device.kernels->accept_workspace(error));
 
     size_t size = options->workspace || options->workspace_size ? options->workspace_size : SIZE_MAX;
     size_t tables = table_bytes(model, options);
@@ -148,18 +147,13 @@ static vn_status create(const vn_model *model, const vn_detector_options *option
     if (bytes < vn_pipeline_plan_least(pipeline))
         return refuse_workspace(model, options, error);
 
-    if (!kernels->on_host) {
-        pipeline->arena.bytes = pipeline->missing_bytes = bytes;
-        return VN_OK;
-    }
     if (options->workspace) {
-        (*made)->tables.left += bytes;
-        pipeline->arena = (vn_arena){vn_region_take(&(*made)->tables, bytes), bytes};
-    } else {
-        pipeline->own_arena = kernels->allocate(kernels, bytes, error);
-        pipeline->arena = (vn_arena){pipeline->own_arena, bytes};
+        (*made)->tables.size += bytes;
+        return vn_arena_create(&pipeline->runner.executor.device, bytes, 0, &pipeline->arena, error);
     }
-    return pipeline->arena.buffer ? VN_OK : VN_NO_MEMORY;
+    pipeline->arena = (vn_arena){.bytes = bytes, .missing_bytes = bytes};
+    pipeline->arena_owner = model->device.kernels;
+    return vn_arena_grow(pipeline->arena_owner, &pipeline->arena, 0, error);
 }
 
 vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,

@@ -12,7 +12,7 @@ vn_status vn_pipeline_create(vn_pipeline *pipeline, const vn_model *model, const
     VN_TRY(vn_runner_create(&pipeline->runner, model, options, error));
     pipeline->runner.voxeliser.config = &pipeline->config;
 
-    vn_pool pool = {.region = options->region};
+    vn_pool pool = {.workspace = options->workspace};
     const vn_dense_head head = vn_network_head(&model->network, &pipeline->config);
     vn_decoder_reserve(&pipeline->decoder, &head, &pool);
     pipeline->decoder.threads = pipeline->threads;
@@ -21,8 +21,8 @@ vn_status vn_pipeline_create(vn_pipeline *pipeline, const vn_model *model, const
 
 void vn_pipeline_destroy(vn_pipeline *pipeline)
 {
-    if (pipeline->own_arena)
-        pipeline->runner.executor.device.kernels->release(pipeline->own_arena);
+    if (pipeline->arena_owner)
+        vn_arena_destroy(&(vn_device){.kernels = pipeline->arena_owner}, &pipeline->arena);
     vn_runner_destroy(&pipeline->runner);
 }
 
@@ -87,24 +87,6 @@ static vn_status fit_scan(vn_pipeline *pipeline, const vn_points *points, vn_poi
                    vn_divide_up(whole_bytes - pipeline->arena.bytes, VN_MIB));
 }
 
-/* For the scan that is planned, and for one that is a little larger. */
-static vn_status grow_arena(vn_pipeline *pipeline, vn_error *error)
-{
-    vn_executor *executor = &pipeline->runner.executor;
-    const vn_kernels *kernels = executor->device.kernels;
-    vn_arena *arena = &pipeline->arena;
-    if (executor->schedule.arena_bytes <= arena->bytes - pipeline->missing_bytes)
-        return VN_OK;
-
-    if (pipeline->own_arena)
-        kernels->release(pipeline->own_arena);
-    size_t bytes = vn_min(executor->schedule.arena_bytes / 8 * 9, arena->bytes);
-    arena->buffer = pipeline->own_arena = kernels->allocate(kernels, bytes, error);
-    pipeline->missing_bytes = arena->bytes - (arena->buffer ? bytes : 0);
-    executor->backgrounds_known = false;
-    return arena->buffer ? VN_OK : VN_NO_MEMORY;
-}
-
 vn_status vn_pipeline_run(vn_pipeline *pipeline, const vn_points *points, vn_point_counts *counts, vn_error *error)
 {
     pipeline->decoder.nms.count = 0;
@@ -112,8 +94,13 @@ vn_status vn_pipeline_run(vn_pipeline *pipeline, const vn_points *points, vn_poi
     if (counts->used == 0)
         return VN_OK;
 
-    const vn_kernels *kernels = pipeline->runner.executor.device.kernels;
-    VN_TRY(grow_arena(pipeline, error));
+    vn_executor *executor = &pipeline->runner.executor;
+    if (executor->schedule.arena_bytes > pipeline->arena.bytes - pipeline->arena.missing_bytes) {
+        executor->backgrounds_known = false;
+        VN_TRY(vn_arena_grow(pipeline->arena_owner, &pipeline->arena, executor->schedule.arena_bytes, error));
+    }
+
+    const vn_kernels *kernels = executor->device.kernels;
     vn_view map = vn_runner_forward(&pipeline->runner, pipeline->arena);
     vn_decode(&pipeline->decoder, kernels->read(map));
     return kernels->check(kernels, error);

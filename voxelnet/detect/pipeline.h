@@ -14,11 +14,10 @@ typedef struct {
     vn_decoder decoder;
 
     vn_arena arena;
-    vn_buffer *own_arena; /* its buffer, if that is not another's */
-    size_t missing_bytes; /* of the arena. A GPU's memory costs even unused, so it is taken as scans need it */
+    const vn_kernels *arena_owner; /* which grows it as scans need, and frees it. NULL if it is another's */
 } vn_pipeline;
 
-/* `config` is the model's, perhaps with another sensor or least score. All memory comes from the options' region.
+/* `config` is the model's, perhaps with another sensor or least score. All memory comes from the options' workspace.
  * Destroy the pipeline even if this fails. */
 vn_status vn_pipeline_create(vn_pipeline *pipeline, const vn_model *model, const vn_config *config,
                              const vn_runner_options *options, vn_error *error);

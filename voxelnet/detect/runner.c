@@ -1,7 +1,5 @@
 #include "voxelnet/detect/runner.h"
 
-#include <assert.h>
-
 size_t vn_runner_bytes(const vn_model *model, const vn_voxeliser_limits *limits)
 {
     vn_batch_limits batch = {limits->samples, limits->scan_voxels};
@@ -10,13 +8,13 @@ size_t vn_runner_bytes(const vn_model *model, const vn_voxeliser_limits *limits)
 
 vn_status vn_runner_create(vn_runner *runner, const vn_model *model, const vn_runner_options *options, vn_error *error)
 {
-    *runner = (vn_runner){.pool.region = options->region};
+    *runner = (vn_runner){.pool.workspace = options->workspace};
     vn_executor_options executor = {
         .graph = &model->network.graph,
         .device = {.kernels = model->device.kernels,
                    .precision = model->device.precision,
                    .threads = vn_max(options->threads, 1),
-                   .region = options->region},
+                   .workspace = options->workspace},
         .weights = model->weights,
         .limits = {options->limits.samples, options->limits.scan_voxels},
         .training = options->training,
@@ -46,7 +44,6 @@ const size_t *vn_runner_survey(vn_runner *runner)
 vn_view vn_runner_forward(vn_runner *runner, vn_arena arena)
 {
     vn_executor *executor = &runner->executor;
-    assert(executor->schedule.arena_bytes <= arena.bytes);
-    vn_voxeliser_features(&runner->voxeliser, executor->device.kernels, vn_executor_begin(executor, arena.buffer));
+    vn_voxeliser_features(&runner->voxeliser, executor->device.kernels, vn_executor_begin(executor, arena));
     return vn_executor_forward(executor);
 }

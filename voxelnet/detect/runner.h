@@ -5,19 +5,13 @@
 #include "voxelnet/detect/voxeliser.h"
 #include "voxelnet/model/model.h"
 
-/* Memory for the schedule's buffers. */
-typedef struct {
-    vn_buffer *buffer;
-    size_t bytes;
-} vn_arena;
-
 typedef struct {
     vn_voxeliser_limits limits;
     vn_sensor sensor; /* whose frame the scans are in */
     size_t threads;
     bool training;
     bool keeps_backgrounds; /* as an executor does */
-    vn_region *region;      /* to take all memory from, or NULL */
+    vn_bump *workspace;     /* to take all memory from, or NULL */
 } vn_runner_options;
 
 typedef struct {

@@ -13,12 +13,9 @@ vn_status vn_model_create(const vn_config *config, const vn_kernels *kernels, vn
 
     made->config = *config;
     made->device = (vn_device){.kernels = kernels, .threads = 1};
-    const vn_graph *graph = &made->network.graph;
     vn_status status = vn_network_build(&made->network, config, error);
     if (status == VN_OK)
-        status = vn_view_create(&made->device, graph->parameter_count, VN_F32, &made->weights.parameters, error);
-    if (status == VN_OK)
-        status = vn_view_create(&made->device, graph->statistic_count, VN_F32, &made->weights.statistics, error);
+        status = vn_weights_create(&made->device, &made->network.graph, &made->weights, error);
 
     if (status == VN_OK)
         *model = made;
@@ -29,8 +26,7 @@ vn_status vn_model_create(const vn_config *config, const vn_kernels *kernels, vn
 
 static void destroy_weights(const vn_device *device, vn_weights *weights)
 {
-    vn_view_destroy(device, &weights->parameters);
-    vn_view_destroy(device, &weights->statistics);
+    vn_weights_destroy(device, weights);
     vn_kernels_close(device->kernels);
 }
 
@@ -72,7 +68,7 @@ vn_weight_set vn_model_companion(const vn_model *model, const char *prefix, vn_v
 size_t vn_model_bytes(const vn_model *model)
 {
     const vn_graph *graph = &model->network.graph;
-    size_t tables = model->device.kernels->on_host ? graph->pool.bytes : 0;
+    size_t tables = model->device.kernels->footprint(graph->pool.bytes, 0);
     return (graph->parameter_count + graph->statistic_count) * sizeof(float) + tables;
 }
 

@@ -34,19 +34,12 @@ vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame
 
     const vn_device *device = &trainer->runner.executor.device;
     VN_TRY(vn_optimiser_create(&trainer->optimiser, &model->config.optimiser, device, &model->network.graph, error));
-
-    trainer->arena = (vn_arena){device->kernels->allocate(device->kernels, plan->reserve, error), plan->reserve};
-    if (!trainer->arena.buffer)
-        return VN_NO_MEMORY;
-    device->kernels->clear(
-        device, vn_view_within((vn_view){.buffer = trainer->arena.buffer}, 0, 1, plan->arena / sizeof(float)));
-    return VN_OK;
+    return vn_arena_create(device, plan->reserve, plan->arena, &trainer->arena, error);
 }
 
 void vn_trainer_destroy(vn_trainer *trainer)
 {
-    if (trainer->arena.buffer)
-        trainer->model->device.kernels->release(trainer->arena.buffer);
+    vn_arena_destroy(&trainer->runner.executor.device, &trainer->arena);
     vn_optimiser_destroy(&trainer->optimiser);
     vn_runner_destroy(&trainer->runner);
     vn_pool_free(&trainer->pool);
@@ -155,8 +148,8 @@ static void count_shared(vn_trainer *trainer, size_t scans)
 
 static void judge_gradients(const vn_trainer *trainer, const vn_ranks *ranks, vn_step_result *result)
 {
-    result->gradient_norm = vn_optimiser_gradient_norm(&trainer->optimiser);
-    result->diverged = vn_ranks_any(ranks, !isfinite(result->gradient_norm) || !isfinite(vn_loss_total(result->loss)));
+    bool sound = vn_optimiser_judge(&trainer->optimiser, vn_loss_total(result->loss), &result->gradient_norm);
+    result->diverged = vn_ranks_any(ranks, !sound);
 }
 
 static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_result *result)
@@ -265,7 +258,7 @@ vn_status vn_trainer_step(vn_trainer *trainer, size_t step, size_t steps, vn_ste
     trainer->runner.executor.momentum = norm_momentum(&trainer->model->config, steps);
     trainer->runner.executor.norms_frozen =
         (double)(steps - step) <= trainer->model->config.norm.freeze * (double)steps;
-    optimiser->device.kernels->clear(&optimiser->device, optimiser->gradients);
+    vn_optimiser_clear(optimiser);
     VN_TRY(vn_ranks_agree(trainer->ranks, run_batch(trainer, step, result, error), error));
     if (trainer->ranks)
         VN_TRY(combine_ranks(trainer, result, error));

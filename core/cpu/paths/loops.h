@@ -38,7 +38,7 @@ static void finish(const vn_convolution *convolution, const vn_scaling *scaling,
             vn_cpu_add(values, vn_cpu_row(convolution->bias, 0), output.columns);
 
         if (norm)
-            activate_row(scaling, norm->x.background.rows ? vn_cpu_row(norm->x.background, tile->classes[i]) : NULL,
+            activate_row(scaling, norm->x.background.rows ? vn_cpu_row(norm->x.background, tile->regions[i]) : NULL,
                          values, result);
         else if (overwrites)
             copy_row(result, values, output.columns);

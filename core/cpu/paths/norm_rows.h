@@ -1,6 +1,6 @@
 /* A norm's work on rows. These are plain loops, which the compiler widens.
  *
- * Each first treats the grid as if it were all background, counting a background row once for each site of its class.
+ * Each first treats the grid as if it were all background, counting a background row once for each site of its region.
  * Each active row then adds what its site changes. A tensor with no background takes only the first step, on its rows.
  */
 
@@ -31,7 +31,7 @@ VN_INLINE float input_gradient(const vn_scaling *norm, size_t c, float x, float 
 /* How many sites a row of vn_tensor_base stands for. */
 VN_INLINE double weight_of(const vn_tensor *x, size_t base_row)
 {
-    return x->background.rows ? (double)(x->sites->samples * vn_class_size(x->classes, base_row)) : 1;
+    return x->background.rows ? (double)(x->sites->samples * vn_region_size(x->regions, base_row)) : 1;
 }
 
 VN_INLINE vn_walk differences_of(const vn_norm_part *part)
@@ -41,7 +41,7 @@ VN_INLINE vn_walk differences_of(const vn_norm_part *part)
 
 VN_INLINE const float *background_under(const vn_tensor *x, const vn_walk *walk)
 {
-    return vn_cpu_row(x->background, vn_class_at(x->classes, walk->at));
+    return vn_cpu_row(x->background, vn_region_at(x->regions, walk->at));
 }
 
 static void norm_sums(const vn_norm_part *part, double *sum)
@@ -162,12 +162,12 @@ static void norm_gradient(const vn_norm_part *part, float *changes)
     }
 
     for (vn_walk walk = differences_of(part); vn_walk_next(&walk);) {
-        size_t class_index = vn_class_at(x.classes, walk.at);
+        size_t region = vn_region_at(x.regions, walk.at);
         const float *difference = vn_cpu_read(x.rows, walk.row, x_room);
-        const float *base = vn_cpu_row(x.background, class_index);
+        const float *base = vn_cpu_row(x.background, region);
         const float *gradient = vn_cpu_read(dy.rows, walk.row, room);
         float *result = vn_cpu_draft(dx.rows, walk.row, room);
-        float *change = changes + class_index * norm->channels;
+        float *change = changes + region * norm->channels;
 #pragma omp simd
         for (size_t c = 0; c < norm->channels; c++) {
             float as_background = input_gradient(norm, c, base[c], gradient[c], 1);

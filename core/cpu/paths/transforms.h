@@ -85,7 +85,7 @@ typedef struct {
 } line_transform;
 
 /* Along x, then along y, for a vector of channels at a time. */
-VN_INLINE void transform_square(line_transform transform, const float *const *from, float *const *to, size_t count)
+VN_INLINE void transform_tile(line_transform transform, const float *const *from, float *const *to, size_t count)
 {
     for (size_t c = 0; c < count; c += LANES) {
         vector line[6];
@@ -114,25 +114,25 @@ VN_INLINE void transform_square(line_transform transform, const float *const *fr
 
 static void transform_input(const float *const *from, float *const *to, size_t count)
 {
-    transform_square((line_transform){input_line, 6, 6}, from, to, count);
+    transform_tile((line_transform){input_line, 6, 6}, from, to, count);
 }
 
 static void transform_weights(const float *const *from, float *const *to, size_t count)
 {
-    transform_square((line_transform){weight_line, 3, 6}, from, to, count);
+    transform_tile((line_transform){weight_line, 3, 6}, from, to, count);
 }
 
 static void transform_output(const float *const *from, float *const *to, size_t count)
 {
-    transform_square((line_transform){output_line, 6, 4}, from, to, count);
+    transform_tile((line_transform){output_line, 6, 4}, from, to, count);
 }
 
 static void transform_output_gradient(const float *const *from, float *const *to, size_t count)
 {
-    transform_square((line_transform){output_gradient_line, 4, 6}, from, to, count);
+    transform_tile((line_transform){output_gradient_line, 4, 6}, from, to, count);
 }
 
 static void transform_weight_gradient(const float *const *from, float *const *to, size_t count)
 {
-    transform_square((line_transform){weight_gradient_line, 6, 3}, from, to, count);
+    transform_tile((line_transform){weight_gradient_line, 6, 3}, from, to, count);
 }

@@ -144,14 +144,10 @@ typedef struct {
 } site_word;
 
 typedef struct {
-    uint32_t cell, class_index;
-} row_place;
-
-typedef struct {
     vn_gpu_sites sites;
     const GLOBAL uint32_t *line_word;
     const GLOBAL site_word *words;
-    GLOBAL row_place *places;
+    GLOBAL vn_gpu_row_place *places;
 } grid;
 
 typedef struct {
@@ -161,7 +157,7 @@ typedef struct {
 FUNCTION grid grid_of(vn_gpu_sites sites, const GLOBAL uint32_t *tables, GLOBAL char *arena)
 {
     grid g = {sites, tables + sites.line_word, (const GLOBAL site_word *)(tables + sites.words),
-              (GLOBAL row_place *)(arena + sites.places)};
+              (GLOBAL vn_gpu_row_place *)(arena + sites.places)};
     return g;
 }
 
@@ -204,10 +200,10 @@ FUNCTION uint32_t row_at(grid g, site at)
     return word.active & bit ? word.first_row + count_bits(word.active & (bit - 1)) : NONE;
 }
 
-FUNCTION uint32_t class_at(const vn_gpu_tensor tensor, const GLOBAL uint32_t *tables, site at)
+FUNCTION uint32_t region_at(const vn_gpu_tensor tensor, const GLOBAL uint32_t *tables, site at)
 {
-    return (tables[tensor.z.class_of + at.z] * tensor.y.count + tables[tensor.y.class_of + at.y]) * tensor.x.count +
-           tables[tensor.x.class_of + at.x];
+    return (tables[tensor.z.region_of + at.z] * tensor.y.count + tables[tensor.y.region_of + at.y]) * tensor.x.count +
+           tables[tensor.x.region_of + at.x];
 }
 
 /* A thread takes a word of a line. */
@@ -225,7 +221,7 @@ KERNEL(place_rows, vn_gpu_tensor)
         site at = site_at(g.sites, line * g.sites.width);
         for (site_word word = g.words[g.line_word[line] + index]; word.active; word.active &= word.active - 1) {
             at.x = 64 * index + lowest_bit(word.active);
-            row_place place = {cell_at(g.sites, at), call.x.count ? class_at(call, tables, at) : 0};
+            vn_gpu_row_place place = {cell_at(g.sites, at), call.x.count ? region_at(call, tables, at) : 0};
             g.places[word.first_row++] = place;
         }
     }

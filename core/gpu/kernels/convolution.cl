@@ -253,7 +253,7 @@ KERNEL(convolve, vn_gpu_convolution)
         const uint32_t row = GROUP_X * VN_GPU_TILE_ROWS + pairs.order[STRIP * STRIP_ROWS + i];
         float4 y = add_multiple(sums[i], 1.0f, bias);
         if (call.norm.moments.rows && row < call.output.rows) {
-            float4 base = load_four(MATRIX(call.background), has_base ? output.places[row].class_index : NONE, column);
+            float4 base = load_four(MATRIX(call.background), has_base ? output.places[row].region : NONE, column);
             y = make_float4(finish(norms[0], has_base, base.x, y.x), finish(norms[1], has_base, base.y, y.y),
                             finish(norms[2], has_base, base.z, y.z), finish(norms[3], has_base, base.w, y.w));
         }

@@ -3,13 +3,13 @@
  * The grid is parts of the rows, by groups of channels. A thread keeps to one channel. */
 
 /* Within a kernel: the rows that hold values, and the number of those that hold differences. */
-#define BASES(active, by_class) MATRIX(call.x.background.rows ? (by_class) : (active))
+#define BASES(active, by_region) MATRIX(call.x.background.rows ? (by_region) : (active))
 #define DIFFERENCES (call.x.background.rows ? call.x.rows.rows : 0)
 
 /* How many sites a row of values stands for. */
 FUNCTION uint32_t weight_of(const vn_gpu_tensor tensor, const GLOBAL uint32_t *tables, uint32_t row)
 {
-    return tensor.background.rows ? sites_of_class(tensor, tables, row).count : 1;
+    return tensor.background.rows ? sites_of_region(tensor, tables, row).count : 1;
 }
 
 KERNEL(norm_sums, vn_gpu_rows)
@@ -28,7 +28,7 @@ KERNEL(norm_sums, vn_gpu_rows)
         }
         FOR_ROWS (row, DIFFERENCES) {
             wide difference = widen(load(MATRIX(call.x.rows), row, CHANNEL));
-            float base = load(bases, GRID(call.x.sites).places[row].class_index, CHANNEL);
+            float base = load(bases, GRID(call.x.sites).places[row].region, CHANNEL);
             sum = plus(sum, difference);
             squares = plus(squares, times(difference, plus(difference, widen(2 * base))));
         }
@@ -70,7 +70,7 @@ KERNEL(activate_differences, vn_gpu_rows)
 {
     const scaling norm = SCALING(call.norm, CHANNEL);
     FOR_ROWS (row, CHANNEL < call.x.rows.columns ? call.x.rows.rows : 0) {
-        float base = load(MATRIX(call.x.background), GRID(call.x.sites).places[row].class_index, CHANNEL);
+        float base = load(MATRIX(call.x.background), GRID(call.x.sites).places[row].region, CHANNEL);
         float difference = load(MATRIX(call.x.rows), row, CHANNEL);
         store(MATRIX(call.result), row, CHANNEL, activated_difference(norm, base, difference));
     }
@@ -112,7 +112,7 @@ KERNEL(norm_gradient_sums, vn_gpu_rows)
             sum = plus(sum, widen(passed));
         }
         FOR_ROWS (row, DIFFERENCES) {
-            float base = load(bases, GRID(call.x.sites).places[row].class_index, CHANNEL);
+            float base = load(bases, GRID(call.x.sites).places[row].region, CHANNEL);
             float value = base + load(MATRIX(call.x.rows), row, CHANNEL);
             float gradient = load(MATRIX(call.dy), row, CHANNEL);
             float passed = gated(norm, value, gradient);
@@ -145,11 +145,11 @@ FUNCTION float input_gradient(slopes slope, float x, float dy, float weight)
 }
 
 /* The active rows' gradients, and the sums of what they change. */
-KERNEL(norm_gradient_by_class, vn_gpu_rows)
+KERNEL(norm_gradient_by_region, vn_gpu_rows)
 {
     SHARED wide room[VN_GPU_GROUP];
     SHARED uint32_t rows[VN_GPU_GROUP];
-    const class_sites sites = sites_of_class(call.x, tables, GROUP_X / call.parts);
+    const region_sites sites = sites_of_region(call.x, tables, GROUP_X / call.parts);
     const bool works = CHANNEL < call.x.rows.columns;
     const slopes slope = SLOPES;
     const float base = works ? load(MATRIX(call.x.background), GROUP_X / call.parts, CHANNEL) : 0;
@@ -169,7 +169,7 @@ KERNEL(norm_gradient_by_class, vn_gpu_rows)
         }
         BARRIER();
     }
-    store_class_sum(room, MATRIX(call.partial_sums), change);
+    store_region_sum(room, MATRIX(call.partial_sums), change);
 }
 
 KERNEL(norm_gradient_of_bases, vn_gpu_rows)
@@ -181,7 +181,7 @@ KERNEL(norm_gradient_of_bases, vn_gpu_rows)
         float result =
             input_gradient(slope, load(bases, row, CHANNEL), gradient, (float)weight_of(call.x, tables, row));
         if (call.x.background.rows)
-            result += sum_of_class(call, MATRIX(call.partial_sums), sites_of_class(call.x, tables, row), row);
+            result += sum_of_region(call, MATRIX(call.partial_sums), sites_of_region(call.x, tables, row), row);
         store(BASES(call.result, call.result_background), row, CHANNEL, result);
     }
 }

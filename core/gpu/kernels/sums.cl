@@ -99,27 +99,27 @@ KERNEL(finish_sums, vn_gpu_rows)
         put(MATRIX(call.result), GROUP_X, CHANNEL, narrow(sum), true);
 }
 
-/* Sums by class. Rows cannot add to their class without atomics, so a group goes through a part of one class's sites,
- * a turn of its own size at a time. A small class has fewer parts than the grid has room for. Its spare groups do not
- * return early: on PoCL 3.1, a return before a barrier makes the sums depend on the order of the groups. */
+/* Sums by region. Rows cannot add to their region without atomics, so a group goes through a part of one region's
+ * sites, a turn of its own size at a time. A small region has fewer parts than the grid has room for. Its spare groups
+ * do not return early: on PoCL 3.1, a return before a barrier makes the sums depend on the order of the groups. */
 
-/* The sites of one class, in the whole batch. Along each axis, they have `size` of its members from `first` on. */
+/* The sites of one region, in the whole batch. Along each axis, they have `size` of its members from `first` on. */
 typedef struct {
     site first, size;
     uint32_t count;
-} class_sites;
+} region_sites;
 
-FUNCTION class_sites sites_of_class(const vn_gpu_tensor tensor, const GLOBAL uint32_t *tables, uint32_t class_index)
+FUNCTION region_sites sites_of_region(const vn_gpu_tensor tensor, const GLOBAL uint32_t *tables, uint32_t region)
 {
-    const GLOBAL uint32_t *z = tables + tensor.z.first_member + class_index / tensor.x.count / tensor.y.count;
-    const GLOBAL uint32_t *y = tables + tensor.y.first_member + class_index / tensor.x.count % tensor.y.count;
-    const GLOBAL uint32_t *x = tables + tensor.x.first_member + class_index % tensor.x.count;
-    class_sites sites = {{0, z[0], y[0], x[0]}, {tensor.sites.samples, z[1] - z[0], y[1] - y[0], x[1] - x[0]}, 0};
+    const GLOBAL uint32_t *z = tables + tensor.z.first_member + region / tensor.x.count / tensor.y.count;
+    const GLOBAL uint32_t *y = tables + tensor.y.first_member + region / tensor.x.count % tensor.y.count;
+    const GLOBAL uint32_t *x = tables + tensor.x.first_member + region % tensor.x.count;
+    region_sites sites = {{0, z[0], y[0], x[0]}, {tensor.sites.samples, z[1] - z[0], y[1] - y[0], x[1] - x[0]}, 0};
     sites.count = sites.size.sample * sites.size.z * sites.size.y * sites.size.x;
     return sites;
 }
 
-FUNCTION site member_of(const vn_gpu_tensor tensor, const GLOBAL uint32_t *tables, class_sites sites, uint32_t index)
+FUNCTION site member_of(const vn_gpu_tensor tensor, const GLOBAL uint32_t *tables, region_sites sites, uint32_t index)
 {
     uint32_t line = index / sites.size.x;
     uint32_t plane = line / sites.size.y;
@@ -129,20 +129,20 @@ FUNCTION site member_of(const vn_gpu_tensor tensor, const GLOBAL uint32_t *table
     return at;
 }
 
-FUNCTION uint32_t parts_of(const vn_gpu_rows call, class_sites sites)
+FUNCTION uint32_t parts_of(const vn_gpu_rows call, region_sites sites)
 {
     return lesser(call.parts, divide_up(sites.count, VN_GPU_GROUP));
 }
 
-FUNCTION float sum_of_class(const vn_gpu_rows call, matrix partial_sums, class_sites sites, uint32_t class_index)
+FUNCTION float sum_of_region(const vn_gpu_rows call, matrix partial_sums, region_sites sites, uint32_t region)
 {
     wide sum = widen(0);
     for (uint32_t part = 0; part < parts_of(call, sites); part++)
-        sum = plus(sum, widen(load(partial_sums, class_index * call.parts + part, CHANNEL)));
+        sum = plus(sum, widen(load(partial_sums, region * call.parts + part, CHANNEL)));
     return narrow(sum);
 }
 
-FUNCTION void store_class_sum(IN_SHARED wide *room, matrix partial_sums, wide sum)
+FUNCTION void store_region_sum(IN_SHARED wide *room, matrix partial_sums, wide sum)
 {
     sum = sum_over_group(room, sum, VN_GPU_LANES);
     if (BAND == 0 && CHANNEL < partial_sums.columns)

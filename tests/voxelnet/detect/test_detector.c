@@ -157,7 +157,7 @@ TEST(a_guest_keeps_nothing_in_its_hosts_arena)
     vn_error error;
     vn_model *model = toy_model("{" EAGER "}");
     const vn_detector_options options = {.max_points = 900};
-    const vn_arena arena = {aligned_alloc(64, 16 * VN_MIB), 16 * VN_MIB};
+    const vn_arena arena = {aligned_alloc(64, 16 * VN_MIB), .bytes = 16 * VN_MIB};
     vn_detector *guest = NULL;
     assert_ok(vn_detector_create_guest(model, &options, arena, &guest, &error));
 
