@@ -13,14 +13,27 @@ enum {
     VN_MAX_OBJECTS = 4096,   /* in a frame's labels or results */
     VN_MAX_BATCH = 1024,     /* scans */
     VN_MAX_CLASSES = 32,     /* in a model */
+    VN_MAX_EXTRAS = 8,       /* features of a point, beyond its intensity */
     VN_NAME_SIZE = 64,       /* of a class name, with its NUL */
 };
 
-/* Points that belong to another. */
+/* Points that belong to another. Each has x, y, z and 1 + extra_count features. Those after the intensity lie apart, so
+ * that geometry need not step over them. */
 typedef struct {
     const vn_point *points;
     size_t count;
+    const float *extras; /* [count, extra_count] */
+    size_t extra_count;
 } vn_cloud;
+
+/* The number of names in a list such as "time,elongation", which may be empty or NULL. */
+static inline size_t vn_extra_count(const char *names)
+{
+    size_t count = names && *names;
+    for (; names && *names; names++)
+        count += *names == ',';
+    return count;
+}
 
 typedef struct {
     vn_box box;

@@ -39,6 +39,15 @@ vn_status vn_points_check(const vn_points *points, vn_error *error)
     return VN_OK;
 }
 
+vn_status vn_points_check_extras(const vn_points *points, const char *names, vn_error *error)
+{
+    const size_t wanted = vn_extra_count(names);
+    if (wanted && points->count && (points->extra_count != wanted || !points->extras))
+        return VN_FAIL(error, VN_BAD_INPUT, "the model takes %zu extra feature%s a point (%s), and the points have %zu",
+                       wanted, vn_plural(wanted), names, points->extras ? points->extra_count : 0);
+    return VN_OK;
+}
+
 vn_status vn_points_check_scale(const vn_points *points, const vn_sensor *sensor, vn_error *error)
 {
     vn_number_type type = points->intensity.type;

@@ -9,10 +9,14 @@
 
 static inline vn_points vn_points_of(vn_cloud cloud)
 {
-    return (vn_points){.data = cloud.points, .count = cloud.count};
+    return (vn_points){
+        .data = cloud.points, .count = cloud.count, .extras = cloud.extras, .extra_count = cloud.extra_count};
 }
 
 vn_status vn_points_check(const vn_points *points, vn_error *error);
+
+/* `names` are the extra features that a model takes. */
+vn_status vn_points_check_extras(const vn_points *points, const char *names, vn_error *error);
 
 /* Whole numbers that are said to run from 0 to 1 can only be a mistake. */
 vn_status vn_points_check_scale(const vn_points *points, const vn_sensor *sensor, vn_error *error);

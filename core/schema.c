@@ -35,8 +35,9 @@ static vn_status read_number(const vn_key *field, const json_t *json, const char
 static vn_status read_string(const vn_key *field, const char *text, const char *path, void *value, vn_error *error)
 {
     if (field->kind == VN_KEY_TEXT) {
-        if (!text[0] || strlen(text) >= field->size)
-            return VN_FAIL(error, VN_BAD_INPUT, "%s must be a string of 1 to %zu bytes", path, field->size - 1);
+        if ((!text[0] && !field->optional) || strlen(text) >= field->size)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s must be a string of %d to %zu bytes", path, !field->optional,
+                           field->size - 1);
         strncpy(value, text, field->size);
         return VN_OK;
     }

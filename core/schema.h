@@ -13,7 +13,7 @@ typedef enum {
     VN_KEY_COUNT,  /* size_t, likewise */
     VN_KEY_BITS,   /* uint64_t, as a string of hexadecimal digits: JSON's numbers stop short of it */
     VN_KEY_FLAG,   /* bool */
-    VN_KEY_TEXT,   /* char[size] */
+    VN_KEY_TEXT,   /* char[size], which is not empty unless it is optional */
     VN_KEY_CHOICE, /* an enum, as one of `choices` */
     VN_KEY_OBJECT, /* a struct of `size` bytes with `fields` */
 } vn_key_kind;

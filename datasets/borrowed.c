@@ -38,6 +38,15 @@ static vn_status read_points(const vn_split *split, size_t frame, vn_point *poin
     return VN_OK;
 }
 
+static vn_status read_extras(const vn_split *split, size_t frame, float *extras, vn_error *error)
+{
+    (void)error;
+    const vn_points *points = &borrowed(split)->scans[frame].points;
+    for (size_t i = 0; i < points->count * split->summary.extra_count; i++)
+        extras[i] = points->extras[i];
+    return VN_OK;
+}
+
 static vn_status label_of(const vn_labelled_box *given, vn_label *label, vn_error *error)
 {
     const vn_box *box = &given->box;
@@ -62,7 +71,7 @@ static void close_split(vn_split *split)
     free(split);
 }
 
-static const vn_split_kind borrowed_kind = {frame_of, read_points, read_labels, close_split};
+static const vn_split_kind borrowed_kind = {frame_of, read_points, read_extras, read_labels, close_split};
 
 static vn_status check_scan(const vn_labelled_scan *scan, const vn_sensor *sensor, vn_error *error)
 {
@@ -80,10 +89,13 @@ static vn_status add_scan(vn_split_summary *summary, const vn_labelled_scan *sca
                           vn_error *error)
 {
     VN_TRY(check_scan(scan, sensor, error));
+    VN_TRY(vn_points_check_extras(&scan->points, summary->extra_features, error));
     uint64_t hash = vn_mix(summary->fingerprint + scan->points.count);
     for (size_t i = 0; i < scan->points.count; i++) {
         vn_point point = vn_points_at(&scan->points, i);
         hash = vn_hash(hash, &point, sizeof point);
+        for (size_t extra = 0; extra < summary->extra_count; extra++)
+            hash = vn_hash(hash, &scan->points.extras[i * summary->extra_count + extra], sizeof(float));
     }
 
     for (size_t i = 0; i < scan->box_count; i++) {
@@ -101,8 +113,8 @@ static vn_status add_scan(vn_split_summary *summary, const vn_labelled_scan *sca
     return VN_OK;
 }
 
-vn_status vn_split_of_scans(const vn_labelled_scan *scans, size_t count, const vn_sensor *sensor, vn_split **split,
-                            vn_error *error)
+vn_status vn_split_of_scans(const vn_labelled_scan *scans, size_t count, const vn_sensor *sensor,
+                            const char *extra_features, vn_split **split, vn_error *error)
 {
     *split = NULL;
     if (!scans || count == 0)
@@ -110,6 +122,7 @@ vn_status vn_split_of_scans(const vn_labelled_scan *scans, size_t count, const v
 
     borrowed_split *made = NULL;
     vn_split_summary summary = {.frame_count = count, .bytes = sizeof *made + count * sizeof *made->ids};
+    VN_TRY(vn_split_name_extras(&summary, extra_features, error));
     for (size_t i = 0; i < count; i++) {
         if (add_scan(&summary, &scans[i], sensor, error) != VN_OK) {
             vn_error_prefix(error, "scan %zu", i);

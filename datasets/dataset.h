@@ -17,10 +17,12 @@ bool vn_dataset_has_list(const vn_dataset *dataset, const char *name);
 
 typedef struct {
     size_t frame_count;
-    size_t max_points, max_labels; /* in a frame */
-    uint64_t fingerprint;          /* of the ids, points, labels and cameras, wherever they came from */
-    size_t bytes;                  /* the memory that the split holds */
-    bool fell_back;                /* the usual split was asked for and no list had a say: this is every frame */
+    size_t max_points, max_labels;         /* in a frame */
+    char extra_features[2 * VN_NAME_SIZE]; /* as they were requested */
+    size_t extra_count;
+    uint64_t fingerprint; /* of the ids, points, labels and cameras, wherever they came from */
+    size_t bytes;         /* the memory that the split holds */
+    bool fell_back;       /* the usual split was asked for and no list had a say: this is every frame */
 
     /* Frames that were left out. Each count above 0 has had a notice. */
     size_t absent;     /* listed, but not in the data set */
@@ -50,9 +52,10 @@ typedef struct {
 
 vn_frame_summary vn_split_frame(const vn_split *split, size_t frame);
 
-/* These three fill the caller's memory, allocate nothing, and may be called from any thread. Points and boxes are in
+/* These four fill the caller's memory, allocate nothing, and may be called from any thread. Points and boxes are in
  * the sensor's frame, with intensity as stored; points that are not finite are kept. */
 vn_status vn_split_read_points(const vn_split *split, size_t frame, vn_point *points, vn_error *error);
+vn_status vn_split_read_extras(const vn_split *split, size_t frame, float *extras, vn_error *error);
 vn_status vn_split_read_labels(const vn_split *split, size_t frame, vn_label *labels, vn_error *error);
 vn_status vn_split_read_camera(const vn_split *split, size_t frame, vn_camera *camera, vn_error *error);
 

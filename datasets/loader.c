@@ -135,7 +135,7 @@ static vn_status take(void *context, uint64_t draw, vn_frame *frame, vn_error *e
     if (lent->status != VN_OK)
         return VN_FAIL(error, lent->status, "%s", lent->error.message);
     *frame = (vn_frame){.name = vn_split_frame(loader->reader.split, lent->frame).id,
-                        .cloud = {lent->sample.points, lent->sample.point_count},
+                        .cloud = vn_sample_cloud(&lent->sample),
                         .objects = lent->sample.objects,
                         .object_count = lent->sample.object_count};
     return VN_OK;
@@ -209,7 +209,8 @@ static vn_status prepare(vn_loader *loader, const vn_loader_options *options, co
 
     loader->source = describe(loader);
     for (size_t i = 0; i < loader->slot_count; i++)
-        loader->slots[i].sample = vn_sample_take(&loader->pool, loader->source.max_points, loader->source.max_objects);
+        loader->slots[i].sample =
+            vn_sample_take(&loader->pool, loader->source.max_points, about->extra_count, loader->source.max_objects);
     VN_TRY(vn_pool_status(&loader->pool, error));
     VN_TRY(vn_preflight_sensor(options->split, &options->sensor, loader->slots[0].sample.points, reporter, error));
 

@@ -32,9 +32,6 @@ typedef struct vn_loader vn_loader;
 vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *reporter, vn_loader **loader,
                            vn_error *error);
 
-/* For voxelnet/train/session.c, whose split has no data set. */
-#define vn_loader_start(options, donors, ...) vn_loader_create(options, __VA_ARGS__)
-
 /* For one taker at a time. Its `bytes` are the pool, the ground-truth database, the splits' tables and a stack. */
 vn_frame_source vn_loader_source(vn_loader *loader);
 

@@ -44,7 +44,7 @@ vn_status vn_preflight_sensor(const vn_split *split, const vn_sensor *sensor, vn
             continue;
 
         VN_TRY(vn_split_read_points(split, frame, points, error));
-        vn_sensor_check(sensor, about.id, &(vn_cloud){points, about.point_count}, about.has_intensity,
+        vn_sensor_check(sensor, about.id, &(vn_cloud){points, .count = about.point_count}, about.has_intensity,
                         &(vn_sensor_warnings){0}, reporter);
         break;
     }

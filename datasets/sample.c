@@ -9,12 +9,24 @@ static void *take_resident(vn_pool *pool, size_t count, size_t size)
     return memory ? memset(memory, 0, count * size) : NULL;
 }
 
-vn_sample vn_sample_take(vn_pool *pool, size_t max_points, size_t max_objects)
+vn_sample vn_sample_take(vn_pool *pool, size_t max_points, size_t extra_count, size_t max_objects)
 {
     return (vn_sample){.points = take_resident(pool, max_points, sizeof(vn_point)),
+                       .extras = take_resident(pool, max_points * extra_count, sizeof(float)),
                        .max_points = max_points,
+                       .extra_count = extra_count,
                        .objects = take_resident(pool, max_objects, sizeof(vn_object)),
                        .max_objects = max_objects};
+}
+
+void vn_sample_swap_points(vn_sample *sample, size_t a, size_t b)
+{
+    vn_point point;
+    float extras[VN_MAX_EXTRAS];
+    vn_sample held = {.points = &point, .extras = extras, .extra_count = sample->extra_count};
+    vn_sample_copy_point(&held, 0, sample, a);
+    vn_sample_copy_point(sample, a, sample, b);
+    vn_sample_copy_point(sample, b, &held, 0);
 }
 
 vn_sample_reader vn_sample_reader_take(vn_pool *pool, const vn_split *split, const vn_class_list *classes,
@@ -28,6 +40,7 @@ vn_status vn_sample_read(const vn_sample_reader *reader, size_t frame, vn_sample
 {
     vn_frame_summary about = vn_split_frame(reader->split, frame);
     VN_TRY(vn_split_read_points(reader->split, frame, sample->points, error));
+    VN_TRY(vn_split_read_extras(reader->split, frame, sample->extras, error));
     VN_TRY(vn_split_read_labels(reader->split, frame, reader->labels, error));
 
     sample->point_count = about.point_count;

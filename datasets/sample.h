@@ -13,13 +13,29 @@ enum {
 
 typedef struct {
     vn_point *points;
-    size_t point_count, max_points;
+    float *extras; /* as in a vn_cloud */
+    size_t point_count, max_points, extra_count;
     vn_object *objects;
     size_t object_count, max_objects;
 } vn_sample;
 
 /* An empty sample whose memory is resident, unless the pool has failed. */
-vn_sample vn_sample_take(vn_pool *pool, size_t max_points, size_t max_objects);
+vn_sample vn_sample_take(vn_pool *pool, size_t max_points, size_t extra_count, size_t max_objects);
+
+static inline vn_cloud vn_sample_cloud(const vn_sample *sample)
+{
+    return (vn_cloud){sample->points, sample->point_count, sample->extras, sample->extra_count};
+}
+
+/* These two move a point with all of its features. */
+static inline void vn_sample_copy_point(vn_sample *to, size_t place, const vn_sample *from, size_t index)
+{
+    to->points[place] = from->points[index];
+    for (size_t i = 0; i < to->extra_count; i++)
+        to->extras[place * to->extra_count + i] = from->extras[index * to->extra_count + i];
+}
+
+void vn_sample_swap_points(vn_sample *sample, size_t a, size_t b);
 
 /* For one thread at a time. */
 typedef struct {

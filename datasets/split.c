@@ -1,9 +1,20 @@
 #include "datasets/split.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
 #include "datasets/points/points.h"
+
+vn_status vn_split_name_extras(vn_split_summary *summary, const char *names, vn_error *error)
+{
+    const int length = snprintf(summary->extra_features, sizeof summary->extra_features, "%s", names ? names : "");
+    summary->extra_count = vn_extra_count(names);
+    if ((size_t)length >= sizeof summary->extra_features || summary->extra_count > VN_MAX_EXTRAS)
+        return VN_FAIL(error, VN_BAD_INPUT, "extra_features may have %d names in %zu bytes", VN_MAX_EXTRAS,
+                       sizeof summary->extra_features - 1);
+    return VN_OK;
+}
 
 void vn_split_close(vn_split *split)
 {
@@ -24,6 +35,11 @@ vn_frame_summary vn_split_frame(const vn_split *split, size_t frame)
 vn_status vn_split_read_points(const vn_split *split, size_t frame, vn_point *points, vn_error *error)
 {
     return split->kind->read_points(split, frame, points, error);
+}
+
+vn_status vn_split_read_extras(const vn_split *split, size_t frame, float *extras, vn_error *error)
+{
+    return split->summary.extra_count ? split->kind->read_extras(split, frame, extras, error) : VN_OK;
 }
 
 vn_status vn_split_read_labels(const vn_split *split, size_t frame, vn_label *labels, vn_error *error)
@@ -50,15 +66,17 @@ static vn_status load(const vn_split *split, size_t frame, vn_labelled_scan *sca
         return VN_FAIL(error, VN_BAD_INPUT, "frame %s: KITTI's labels give no boxes without calib/ID.txt", about.id);
 
     /* The labels, which hold the boxes' names, lie after the boxes. */
-    vn_point *points = vn_allocate(about.point_count, sizeof *points, error);
+    vn_scan cloud = {.has_intensity = about.has_intensity};
+    const vn_status allocated = vn_scan_allocate(&cloud, about.point_count, split->summary.extra_count, error);
     vn_labelled_box *boxes = vn_allocate(about.label_count, sizeof *boxes + sizeof(vn_label), error);
-    scan->points = vn_scan_points(&(vn_scan){points, about.point_count, about.has_intensity});
+    scan->points = vn_scan_points(&cloud);
     scan->boxes = boxes;
-    if (!points || !boxes)
+    if (allocated != VN_OK || !boxes)
         return VN_NO_MEMORY;
 
     vn_label *labels = (vn_label *)(boxes + about.label_count);
-    VN_TRY(vn_split_read_points(split, frame, points, error));
+    VN_TRY(vn_split_read_points(split, frame, cloud.points, error));
+    VN_TRY(vn_split_read_extras(split, frame, cloud.extras, error));
     VN_TRY(vn_split_read_labels(split, frame, labels, error));
     for (size_t i = 0; i < about.label_count; i++)
         if (!labels[i].dont_care)

@@ -8,6 +8,7 @@
 typedef struct {
     vn_frame_summary (*frame)(const vn_split *split, size_t frame);
     vn_status (*read_points)(const vn_split *split, size_t frame, vn_point *points, vn_error *error);
+    vn_status (*read_extras)(const vn_split *split, size_t frame, float *extras, vn_error *error);
     vn_status (*read_labels)(const vn_split *split, size_t frame, vn_label *labels, vn_error *error);
     void (*close)(vn_split *split);
 } vn_split_kind;
@@ -17,5 +18,8 @@ struct vn_split {
     const vn_split_kind *kind;
     vn_split_summary summary;
 };
+
+/* `names` may be NULL. */
+vn_status vn_split_name_extras(vn_split_summary *summary, const char *names, vn_error *error);
 
 #endif

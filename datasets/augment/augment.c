@@ -53,12 +53,8 @@ vn_box vn_moved_box(const vn_motion *by, const vn_box *box)
 
 static void shuffle(vn_random *random, vn_sample *sample)
 {
-    for (size_t left = sample->point_count; left > 1; left--) {
-        vn_point *chosen = &sample->points[vn_random_below(random, left)];
-        vn_point last = sample->points[left - 1];
-        sample->points[left - 1] = *chosen;
-        *chosen = last;
-    }
+    for (size_t left = sample->point_count; left > 1; left--)
+        vn_sample_swap_points(sample, left - 1, vn_random_below(random, left));
 }
 
 void vn_augment(const vn_augmentation *augmentation, vn_random *random, vn_sample *sample)

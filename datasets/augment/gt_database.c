@@ -85,7 +85,11 @@ static vn_status index_split(const vn_gt_options *options, const vn_reporter *re
 vn_status vn_gt_database_build(const vn_gt_options *options, const vn_reporter *reporter, vn_gt_database *database,
                                vn_error *error)
 {
-    const vn_split_request request = {.usual = VN_SPLIT_TRAIN, .scans = true, .labels = true, .skip_unreadable = true};
+    const vn_split_request request = {.usual = VN_SPLIT_TRAIN,
+                                      .scans = true,
+                                      .labels = true,
+                                      .skip_unreadable = true,
+                                      .extra_features = vn_split_about(options->split)->extra_features};
     if (options->other_data)
         VN_TRY(vn_dataset_select(options->other_data, &request, &database->own_split, error));
 
@@ -93,7 +97,7 @@ vn_status vn_gt_database_build(const vn_gt_options *options, const vn_reporter *
     const vn_split_summary *about = vn_split_about(split);
     database->fingerprint = about->fingerprint;
     database->reader = vn_sample_reader_take(&database->pool, split, options->classes, options->sensor);
-    database->frame = vn_sample_take(&database->pool, about->max_points, about->max_labels);
+    database->frame = vn_sample_take(&database->pool, about->max_points, about->extra_count, about->max_labels);
     VN_TRY(vn_pool_status(&database->pool, error));
     VN_TRY(index_split(options, reporter, database, error));
 

@@ -69,15 +69,11 @@ static void set_background_apart(scene *into)
     size_t count = into->sample->point_count;
     for (size_t object = 0; object < into->sample->object_count; object++) {
         vn_berth berth = vn_berth_of(&into->sample->objects[object].box);
-        for (size_t i = count; i-- > 0;) {
-            vn_point point = points[i];
-            if (vn_berth_holds(&berth, &point)) {
-                points[i] = points[--count];
-                points[count] = point;
-            }
-        }
+        for (size_t i = count; i-- > 0;)
+            if (vn_berth_holds(&berth, &points[i]))
+                vn_sample_swap_points(into->sample, i, --count);
     }
-    into->background = (vn_cloud){points, count};
+    into->background = (vn_cloud){points, .count = count};
 }
 
 /* Puts the box where `motion` takes it, on the ground's plane, unless another object is there. */
@@ -127,7 +123,7 @@ static void clear_place(scene *into, vn_box box, bool shadow)
         if (vn_berth_holds(&column, point) || (shadow && i < background && vn_berth_hides(&body, point)))
             into->background.count -= i < background;
         else
-            sample->points[kept++] = *point;
+            vn_sample_copy_point(sample, kept++, sample, i);
     }
     sample->point_count = kept;
 }
@@ -153,7 +149,7 @@ static vn_status insert_entry(vn_gt_sampler *sampler, const vn_gt_entry *entry, 
     size_t count = 0;
     for (size_t i = 0; i < database->frame.point_count && count < entry->point_count; i++)
         if (vn_berth_holds(&berth, &database->frame.points[i]))
-            added[count++] = database->frame.points[i];
+            vn_sample_copy_point(sample, sample->point_count + count++, &database->frame, i);
     vn_move_points(&motion, added, count);
     sample->point_count += count;
     return VN_OK;
@@ -171,7 +167,7 @@ vn_status vn_gt_sample(vn_gt_sampler *sampler, vn_random *random, vn_sample *sam
 
     /* The model's frame is the frame of KITTI's sensor. */
     scene into = {.sample = sample,
-                  .ground = vn_ground_of(&(vn_cloud){sample->points, sample->point_count}, &VN_KITTI_SENSOR)};
+                  .ground = vn_ground_of(&(vn_cloud){sample->points, .count = sample->point_count}, &VN_KITTI_SENSOR)};
     if (sampler->augmentation.paste_anywhere)
         set_background_apart(&into);
 

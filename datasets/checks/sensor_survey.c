@@ -28,7 +28,7 @@ static vn_status read_frame(sample *frames, size_t index, vn_error *error)
 {
     size_t frame = index * vn_split_about(frames->split)->frame_count / frames->count;
     frames->about = vn_split_frame(frames->split, frame);
-    frames->cloud = (vn_cloud){frames->points, frames->about.point_count};
+    frames->cloud = (vn_cloud){frames->points, .count = frames->about.point_count};
     VN_TRY(vn_split_read_labels(frames->split, frame, frames->labels, error));
     return vn_split_read_points(frames->split, frame, frames->points, error);
 }

@@ -1,4 +1,4 @@
-/* KITTI's object metric, as its devkit has had it since October 2019. docs/metrics.md lists the rules. */
+/* KITTI's object metric, as its devkit has had it since October 2019. docs/training.md lists the rules. */
 #include <math.h>
 
 #include "core/box.h"

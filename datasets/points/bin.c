@@ -1,4 +1,5 @@
-/* Bare little-endian floats: four a point in KITTI, five in nuScenes. Only the file's name says which, so the values
+/* Bare little-endian floats: four a point in KITTI and then a model's extra features; five in nuScenes, whose
+ * last is the ring. Only the file's name says which, so the values
  * are looked over for signs of another width. */
 #include <math.h>
 
@@ -62,10 +63,11 @@ static bool has_odd_values(const vn_scan *scan)
     return odd > scan->count / 10;
 }
 
-static vn_status parse_floats(const vn_reading *reading, size_t width, const char *remedy, vn_error *error)
+static vn_status parse_floats(const vn_reading *reading, size_t width, size_t extra_count, const char *remedy,
+                              vn_error *error)
 {
     const vn_bytes *bytes = reading->bytes;
-    vn_record layout = vn_record_unnamed(float32, width);
+    vn_record layout = vn_record_unnamed(float32, width, extra_count);
     if (bytes->size % layout.record_size)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: its size, %zu bytes, is not a whole number of points of %zu floats: the file is cut short, "
@@ -74,7 +76,7 @@ static vn_status parse_floats(const vn_reading *reading, size_t width, const cha
 
     VN_TRY(vn_reading_decode(reading, &layout, bytes->size / layout.record_size, bytes->data, VN_BY_POINT, error));
 
-    size_t likely = likely_width(bytes, width);
+    size_t likely = extra_count ? width : likely_width(bytes, width);
     if (likely != width)
         vn_notice(reading->reporter, "%s: the values are implausible as %zu floats a point, and look like %zu; %s",
                   reading->name, width, likely, remedy);
@@ -88,14 +90,16 @@ static vn_status parse_floats(const vn_reading *reading, size_t width, const cha
 
 vn_status vn_parse_kitti_bin(const vn_reading *reading, vn_error *error)
 {
+    const size_t extra_count = vn_extra_count(reading->extras);
     return parse_floats(
-        reading, KITTI_WIDTH,
+        reading, KITTI_WIDTH + extra_count, extra_count,
         "name it .pcd.bin if it has five floats a point, as in nuScenes, and save other layouts as .npy", error);
 }
 
 vn_status vn_parse_nuscenes_bin(const vn_reading *reading, vn_error *error)
 {
-    return parse_floats(reading, NUSCENES_WIDTH,
+    const bool wants_ring = reading->extras && vn_field_is(vn_field_of(reading->extras), "ring");
+    return parse_floats(reading, NUSCENES_WIDTH, wants_ring,
                         "name it .bin alone if it has four floats a point, as in KITTI, and save other layouts as .npy",
                         error);
 }

@@ -10,7 +10,7 @@ static vn_status read_matrix(const vn_reading *reading, const vn_npy_header *hea
 {
     vn_npy_shape shape = header->shape;
     bool wide = shape.axes == 2 && shape.rows >= 3 && shape.rows < shape.columns;
-    bool on_its_side = wide && shape.columns > (shape.rows <= VN_COLUMN_ROLES ? USUAL_VALUES : MAX_VALUES);
+    bool on_its_side = wide && shape.columns > (shape.rows <= VN_COLUMN_EXTRAS ? USUAL_VALUES : MAX_VALUES);
     size_t count = on_its_side ? shape.columns : shape.rows;
     size_t value_count = on_its_side ? shape.rows : shape.columns;
     if (!shape.rows || !shape.columns)
@@ -25,7 +25,7 @@ static vn_status read_matrix(const vn_reading *reading, const vn_npy_header *hea
                   "%s: the array is %zu by %zu, and is read as %zu points; transpose it if it is %zu", reading->name,
                   shape.rows, shape.columns, shape.rows, shape.columns);
 
-    vn_record layout = vn_record_unnamed(header->type, value_count);
+    vn_record layout = vn_record_unnamed(header->type, value_count, vn_extra_count(reading->extras));
     vn_order order = on_its_side == header->fortran_order ? VN_BY_POINT : VN_BY_FIELD;
     return vn_reading_decode(reading, &layout, count, header->data, order, error);
 }

@@ -119,7 +119,6 @@ static bool take_entry(vn_field *rest, vn_npy_header *header)
 
 static bool parse_header(vn_field rest, vn_npy_header *header)
 {
-    *header = (vn_npy_header){0};
     if (!take(&rest, "{"))
         return false;
     while (!take(&rest, "}")) {
@@ -152,6 +151,7 @@ static vn_status find_header(const vn_reading *reading, vn_field *literal, vn_er
 
 vn_status vn_npy_read_header(const vn_reading *reading, vn_npy_header *header, vn_error *error)
 {
+    *header = (vn_npy_header){.fields.extras = reading->extras};
     vn_field literal = {0};
     VN_TRY(find_header(reading, &literal, error));
     if (!parse_header(literal, header))

@@ -83,7 +83,7 @@ static vn_status layout_of(pcd_header header, bool with_padding, vn_record *layo
                                 vn_text_width(lines[key]), vn_text_width(lines[FIELDS]));
     }
 
-    *layout = (vn_record){0};
+    *layout = (vn_record){.extras = layout->extras};
     for (vn_field name; vn_text_next_field(&lines[FIELDS], &name);) {
         vn_scalar type;
         size_t count = 1;
@@ -117,7 +117,7 @@ static vn_status count_points(const vn_reading *reading, pcd_header header, size
     return VN_OK;
 }
 
-static vn_status read_row(vn_text *text, const vn_record *layout, vn_point *point, vn_error *error)
+static vn_status read_row(vn_text *text, const vn_record *layout, vn_scan *scan, size_t index, vn_error *error)
 {
     vn_field fields[VN_COLUMN_ROLES + 1] = {0}; /* the last takes those with no role */
     size_t count = 0;
@@ -132,7 +132,7 @@ static vn_status read_row(vn_text *text, const vn_record *layout, vn_point *poin
         if (layout->columns[role].rank)
             VN_TRY(vn_text_number(text, fields[role], &values[role], error));
     }
-    *point = vn_point_of(values);
+    vn_scan_store(scan, index, values);
     return VN_OK;
 }
 
@@ -143,7 +143,7 @@ static vn_status read_rows(const vn_reading *reading, const vn_record *layout, s
     for (size_t i = 0; i < count; i++) {
         if (!vn_text_next_line(text))
             return vn_reading_cut_short(reading, error);
-        VN_TRY(vn_row_status(text, read_row(text, layout, &reading->scan->points[i], error), error));
+        VN_TRY(vn_row_status(text, read_row(text, layout, reading->scan, i, error), error));
     }
     vn_reading_note_surplus(reading, text);
     return VN_OK;
@@ -222,7 +222,7 @@ vn_status vn_parse_pcd(const vn_reading *reading, vn_error *error)
 {
     vn_text text;
     pcd_header header;
-    vn_record layout;
+    vn_record layout = {.extras = reading->extras};
     size_t count;
     VN_TRY(vn_text_open(reading->name, reading->bytes, &text, error));
     VN_TRY(read_header(&text, &header, error));

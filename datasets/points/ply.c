@@ -179,14 +179,14 @@ static vn_status read_rows(ply_file *ply, const ply_element *element, vn_error *
         vn_status status = read_row(ply, element, values, error);
         VN_TRY(ply->binary ? status : vn_row_status(&ply->text, status, error));
         if (element == ply->vertices)
-            ply->reading->scan->points[i] = vn_point_of(values);
+            vn_scan_store(ply->reading->scan, i, values);
     }
     return VN_OK;
 }
 
 vn_status vn_parse_ply(const vn_reading *reading, vn_error *error)
 {
-    ply_file ply = {.reading = reading};
+    ply_file ply = {.reading = reading, .layout.extras = reading->extras};
     VN_TRY(vn_text_open(reading->name, reading->bytes, &ply.text, error));
     VN_TRY(read_header(&ply, error));
 

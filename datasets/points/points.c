@@ -61,7 +61,11 @@ vn_status vn_scan_parse(const char *name, const vn_bytes *bytes, const vn_scan_o
     if (!bytes->size)
         return VN_OK;
 
-    vn_reading reading = {name, bytes, options ? options->reporter : NULL, scan, options};
+    vn_reading reading = {name, bytes,   options ? options->reporter : NULL,
+                          scan, options, options ? options->extra_features : NULL};
+    if (vn_extra_count(reading.extras) > VN_MAX_EXTRAS)
+        return VN_FAIL(error, VN_BAD_INPUT, "extra_features has more names than the limit of %d", VN_MAX_EXTRAS);
+
     vn_status status = format->parse(&reading, error);
     if (status != VN_OK)
         vn_scan_free(scan);
@@ -88,6 +92,33 @@ vn_status vn_scan_load(const char *path, const vn_scan_options *options, vn_scan
     return status;
 }
 
+vn_status vn_scan_allocate(vn_scan *scan, size_t count, size_t extra_count, vn_error *error)
+{
+    scan->points = vn_allocate(count, sizeof(vn_point) + extra_count * sizeof(float), error);
+    if (!scan->points)
+        return VN_NO_MEMORY;
+
+    scan->count = count;
+    scan->extras = extra_count ? (float *)(scan->points + count) : NULL;
+    scan->extra_count = extra_count;
+    return VN_OK;
+}
+
+size_t vn_scan_crop(vn_scan *scan, const vn_camera *camera)
+{
+    const size_t before = scan->count;
+    scan->count = 0;
+    for (size_t i = 0; i < before; i++) {
+        if (vn_camera_crop(camera, &scan->points[i], 1) == 0)
+            continue;
+
+        for (size_t extra = 0; extra < scan->extra_count; extra++)
+            scan->extras[scan->count * scan->extra_count + extra] = scan->extras[i * scan->extra_count + extra];
+        scan->points[scan->count++] = scan->points[i];
+    }
+    return before - scan->count;
+}
+
 void vn_scan_free(vn_scan *scan)
 {
     free(scan->points);
@@ -102,7 +133,9 @@ vn_points vn_scan_points(const vn_scan *scan)
                        .x = {offsetof(vn_point, x), VN_FLOAT32},
                        .y = {offsetof(vn_point, y), VN_FLOAT32},
                        .z = {offsetof(vn_point, z), VN_FLOAT32},
-                       .intensity = {offsetof(vn_point, intensity), scan->has_intensity ? VN_FLOAT32 : VN_ABSENT}};
+                       .intensity = {offsetof(vn_point, intensity), scan->has_intensity ? VN_FLOAT32 : VN_ABSENT},
+                       .extras = scan->extras,
+                       .extra_count = scan->extra_count};
 }
 
 vn_status vn_points_load(const char *path, const vn_scan_options *options, vn_points *points, vn_error *error)

@@ -21,7 +21,8 @@ vn_status vn_scan_check_memory(const char *name, uint64_t bytes, const vn_scan_o
 
 vn_status vn_reading_afford(const vn_reading *reading, size_t count, size_t more, vn_error *error)
 {
-    uint64_t bytes = (uint64_t)reading->bytes->size + (uint64_t)count * sizeof(vn_point) + more;
+    const size_t point_bytes = sizeof(vn_point) + vn_extra_count(reading->extras) * sizeof(float);
+    uint64_t bytes = (uint64_t)reading->bytes->size + (uint64_t)count * point_bytes + more;
     return vn_scan_check_memory(reading->name, bytes, reading->options, error);
 }
 
@@ -35,12 +36,14 @@ vn_status vn_reading_allocate(const vn_reading *reading, const vn_record *layout
         return vn_reading_cut_short(reading, error);
     VN_TRY(vn_reading_afford(reading, count, 0, error));
 
-    *reading->scan = (vn_scan){
-        .points = vn_allocate(count, sizeof(vn_point), error),
-        .count = count,
-        .has_intensity = layout->columns[VN_COLUMN_INTENSITY].rank > 0,
-    };
-    return reading->scan->points ? VN_OK : VN_NO_MEMORY;
+    const size_t extra_count = vn_extra_count(reading->extras);
+    for (size_t i = 0; i < extra_count; i++)
+        if (!layout->columns[VN_COLUMN_EXTRAS + i].rank)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s: lacks a field for each of the model's extra features: %s",
+                           reading->name, reading->extras);
+
+    reading->scan->has_intensity = layout->columns[VN_COLUMN_INTENSITY].rank > 0;
+    return vn_scan_allocate(reading->scan, count, extra_count, error);
 }
 
 vn_status vn_reading_decode(const vn_reading *reading, const vn_record *layout, size_t count, const char *data,

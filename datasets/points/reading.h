@@ -12,6 +12,7 @@ typedef struct {
     const vn_reporter *reporter;
     vn_scan *scan;
     const vn_scan_options *options;
+    const char *extras; /* the options' extra_features */
 } vn_reading;
 
 vn_status vn_parse_kitti_bin(const vn_reading *reading, vn_error *error);

@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <string.h>
+#include <strings.h>
 
 #include "core/half.h"
 #include "core/memory.h"
@@ -11,7 +12,7 @@ enum {
 };
 
 /* Best first, as vn_field_plain spells them. Points:0 is ParaView's, Points_m_XYZ:0 VeloView's. */
-static const char *const role_names[VN_COLUMN_ROLES][MAX_NAMES] = {
+static const char *const role_names[VN_COLUMN_EXTRAS][MAX_NAMES] = {
     {"x", "points0", "pointsmxyz0", "pointx", "posx", "positionx", "xcoordinate", "easting"},
     {"y", "points1", "pointsmxyz1", "pointy", "posy", "positiony", "ycoordinate", "northing"},
     {"z", "points2", "pointsmxyz2", "pointz", "posz", "positionz", "zcoordinate", "height"},
@@ -70,20 +71,31 @@ void vn_record_add(vn_record *layout, vn_field name, vn_scalar type, size_t coun
     char buffer[32];
     vn_field plain = vn_field_plain(name, buffer, sizeof buffer);
     bool is_row_number = vn_field_is(plain, "i") && !layout->columns[VN_COLUMN_X].rank;
-    for (size_t role = 0; role < VN_COLUMN_ROLES && count && !is_row_number; role++) {
+    for (size_t role = 0; role < VN_COLUMN_EXTRAS && count && !is_row_number; role++) {
         for (size_t i = 0; i < MAX_NAMES; i++) {
             column.rank = MAX_NAMES - i;
             if (vn_field_is(plain, role_names[role][i]))
                 claim(&layout->columns[role], column);
         }
     }
+
+    const char *extra = layout->extras;
+    for (size_t i = 0; count && i < vn_extra_count(layout->extras); i++, extra += strcspn(extra, ",") + 1) {
+        char wanted[sizeof buffer];
+        const vn_field own = vn_field_plain((vn_field){extra, strcspn(extra, ",")}, wanted, sizeof wanted);
+        column.rank = 1;
+        if (own.length && own.length == plain.length && strncasecmp(own.start, plain.start, own.length) == 0)
+            claim(&layout->columns[VN_COLUMN_EXTRAS + i], column);
+    }
 }
 
-vn_record vn_record_unnamed(vn_scalar type, size_t value_count)
+vn_record vn_record_unnamed(vn_scalar type, size_t value_count, size_t extra_count)
 {
     vn_record layout = {0};
-    for (size_t role = 0; role < vn_min(value_count, VN_COLUMN_ROLES); role++)
-        vn_record_add(&layout, vn_field_of(role_names[role][0]), type, 1);
+    for (size_t role = 0; role < vn_min(value_count, VN_COLUMN_EXTRAS + extra_count); role++) {
+        layout.columns[role] = (vn_column){1, .type = type, role, role * type.size, type.size};
+        vn_record_add(&layout, (vn_field){0}, type, 1);
+    }
     vn_record_add(&layout, (vn_field){0}, type, value_count - layout.value_count);
     return layout;
 }
@@ -92,8 +104,8 @@ vn_status vn_record_check(const vn_record *layout, const char *name, vn_error *e
 {
     for (size_t role = 0; role < VN_COLUMN_ROLES; role++) {
         const vn_column *column = &layout->columns[role];
-        const char *word = role_names[role][0];
-        if (!column->rank && role != VN_COLUMN_INTENSITY)
+        const char *word = role < VN_COLUMN_EXTRAS ? role_names[role][0] : "an extra feature";
+        if (!column->rank && role < VN_COLUMN_INTENSITY)
             return VN_FAIL(error, VN_BAD_INPUT, "%s: has no field named %s; points need x, y and z", name, word);
         if (column->repeated)
             return VN_FAIL(error, VN_BAD_INPUT, "%s: has two fields for %s; rename or remove one", name, word);
@@ -111,23 +123,25 @@ vn_column_role vn_record_role_at(const vn_record *layout, size_t index)
     return role;
 }
 
-vn_point vn_point_of(const double values[VN_COLUMN_ROLES])
+void vn_scan_store(vn_scan *scan, size_t index, const double values[VN_COLUMN_ROLES])
 {
-    return (vn_point){(float)values[VN_COLUMN_X], (float)values[VN_COLUMN_Y], (float)values[VN_COLUMN_Z],
-                      (float)values[VN_COLUMN_INTENSITY]};
+    scan->points[index] = (vn_point){(float)values[VN_COLUMN_X], (float)values[VN_COLUMN_Y], (float)values[VN_COLUMN_Z],
+                                     (float)values[VN_COLUMN_INTENSITY]};
+    for (size_t i = 0; i < scan->extra_count; i++)
+        scan->extras[index * scan->extra_count + i] = (float)values[VN_COLUMN_EXTRAS + i];
 }
 
 void vn_record_decode(const vn_record *layout, const char *data, vn_order order, vn_scan *scan)
 {
     for (size_t i = 0; i < scan->count; i++) {
         double values[VN_COLUMN_ROLES] = {0};
-        for (size_t role = 0; role < VN_COLUMN_ROLES; role++) {
+        for (size_t role = 0; role < VN_COLUMN_EXTRAS + scan->extra_count; role++) {
             const vn_column *column = &layout->columns[role];
             size_t offset = order == VN_BY_POINT ? i * layout->record_size + column->offset
                                                  : column->offset * scan->count + i * column->size;
             if (column->rank)
                 values[role] = vn_scalar_read(column->type, data + offset);
         }
-        scan->points[i] = vn_point_of(values);
+        vn_scan_store(scan, i, values);
     }
 }

@@ -1,4 +1,4 @@
-/* Where a file keeps each point's x, y, z and intensity, among whatever else it stores. */
+/* Where a file keeps each point's x, y, z and features, among whatever else it stores. */
 #ifndef VN_DATASETS_RECORD_H
 #define VN_DATASETS_RECORD_H
 
@@ -20,7 +20,8 @@ typedef enum {
     VN_COLUMN_Y,
     VN_COLUMN_Z,
     VN_COLUMN_INTENSITY,
-    VN_COLUMN_ROLES, /* also: none of them */
+    VN_COLUMN_EXTRAS,
+    VN_COLUMN_ROLES = VN_COLUMN_EXTRAS + VN_MAX_EXTRAS, /* also: none of them */
 } vn_column_role;
 
 typedef struct {
@@ -32,8 +33,9 @@ typedef struct {
     size_t size;   /* its own bytes in a record */
 } vn_column;
 
-/* Start from {0}, and add a record's fields in order. */
+/* Start from one with just `extras`, and add a record's fields in order. */
 typedef struct {
+    const char *extras; /* the names of the extra features that are wanted, or NULL */
     vn_column columns[VN_COLUMN_ROLES];
     size_t value_count, record_size; /* they stop growing past VN_MAX_SCAN_BYTES */
 } vn_record;
@@ -41,14 +43,14 @@ typedef struct {
 /* A field of `count` values. Its name decides its role, if any. */
 void vn_record_add(vn_record *layout, vn_field name, vn_scalar type, size_t count);
 
-/* Values with no names are x, y, z, intensity and others. */
-vn_record vn_record_unnamed(vn_scalar type, size_t value_count);
+/* Values with no names are x, y, z, intensity, so many extra features, and others. */
+vn_record vn_record_unnamed(vn_scalar type, size_t value_count, size_t extra_count);
 
 /* Fails unless x, y and z are each there once, as numbers. */
 vn_status vn_record_check(const vn_record *layout, const char *name, vn_error *error);
 
 vn_column_role vn_record_role_at(const vn_record *layout, size_t index);
-vn_point vn_point_of(const double values[VN_COLUMN_ROLES]);
+void vn_scan_store(vn_scan *scan, size_t index, const double values[VN_COLUMN_ROLES]);
 
 typedef enum {
     VN_BY_POINT, /* x y z x y z */

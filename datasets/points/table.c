@@ -10,13 +10,13 @@ static const vn_scalar text_number = {'f', sizeof(double), false};
 
 typedef struct {
     vn_record layout;
-    double scales[VN_COLUMN_ROLES]; /* to metres */
-    size_t fewest;                  /* cells in a row: under a header, it may leave out the last ones if unused */
+    double scales[VN_COLUMN_INTENSITY]; /* to metres */
+    size_t fewest;                      /* cells in a row: under a header, it may leave out the last ones if unused */
 } point_columns;
 
-static vn_record layout_of(const vn_table_header *header)
+static vn_record layout_of(const vn_table_header *header, const char *extras)
 {
-    vn_record layout = {0};
+    vn_record layout = {.extras = extras};
     for (size_t i = 0; i < vn_min(header->count, VN_MAX_TABLE_COLUMNS); i++)
         vn_record_add(&layout, header->names[i], text_number, 1);
     return layout;
@@ -25,7 +25,7 @@ static vn_record layout_of(const vn_table_header *header)
 /* A plain line with only x and y counts, so that it is refused. */
 static bool is_header(const vn_table_header *header)
 {
-    const vn_record layout = layout_of(header);
+    const vn_record layout = layout_of(header, NULL);
     return layout.columns[VN_COLUMN_X].rank && layout.columns[VN_COLUMN_Y].rank &&
            (layout.columns[VN_COLUMN_Z].rank || !header->is_comment);
 }
@@ -43,7 +43,7 @@ static bool fit_wordy_header(vn_record *layout, size_t width)
     for (vn_column_role role; (role = vn_record_role_at(layout, first + named)) != VN_COLUMN_ROLES;)
         fitted.columns[role].index = named++;
 
-    bool together = named == (layout->columns[VN_COLUMN_INTENSITY].rank ? VN_COLUMN_ROLES : VN_COLUMN_INTENSITY);
+    bool together = named == (layout->columns[VN_COLUMN_INTENSITY].rank ? VN_COLUMN_EXTRAS : VN_COLUMN_INTENSITY);
     if (!together || !(width == named || (first == 0 && width > named)))
         return false;
     *layout = fitted;
@@ -53,7 +53,7 @@ static bool fit_wordy_header(vn_record *layout, size_t width)
 
 static vn_status use_header(const vn_table_header *header, point_columns *columns, vn_error *error)
 {
-    const vn_record named = layout_of(header);
+    const vn_record named = layout_of(header, NULL);
     for (size_t role = VN_COLUMN_X; role <= VN_COLUMN_Z; role++) {
         vn_field unit = header->units[named.columns[role].index];
         columns->scales[role] = unit.length ? vn_metres_in(unit) : 1;
@@ -79,13 +79,13 @@ static vn_status guess_columns(const vn_reading *reading, const vn_table *table,
 
     const vn_field *fourth = &table->cells[VN_COLUMN_INTENSITY];
     bool has_intensity = table->count > VN_COLUMN_INTENSITY && (!fourth->length || vn_field_is_number(*fourth));
-    size_t used = has_intensity ? VN_COLUMN_ROLES : VN_COLUMN_INTENSITY;
+    size_t used = has_intensity ? VN_COLUMN_EXTRAS : VN_COLUMN_INTENSITY;
     if (table->count > used || table->count == vn_text_width(table->title.line))
         vn_notice(reading->reporter,
                   "%s: the first of its %zu columns are taken as x, y, z%s; if that is wrong, " REMEDY, reading->name,
                   table->count, has_intensity ? " and intensity" : "");
 
-    columns->layout = vn_record_unnamed(text_number, used);
+    columns->layout = vn_record_unnamed(text_number, used, 0);
     columns->layout.value_count = columns->fewest = table->count;
     return VN_OK;
 }
@@ -94,7 +94,7 @@ static vn_status guess_columns(const vn_reading *reading, const vn_table *table,
 static vn_status find_columns(const vn_reading *reading, vn_table *table, point_columns *columns, vn_error *error)
 {
     vn_table_header *header = &table->header;
-    *columns = (point_columns){.layout = layout_of(header), .scales = {1, 1, 1, 1}};
+    *columns = (point_columns){.layout = layout_of(header, reading->extras), .scales = {1, 1, 1}};
     bool wordy = table->count && table->count < header->count && (header->is_comment || header->line.separator == ' ');
     if (wordy && !fit_wordy_header(&columns->layout, table->count) && header->is_comment) {
         vn_notice(reading->reporter,
@@ -112,7 +112,7 @@ static vn_status find_columns(const vn_reading *reading, vn_table *table, point_
 }
 
 /* An empty cell is NaN, as pandas writes it. */
-static vn_status read_row(vn_table *table, const point_columns *columns, vn_point *point, bool *has_gap,
+static vn_status read_row(vn_table *table, const point_columns *columns, vn_scan *scan, size_t index, bool *has_gap,
                           vn_error *error)
 {
     const size_t width = columns->layout.value_count;
@@ -123,13 +123,13 @@ static vn_status read_row(vn_table *table, const point_columns *columns, vn_poin
         const vn_column *column = &columns->layout.columns[role];
         if (column->rank && table->cells[column->index].length) {
             VN_TRY(vn_text_number(&table->row, table->cells[column->index], &values[role], error));
-            values[role] *= columns->scales[role];
+            values[role] *= role < VN_COLUMN_INTENSITY ? columns->scales[role] : 1;
         } else if (column->rank) {
             values[role] = NAN;
             *has_gap = true;
         }
     }
-    *point = vn_point_of(values);
+    vn_scan_store(scan, index, values);
     return VN_OK;
 }
 
@@ -151,8 +151,7 @@ vn_status vn_parse_table(const vn_reading *reading, vn_error *error)
     size_t first_gap = 0;
     for (size_t i = 0; i < count; i++, vn_table_next_row(&table.row)) {
         bool has_gap = false;
-        VN_TRY(
-            vn_row_status(&table.row, read_row(&table, &columns, &reading->scan->points[i], &has_gap, error), error));
+        VN_TRY(vn_row_status(&table.row, read_row(&table, &columns, reading->scan, i, &has_gap, error), error));
         if (has_gap && !gaps++)
             first_gap = table.row.line_number;
     }

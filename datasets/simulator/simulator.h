@@ -2,7 +2,7 @@
  *
  *     vn_scene scene;
  *     VN_TRY(vn_scene_simulate(&(vn_simulation){.seed = 1, .beams = 64}, 0, &scene, error));
- *     ... (vn_cloud){scene.points, scene.point_count} ...
+ *     ... (vn_cloud){scene.points, .count = scene.point_count} ...
  *     vn_scene_free(&scene);
  */
 #ifndef VN_DATASETS_SIMULATOR_SIMULATOR_H

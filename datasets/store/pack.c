@@ -80,10 +80,12 @@ static void keep_warning(void *context, const char *message)
     vn_error_set(context, "%s", message);
 }
 
-static vn_status parse_scan(const vn_member *member, size_t memory, vn_error *warning, vn_scan *scan, vn_error *error)
+static vn_status parse_scan(const vn_member *member, const vn_split_request *request, vn_error *warning, vn_scan *scan,
+                            vn_error *error)
 {
     const vn_scan_options options = {.reporter = &(vn_reporter){.notice = keep_warning, .context = warning},
-                                     .memory = memory};
+                                     .memory = request->memory,
+                                     .extra_features = request->extra_features};
     if (member->size <= VN_MAX_SCAN_BYTES)
         VN_TRY(vn_scan_check_memory(member->name, member->size, &options, error));
 
@@ -97,17 +99,18 @@ static vn_status parse_scan(const vn_member *member, size_t memory, vn_error *wa
 static vn_status pack_points(frame_packer *packer, size_t index, vn_scan *scan, vn_error *error)
 {
     vn_packed_frame *record = &packer->records[index];
-    size_t count = scan->count;
     if (record->has_camera) {
         vn_camera camera;
         VN_TRY(vn_frame_parse_camera(packer->catalog, &packer->shelf->frames[index], &camera, error));
-        count = vn_camera_crop(&camera, scan->points, count);
+        record->cropped_points = (uint32_t)vn_scan_crop(scan, &camera);
     }
 
-    record->point_count = (uint32_t)count;
-    record->cropped_points = (uint32_t)(scan->count - count);
+    record->point_count = (uint32_t)scan->count;
     record->has_intensity = scan->has_intensity;
-    return put(packer, record, scan->points, count * sizeof(vn_point), &record->points, error);
+    VN_TRY(put(packer, record, scan->points, scan->count * sizeof(vn_point), &record->points, error));
+
+    const size_t extra_bytes = scan->count * scan->extra_count * sizeof(float);
+    return extra_bytes ? put(packer, record, scan->extras, extra_bytes, &(uint64_t){0}, error) : VN_OK;
 }
 
 static vn_status pack_scan(frame_packer *packer, size_t index, const vn_member *member, vn_error *error)
@@ -115,7 +118,7 @@ static vn_status pack_scan(frame_packer *packer, size_t index, const vn_member *
     vn_packed_frame *record = &packer->records[index];
     vn_error warning = {""};
     vn_scan scan;
-    vn_status status = parse_scan(member, packer->choice->request->memory, &warning, &scan, error);
+    vn_status status = parse_scan(member, packer->choice->request, &warning, &scan, error);
     if (status != VN_OK)
         return set_aside(packer, record, status, error);
 
@@ -216,6 +219,8 @@ static uint64_t key_of(const vn_choice *choice)
     const bool facts[] = {choice->shelf == &dataset->testing, choice->request->scans, choice->request->labels,
                           choice->holds_out};
     uint64_t key = vn_hash(dataset->catalog.key, facts, sizeof facts);
+    if (vn_extra_count(choice->request->extra_features))
+        key = vn_hash(key, choice->request->extra_features, strlen(choice->request->extra_features));
     return vn_hash(key, choice->origin.text, strlen(choice->origin.text));
 }
 

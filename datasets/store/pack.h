@@ -7,7 +7,7 @@
 /* One frame, with no padding. */
 typedef struct {
     uint64_t id, problem, warning;   /* places among the strings. A frame with a problem is unreadable */
-    uint64_t camera, labels, points; /* offsets of a vn_camera, vn_labels and vn_points */
+    uint64_t camera, labels, points; /* offsets of a vn_camera, vn_labels, and vn_points followed by their extras */
     uint64_t hash;                   /* of those three */
     uint32_t point_count, cropped_points, label_count;
     uint8_t label_format, has_intensity, has_camera, labelled;

@@ -111,6 +111,7 @@ static vn_status open_split(vn_choice *choice, vn_split *split, vn_error *error)
 {
     VN_TRY(vn_choose(choice, error));
     split->summary = choice->summary;
+    VN_TRY(vn_split_name_extras(&split->summary, choice->request->extra_features, error));
     stored(split)->testing = choice->shelf == &choice->dataset->testing;
 
     if (split->summary.frame_count > 0)
@@ -150,6 +151,13 @@ static vn_status read_points(const vn_split *split, size_t frame, vn_point *poin
                         error);
 }
 
+static vn_status read_extras(const vn_split *split, size_t frame, float *extras, vn_error *error)
+{
+    const vn_packed_frame *record = record_of(split, frame);
+    return vn_file_read(&stored(split)->cache.file, record->points + record->point_count * sizeof(vn_point), extras,
+                        record->point_count * split->summary.extra_count * sizeof *extras, error);
+}
+
 static vn_status read_labels(const vn_split *split, size_t frame, vn_label *labels, vn_error *error)
 {
     const vn_packed_frame *record = record_of(split, frame);
@@ -157,7 +165,7 @@ static vn_status read_labels(const vn_split *split, size_t frame, vn_label *labe
                         error);
 }
 
-static const vn_split_kind stored_kind = {frame_of, read_points, read_labels, close_split};
+static const vn_split_kind stored_kind = {frame_of, read_points, read_extras, read_labels, close_split};
 
 vn_status vn_dataset_select(const vn_dataset *dataset, const vn_split_request *request, vn_split **split,
                             vn_error *error)

@@ -4,7 +4,7 @@
  *     volume_unet --shape 256x256 --vary --steps 1000
  *     volume_unet --images scans/ --labels masks/ --classes 4 --save unet.safetensors
  *
- * It uses the public headers alone. docs/layers.md describes them. */
+ * It uses the public headers alone. docs/c-api.md describes them. */
 #include <math.h>
 #include <string.h>
 

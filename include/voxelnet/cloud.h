@@ -16,6 +16,7 @@ VN_BEGIN_PUBLIC
 typedef struct {
     const vn_reporter *reporter; /* hears of what looks wrong in the file; or NULL */
     size_t memory;               /* the most that reading may take, the file's bytes included. 0: no limit */
+    const char *extra_features;  /* fields to read as `extras`: vn_model_extra_features. NULL: none */
     uint64_t reserved[8];
 } vn_scan_options;
 

@@ -43,13 +43,14 @@ typedef enum {
 } vn_usual_split;
 
 typedef struct {
-    const char *name;     /* a list in ImageSets/ such as "val", a file of ids, "testing", or NULL */
-    vn_usual_split usual; /* what is taken if there is no name */
-    bool scans;           /* read them, and leave out the frames that have none */
-    bool labels;          /* likewise. With scans too, KITTI's labels must have their calibration */
-    bool skip_unreadable; /* a frame with an unreadable file is named in a notice and left out, and is no error */
-    bool may_be_empty;    /* a split with no frames is no error */
-    size_t memory;        /* the most that reading one scan into the cache may take. 0: no limit */
+    const char *name;           /* a list in ImageSets/ such as "val", a file of ids, "testing", or NULL */
+    vn_usual_split usual;       /* what is taken if there is no name */
+    bool scans;                 /* read them, and leave out the frames that have none */
+    bool labels;                /* likewise. With scans too, KITTI's labels must have their calibration */
+    bool skip_unreadable;       /* a frame with an unreadable file is named in a notice and left out, and is no error */
+    bool may_be_empty;          /* a split with no frames is no error */
+    size_t memory;              /* the most that reading one scan into the cache may take. 0: no limit */
+    const char *extra_features; /* fields to read as the points' `extras`: vn_model_extra_features. NULL: none */
     uint64_t reserved[8];
 } vn_split_request;
 

@@ -50,6 +50,9 @@ size_t vn_model_class_count(const vn_model *model);
 const char *vn_model_class_name(const vn_model *model, size_t class_index); /* NULL if there is no such class */
 vn_sensor vn_model_sensor(const vn_model *model);                           /* that it was trained with */
 
+/* The features that it takes of a point after its intensity, such as "time,elongation"; for most models, "". */
+const char *vn_model_extra_features(const vn_model *model);
+
 /* On a GPU a detector takes no workspace. Its workspace_size bounds the device's memory, of which it takes more when a
  * scan is larger than any before.
  *

@@ -42,7 +42,11 @@ typedef struct {
     size_t stride;            /* bytes from point to point. 0, with no fields: `data` is an array of vn_point */
     vn_point_field x, y, z;   /* floats of either size */
     vn_point_field intensity; /* of any type. If it is absent, it counts as 0 */
-    uint64_t reserved[4];
+
+    /* [count, extra_count], for a model whose points have more features than an intensity. Others pass them over. */
+    const float *extras;
+    size_t extra_count;
+    uint64_t reserved[2];
 } vn_points;
 
 /* The lidar and its mounting. Points and boxes are given in its frame, and moved to the model's and back. */

@@ -17,7 +17,7 @@ enum {
 };
 
 static vn_point points[POINTS];
-static const vn_cloud cloud = {points, POINTS};
+static const vn_cloud cloud = {points, .count = POINTS};
 
 typedef struct {
     double height, slope_x, slope_y;
@@ -85,7 +85,7 @@ TEST(ground_is_found_in_streets_with_any_number_of_beams)
     for (size_t index = 0; index < 12; index++) {
         vn_scene scene;
         assert_ok(vn_scene_simulate(&(vn_simulation){.beams = (size_t)16 << index % 3}, index, &scene, &error));
-        vn_ground ground = vn_ground_of(&(vn_cloud){scene.points, scene.point_count}, &VN_KITTI_SENSOR);
+        vn_ground ground = vn_ground_of(&(vn_cloud){scene.points, .count = scene.point_count}, &VN_KITTI_SENSOR);
         assert_true(ground.found);
         assert_near(ground.sensor_height, VN_MODEL_HEIGHT, 0.1);
         vn_scene_free(&scene);
@@ -106,7 +106,7 @@ TEST(the_plane_is_in_the_models_frame_for_an_upside_down_sensor)
 
 TEST(no_ground_is_found_in_nothing_a_wall_or_a_fog)
 {
-    assert_false(vn_ground_of(&(vn_cloud){NULL, 0}, &VN_KITTI_SENSOR).found);
+    assert_false(vn_ground_of(&(vn_cloud){NULL, .count = 0}, &VN_KITTI_SENSOR).found);
 
     vn_random random = {3};
     for (size_t i = 0; i < POINTS; i++)
@@ -193,7 +193,7 @@ static size_t check_real_scans(const char *name)
         vn_bytes bytes;
         assert_ok(vn_path_format(&path, &error, "%s/%s", folder.text, entry->d_name));
         assert_ok(vn_file_load(path.text, 8 * VN_MIB, &bytes, &error));
-        vn_cloud scan = {(const void *)bytes.data, bytes.size / sizeof(vn_point)};
+        vn_cloud scan = {(const void *)bytes.data, .count = bytes.size / sizeof(vn_point)};
         assert_string_equal(notices_for(&VN_KITTI_SENSOR, &scan, true, &(vn_sensor_warnings){0}), "");
 
         vn_sensor robot = {.intensity_scale = 1, .height = 0.4};

@@ -58,4 +58,9 @@ void assert_cuts_are_noticed(const cloud_file *file, size_t end);
 /* Loads the file from disk with each allocation failing in turn, and returns their number. */
 size_t fail_each_allocation(const cloud_file *file);
 
+static inline vn_point point_of(const double *values)
+{
+    return (vn_point){(float)values[0], (float)values[1], (float)values[2], (float)values[3]};
+}
+
 #endif

@@ -56,7 +56,8 @@ static vn_status take(void *context, uint64_t draw, vn_frame *frame, vn_error *e
 {
     (void)error;
     const vn_scene *scene = &((const streets *)context)->scenes[draw % STREETS];
-    *frame = (vn_frame){"a street", {scene->points, scene->point_count}, scene->objects, scene->object_count};
+    *frame = (vn_frame){
+        "a street", {scene->points, .count = scene->point_count}, scene->objects, .object_count = scene->object_count};
     return VN_OK;
 }
 

@@ -40,7 +40,7 @@ typedef struct {
 
 static inline vn_cloud cloud_of(toy_scene scene)
 {
-    return (vn_cloud){scene.points, scene.count};
+    return (vn_cloud){scene.points, .count = scene.count};
 }
 
 static inline vn_points points_of(toy_scene scene)

@@ -283,7 +283,7 @@ static void count_quarters(const vn_config *config, toy_scene scene, size_t *qua
     vn_point_counts counts;
     const vn_voxeliser_limits limits = vn_voxeliser_limits_of(config, 1, scene.count);
     vn_voxeliser_reserve(&voxeliser, config, &config->sensor, &limits, &pool);
-    assert_true(vn_voxeliser_add(&voxeliser, &(vn_cloud){scene.points, scene.count}, 8000, &counts));
+    assert_true(vn_voxeliser_add(&voxeliser, &(vn_cloud){scene.points, .count = scene.count}, 8000, &counts));
 
     const size_t length = voxeliser.grid.padded[VN_X];
     for (size_t voxel = 0; voxel < voxeliser.voxels.first_voxel[1]; voxel++)

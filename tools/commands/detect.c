@@ -111,7 +111,9 @@ static vn_status show(detect_state *state, const vn_detection_result *result, co
 /* `room` is what the detector leaves for reading. A scan that needs more is read with the detector out of the way. */
 static vn_status load_scan(detect_state *state, const char *path, size_t room, vn_scan *scan, vn_error *error)
 {
-    vn_scan_options reading = {.reporter = &state->console->reporter, .memory = room};
+    vn_scan_options reading = {.reporter = &state->console->reporter,
+                               .memory = room,
+                               .extra_features = state->job.model->config.extra_features};
     vn_status status = state->job.detector ? vn_scan_load(path, &reading, scan, error) : VN_NO_MEMORY;
     if (status != VN_NO_MEMORY)
         return status;
@@ -126,15 +128,15 @@ static vn_status detect_file(detect_state *state, const char *path, const vn_cam
 {
     vn_scan scan;
     VN_TRY(load_scan(state, path, *room, &scan, error));
-    size_t kept = camera ? vn_camera_crop(camera, scan.points, scan.count) : scan.count;
-    vn_named_cloud cloud = {path, {scan.points, kept}, scan.has_intensity, scan.count - kept};
+    const size_t points = scan.count * (sizeof(vn_point) + scan.extra_count * sizeof(float));
+    const size_t cropped = camera ? vn_scan_crop(&scan, camera) : 0;
+    const vn_named_cloud cloud = {path, vn_scan_cloud(&scan), scan.has_intensity, cropped};
 
     /* With a little to spare, so that the next scans can use the same detector. */
     vn_status status = VN_OK;
-    if (!state->job.detector || kept > state->job.max_points) {
-        size_t points = scan.count * sizeof(vn_point);
+    if (!state->job.detector || scan.count > state->job.max_points) {
         *room = points + vn_min(points + VN_MIB, 4 * VN_MIB);
-        status = vn_detection_prepare(&state->job, vn_min(kept + 8192, VN_MAX_POINTS),
+        status = vn_detection_prepare(&state->job, vn_min(scan.count + 8192, VN_MAX_POINTS),
                                       *room + vn_gallery_bytes(&state->gallery), error);
     }
     vn_detection_result result;
@@ -208,10 +210,11 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
                           .classes = vn_classes_of(&model->config)};
 
     vn_split *split = NULL;
+    const vn_split_request request = {
+        .usual = VN_SPLIT_VAL, .scans = true, .extra_features = model->config.extra_features};
     vn_status status = options->format == FORMAT_KITTI ? vn_kitti_output_open(options->output, error) : VN_OK;
     if (status == VN_OK && vn_is_dataset(options->operands[0]))
-        status =
-            vn_data_select(options, (vn_split_request){.usual = VN_SPLIT_VAL, .scans = true}, console, &split, error);
+        status = vn_data_select(options, request, console, &split, error);
     if (status == VN_OK)
         status = split ? detect_frames(&state, split, error) : detect_files(&state, error);
     if (status == VN_OK && options->format == FORMAT_KITTI)

@@ -96,8 +96,8 @@ vn_status vn_gallery_add_frame(vn_gallery *gallery, const vn_split *split, size_
     if (status == VN_OK)
         status = vn_split_read_labels(split, frame, labels.items, error);
     if (status == VN_OK)
-        status =
-            vn_gallery_add(gallery, &(vn_sight){about.id, remark, {points, about.point_count}, &labels, found}, error);
+        status = vn_gallery_add(
+            gallery, &(vn_sight){about.id, remark, {points, .count = about.point_count}, &labels, found}, error);
     vn_pool_free(&pool);
     return status;
 }

@@ -77,7 +77,11 @@ static vn_status draw_folder(const vn_scores *scores, const vn_split *split, con
 {
     /* Result files are scored without their scans, and whether or not those are there. */
     vn_split *with_scans = NULL;
-    const vn_split_request request = {.usual = VN_SPLIT_VAL, .scans = true, .labels = true, .may_be_empty = true};
+    const vn_split_request request = {.usual = VN_SPLIT_VAL,
+                                      .scans = true,
+                                      .labels = true,
+                                      .may_be_empty = true,
+                                      .extra_features = model ? model->config.extra_features : NULL};
     if (!model)
         VN_TRY(vn_data_select(options, request, console, &with_scans, error));
 

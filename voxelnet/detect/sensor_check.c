@@ -33,7 +33,7 @@ vn_status vn_detector_check_sensor(const vn_detector *detector, const vn_points 
     vn_points_unpack(points, unpacked);
 
     const vn_config *config = vn_detector_config(detector);
-    vn_cloud cloud = {unpacked, points->count};
+    vn_cloud cloud = {unpacked, .count = points->count};
     vn_error doubts = {""};
     vn_sensor_check(&config->sensor, "the scan", &cloud, vn_points_have_intensity(points), &(vn_sensor_warnings){0},
                     &(vn_reporter){.notice = append, .context = &doubts});

@@ -20,6 +20,7 @@ vn_voxeliser_limits vn_voxeliser_limits_of(const vn_config *config, size_t sampl
         .scan_points = scan_points,
         .scan_voxels = voxels,
         .batch_points = samples * vn_min(scan_points, voxels * config->voxels.max_points),
+        .extra_count = vn_extra_count(config->extra_features),
     };
 }
 
@@ -31,7 +32,8 @@ static size_t batch_voxels(const vn_voxeliser_limits *limits)
 size_t vn_voxeliser_bytes(const vn_voxeliser_limits *limits)
 {
     return (limits->samples + 2 * batch_voxels(limits) + 2) * sizeof(uint32_t) +
-           limits->batch_points * sizeof(vn_point) + 2 * limits->scan_points * sizeof(placed_point);
+           limits->batch_points * (sizeof(vn_point) + limits->extra_count * sizeof(float)) +
+           2 * limits->scan_points * sizeof(placed_point);
 }
 
 void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, const vn_sensor *sensor,
@@ -48,6 +50,7 @@ void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, cons
         .cells = vn_pool_take_raw(pool, batch_voxels(limits), sizeof(uint32_t)),
         .first_point = vn_pool_take(pool, batch_voxels(limits) + 1, sizeof(uint32_t)),
         .points = vn_pool_take_raw(pool, limits->batch_points, sizeof(vn_point)),
+        .extras = vn_pool_take_raw(pool, limits->batch_points * limits->extra_count, sizeof(float)),
         .placed = vn_pool_take_raw(pool, limits->scan_points, sizeof(placed_point)),
         .spare = vn_pool_take_raw(pool, limits->scan_points, sizeof(placed_point)),
     };
@@ -172,6 +175,17 @@ static size_t counted_among(const placed_point *placed, size_t begin, size_t end
     return count;
 }
 
+/* An extra feature that is absent or not finite counts as 0. */
+static void keep_point(vn_voxeliser *voxeliser, const vn_points *cloud, size_t index, size_t place)
+{
+    const size_t extras = voxeliser->limits.extra_count;
+    voxeliser->points[place] = point_at(voxeliser, cloud, index);
+    for (size_t i = 0; i < extras; i++) {
+        const float value = cloud->extra_count == extras ? cloud->extras[index * extras + i] : 0;
+        voxeliser->extras[place * extras + i] = isfinite(value) ? value : 0;
+    }
+}
+
 bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, size_t max_voxels,
                              vn_point_counts *counts)
 {
@@ -195,7 +209,7 @@ bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, si
         if (point + kept > voxeliser->limits.batch_points)
             return false;
         for (size_t i = begin; i < begin + kept; i++)
-            voxeliser->points[point++] = point_at(voxeliser, cloud, placed[i].index);
+            keep_point(voxeliser, cloud, placed[i].index, point++);
         voxeliser->cells[voxel] = placed[begin].cell;
         voxeliser->first_point[++voxel] = point;
         counts->used += counted_among(placed, begin, begin + kept);
@@ -251,6 +265,17 @@ static void describe_voxel(const vn_voxeliser *voxeliser, size_t voxel, const do
     features[7] = (float)(mean[1] / distance);
 }
 
+static void append_extras(const vn_voxeliser *voxeliser, size_t first, size_t end, float *row_end)
+{
+    const size_t extras = voxeliser->limits.extra_count;
+    for (size_t i = 0; i < extras; i++) {
+        double sum = 0;
+        for (size_t point = first; point < end; point++)
+            sum += voxeliser->extras[point * extras + i];
+        (row_end - extras)[i] = (float)(sum / (double)(end - first));
+    }
+}
+
 void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features)
 {
     float *values = kernels->draft(features);
@@ -261,14 +286,21 @@ void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kern
         double mean[VN_MEAN_FEATURES];
         find_mean(voxeliser->points + first, end - first, mean);
 
-        if (voxeliser->config->encoder.kind == VN_LOCAL_ENCODER)
-            describe_voxel(voxeliser, voxel, mean, values + voxel * features.stride);
-        else if (voxeliser->config->encoder.kind == VN_MEAN_ENCODER)
-            for (size_t i = 0; i < VN_MEAN_FEATURES; i++)
-                values[voxel * features.stride + i] = (float)mean[i];
-        else
-            for (size_t point = first; point < end; point++)
+        if (voxeliser->config->encoder.kind == VN_LEARNED_ENCODER) {
+            for (size_t point = first; point < end; point++) {
                 describe_point(&voxeliser->points[point], mean, values + point * features.stride);
+                append_extras(voxeliser, point, point + 1, values + point * features.stride + features.columns);
+            }
+            continue;
+        }
+
+        float *row = values + voxel * features.stride;
+        if (voxeliser->config->encoder.kind == VN_LOCAL_ENCODER)
+            describe_voxel(voxeliser, voxel, mean, row);
+        else
+            for (size_t i = 0; i < VN_MEAN_FEATURES; i++)
+                row[i] = (float)mean[i];
+        append_extras(voxeliser, first, end, row + features.columns);
     }
     kernels->unmap(features);
 }

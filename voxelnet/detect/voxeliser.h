@@ -12,6 +12,7 @@ typedef struct {
     size_t scan_points;  /* in a scan, as it comes */
     size_t scan_voxels;  /* beyond which a scan is thinned */
     size_t batch_points; /* that the batch keeps in all */
+    size_t extra_count;  /* features of a point, beyond its intensity */
 } vn_voxeliser_limits;
 
 /* Limits under which any batch of such scans fits. */
@@ -36,6 +37,7 @@ typedef struct {
     vn_voxeliser_limits limits;
     uint32_t *first_voxel, *cells, *first_point;
     vn_point *points; /* in the model's frame */
+    float *extras;
     struct vn_placed_point *placed, *spare;
 } vn_voxeliser;
 
@@ -61,7 +63,8 @@ static inline bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *clo
     return vn_voxeliser_add_points(voxeliser, &points, max_voxels, counts);
 }
 
-/* Writes the network's input, with a row for each point or for each voxel, as its encoder takes it. */
+/* Writes the network's input, with a row for each point or for each voxel, as its encoder takes it. The extra
+ * features come last: a point's own, or a voxel's means. */
 void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features);
 
 #endif

@@ -59,6 +59,9 @@ typedef struct vn_head_kind {
     /* For fine-tuning: the channel of an output of `theirs` that means what `channel` of ours does, or SIZE_MAX. */
     size_t (*same_channel)(const vn_config *ours, const vn_config *theirs, size_t output, size_t channel);
 
+    /* For `check`: whether it can learn an object of that size well. NULL if it can any. */
+    bool (*suits)(const vn_dense_head *head, const vn_object *object);
+
     /* Returns the weighted loss, and writes all of its gradient. */
     vn_loss (*loss)(const vn_dense_head *head, const vn_device *device, const vn_scan_loss *scan);
 
@@ -69,9 +72,12 @@ typedef struct vn_head_kind {
     bool (*decode)(const vn_dense_head *head, const float *map, const vn_candidate *candidate, vn_box *box);
 } vn_head_kind;
 
+/* The first in the table if the configuration names none; NULL if it has not passed the check. */
+vn_status vn_head_check(const vn_config *config, vn_error *error);
 const vn_head_kind *vn_head_kind_of(const vn_config *config);
 
 vn_head_outputs vn_head_outputs_of(const vn_config *config);
+size_t vn_head_channel_count(const vn_config *config);
 
 /* Where an output starts in a cell; for `outputs->count`, the number of channels. */
 size_t vn_head_output_start(const vn_head_outputs *outputs, size_t output);

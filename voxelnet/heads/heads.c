@@ -1,4 +1,7 @@
 /* The table of heads. */
+#include <strings.h>
+
+#include "core/wording.h"
 #include "voxelnet/heads/head.h"
 
 extern const vn_head_kind vn_anchor_head;
@@ -7,13 +10,29 @@ static const vn_head_kind *const heads[] = {&vn_anchor_head};
 
 const vn_head_kind *vn_head_kind_of(const vn_config *config)
 {
-    (void)config;
-    return heads[0];
+    for (size_t i = 0; i < VN_COUNT(heads); i++)
+        if (!config->head[0] || strcasecmp(config->head, heads[i]->name) == 0)
+            return heads[i];
+    return NULL;
+}
+
+vn_status vn_head_check(const vn_config *config, vn_error *error)
+{
+    vn_listing names = {0};
+    for (size_t i = 0; i < VN_COUNT(heads); i++)
+        vn_listing_add(&names, "%s", heads[i]->name);
+    return vn_head_kind_of(config) ? VN_OK : VN_FAIL(error, VN_BAD_INPUT, "head must be one of: %s", names.text);
 }
 
 vn_head_outputs vn_head_outputs_of(const vn_config *config)
 {
     return vn_head_kind_of(config)->outputs(config);
+}
+
+size_t vn_head_channel_count(const vn_config *config)
+{
+    const vn_head_outputs outputs = vn_head_outputs_of(config);
+    return vn_head_output_start(&outputs, outputs.count);
 }
 
 size_t vn_head_output_start(const vn_head_outputs *outputs, size_t output)

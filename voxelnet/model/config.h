@@ -88,6 +88,7 @@ typedef struct {
     double range[6]; /* lower x, y, z, then upper, in the model's frame */
     bool in_halves;  /* the range reaches behind, and the weights were trained ahead alone. vn_model_read sets it */
     vn_sensor sensor;
+    char extra_features[2 * VN_NAME_SIZE]; /* of a point, after its intensity: their names, with commas between */
     vn_voxel_config voxels;
     vn_class_config classes[VN_MAX_CLASSES];
     double anchor_yaws[VN_MAX_YAWS];
@@ -102,6 +103,7 @@ typedef struct {
     vn_bev_block_config bev_blocks[VN_MAX_BEV_BLOCKS];
     size_t middle_count, bev_block_count;
     vn_norm_config norm;
+    char head[VN_NAME_SIZE]; /* one of voxelnet/heads/heads.c */
 
     vn_loss_config loss;
     vn_optimiser_options optimiser;

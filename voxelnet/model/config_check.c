@@ -71,8 +71,7 @@ static vn_status check_classes(const vn_config *config, vn_error *error)
             return VN_FAIL(error, VN_BAD_INPUT, "classes has \"%s\" twice", config->classes[i].name);
     }
 
-    const vn_head_outputs outputs = vn_head_outputs_of(config);
-    size_t channels = vn_head_output_start(&outputs, outputs.count);
+    size_t channels = vn_head_channel_count(config);
     if (channels > VN_MAX_CHANNELS)
         return VN_FAIL(error, VN_BAD_INPUT, "classes and anchor_yaws need %zu output channels; the limit is %d",
                        channels, VN_MAX_CHANNELS);
@@ -140,6 +139,10 @@ vn_status vn_config_check(const vn_config *config, vn_error *error)
     if (config->optimiser.schedule == VN_ONE_CYCLE && config->optimiser.momentum >= 0.95)
         return VN_FAIL(error, VN_BAD_INPUT, "optimiser.momentum must be below 0.95, as one_cycle adds up to 0.05");
 
+    if (vn_extra_count(config->extra_features) > VN_MAX_EXTRAS)
+        return VN_FAIL(error, VN_BAD_INPUT, "extra_features has more names than the limit of %d", VN_MAX_EXTRAS);
+
+    VN_TRY(vn_head_check(config, error));
     VN_TRY(check_grid(config, error));
     VN_TRY(check_middle(config, error));
     VN_TRY(check_classes(config, error));

@@ -117,3 +117,8 @@ vn_status vn_model_save(const vn_model *model, const char *path, const vn_model_
     free(config);
     return status;
 }
+
+const char *vn_model_extra_features(const vn_model *model)
+{
+    return model->config.extra_features;
+}

@@ -60,12 +60,12 @@ static vn_status refuse_scan(vn_detection_job *job, const vn_named_cloud *scan, 
 
 static size_t points_bytes(const vn_split *split)
 {
-    return vn_split_about(split)->max_points * sizeof(vn_point);
+    return vn_split_about(split)->max_points * (sizeof(vn_point) + vn_split_about(split)->extra_count * sizeof(float));
 }
 
-static vn_status reserve_points(vn_detection_job *job, vn_error *error)
+static vn_status reserve_points(vn_detection_job *job, const vn_split *split, vn_error *error)
 {
-    job->points = vn_pool_take(&job->pool, job->max_points, sizeof(vn_point));
+    job->points = vn_pool_take(&job->pool, 1, points_bytes(split));
     vn_pool_touch(&job->pool);
     return vn_pool_status(&job->pool, error);
 }
@@ -74,7 +74,7 @@ vn_status vn_detection_prepare_split(vn_detection_job *job, const vn_split *spli
 {
     const vn_split_summary *about = vn_split_about(split);
     VN_TRY(vn_detection_prepare(job, about->max_points, held + about->bytes + points_bytes(split), error));
-    return reserve_points(job, error);
+    return reserve_points(job, split, error);
 }
 
 size_t vn_detection_guest_bytes(const vn_model *model, const vn_split *split)
@@ -91,7 +91,7 @@ vn_status vn_detection_prepare_guest(vn_detection_job *job, const vn_split *spli
     vn_detector_options options = {.max_points = job->max_points, .threads = job->budget.threads};
     VN_TRY(vn_detector_create_guest(job->model, &options, arena, &job->detector, error));
     VN_TRY(reserve_boxes(job, error));
-    return reserve_points(job, error);
+    return reserve_points(job, split, error);
 }
 
 void vn_detection_release(vn_detection_job *job)
@@ -175,7 +175,11 @@ vn_status vn_detection_run_frame(vn_detection_job *job, const vn_split *split, s
                                  vn_detection_result *result, vn_error *error)
 {
     vn_frame_summary about = vn_split_frame(split, frame);
-    vn_named_cloud scan = {about.id, {job->points, about.point_count}, about.has_intensity, about.cropped_points};
+    float *extras = (float *)(job->points + about.point_count);
     VN_TRY(vn_split_read_points(split, frame, job->points, error));
+    VN_TRY(vn_split_read_extras(split, frame, extras, error));
+
+    const vn_cloud cloud = {job->points, about.point_count, extras, vn_split_about(split)->extra_count};
+    const vn_named_cloud scan = {about.id, cloud, about.has_intensity, about.cropped_points};
     return vn_detection_run(job, &scan, result, error);
 }

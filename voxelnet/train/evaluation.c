@@ -81,7 +81,9 @@ static vn_status prepare(vn_evaluation *evaluation, const vn_evaluation_options 
         request.model_classes = vn_classes_of(&model->config);
 
     const size_t room = vn_budget_for_reading(budget, !model || vn_budgets_host(model->device.kernels));
-    const vn_split_request frames = {options->split, VN_SPLIT_VAL, model != NULL, .labels = true, .memory = room};
+    const vn_split_request frames = {options->split, VN_SPLIT_VAL,
+                                     model != NULL,  .labels = true,
+                                     .memory = room, .extra_features = model ? model->config.extra_features : NULL};
     VN_TRY(vn_dataset_select(options->dataset, &frames, &evaluation->split, error));
     if (model && vn_split_about(evaluation->split)->fell_back)
         vn_notice(options->reporter,

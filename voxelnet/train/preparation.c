@@ -37,14 +37,21 @@ static const vn_reporter *reporter_of(const vn_training *training)
     return vn_leads(training->run.ranks) ? &training->reporter : NULL;
 }
 
-static vn_split_request request_for(const vn_training *training, const vn_training_options *options, const char *name,
-                                    vn_usual_split usual)
+static vn_split_request request_for(const vn_training *training, const vn_training_options *options,
+                                    const vn_config *config, const char *name, vn_usual_split usual)
 {
     const size_t room = vn_budget_for_reading(&training->host.budget, options->device == VN_DEVICE_CPU);
-    return (vn_split_request){name, usual, .scans = true, .labels = true, .skip_unreadable = true, .memory = room};
+    return (vn_split_request){name,
+                              usual,
+                              .scans = true,
+                              .labels = true,
+                              .skip_unreadable = true,
+                              .memory = room,
+                              .extra_features = config->extra_features};
 }
 
-static vn_status select_val(vn_training *training, const vn_training_options *options, vn_error *error)
+static vn_status select_val(vn_training *training, const vn_training_options *options, const vn_config *config,
+                            vn_error *error)
 {
     const vn_training_data *data = options->data;
     const vn_reporter *reporter = &training->reporter;
@@ -59,7 +66,7 @@ static vn_status select_val(vn_training *training, const vn_training_options *op
         return VN_OK;
     }
 
-    vn_split_request request = request_for(training, options, data->val_split, VN_SPLIT_VAL);
+    vn_split_request request = request_for(training, options, config, data->val_split, VN_SPLIT_VAL);
     request.may_be_empty = !data->val_split;
     VN_TRY(vn_dataset_select(data->dataset, &request, &training->val, error));
 
@@ -89,21 +96,23 @@ static void warn_of_no_intensity(const vn_training *training, const vn_sensor *s
                                          "will neither ask for it nor read it");
 }
 
-static vn_status select_frames(vn_training *training, const vn_training_options *options, const vn_sensor *sensor,
+static vn_status select_frames(vn_training *training, const vn_training_options *options, const vn_config *config,
                                vn_error *error)
 {
     const vn_training_data *data = options->data;
     const vn_run *run = &training->run;
     if (!data)
-        return vn_split_of_scans(options->scans, options->scan_count, sensor, &training->split, error);
+        return vn_split_of_scans(options->scans, options->scan_count, &config->sensor, config->extra_features,
+                                 &training->split, error);
 
-    const vn_split_request request = request_for(training, options, data->split, VN_SPLIT_TRAIN);
+    const vn_split_request request = request_for(training, options, config, data->split, VN_SPLIT_TRAIN);
     VN_TRY(vn_dataset_select(data->dataset, &request, &training->split, error));
     if (!run->has_checkpoint)
-        warn_of_no_intensity(training, sensor);
+        warn_of_no_intensity(training, &config->sensor);
 
     const bool wanted = !run->has_checkpoint || run->state.validate_every || data->val_every || data->val_split;
-    return wanted && !data->no_validation && vn_leads(run->ranks) ? select_val(training, options, error) : VN_OK;
+    return wanted && !data->no_validation && vn_leads(run->ranks) ? select_val(training, options, config, error)
+                                                                  : VN_OK;
 }
 
 static vn_status make_model(vn_training *training, const vn_training_options *options, vn_error *error)
@@ -113,7 +122,7 @@ static vn_status make_model(vn_training *training, const vn_training_options *op
     VN_TRY(vn_class_list_of(options->classes, options->class_count, &classes, error));
     if (run->has_checkpoint) {
         VN_TRY(vn_check_resumed_config(run, options, &classes, error));
-        VN_TRY(select_frames(training, options, &run->config.sensor, error));
+        VN_TRY(select_frames(training, options, &run->config, error));
         return vn_model_create(&run->config, &vn_cpu_kernels, &training->model, error);
     }
 
@@ -122,7 +131,7 @@ static vn_status make_model(vn_training *training, const vn_training_options *op
         {name, options->model_data, options->model_size}, options->preset, options->config_file, options->config};
     vn_model_choice choice;
     VN_TRY(vn_config_choose(&request, reporter_of(training), &choice, error));
-    VN_TRY(select_frames(training, options, &choice.config.sensor, error));
+    VN_TRY(select_frames(training, options, &choice.config, error));
     if (classes.count)
         VN_TRY(vn_fit_new_classes(training->split, &classes, &choice.config, error));
     return vn_model_begin(&choice, options->seed, reporter_of(training), &training->model, error);

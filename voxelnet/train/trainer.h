@@ -2,7 +2,6 @@
 #ifndef VN_VOXELNET_TRAIN_TRAINER_H
 #define VN_VOXELNET_TRAIN_TRAINER_H
 
-#include "voxelnet/heads/anchor/anchors.h"
 #include "voxelnet/train/plan.h"
 
 typedef struct {

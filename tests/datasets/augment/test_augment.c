@@ -30,7 +30,7 @@ static vn_sample scatter(vn_random *random, contents *held)
                                      box->y + ahead * sinf(box->yaw) + left * cosf(box->yaw),
                                      box->z + (float)vn_random_uniform(random, -0.99, 0.99), (float)i};
     }
-    return (vn_sample){held->points, POINTS, POINTS, held->objects, OBJECTS, OBJECTS};
+    return (vn_sample){held->points, NULL, POINTS, POINTS, .objects = held->objects, OBJECTS, OBJECTS};
 }
 
 TEST(every_point_is_kept_in_the_front_half_of_its_box)

@@ -58,7 +58,7 @@ static bool is_in_sight_past(size_t stopped)
         float x = i < stopped ? 5 : 15;
         points[i] = (vn_point){x, x * ((float)i / RAYS - 0.5F) / 5, -x / 10, 0};
     }
-    return vn_box_is_in_sight(&car, &(vn_cloud){points, RAYS});
+    return vn_box_is_in_sight(&car, &(vn_cloud){points, .count = RAYS});
 }
 
 TEST(a_box_is_in_sight_unless_most_rays_are_stopped_before_it)
@@ -74,7 +74,7 @@ static double bottom_over(float low, float high)
 {
     const vn_point points[] = {{9, 0.5F, low, 0}, {11, -0.5F, high, 0}, {10, 1.1F, -1, 0}, {10, 0, NAN, 0}};
     vn_box box = car;
-    return vn_box_seat(&box, &(vn_cloud){points, 4}) ? box.z - box.height / 2 : NAN;
+    return vn_box_seat(&box, &(vn_cloud){points, .count = 4}) ? box.z - box.height / 2 : NAN;
 }
 
 TEST(a_box_is_seated_on_flat_ground_and_refused_where_something_stands)

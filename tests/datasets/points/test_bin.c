@@ -16,7 +16,7 @@ static cloud_file scattered(const char *name, size_t width, size_t read_width, u
         put_number(&file, float32, values[i]);
     }
     for (size_t i = 0; i < file.count; i++)
-        file.points[i] = vn_point_of(&values[i * read_width]);
+        file.points[i] = point_of(&values[i * read_width]);
     return file;
 }
 
@@ -63,7 +63,7 @@ TEST(the_true_width_shows_even_if_no_value_is_negative)
         put_number(&file, float32, values[i]);
     }
     for (size_t i = 0; i < file.count; i++)
-        file.points[i] = vn_point_of(&values[i * 4]);
+        file.points[i] = point_of(&values[i * 4]);
     assert_reads(&file, "look like 5");
 }
 

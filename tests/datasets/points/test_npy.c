@@ -29,7 +29,7 @@ static cloud_file random_matrix(uint64_t seed)
         put_number(&file, type, *value);
     }
     for (size_t i = 0; i < file.count; i++)
-        file.points[i] = vn_point_of(values[i]);
+        file.points[i] = point_of(values[i]);
     return file;
 }
 

@@ -289,7 +289,7 @@ TEST(points_that_would_be_misread_are_refused)
         {{data, 1, 12, x, x, .z = {0, VN_INT16}}, "as floats"},
         {{data, 1, 12, x, x, x, .intensity = {0, (vn_number_type)9}}, "unknown type 9"},
         {{data, 1, 12, x, x, x, .intensity = {0, VN_UINT8}}, "intensity_scale is 1"},
-        {{data, 1, .reserved[3] = 1}, "reserved"},
+        {{data, 1, .reserved[1] = 1}, "reserved"},
     };
 
     vn_error error;

@@ -34,7 +34,7 @@ static void start(bench *b, const char *json, size_t samples)
 static vn_point_counts add(bench *b, const vn_point *scan, size_t count, size_t max_voxels)
 {
     vn_point_counts n;
-    assert_true(vn_voxeliser_add(&b->voxeliser, &(vn_cloud){scan, count}, max_voxels, &n));
+    assert_true(vn_voxeliser_add(&b->voxeliser, &(vn_cloud){scan, .count = count}, max_voxels, &n));
     assert_int_equal(n.read, count);
     assert_int_equal(n.used + n.not_finite + n.out_of_range + n.voxel_full + n.thinned, count);
     return n;
@@ -255,7 +255,7 @@ TEST(a_scan_that_does_not_fit_the_batch_leaves_it_as_it_was)
     add(&b, scan, 3, SIZE_MAX);
 
     vn_point_counts counts;
-    assert_false(vn_voxeliser_add(&b.voxeliser, &(vn_cloud){scan, 3}, SIZE_MAX, &counts));
+    assert_false(vn_voxeliser_add(&b.voxeliser, &(vn_cloud){scan, .count = 3}, SIZE_MAX, &counts));
     assert_int_equal(b.voxeliser.voxels.samples, 1);
     add(&b, scan + 1, 2, SIZE_MAX);
     assert_int_equal(b.voxeliser.voxels.first_voxel[2], 5);

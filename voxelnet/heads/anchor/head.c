@@ -1,6 +1,7 @@
 /* The anchor head of VoxelNet and SECOND. Each anchor has a logit for every class, a box, and a direction. */
 #include <math.h>
 
+#include "voxelnet/heads/anchor/assignment.h"
 #include "voxelnet/heads/anchor/loss.h"
 
 enum {
@@ -17,7 +18,7 @@ static vn_head_outputs outputs(const vn_config *config)
     return (vn_head_outputs){
         .items = {[SCORES] = {"score", anchors * config->class_count, .bias = VN_UNTRAINED_LOGIT},
                   [BOXES] = {"box", anchors * VN_BOX_VALUES, .spread = 0.001F * sqrtf(3)},
-                  [DIRECTIONS] = {"direction", anchors * VN_DIRECTIONS}},
+                  [DIRECTIONS] = {"direction", .channels = anchors * VN_DIRECTIONS}},
         .count = OUTPUTS,
     };
 }
@@ -42,6 +43,12 @@ static size_t same_channel(const vn_config *ours, const vn_config *theirs, size_
 
     const size_t scored = vn_config_find_class(theirs, ours->classes[value].name);
     return scored < theirs->class_count ? their_anchor * theirs->class_count + scored : SIZE_MAX;
+}
+
+static bool suits(const vn_dense_head *head, const vn_object *object)
+{
+    const vn_anchors anchors = vn_anchors_on(head);
+    return vn_best_anchor(&anchors, object).iou >= head->config->classes[object->class_index].negative_iou;
 }
 
 /* Each anchor proposes its best class. */
@@ -81,6 +88,7 @@ const vn_head_kind vn_anchor_head = {
     .name = "anchor",
     .outputs = outputs,
     .same_channel = same_channel,
+    .suits = suits,
     .loss = vn_anchor_loss,
     .propose = propose,
     .decode = decode,

@@ -85,7 +85,7 @@ static bool judge_numbers(const vn_examination *e, vn_findings *out)
 
     if (e->census->objects == 0)
         add(out, FINDING(VN_FATAL, "no_objects", SEE(e->survey.without_objects)),
-            "no label file holds an object. Export the labels again, in a format of docs/labels.md");
+            "no label file holds an object. Export the labels again, in a format of docs/data.md");
     else if (height > 20)
         add(out, FINDING(VN_FATAL, "label_units"),
             "the labels are not in metres: the median box is %.0f high, which is %.2f m in centimetres and %.2f m in "

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "voxelnet/heads/head.h"
 #include "voxelnet/train/feeding.h"
 
 static void fit_anchor(const vn_census_row *row, vn_class_config *class)
@@ -133,10 +134,11 @@ static void fit_range(const vn_census *census, vn_config *config)
 
 static size_t most_classes(const vn_config *config)
 {
-    size_t count = VN_MAX_CLASSES;
-    while (vn_head_channels((vn_head){.anchors = count * config->yaw_count, .classes = count}) > VN_MAX_CHANNELS)
-        count--;
-    return count;
+    vn_config trial = *config;
+    trial.class_count = VN_MAX_CLASSES;
+    while (vn_head_channel_count(&trial) > VN_MAX_CHANNELS)
+        trial.class_count--;
+    return trial.class_count;
 }
 
 vn_status vn_fit_all(const vn_split *split, const vn_class_list *names, vn_config *config, vn_error *error)

@@ -6,7 +6,7 @@
 #include "core/box.h"
 #include "core/ground.h"
 #include "voxelnet/detect/voxeliser.h"
-#include "voxelnet/heads/anchor/assignment.h"
+#include "voxelnet/model/network.h"
 #include "voxelnet/train/feeding.h"
 
 enum {
@@ -18,7 +18,7 @@ typedef struct {
     const vn_split *split;
     vn_survey *survey;
     vn_class_list classes;
-    vn_anchors anchors;
+    vn_dense_head head;
     vn_voxeliser voxeliser;
     vn_mounting mounting;
     size_t weigh_every; /* frames */
@@ -83,15 +83,14 @@ static size_t count_off_ground(const void *scan, const vn_box *stated)
 
 static void survey_object(const surveyor *s, const vn_object *object, size_t points)
 {
-    const vn_config *config = s->anchors.config;
+    const vn_config *config = s->head.config;
     vn_class_survey *class = &s->survey->classes[object->class_index];
     bool in_range = vn_box_is_in_range(config, &object->box);
     class->in_range += in_range;
     note_if(!in_range, &class->out_of_range, s->id);
     note_if(object->box.x < fmin(config->range[0], 0), &class->behind, s->id);
     note_if(points == 0, &class->empty, s->id);
-    note_if(in_range && vn_best_anchor(&s->anchors, object).iou < config->classes[object->class_index].negative_iou,
-            &class->unmatched, s->id);
+    note_if(in_range && s->head.kind->suits && !s->head.kind->suits(&s->head, object), &class->unmatched, s->id);
     vn_spread_add(&class->points, (double)points);
 }
 
@@ -152,9 +151,9 @@ static vn_status survey_frame(surveyor *s, size_t frame, vn_error *error)
     VN_TRY(vn_split_read_points(s->split, frame, s->stored, error));
     VN_TRY(vn_split_read_labels(s->split, frame, s->labels, error));
 
-    const vn_cloud cloud = {s->stored, about.point_count};
+    const vn_cloud cloud = {s->stored, .count = about.point_count};
     s->id = about.id;
-    s->ground = vn_ground_of(&cloud, &s->anchors.config->sensor);
+    s->ground = vn_ground_of(&cloud, &s->head.config->sensor);
     survey_points(s, &cloud);
     sort_into_strips(s, cloud.count);
 
@@ -195,7 +194,7 @@ vn_status vn_survey_frames(const vn_split *split, const vn_config *config, const
     vn_network network;
     vn_status status = vn_network_build(&network, config, error);
     if (status == VN_OK) {
-        s.anchors = vn_anchors_of(config, &network);
+        s.head = vn_network_head(&network, config);
         status = vn_pool_status(&pool, error);
     }
     for (size_t frame = 0; status == VN_OK && frame < about->frame_count; frame++) {
