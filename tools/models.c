@@ -30,11 +30,6 @@ vn_listing vn_config_changes(const vn_options *options)
     return json;
 }
 
-vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_error *error)
-{
-    return vn_config_change(NULL, vn_config_changes(options).text, config, error);
-}
-
 vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error)
 {
     if (options->model && !vn_is_shipped(options->model) && vn_is_dataset(options->model))

@@ -11,9 +11,8 @@
  * --range, --min-score and the sensor's options. */
 vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error);
 
-/* Just those last options: as a configuration's JSON, or laid over `config`. */
+/* Just those last options, as a configuration's JSON. */
 vn_listing vn_config_changes(const vn_options *options);
-vn_status vn_config_adjust(const vn_options *options, vn_config *config, vn_error *error);
 
 /* A model to run: --model or else the shipped one, which must fit the configuration exactly. */
 vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model **model, vn_error *error);

@@ -5,6 +5,7 @@
 
 #include "core/wording.h"
 #include "datasets/labels/kitti.h"
+#include "datasets/preflight.h"
 #include "datasets/store/index.h"
 
 /* KITTI's curve has 40 steps of recall, and an object fills one at most. */
@@ -36,10 +37,7 @@ struct vn_scoring {
 
 static vn_listing names_of(const vn_class_list *classes)
 {
-    vn_listing list = {0};
-    for (size_t i = 0; i < classes->count; i++)
-        vn_listing_add(&list, "%s", classes->names[i]);
-    return classes->count ? list : (vn_listing){"none"};
+    return classes->count ? vn_class_listing(classes) : (vn_listing){"none"};
 }
 
 static bool has_class(const vn_class_list *classes, const char *name)
