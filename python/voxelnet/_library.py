@@ -19,6 +19,8 @@ Device: TypeAlias = Literal["cpu", "cuda", "opencl"]
 OMP_PAUSE_SOFT = 1
 DETECTION = np.dtype([("box", "f4", 7), ("score", "f4"), ("class_index", np.uintp)], align=True)
 Notice = CFUNCTYPE(None, c_void_p, c_char_p)
+Progress = CFUNCTYPE(None, c_void_p, c_char_p, c_uint64, c_uint64)
+ShouldStop = CFUNCTYPE(c_bool, c_void_p)
 
 
 def struct(**members: Any) -> Any:
@@ -29,11 +31,29 @@ def sizes(*names: str) -> dict[str, Any]:
     return dict.fromkeys(names, c_size_t)
 
 
+def strings(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, c_char_p)
+
+
+def flags(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, c_bool)
+
+
+# status.h, geometry.h and cloud.h
+Reporter = struct(notice=Notice, progress=Progress, context=c_void_p)
 Field = struct(offset=c_size_t, type=c_int)
 Points = struct(
-    data=c_void_p, **sizes("count", "stride"), x=Field, y=Field, z=Field, intensity=Field, reserved=c_uint64 * 4
+    data=c_void_p,
+    **sizes("count", "stride"),
+    **dict.fromkeys(("x", "y", "z", "intensity"), Field),
+    extras=c_void_p,
+    extra_count=c_size_t,
+    reserved=c_uint64 * 2,
 )
 Sensor = struct(intensity_scale=c_double, height=c_double, rotation=c_double * 3)
+ScanOptions = struct(reporter=POINTER(Reporter), memory=c_size_t, extra_features=c_char_p, reserved=c_uint64 * 8)
+
+# detector.h
 ModelOptions = struct(area=c_double * 4, precision=c_int, device=c_int, reserved=c_uint64 * 8)
 DetectorOptions = struct(
     **sizes("max_points", "max_voxels", "threads"),
@@ -44,23 +64,101 @@ DetectorOptions = struct(
     reserved=c_uint64 * 16,
 )
 Detections = struct(boxes=c_void_p, **sizes("capacity", "count", "dropped"), points=c_size_t * 6, reserved=c_uint64 * 8)
+
+# dataset.h
+DatasetOptions = struct(cache=c_char_p, reporter=POINTER(Reporter), reserved=c_uint64 * 8)
+SplitRequest = struct(
+    name=c_char_p,
+    usual=c_int,
+    **flags("scans", "labels", "skip_unreadable", "may_be_empty"),
+    memory=c_size_t,
+    extra_features=c_char_p,
+    reserved=c_uint64 * 8,
+)
 LabelledBox = struct(box=ctypes.c_float * 7, name=c_char_p)
 LabelledScan = struct(points=Points, boxes=POINTER(LabelledBox), box_count=c_size_t, reserved=c_uint64 * 4)
+
+# check.h
+CheckOptions = struct(
+    **strings("split", "val_split", "model"),
+    model_data=c_void_p,
+    model_size=c_size_t,
+    **strings("preset", "config_file", "config"),
+    classes=POINTER(c_char_p),
+    class_count=c_size_t,
+    **flags("keep_range", "keep_intensity_scale", "keep_height", "keep_rotation"),
+    reporter=POINTER(Reporter),
+    reserved=c_uint64 * 16,
+)
+Finding = struct(
+    severity=c_int,
+    **flags("fittable", "mended"),
+    kind=c_char_p,
+    frames=c_char_p * 4,
+    message=ctypes.c_char * 1024,
+    reserved=c_uint64 * 4,
+)
+CheckReport = struct(
+    trainable=c_bool,
+    verdict=c_char_p,
+    findings=POINTER(Finding),
+    finding_count=c_size_t,
+    **strings("json", "config"),
+    reserved=c_uint64 * 8,
+)
+
+# evaluation.h
+ClassIou = struct(name=c_char_p, iou=c_double)
+EvaluationOptions = struct(
+    dataset=c_void_p,
+    split=c_char_p,
+    model=c_void_p,
+    results=c_char_p,
+    classes=POINTER(c_char_p),
+    class_count=c_size_t,
+    ious=POINTER(ClassIou),
+    iou_count=c_size_t,
+    sensor=POINTER(Sensor),
+    min_score=POINTER(c_double),
+    **sizes("memory", "threads"),
+    reporter=POINTER(Reporter),
+    reserved=c_uint64 * 16,
+)
+
+# training.h
+TrainingData = struct(
+    dataset=c_void_p,
+    split=c_char_p,
+    paste_from=c_void_p,
+    val_split=c_char_p,
+    val_every=c_size_t,
+    no_validation=c_bool,
+    ious=POINTER(ClassIou),
+    iou_count=c_size_t,
+    reserved=c_uint64 * 8,
+)
 TrainingOptions = struct(
     scans=POINTER(LabelledScan),
     scan_count=c_size_t,
-    model=c_char_p,
-    config=c_char_p,
-    folder=c_char_p,
-    resume=c_bool,
-    no_augment=c_bool,
+    **strings("model", "config", "folder"),
+    **flags("resume", "no_augment"),
     precision=c_int,
     device=c_int,
     seed=c_uint64,
     **sizes("batch", "steps", "epochs", "memory", "threads"),
     notice=Notice,
     context=c_void_p,
-    reserved=c_uint64 * 16,
+    save_every=c_double,
+    data=POINTER(TrainingData),
+    classes=POINTER(c_char_p),
+    class_count=c_size_t,
+    model_data=c_void_p,
+    model_size=c_size_t,
+    **strings("preset", "config_file"),
+    progress=Progress,
+    should_stop=ShouldStop,
+    recompute=c_int,
+    reserved=c_uint64 * 5,
 )
 Forecast = struct(
     **sizes("peak_bytes", "minimum_bytes", "largest_batch", "batch", "steps"),
@@ -68,7 +166,14 @@ Forecast = struct(
     recomputed_flops=c_double,
     reserved=c_uint64 * 8,
 )
-Report = struct(step=c_size_t, loss=c_double, rate=c_double, seconds=c_double, skipped=c_bool, reserved=c_uint64 * 8)
+Report = struct(
+    step=c_size_t,
+    **dict.fromkeys(("loss", "rate", "seconds"), c_double),
+    skipped=c_bool,
+    mean_ap=c_double,
+    **dict.fromkeys(("best_step", "scans", "parts"), c_uint64),
+    reserved=c_uint64 * 4,
+)
 
 
 @functools.cache
