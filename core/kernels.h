@@ -80,7 +80,13 @@ static inline vn_view vn_tensor_base(const vn_tensor *x)
     return x->background.rows ? x->background : x->rows;
 }
 
-/* y = relu((x - mean) / sqrt(variance + epsilon) * weight + bias), per channel. */
+typedef enum {
+    VN_NO_ACTIVATION,
+    VN_RELU,
+} vn_activation;
+
+/* y = activation((x - mean) / sqrt(variance + epsilon) * weight + bias), per channel. With no moments, affine or sums,
+ * it is the activation alone. */
 typedef struct {
     vn_tensor x;
     vn_view moments; /* [2, channels] mean and variance */
@@ -88,6 +94,7 @@ typedef struct {
     vn_view sums;    /* [2, channels] VN_F64, from the gathering kernel to the applying one */
     double count;    /* the sites in those sums */
     float epsilon;
+    vn_activation activation;
 } vn_norm;
 
 /* output = bias + the sum over pairs of input row times the tap's weights.
@@ -226,6 +233,8 @@ struct vn_kernels {
     void (*convolve)(const vn_device *device, const vn_convolution *convolution);
     /* Adds to `weights`; `output` holds the output's gradient. */
     void (*weight_gradient)(const vn_device *device, const vn_convolution *convolution);
+    /* The same as `convolve` for one tap whose weights are the identity. */
+    void (*add_pairs)(const vn_device *device, const vn_convolution *convolution);
     void (*bias_gradient)(const vn_device *device, vn_view rows_gradient, vn_view bias_gradient);
 
     /* Sums of x and of its square over every site. Machines may add theirs up before the moments are taken. */
@@ -238,8 +247,9 @@ struct vn_kernels {
     /* The sums that the input gradient needs. They are also the affine gradient, to which they are added. */
     void (*norm_gradient_sums)(const vn_device *device, const vn_norm *norm, const vn_tensor *dy,
                                vn_view affine_gradient);
-    /* `dx` may be `dy` itself. */
-    void (*norm_gradient)(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx);
+    /* `dx` may be `dy` itself, unless it is added to. */
+    void (*norm_gradient)(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx,
+                          bool accumulate);
 
     void (*group_maximum)(const vn_device *device, const vn_grouping *grouping);
     /* Gives each group's gradient to the first of its members that holds the maximum of `values`. */
@@ -250,7 +260,7 @@ struct vn_kernels {
 
     /* Writes every site's value into `dense`, [sites, channels]; and its gradient. */
     void (*densify)(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate);
-    void (*densify_gradient)(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx);
+    void (*densify_gradient)(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx, bool accumulate);
 
     double (*classification_loss)(const vn_device *device, const vn_classification_loss *loss);
     double (*segmentation_loss)(const vn_device *device, const vn_segmentation_loss *loss); /* only on the host */

@@ -31,10 +31,9 @@ void vn_schedule_costs(const vn_schedule *schedule, const size_t *rows, vn_block
 
     for (size_t at = 0; at < schedule->step_count; at++) {
         const vn_step *step = &schedule->steps[at];
-        for (const vn_node *node = &graph->nodes[step->node]; node <= &graph->nodes[step->node + step->absorbed];
-             node++) {
-            double flops =
-                at != schedule->turn && node->operation->flops ? node->operation->flops(graph, node, rows) : 0;
+        for (size_t i = 0; step->phase != VN_PHASES && i <= step->fused; i++) {
+            const vn_node *node = &graph->nodes[graph->nodes[step->node].fusion[i]];
+            double flops = node->operation->flops ? node->operation->flops(graph, node, rows) : 0;
             costs[node->block].flops += flops;
             if (at > schedule->turn && step->phase == VN_FORWARD)
                 costs[node->block].recomputed_flops += flops;

@@ -4,11 +4,6 @@
  * twice: over the active sites, and over the small dense grid of background regions. */
 #include "layers/norm.h"
 
-static size_t halves_of(const vn_call *call)
-{
-    return call->y.background.rows && !call->backgrounds_known ? 2 : 1;
-}
-
 static size_t weight_rows(const vn_graph *graph, const vn_node *node)
 {
     return vn_window_taps(&node->window) * graph->values[node->input].channels;
@@ -25,15 +20,12 @@ static vn_view bias_in(const vn_call *call, vn_view flat)
     return vn_view_within(flat, call->node->parameters + weight_rows(call->graph, call->node) * channels, 1, channels);
 }
 
-/* The product that takes one half of `from` to the same half of `to`. */
-static vn_convolution product_of(const vn_call *call, const vn_tensor *from, const vn_tensor *to, vn_half half)
+vn_convolution vn_pairs_of(const vn_call *call, const vn_tensor *from, const vn_tensor *to, vn_half half)
 {
-    const vn_link *link = call->node->link;
-    if (link && half == VN_BACKGROUND_HALF)
-        link = &vn_layout_of(call->graph, call->node->output)->region_link;
+    const vn_link *link = half == VN_ACTIVE_HALF ? call->node->link : call->node->region_link;
     bool backward = to == &call->dx;
     const vn_axis_map *axes = NULL;
-    if (link)
+    if (link && call->input + 1 == call->node->input_count)
         axes = backward ? link->backward : link->forward;
 
     return (vn_convolution){
@@ -42,7 +34,6 @@ static vn_convolution product_of(const vn_call *call, const vn_tensor *from, con
         .pairing.axes = axes,
         .input = half == VN_ACTIVE_HALF ? from->rows : from->background,
         .output = half == VN_ACTIVE_HALF ? to->rows : to->background,
-        .weights = weights_in(call, call->parameters),
         .transposed = backward,
         .accumulate = call->accumulate,
     };
@@ -51,7 +42,8 @@ static vn_convolution product_of(const vn_call *call, const vn_tensor *from, con
 /* The bias goes to the rows that hold values rather than differences. */
 static vn_convolution forward_product(const vn_call *call, vn_half half)
 {
-    vn_convolution product = product_of(call, &call->x, &call->y, half);
+    vn_convolution product = vn_pairs_of(call, &call->x, &call->y, half);
+    product.weights = weights_in(call, call->parameters);
     if (call->node->biased && (half == VN_BACKGROUND_HALF || !call->y.background.rows))
         product.bias = bias_in(call, call->parameters);
     return product;
@@ -59,7 +51,7 @@ static vn_convolution forward_product(const vn_call *call, vn_half half)
 
 static void forward(const vn_call *call)
 {
-    for (vn_half half = VN_ACTIVE_HALF; half < halves_of(call); half++) {
+    for (vn_half half = VN_ACTIVE_HALF; half < vn_halves_of(call); half++) {
         vn_convolution product = forward_product(call, half);
         vn_norm norm;
         vn_convolution next;
@@ -78,8 +70,8 @@ static void forward(const vn_call *call)
 
 static void parameter_gradient(const vn_call *call)
 {
-    for (vn_half half = VN_ACTIVE_HALF; half < halves_of(call); half++) {
-        vn_convolution product = product_of(call, &call->x, &call->dy, half);
+    for (vn_half half = VN_ACTIVE_HALF; half < vn_halves_of(call); half++) {
+        vn_convolution product = vn_pairs_of(call, &call->x, &call->dy, half);
         product.weights = weights_in(call, call->gradients);
         call->device->kernels->weight_gradient(call->device, &product);
     }
@@ -89,8 +81,9 @@ static void parameter_gradient(const vn_call *call)
 
 static void input_gradient(const vn_call *call)
 {
-    for (vn_half half = VN_ACTIVE_HALF; half < halves_of(call); half++) {
-        vn_convolution product = product_of(call, &call->dy, &call->dx, half);
+    for (vn_half half = VN_ACTIVE_HALF; half < vn_halves_of(call); half++) {
+        vn_convolution product = vn_pairs_of(call, &call->dy, &call->dx, half);
+        product.weights = weights_in(call, call->parameters);
         call->device->kernels->convolve(call->device, &product);
     }
 }
@@ -106,30 +99,12 @@ static double flops(const vn_graph *graph, const vn_node *node, const size_t *ro
     return 2 * input_rows * (double)(weight_rows(graph, node) * graph->values[node->output].channels);
 }
 
-/* Whether a node's output is its alone, and is read by the next node alone. */
-static bool only_feeds_next(const vn_graph *graph, const vn_node *node)
-{
-    const vn_node *end = graph->nodes + graph->node_count;
-    size_t uses = 0;
-    for (const vn_node *other = graph->nodes; other < end; other++)
-        uses += (size_t)(other->input == node->output) + (other->output == node->output);
-    return uses == 2 && node + 1 < end && node[1].input == node->output;
-}
-
-/* Its norm, and a pointwise convolution after that: an upsampled map goes to the heads without ever being stored. */
-static size_t absorbs(const vn_graph *graph, const vn_node *node)
-{
-    if (!only_feeds_next(graph, node) || !vn_is_batch_norm(&node[1]))
-        return 0;
-    return only_feeds_next(graph, &node[1]) && node[2].operation == node->operation && !node[2].link ? 2 : 1;
-}
-
 static const vn_operation convolution = {
     .run = {[VN_FORWARD] = forward, [VN_PARAMETER_GRADIENT] = parameter_gradient, [VN_INPUT_GRADIENT] = input_gradient},
     .flops = flops,
-    .absorbs = absorbs,
     .product = forward_product,
     .linear = true,
+    .accumulates = true,
 };
 
 /* Finds the output's layout, and the tables that lead to it. */
@@ -146,30 +121,42 @@ static size_t link_node(vn_graph *graph, const vn_convolution_layer *layer, vn_n
 
     if (layer->reach != VN_GIVEN_SITES) {
         output = vn_graph_derive(graph, input, &layer->window, layer->reach == VN_EXACT);
-        node->link = &graph->layouts[output].site_link;
+        node->link = graph->layouts[output].site_link;
+        node->region_link = graph->layouts[output].region_link;
         return output;
     }
 
     vn_graph_require(graph, !graph->layouts[output].exact, "is active-only, and the sites that it is given are not");
-    vn_link *link = vn_pool_take(&graph->pool, 1, sizeof *link);
-    if (link)
-        *link = vn_link_of(&layer->window, from->extent, graph->layouts[output].extent, &graph->pool);
-    node->link = link;
+    node->link = vn_link_of(&layer->window, from->extent, graph->layouts[output].extent, &graph->pool);
     return output;
 }
 
-vn_node vn_add_convolution(vn_graph *graph, const vn_convolution_layer *layer)
+/* A convolution of a concatenation is the sum of its parts' convolutions. `sum` is the input value at first. */
+static size_t add_parts(vn_graph *graph, vn_convolution_layer layer, size_t input, size_t sum)
 {
     if (!vn_graph_is_sound(graph))
-        return (vn_node){0};
+        return VN_INPUT_VALUE;
+    const vn_value *value = &graph->values[input];
+    if (value->concatenated)
+        return add_parts(graph, layer, value->parts[1], add_parts(graph, layer, value->parts[0], sum));
 
+    layer.input = input;
+    if (sum != VN_INPUT_VALUE && vn_layout_is_volume(vn_layout_of(graph, input))) {
+        layer.reach = VN_GIVEN_SITES; /* volumes of one size may have come to it in different ways */
+        layer.like = sum;
+    }
     vn_node node = {.operation = &convolution,
-                    .input = layer->input,
-                    .window = layer->window,
-                    .reach = layer->reach,
-                    .biased = layer->biased};
-    vn_value output = {.layout = link_node(graph, layer, &node), .channels = layer->channels};
-    node = vn_graph_append(graph, node, output, layer->onto);
-    graph->parameter_count += (weight_rows(graph, &node) + layer->biased) * layer->channels;
-    return node;
+                    .input = input,
+                    .output = sum,
+                    .window = layer.window,
+                    .reach = layer.reach,
+                    .biased = layer.biased && sum == VN_INPUT_VALUE};
+    node.parameter_count = (weight_rows(graph, &node) + node.biased) * layer.channels;
+    size_t layout = link_node(graph, &layer, &node);
+    return vn_graph_append(graph, node, layout, layer.channels);
+}
+
+size_t vn_add_convolution(vn_graph *graph, const vn_convolution_layer *layer)
+{
+    return vn_add_activation(graph, add_parts(graph, *layer, layer->input, VN_INPUT_VALUE), layer->activation);
 }

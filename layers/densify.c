@@ -10,20 +10,22 @@ static void forward(const vn_call *call)
 
 static void input_gradient(const vn_call *call)
 {
-    call->device->kernels->densify_gradient(call->device, call->dy.rows, &call->dx);
+    call->device->kernels->densify_gradient(call->device, call->dy.rows, &call->dx, call->accumulate);
 }
 
 static const vn_operation densify = {
     .run = {[VN_FORWARD] = forward, [VN_INPUT_GRADIENT] = input_gradient},
+    .accumulates = true,
+    .repeats = true,
 };
 
-vn_node vn_add_densify(vn_graph *graph, size_t input, size_t onto)
+size_t vn_add_densify(vn_graph *graph, size_t input)
 {
     if (!vn_graph_is_sound(graph))
-        return (vn_node){0};
+        return VN_INPUT_VALUE;
 
     vn_layout dense = {.kind = VN_LAYOUT_DENSE};
     memcpy(dense.extent, vn_layout_of(graph, input)->extent, sizeof dense.extent);
-    vn_value output = {.layout = vn_graph_layout(graph, &dense), .channels = graph->values[input].channels};
-    return vn_graph_append(graph, (vn_node){.operation = &densify, .input = input}, output, onto);
+    return vn_graph_append(graph, (vn_node){.operation = &densify, .input = input}, vn_graph_layout(graph, &dense),
+                           graph->values[input].channels);
 }

@@ -141,9 +141,10 @@ static vn_call call_of(const vn_executor *executor, const vn_step *step)
         .device = &executor->device,
         .graph = executor->graph,
         .node = node,
-        .x = tensor_in(executor, node->input, step->buffers[VN_X_BUFFER]),
+        .input = step->input,
+        .x = tensor_in(executor, node->inputs[step->input], step->buffers[VN_X_BUFFER]),
         .y = tensor_in(executor, node->output, step->buffers[VN_Y_BUFFER]),
-        .dx = tensor_in(executor, node->input, step->buffers[VN_DX_BUFFER]),
+        .dx = tensor_in(executor, node->inputs[step->input], step->buffers[VN_DX_BUFFER]),
         .dy = tensor_in(executor, node->output, step->buffers[VN_DY_BUFFER]),
         .accumulate = step->accumulate,
         .first_point = executor->first_point,
@@ -172,11 +173,11 @@ vn_convolution vn_executor_product(const vn_executor *executor, size_t node, vn_
 
 static void run_step(const vn_executor *executor, const vn_step *step, vn_view gradients)
 {
-    vn_call calls[VN_MAX_ABSORBED + 1];
-    for (uint32_t i = 0; i <= step->absorbed; i++) {
-        bool last = i == step->absorbed;
+    vn_call calls[VN_MAX_FUSED + 1];
+    for (uint32_t i = 0; i <= step->fused; i++) {
+        bool last = i == step->fused;
         vn_step own = *step;
-        own.node += i;
+        own.node = executor->graph->nodes[step->node].fusion[i];
         own.accumulate &= last;
         own.buffers[VN_X_BUFFER] = i == 0 ? own.buffers[VN_X_BUFFER] : VN_NONE;
         own.buffers[VN_Y_BUFFER] = last ? own.buffers[VN_Y_BUFFER] : VN_NONE;
@@ -194,11 +195,13 @@ static void find_backgrounds(vn_executor *executor)
     executor->backgrounds_known = false;
     for (uint32_t node = 0; node < executor->graph->node_count; node++) {
         vn_step step = step_without_buffers(node, VN_FORWARD);
-        vn_call call = call_of(executor, &step);
-        call.x.rows.rows = call.y.rows.rows = 0;
-        call.accumulate = executor->graph->values[call.node->output].first_writer != node;
-        if (call.y.background.rows)
-            call.node->operation->run[VN_FORWARD](&call);
+        for (; step.input < executor->graph->nodes[node].input_count; step.input++) {
+            vn_call call = call_of(executor, &step);
+            call.x.rows.rows = call.y.rows.rows = 0;
+            call.accumulate = step.input > 0 || executor->graph->values[call.node->output].first_writer != node;
+            if (call.y.background.rows)
+                call.node->operation->run[VN_FORWARD](&call);
+        }
     }
     executor->backgrounds_known = true;
 }
@@ -213,7 +216,7 @@ vn_view vn_executor_begin(vn_executor *executor, vn_arena arena)
     return call_of(executor, &executor->schedule.steps[0]).x.rows;
 }
 
-vn_view vn_executor_forward(vn_executor *executor)
+void vn_executor_forward(vn_executor *executor)
 {
     const vn_schedule *schedule = &executor->schedule;
     if (!schedule->training && !(executor->keeps_backgrounds && executor->backgrounds_known))
@@ -221,18 +224,22 @@ vn_view vn_executor_forward(vn_executor *executor)
 
     for (size_t at = 0; at < schedule->turn; at++)
         run_step(executor, &schedule->steps[at], (vn_view){0});
-    return call_of(executor, &schedule->steps[schedule->turn]).y.rows;
 }
 
-vn_view vn_executor_output_gradient(const vn_executor *executor)
+vn_tensor vn_executor_output(const vn_executor *executor, size_t output)
 {
-    return call_of(executor, &executor->schedule.steps[executor->schedule.turn]).dy.rows;
+    return call_of(executor, &executor->schedule.steps[executor->schedule.turn + output]).y;
+}
+
+vn_tensor vn_executor_output_gradient(const vn_executor *executor, size_t output)
+{
+    return call_of(executor, &executor->schedule.steps[executor->schedule.turn + output]).dy;
 }
 
 void vn_executor_backward(const vn_executor *executor, vn_view gradients)
 {
     const vn_schedule *schedule = &executor->schedule;
-    for (size_t at = schedule->turn + 1; at < schedule->step_count; at++)
+    for (size_t at = schedule->turn + executor->graph->output_count; at < schedule->step_count; at++)
         run_step(executor, &schedule->steps[at], gradients);
 }
 

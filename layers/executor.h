@@ -1,10 +1,11 @@
-/* Runs a graph. After vn_executor_create nothing here allocates:
+/* Runs a finished graph. After vn_executor_create nothing here allocates:
  *
  *     vn_executor_survey(executor, &voxels);                           every layer's sites
  *     vn_schedule_fit(&executor->schedule, executor->rows, ...);       steps and their buffers
  *     vn_view features = vn_executor_begin(executor, arena);           ... fill them ...
- *     vn_view output = vn_executor_forward(executor);
- *     vn_view gradient = vn_executor_output_gradient(executor);        ... fill it ...
+ *     vn_executor_forward(executor);
+ *     vn_tensor output = vn_executor_output(executor, 0);
+ *     vn_tensor gradient = vn_executor_output_gradient(executor, 0);   ... fill it ...
  *     vn_executor_backward(executor, parameter_gradients);
  */
 #ifndef VN_LAYERS_EXECUTOR_H
@@ -77,8 +78,11 @@ vn_convolution vn_executor_product(const vn_executor *executor, size_t node, vn_
 /* Returns the input, [rows, channels]. `arena` holds the schedule's arena_bytes. */
 vn_view vn_executor_begin(vn_executor *executor, vn_arena arena);
 
-vn_view vn_executor_forward(vn_executor *executor);
-vn_view vn_executor_output_gradient(const vn_executor *executor);
+void vn_executor_forward(vn_executor *executor);
+
+/* Between the passes: each of the graph's outputs, and the room for its gradient. They are float32. */
+vn_tensor vn_executor_output(const vn_executor *executor, size_t output);
+vn_tensor vn_executor_output_gradient(const vn_executor *executor, size_t output);
 
 /* Adds to `gradients`, which lie as the parameters do. */
 void vn_executor_backward(const vn_executor *executor, vn_view gradients);

@@ -7,6 +7,8 @@
 
 #include "layers/operation.h"
 
+static const char too_many_nodes[] = "goes past the limit of 512 operations";
+
 void vn_graph_start(vn_graph *graph, vn_layout_kind input, const size_t grid[VN_AXES], size_t channels)
 {
     *graph = (vn_graph){.norm_epsilon = 1e-5F, .norm_momentum = 0.1F};
@@ -65,7 +67,7 @@ size_t vn_graph_layout(vn_graph *graph, const vn_layout *wanted)
             vn_window_equals(&layout->window, &wanted->window))
             return i;
     }
-    if (!vn_graph_require(graph, graph->node_count < VN_MAX_NODES, "goes past the limit of 512 operations"))
+    if (!vn_graph_require(graph, graph->node_count < VN_MAX_NODES, too_many_nodes))
         return VN_POINTS_LAYOUT;
 
     vn_layout *layout = &graph->layouts[graph->layout_count];
@@ -92,28 +94,46 @@ size_t vn_graph_derive(vn_graph *graph, size_t parent, const vn_window *window, 
     return vn_graph_layout(graph, &wanted);
 }
 
-vn_node vn_graph_append(vn_graph *graph, vn_node node, vn_value output, size_t onto)
+static size_t add_value(vn_graph *graph, vn_value value)
 {
-    vn_graph_require(graph, graph->node_count < VN_MAX_NODES, "goes past the limit of 512 operations");
-    vn_graph_require(graph, output.channels <= VN_MAX_CHANNELS, "goes past the limit of 1,024 channels");
-    if (onto != VN_NEW_VALUE)
-        vn_graph_require(graph,
-                         graph->values[onto].layout == output.layout && graph->values[onto].channels == output.channels,
-                         "adds its output to one of another shape");
+    if (!vn_graph_require(graph, graph->value_count <= VN_MAX_NODES, too_many_nodes))
+        return VN_INPUT_VALUE;
+    graph->values[graph->value_count] = value;
+    return graph->value_count++;
+}
+
+size_t vn_add_concatenation(vn_graph *graph, size_t a, size_t b)
+{
     if (!vn_graph_is_sound(graph))
-        return (vn_node){0};
+        return VN_INPUT_VALUE;
 
-    if (onto == VN_NEW_VALUE) {
-        output.first_writer = graph->node_count;
-        onto = graph->value_count++;
-        graph->values[onto] = output;
-    }
+    const vn_layout *first = vn_layout_of(graph, a);
+    const vn_layout *second = vn_layout_of(graph, b);
+    bool alike_volumes = vn_layout_is_volume(first) && vn_layout_is_volume(second) &&
+                         memcmp(first->extent, second->extent, sizeof first->extent) == 0;
+    vn_graph_require(graph, first == second || alike_volumes, "concatenates a tensor with one of another shape");
+    return add_value(graph, (vn_value){graph->values[a].layout, graph->values[a].channels + graph->values[b].channels,
+                                       .concatenated = true, .parts = {a, b}});
+}
 
-    assert(graph->block_count > 0);
-    node.output = onto;
+size_t vn_graph_append(vn_graph *graph, vn_node node, size_t layout, size_t channels)
+{
+    node.input_count = vn_max(node.input_count, 1);
+    vn_graph_require(graph, graph->node_count < VN_MAX_NODES, too_many_nodes);
+    vn_graph_require(graph, channels <= VN_MAX_CHANNELS, "goes past the limit of 1,024 channels");
+    for (size_t i = 0; i < node.input_count; i++)
+        vn_graph_require(graph, !graph->values[node.inputs[i]].concatenated,
+                         "gives a concatenation to a layer that is no convolution");
+    if (node.output == VN_INPUT_VALUE)
+        node.output = add_value(graph, (vn_value){.layout = layout, .channels = channels});
+    if (!vn_graph_is_sound(graph))
+        return VN_INPUT_VALUE;
+
+    assert(graph->block_count > 0 && graph->values[node.output].layout == layout);
     node.block = graph->block_count - 1;
     node.parameters = graph->parameter_count;
     node.statistics = graph->statistic_count;
+    graph->parameter_count += node.parameter_count;
     graph->nodes[graph->node_count++] = node;
-    return node;
+    return node.output;
 }

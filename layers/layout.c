@@ -122,30 +122,48 @@ static vn_axis_map reversed(const vn_axis_map *map, size_t inputs, vn_pool *pool
     return result;
 }
 
-vn_link vn_link_of(const vn_window *window, const size_t input[VN_AXES], const size_t output[VN_AXES], vn_pool *pool)
+/* Completes a link from its forward tables. */
+static const vn_link *link_from(const vn_axis_map forward[VN_AXES], const size_t input[VN_AXES], vn_pool *pool)
 {
-    vn_link link;
-    for (size_t axis = 0; axis < VN_AXES; axis++) {
-        link.forward[axis] = site_map(window, axis, input[axis], output[axis], pool);
-        link.backward[axis] = reversed(&link.forward[axis], input[axis], pool);
+    vn_link *link = vn_pool_take(pool, 1, sizeof *link);
+    for (size_t axis = 0; link && axis < VN_AXES; axis++) {
+        link->forward[axis] = forward[axis];
+        link->backward[axis] = reversed(&forward[axis], input[axis], pool);
     }
     return link;
+}
+
+const vn_link *vn_link_of(const vn_window *window, const size_t input[VN_AXES], const size_t output[VN_AXES],
+                          vn_pool *pool)
+{
+    vn_axis_map maps[VN_AXES];
+    for (size_t axis = 0; axis < VN_AXES; axis++)
+        maps[axis] = site_map(window, axis, input[axis], output[axis], pool);
+    return link_from(maps, input, pool);
+}
+
+const vn_link *vn_link_within(const vn_regions *coarse, const vn_regions *fine, vn_pool *pool)
+{
+    vn_axis_map maps[VN_AXES];
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        maps[axis] = empty_map(fine->grid.extent[axis], 1, 1, pool);
+        for (size_t region = 0; !pool->failed && coarse->grid.rows && region < maps[axis].outputs; region++)
+            maps[axis].sources[region] = coarse->region_of[axis][fine->members[axis][fine->first_member[axis][region]]];
+    }
+    return link_from(maps, coarse->grid.extent, pool);
 }
 
 void vn_layout_link(vn_layout *layout, const vn_layout *parent, vn_pool *pool)
 {
     layout->site_link = vn_link_of(&layout->window, parent->extent, layout->extent, pool);
-    if (!layout->exact)
+    if (!layout->exact || pool->failed)
         return;
 
-    size_t region_counts[VN_AXES];
+    vn_axis_map maps[VN_AXES];
     for (size_t axis = 0; axis < VN_AXES; axis++) {
-        vn_axis_map regions =
-            region_map(&layout->regions, axis, &layout->site_link.forward[axis], &parent->regions, pool);
-        layout->region_link.forward[axis] = regions;
-        layout->region_link.backward[axis] = reversed(&regions, parent->regions.grid.extent[axis], pool);
-        region_counts[axis] = regions.outputs;
-        list_members(&layout->regions, axis, regions.outputs, layout->extent[axis], pool);
+        maps[axis] = region_map(&layout->regions, axis, &layout->site_link->forward[axis], &parent->regions, pool);
+        list_members(&layout->regions, axis, maps[axis].outputs, layout->extent[axis], pool);
     }
-    layout->regions.grid = vn_dense_sites(1, region_counts);
+    layout->region_link = link_from(maps, parent->regions.grid.extent, pool);
+    layout->regions.grid = vn_dense_sites(1, (size_t[]){maps[VN_Z].outputs, maps[VN_Y].outputs, maps[VN_X].outputs});
 }

@@ -36,8 +36,10 @@ typedef struct {
     vn_axis_map backward[VN_AXES]; /* and back */
 } vn_link;
 
-/* Both this and the next are incomplete if `pool` has failed. */
-vn_link vn_link_of(const vn_window *window, const size_t input[VN_AXES], const size_t output[VN_AXES], vn_pool *pool);
+/* These and vn_layout_link are incomplete if `pool` has failed. The second is from each region to those within it. */
+const vn_link *vn_link_of(const vn_window *window, const size_t input[VN_AXES], const size_t output[VN_AXES],
+                          vn_pool *pool);
+const vn_link *vn_link_within(const vn_regions *coarse, const vn_regions *fine, vn_pool *pool);
 
 typedef struct {
     vn_layout_kind kind;
@@ -47,7 +49,7 @@ typedef struct {
     bool exact; /* it has a background; if not, it is the active-only kind */
 
     vn_regions regions;
-    vn_link site_link, region_link; /* to the parent */
+    const vn_link *site_link, *region_link; /* to the parent */
 } vn_layout;
 
 /* Makes the tables of a layout that has a parent. */

@@ -25,22 +25,22 @@ static const vn_operation maximum = {
     .gradient_reads_input = true,
 };
 
-static vn_node add_maximum(vn_graph *graph, size_t input, size_t layout)
+static size_t add_maximum(vn_graph *graph, size_t input, size_t layout)
 {
-    vn_value output = {.layout = layout, .channels = graph->values[input].channels};
-    return vn_graph_append(graph, (vn_node){.operation = &maximum, .input = input}, output, VN_NEW_VALUE);
+    return vn_graph_append(graph, (vn_node){.operation = &maximum, .input = input}, layout,
+                           graph->values[input].channels);
 }
 
-vn_node vn_add_voxel_maximum(vn_graph *graph, size_t points)
+size_t vn_add_voxel_maximum(vn_graph *graph, size_t points)
 {
-    return vn_graph_is_sound(graph) ? add_maximum(graph, points, VN_VOXELS_LAYOUT) : (vn_node){0};
+    return vn_graph_is_sound(graph) ? add_maximum(graph, points, VN_VOXELS_LAYOUT) : VN_INPUT_VALUE;
 }
 
-vn_node vn_add_max_pool(vn_graph *graph, size_t volume)
+size_t vn_add_max_pool(vn_graph *graph, size_t volume)
 {
     if (!vn_graph_is_sound(graph) ||
         !vn_graph_require(graph, vn_layout_is_volume(vn_layout_of(graph, volume)), "pools a tensor that is not dense"))
-        return (vn_node){0};
+        return VN_INPUT_VALUE;
 
     /* A window of 2 that may hang over the far edge gives as many sites as one of 1. */
     vn_window halving = {.kernel = {1, 1, 1}, .stride = {2, 2, 2}};

@@ -14,22 +14,7 @@ vn_module_name vn_module_named(const char *format, ...)
     return name;
 }
 
-vn_named_tensor vn_module_weight(const char *name, vn_tensor_info shape, size_t inputs, bool transposed)
-{
-    size_t outputs = shape.shape[transposed ? 1 : 0];
-    size_t elements = vn_tensor_elements(&shape);
-    snprintf(shape.name, sizeof shape.name, "%s.weight", name);
-    return (vn_named_tensor){
-        .info = shape,
-        .outputs = outputs,
-        .inputs = inputs,
-        .taps = elements / (outputs * inputs),
-        .transposed = transposed,
-        .spread = sqrtf((float)shape.shape[0] / (float)elements),
-    };
-}
-
-vn_named_tensor vn_module_vector(const char *name, const char *member, size_t length, float start)
+static vn_named_tensor vector_of(const char *name, const char *member, size_t length, float start)
 {
     vn_named_tensor tensor = {
         .info = {.rank = 1, .shape = {length}}, .outputs = length, .inputs = 1, .taps = 1, .start = start};
@@ -37,31 +22,55 @@ vn_named_tensor vn_module_vector(const char *name, const char *member, size_t le
     return tensor;
 }
 
-size_t vn_module_convolution(vn_graph *graph, vn_catalogue *catalogue, const vn_convolution_layer *layer,
-                             const vn_named_tensor *weight, const vn_named_tensor *bias, vn_module_offset offset)
+vn_linear_module vn_module_linear(const char *name, vn_tensor_info shape, size_t inputs, bool transposed)
 {
-    vn_node node = vn_add_convolution(graph, layer);
-    vn_piece piece = {
-        .first_output = offset.output,
-        .outputs = layer->channels,
-        .first_input = offset.input,
-        .inputs = graph->values[layer->input].channels,
-        .offset = node.parameters,
-        .stride = layer->channels,
+    size_t outputs = shape.shape[transposed ? 1 : 0];
+    size_t elements = vn_tensor_elements(&shape);
+    snprintf(shape.name, sizeof shape.name, "%s.weight", name);
+    vn_named_tensor weight = {
+        .info = shape,
+        .outputs = outputs,
+        .inputs = inputs,
+        .taps = elements / (outputs * inputs),
+        .transposed = transposed,
+        .spread = sqrtf((float)shape.shape[0] / (float)elements),
     };
-    vn_catalogue_add(catalogue, weight, piece);
-
-    if (layer->biased)
-        vn_catalogue_add(catalogue, bias,
-                         (vn_piece){.first_output = offset.output,
-                                    .outputs = layer->channels,
-                                    .inputs = 1,
-                                    .offset = node.parameters + weight->taps * piece.inputs * piece.outputs});
-    return node.output;
+    return (vn_linear_module){weight, vector_of(name, "bias", outputs, 0)};
 }
 
-size_t vn_module_norm(const vn_graph *graph, vn_catalogue *catalogue, vn_node node, const char *name, size_t channels,
-                      size_t first_channel)
+/* `piece` has a node's inputs and stride, and where its outputs start. */
+static void name_part(vn_catalogue *catalogue, const vn_node *node, const vn_linear_module *module, vn_piece piece)
+{
+    for (size_t column = 0; column < piece.stride; column += piece.outputs, module++) {
+        piece.outputs = vn_min(module->weight.outputs - piece.first_output, piece.stride - column);
+        piece.offset = node->parameters + column;
+        vn_catalogue_add(catalogue, &module->weight, piece);
+        if (node->biased)
+            vn_catalogue_add(catalogue, &module->bias,
+                             (vn_piece){.first_output = piece.first_output,
+                                        .outputs = piece.outputs,
+                                        .inputs = 1,
+                                        .offset = piece.offset + node->parameter_count - piece.stride});
+    }
+}
+
+size_t vn_module_convolution(vn_graph *graph, vn_catalogue *catalogue, const vn_convolution_layer *layer,
+                             const vn_linear_module *modules, size_t first_output)
+{
+    size_t index = graph->node_count;
+    size_t output = vn_add_convolution(graph, layer);
+
+    vn_piece piece = {.first_output = first_output, .stride = layer->channels};
+    for (; index < graph->node_count && graph->nodes[index].operation->product; index++) {
+        piece.first_input += piece.inputs;
+        piece.inputs = graph->values[graph->nodes[index].input].channels;
+        name_part(catalogue, &graph->nodes[index], modules, piece);
+    }
+    return output;
+}
+
+void vn_module_norm(const vn_graph *graph, vn_catalogue *catalogue, const char *name, size_t channels,
+                    size_t first_channel)
 {
     static const struct {
         const char *member;
@@ -72,14 +81,16 @@ size_t vn_module_norm(const vn_graph *graph, vn_catalogue *catalogue, vn_node no
                    {"running_mean", VN_RUNNING_MEAN, 0},
                    {"running_var", VN_RUNNING_VARIANCE, 1}};
 
-    size_t width = graph->values[node.output].channels;
-    bool tracks = node.operation && node.operation->run[VN_TRACK];
-    for (size_t i = 0; i < (tracks ? 4 : 2); i++) {
-        vn_named_tensor tensor = vn_module_vector(name, members[i].member, channels, members[i].start);
+    if (!vn_graph_is_sound(graph))
+        return;
+
+    const vn_node *node = &graph->nodes[graph->node_count - 1];
+    size_t width = graph->values[node->output].channels;
+    for (size_t i = 0; i < (node->operation->run[VN_TRACK] ? 4 : 2); i++) {
+        vn_named_tensor tensor = vector_of(name, members[i].member, channels, members[i].start);
         tensor.role = members[i].role;
-        size_t offset = (tensor.role == VN_PARAMETER ? node.parameters : node.statistics) + i % 2 * width;
+        size_t offset = (tensor.role == VN_PARAMETER ? node->parameters : node->statistics) + i % 2 * width;
         vn_catalogue_add(catalogue, &tensor,
                          (vn_piece){.first_output = first_channel, .outputs = width, .inputs = 1, .offset = offset});
     }
-    return node.output;
 }

@@ -11,23 +11,22 @@ typedef struct {
 
 vn_module_name vn_module_named(const char *format, ...) VN_PRINTF(1);
 
-/* NAME.weight of a linear map with `inputs` channels, shaped as `shape` says. Its untrained values are PyTorch's. */
-vn_named_tensor vn_module_weight(const char *name, vn_tensor_info shape, size_t inputs, bool transposed);
-
-/* NAME.MEMBER, a vector whose untrained values are all `start`. */
-vn_named_tensor vn_module_vector(const char *name, const char *member, size_t length, float start);
-
-/* Where a node's channels start among its module's. */
+/* NAME.weight and NAME.bias. Only a biased layer has the second. */
 typedef struct {
-    size_t input, output;
-} vn_module_offset;
+    vn_named_tensor weight, bias;
+} vn_linear_module;
 
-/* A convolution with all or part of `weight`; `bias` is for a biased layer. Returns the output value. */
+/* For a map of `inputs` channels whose weight is shaped as `shape` says. Untrained, the weight is as PyTorch's is, and
+ * the bias 0. */
+vn_linear_module vn_module_linear(const char *name, vn_tensor_info shape, size_t inputs, bool transposed);
+
+/* Adds a convolution, and returns its output. Its channels are those of one module from `first_output` on, or those of
+ * several side by side. */
 size_t vn_module_convolution(vn_graph *graph, vn_catalogue *catalogue, const vn_convolution_layer *layer,
-                             const vn_named_tensor *weight, const vn_named_tensor *bias, vn_module_offset offset);
+                             const vn_linear_module *modules, size_t first_output);
 
-/* Names the tensors of a norm's node, which has all or part of the module's `channels`. Returns the output value. */
-size_t vn_module_norm(const vn_graph *graph, vn_catalogue *catalogue, vn_node node, const char *name, size_t channels,
-                      size_t first_channel);
+/* Names the tensors of the norm that has just been added, which has all or part of the module's `channels`. */
+void vn_module_norm(const vn_graph *graph, vn_catalogue *catalogue, const char *name, size_t channels,
+                    size_t first_channel);
 
 #endif

@@ -25,10 +25,11 @@ static const double step_root_mean_square = 0.2;
 vn_matrix vn_muon_matrix(const vn_graph *graph, size_t node)
 {
     const vn_node *layer = &graph->nodes[node];
-    if (node + 1 == graph->node_count || !layer[1].operation->run[VN_GATHER])
+    const vn_value *output = &graph->values[layer->output];
+    if (!layer->operation->product || !output->readers || !graph->nodes[output->last_reader].operation->run[VN_GATHER])
         return (vn_matrix){.first = layer->parameters};
     return (vn_matrix){layer->parameters, vn_window_taps(&layer->window) * graph->values[layer->input].channels,
-                       graph->values[layer->output].channels};
+                       output->channels};
 }
 
 /* In floats, and a multiple of any alignment that a kernel wants. */

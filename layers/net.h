@@ -29,7 +29,7 @@ struct vn_net {
     vn_arena arena;
 };
 
-/* Reports the first mistake in building, or in how the layers are joined. */
-vn_status vn_net_check(const vn_net *net, vn_error *error);
+/* Ends the graph at its last layer, or reports the first mistake in building it. */
+vn_status vn_net_finish(vn_net *net, vn_error *error);
 
 #endif

@@ -51,7 +51,8 @@ static bool can_read(vn_net *net, vn_feature input)
     net->stage = VN_NET_BUILDING; /* any plan is void */
     if (net->graph.block_count == 0)
         vn_net_block(net, "first");
-    return vn_graph_require(&net->graph, input >= 1 && input <= net->graph.value_count,
+    return vn_graph_require(&net->graph,
+                            input >= 1 && input <= net->graph.value_count && !net->graph.values[input - 1].concatenated,
                             "has a layer whose input is no feature of this net");
 }
 
@@ -83,14 +84,15 @@ static vn_window window_of(const vn_net *net, size_t kernel, size_t stride, size
     return window;
 }
 
-static vn_tensor_info shape_of(const vn_net *net, size_t first, size_t second, size_t kernel)
+static vn_feature add_convolution(vn_net *net, const char *name, const vn_convolution_layer *layer)
 {
-    return (vn_tensor_info){.rank = 2 + net->input.dimensions, .shape = {first, second, kernel, kernel, kernel}};
-}
+    const size_t inputs = net->graph.values[layer->input].channels;
+    const size_t kernel = layer->window.kernel[VN_X];
+    vn_tensor_info shape = {.rank = 2 + net->input.dimensions, .shape = {inputs, inputs, kernel, kernel, kernel}};
+    shape.shape[layer->window.transposed] = layer->channels;
 
-static size_t channels_of(const vn_net *net, vn_feature feature)
-{
-    return feature ? net->graph.values[feature - 1].channels : 0;
+    vn_linear_module module = vn_module_linear(name, shape, inputs, layer->window.transposed);
+    return vn_module_convolution(&net->graph, &net->catalogue, layer, &module, 0) + 1;
 }
 
 /* Pooling and striding round alike, so this settles a feature's size. */
@@ -117,34 +119,20 @@ vn_feature vn_net_convolve(vn_net *net, const char *name, const vn_net_convoluti
                           "has a skip connection of another size than its input"))
         return 0;
 
-    size_t inputs = channels_of(net, layer->input) + channels_of(net, layer->skip);
-    vn_named_tensor weight =
-        vn_module_weight(name, shape_of(net, layer->channels, inputs, layer->kernel), inputs, false);
-    vn_named_tensor bias = vn_module_vector(name, "bias", layer->channels, 0);
-    vn_convolution_layer part = {
-        .input = layer->input - 1,
+    vn_convolution_layer whole = {
+        .input = layer->skip ? vn_add_concatenation(graph, layer->input - 1, layer->skip - 1) : layer->input - 1,
         .channels = layer->channels,
         .window = window_of(net, layer->kernel, vn_max(layer->stride, 1), layer->kernel / 2),
         .reach = layer->stride > 1 ? VN_ACTIVE_ONLY : VN_GIVEN_SITES,
         .like = layer->input - 1,
         .biased = layer->bias,
     };
-    size_t output = vn_module_convolution(graph, &net->catalogue, &part, &weight, &bias, (vn_module_offset){0});
-
-    if (layer->skip) {
-        part.input = layer->skip - 1;
-        part.onto = part.like = output;
-        part.reach = VN_GIVEN_SITES;
-        part.biased = false;
-        vn_module_offset offset = {.input = channels_of(net, layer->input)};
-        vn_module_convolution(graph, &net->catalogue, &part, &weight, NULL, offset);
-    }
-    return output + 1;
+    return add_convolution(net, name, &whole);
 }
 
 vn_feature vn_net_max_pool(vn_net *net, vn_feature input)
 {
-    return can_read(net, input) ? vn_add_max_pool(&net->graph, input - 1).output + 1 : 0;
+    return can_read(net, input) ? vn_add_max_pool(&net->graph, input - 1) + 1 : 0;
 }
 
 vn_feature vn_net_upsample(vn_net *net, const char *name, vn_feature input, vn_feature like, size_t channels)
@@ -156,9 +144,6 @@ vn_feature vn_net_upsample(vn_net *net, const char *name, vn_feature input, vn_f
                           "upsamples to a size that its input's was not halved from"))
         return 0;
 
-    size_t inputs = channels_of(net, input);
-    vn_named_tensor weight = vn_module_weight(name, shape_of(net, inputs, channels, 2), inputs, true);
-    vn_named_tensor bias = vn_module_vector(name, "bias", channels, 0);
     vn_convolution_layer layer = {
         .input = input - 1,
         .channels = channels,
@@ -168,7 +153,7 @@ vn_feature vn_net_upsample(vn_net *net, const char *name, vn_feature input, vn_f
         .biased = true,
     };
     layer.window.transposed = true;
-    return vn_module_convolution(graph, &net->catalogue, &layer, &weight, &bias, (vn_module_offset){0}) + 1;
+    return add_convolution(net, name, &layer);
 }
 
 vn_feature vn_net_normalise(vn_net *net, const char *name, vn_feature input, vn_net_norm kind)
@@ -179,24 +164,19 @@ vn_feature vn_net_normalise(vn_net *net, const char *name, vn_feature input, vn_
         return 0;
 
     net->spans_batch |= kind == VN_BATCH_NORM;
-    vn_node node = kind == VN_BATCH_NORM ? vn_add_norm(graph, input - 1) : vn_add_instance_norm(graph, input - 1);
-    return vn_module_norm(graph, &net->catalogue, node, name, channels_of(net, input), 0) + 1;
+    size_t output = (kind == VN_BATCH_NORM ? vn_add_norm : vn_add_instance_norm)(graph, input - 1, VN_RELU);
+    vn_module_norm(graph, &net->catalogue, name, graph->values[output].channels, 0);
+    return output + 1;
 }
 
 static const char *wiring_fault(const vn_graph *graph, const vn_node *node)
 {
-    size_t input_readers = 0;
-    size_t output_readers = 0;
-    for (const vn_node *other = graph->nodes; other < graph->nodes + graph->node_count; other++) {
-        input_readers += other->input == node->input;
-        output_readers += other->input == node->output;
-    }
-
-    bool after_convolution = node->input != VN_INPUT_VALUE && vn_first_writer_of(graph, node->input)->operation->flops;
-    if (node->operation->elementwise && (input_readers > 1 || !after_convolution))
+    const vn_value *input = &graph->values[node->input];
+    if (node->operation->elementwise &&
+        (input->readers > 1 || !input->writers || !graph->nodes[input->first_writer].operation->product))
         return "has a norm whose input is not a convolution's output that it alone reads";
-    if (node->output != vn_graph_output(graph))
-        return output_readers ? NULL : "has a layer whose output nothing reads";
+    if (!graph->values[node->output].is_output)
+        return NULL;
     if (graph->values[node->output].layout != VN_VOXELS_LAYOUT)
         return "ends the net at another size than its input's";
 
@@ -205,13 +185,14 @@ static const char *wiring_fault(const vn_graph *graph, const vn_node *node)
                                                   : "must end the net with 2 to 256 channels, one for each class";
 }
 
-vn_status vn_net_check(const vn_net *net, vn_error *error)
+vn_status vn_net_finish(vn_net *net, vn_error *error)
 {
-    const vn_graph *graph = &net->graph;
+    vn_graph *graph = &net->graph;
     VN_TRY(vn_graph_status(graph, error));
     VN_TRY(vn_catalogue_status(&net->catalogue, error));
     if (graph->parameter_count == 0)
         return VN_FAIL(error, VN_BAD_INPUT, "the net has no layer to train");
+    VN_TRY(vn_graph_finish(graph, &(size_t){graph->nodes[graph->node_count - 1].output}, 1, error));
 
     for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         const char *fault = wiring_fault(graph, node);

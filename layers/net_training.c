@@ -117,7 +117,7 @@ vn_status vn_net_plan(vn_net *net, const vn_net_options *options, vn_net_memory_
     if (net->stage == VN_NET_STARTED)
         return VN_FAIL(error, VN_BAD_INPUT, "the net has started, and cannot be planned again");
     VN_TRY(check_options(options, error));
-    VN_TRY(vn_net_check(net, error));
+    VN_TRY(vn_net_finish(net, error));
 
     net->stage = VN_NET_BUILDING;
     net->options = *options;
@@ -232,7 +232,8 @@ static vn_view run_forward(vn_net *net, vn_executor *executor, const vn_net_samp
     for (size_t i = 0; i < count; i++)
         memcpy(rows + i * values, samples[i].values, values * sizeof *rows);
     executor->device.kernels->unmap(input);
-    return vn_executor_forward(executor);
+    vn_executor_forward(executor);
+    return vn_executor_output(executor, 0).rows;
 }
 
 /* Returns the samples' losses, each times `share`, and adds their gradient. */
@@ -247,7 +248,7 @@ static double accumulate_gradients(vn_net *net, const vn_net_sample *samples, si
     for (size_t i = 0; i < count; i++) {
         vn_segmentation_loss loss = {
             .logits = vn_view_rows(logits, i * sites, sites),
-            .targets = vn_view_rows(vn_executor_output_gradient(executor), i * sites, sites),
+            .targets = vn_view_rows(vn_executor_output_gradient(executor, 0).rows, i * sites, sites),
             .entropy_weight = (float)(share * net->options.entropy_weight),
             .dice_weight = (float)(share * net->options.dice_weight),
         };

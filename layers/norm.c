@@ -1,5 +1,5 @@
-/* Normalisation, then ReLU. With a background it spans every site of the grid; without, the rows. Batch norm takes the
- * samples together, and instance norm each by itself. */
+/* Normalisation, then an activation. With a background it spans every site of the grid; without, the rows. Batch norm
+ * takes the samples together, and instance norm each by itself. An activation alone is a norm with no moments. */
 #include "layers/norm.h"
 
 #include <math.h>
@@ -37,9 +37,12 @@ vn_norm vn_norm_of(const vn_call *call, size_t group)
 {
     vn_tensor x = group_of(call, &call->x, group);
     size_t channels = x.rows.columns;
+    if (!call->node->operation->run[VN_GATHER])
+        return (vn_norm){.x = x, .activation = call->node->activation};
 
     return (vn_norm){
         .x = x,
+        .activation = call->node->activation,
         .moments =
             vn_view_within(call->moments, group * call->graph->statistic_count + call->node->statistics, 2, channels),
         .affine = vn_view_within(call->parameters, call->node->parameters, 2, channels),
@@ -89,7 +92,7 @@ static void input_gradient(const vn_call *call)
         vn_norm norm = vn_norm_of(call, group);
         vn_tensor dy = group_of(call, &call->dy, group);
         vn_tensor dx = group_of(call, &call->dx, group);
-        call->device->kernels->norm_gradient(call->device, &norm, &dy, &dx);
+        call->device->kernels->norm_gradient(call->device, &norm, &dy, &dx, call->accumulate);
     }
 }
 
@@ -104,14 +107,23 @@ static void track(const vn_call *call)
 static const vn_operation batch_norm = {
     .run = {gather, forward, parameter_gradient, input_gradient, track},
     .gradient_reads_input = true,
+    .in_place = true,
     .elementwise = true,
 };
 
 static const vn_operation instance_norm = {
     .run = {gather, forward, parameter_gradient, input_gradient},
     .gradient_reads_input = true,
+    .in_place = true,
     .elementwise = true,
     .always_gathers = true,
+};
+
+static const vn_operation activation_alone = {
+    .run = {[VN_FORWARD] = forward, [VN_INPUT_GRADIENT] = input_gradient},
+    .gradient_reads_input = true,
+    .in_place = true,
+    .elementwise = true,
 };
 
 bool vn_is_batch_norm(const vn_node *node)
@@ -119,24 +131,32 @@ bool vn_is_batch_norm(const vn_node *node)
     return node->operation == &batch_norm;
 }
 
-static vn_node add_norm(vn_graph *graph, const vn_operation *operation, size_t input)
+static size_t add(vn_graph *graph, const vn_operation *operation, size_t input, vn_activation activation)
 {
-    vn_value output = graph->values[input];
-    vn_node node = vn_graph_append(graph, (vn_node){.operation = operation, .input = input}, output, VN_NEW_VALUE);
-    graph->parameter_count += 2 * output.channels;
-    graph->statistic_count += 2 * output.channels;
-    return node;
+    if (!vn_graph_is_sound(graph) ||
+        !vn_graph_require(graph, !operation->always_gathers || vn_layout_is_volume(vn_layout_of(graph, input)),
+                          "has an instance norm of a tensor that is not dense"))
+        return VN_INPUT_VALUE;
+
+    const vn_value *x = &graph->values[input];
+    vn_node node = {.operation = operation, .input = input, .activation = activation};
+    node.parameter_count = operation->run[VN_GATHER] ? 2 * x->channels : 0;
+    size_t output = vn_graph_append(graph, node, x->layout, x->channels);
+    graph->statistic_count += node.parameter_count;
+    return output;
 }
 
-vn_node vn_add_norm(vn_graph *graph, size_t input)
+size_t vn_add_norm(vn_graph *graph, size_t input, vn_activation activation)
 {
-    return vn_graph_is_sound(graph) ? add_norm(graph, &batch_norm, input) : (vn_node){0};
+    return add(graph, &batch_norm, input, activation);
 }
 
-vn_node vn_add_instance_norm(vn_graph *graph, size_t volume)
+size_t vn_add_instance_norm(vn_graph *graph, size_t volume, vn_activation activation)
 {
-    if (!vn_graph_is_sound(graph) || !vn_graph_require(graph, vn_layout_is_volume(vn_layout_of(graph, volume)),
-                                                       "has an instance norm of a tensor that is not dense"))
-        return (vn_node){0};
-    return add_norm(graph, &instance_norm, volume);
+    return add(graph, &instance_norm, volume, activation);
+}
+
+size_t vn_add_activation(vn_graph *graph, size_t input, vn_activation activation)
+{
+    return activation == VN_NO_ACTIVATION ? input : add(graph, &activation_alone, input, activation);
 }

@@ -14,10 +14,6 @@ typedef enum {
     VN_PHASES,
 } vn_phase;
 
-enum {
-    VN_MAX_ABSORBED = 2
-};
-
 /* A tensor's two kinds of row. */
 typedef enum {
     VN_ACTIVE_HALF,
@@ -30,18 +26,20 @@ typedef struct {
     double samples, rows[VN_MAX_LAYOUTS]; /* [layout] on them all */
 } vn_shared_batch;
 
-/* One phase of one node. Only the tensors that the phase uses have buffers. */
+/* One phase of one node, for one of its inputs: y is the sum of their shares. Only the tensors that the phase uses have
+ * buffers. */
 typedef struct vn_call {
     const vn_device *device;
     const vn_graph *graph;
     const vn_node *node;
+    size_t input; /* which of its inputs x is */
     vn_tensor x, y, dx, dy;
-    bool accumulate; /* y or dx already holds other nodes' share */
+    bool accumulate; /* y or dx already holds another share */
     const uint32_t *first_point;
 
     /* In inference. Backgrounds do not depend on the scan, so they are found beforehand. */
     bool backgrounds_known;
-    const struct vn_call *next; /* the following node's, if this one absorbs it. Only the last call's y has a buffer */
+    const struct vn_call *next; /* that of a node that is fused to this one. Only the last call's y has a buffer */
 
     /* Flat views of the whole graph's. `moments` are those gathered, or if none are, `statistics` itself. */
     vn_view parameters, gradients;
@@ -54,17 +52,27 @@ typedef struct vn_call {
 typedef struct vn_operation {
     void (*run[VN_PHASES])(const vn_call *call);                                     /* NULL: nothing to do */
     double (*flops)(const vn_graph *graph, const vn_node *node, const size_t *rows); /* forward; NULL: next to none */
-    size_t (*absorbs)(const vn_graph *graph, const vn_node *node); /* how many of the next nodes it does in inference */
     vn_convolution (*product)(const vn_call *call, vn_half half); /* what its forward pass gives the kernels, or NULL */
     bool linear;                                                  /* y's rows do not depend on x's background */
     bool gradient_reads_input;
     bool always_gathers; /* in inference too, and for each sample apart */
-    bool elementwise;    /* so cheap that y is redone rather than kept; y may take x's place, and dx dy's */
+    bool accumulates;    /* it can add to y. Every operation can add to dx */
+    bool repeats;        /* y only repeats x's rows */
+    bool in_place;       /* y may take its first input's place, and that input's gradient dy's */
+    bool elementwise;    /* a norm or an activation: so cheap that y is redone rather than kept */
 } vn_operation;
 
-/* Appends `node`, of which the caller sets the operation and input. It writes `onto`, or else a new value like
- * `output`. */
-vn_node vn_graph_append(vn_graph *graph, vn_node node, vn_value output, size_t onto);
+/* The halves that a linear operation must take. */
+static inline size_t vn_halves_of(const vn_call *call)
+{
+    return call->y.background.rows && !call->backgrounds_known ? 2 : 1;
+}
+
+/* The pairs that take one half of `from` to the same half of `to`, with no weights. */
+vn_convolution vn_pairs_of(const vn_call *call, const vn_tensor *from, const vn_tensor *to, vn_half half);
+
+/* Appends `node` to a sound graph, and returns its output. That is a new value, unless the node names one to add to. */
+size_t vn_graph_append(vn_graph *graph, vn_node node, size_t layout, size_t channels);
 
 /* The index of a layout with this kind, extent, parent and window, which is added if there is none. */
 size_t vn_graph_layout(vn_graph *graph, const vn_layout *wanted);

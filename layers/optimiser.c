@@ -96,7 +96,7 @@ static void step_with_muon(const vn_optimiser *optimiser, const vn_update *whole
     for (size_t node = 0; node < graph->node_count; node++) {
         vn_matrix matrix = vn_muon_matrix(graph, node);
         size_t middle = matrix.first + matrix.rows * matrix.columns;
-        size_t end = node + 1 < graph->node_count ? graph->nodes[node + 1].parameters : graph->parameter_count;
+        size_t end = matrix.first + graph->nodes[node].parameter_count;
         vn_update weights = part_of(*whole, matrix.first, middle);
         vn_update rest = part_of(*whole, middle, end);
 

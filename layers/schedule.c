@@ -6,7 +6,7 @@
 /* A node gathers, runs and has two gradients. It may be recomputed, and its input redone for three of those. */
 static size_t capacity_for(const vn_graph *graph)
 {
-    return 8 * graph->node_count + 2;
+    return 8 * graph->node_count + 1 + graph->output_count;
 }
 
 size_t vn_schedule_bytes(const vn_graph *graph)
@@ -17,7 +17,7 @@ size_t vn_schedule_bytes(const vn_graph *graph)
 
 vn_element vn_schedule_element(const vn_schedule *schedule, size_t value)
 {
-    return value == VN_INPUT_VALUE || value == vn_graph_output(schedule->graph) ? VN_F32 : schedule->precision;
+    return value == VN_INPUT_VALUE || schedule->graph->values[value].is_output ? VN_F32 : schedule->precision;
 }
 
 size_t vn_schedule_row_bytes(const vn_schedule *schedule, size_t value, size_t rows)
@@ -31,11 +31,9 @@ size_t vn_background_bytes(const vn_graph *graph, size_t value)
     return vn_layout_of(graph, value)->regions.grid.rows * graph->values[value].channels * sizeof(float);
 }
 
-static uint32_t absorbed_by(const vn_schedule *schedule, const vn_node *node)
+static uint16_t fused_to(const vn_schedule *schedule, const vn_node *node)
 {
-    if (schedule->training || !node->operation->absorbs)
-        return 0;
-    return (uint32_t)vn_min(node->operation->absorbs(schedule->graph, node), schedule->kernels->most_fused);
+    return schedule->training ? 0 : (uint16_t)vn_min(node->fused, schedule->kernels->most_fused);
 }
 
 static size_t scratch_for(const vn_schedule *schedule, const vn_device *device, const vn_node *node)
@@ -45,7 +43,8 @@ static size_t scratch_for(const vn_schedule *schedule, const vn_device *device, 
         .input_channels = graph->values[node->input].channels,
         .output_channels = graph->values[node->output].channels,
         .axes = node->link ? node->link->forward : NULL,
-        .next_channels = absorbed_by(schedule, node) == 2 ? graph->values[node[2].output].channels : 0,
+        .next_channels =
+            fused_to(schedule, node) == 2 ? graph->values[graph->nodes[node->fusion[2]].output].channels : 0,
         .background_rows = vn_layout_of(graph, node->output)->regions.grid.rows,
         .training = schedule->training,
     };
@@ -58,15 +57,16 @@ static void place_backgrounds(vn_schedule *schedule)
     const vn_graph *graph = schedule->graph;
     vn_lifetime *lifetimes = schedule->buffers;
     for (size_t value = 0; value < graph->value_count; value++) {
-        size_t first = graph->values[value].first_writer;
-        lifetimes[value] =
-            (vn_lifetime){.bytes = vn_background_bytes(graph, value), .first_use = first, .last_use = first};
+        const vn_value *own = &graph->values[value];
+        lifetimes[value] = (vn_lifetime){.bytes = own->writers ? vn_background_bytes(graph, value) : 0,
+                                         .first_use = own->first_writer,
+                                         .last_use = own->is_output ? graph->node_count : own->first_writer};
     }
     for (size_t index = 0; index < graph->node_count; index++) {
         const vn_node *node = &graph->nodes[index];
         size_t needed_to = node->operation->linear ? index : graph->node_count;
-        lifetimes[node->input].last_use = vn_max(lifetimes[node->input].last_use, needed_to);
-        lifetimes[node->output].last_use = vn_max(lifetimes[node->output].last_use, index);
+        for (size_t i = 0; i < node->input_count; i++)
+            lifetimes[node->inputs[i]].last_use = vn_max(lifetimes[node->inputs[i]].last_use, needed_to);
     }
 
     schedule->fixed_bytes =
@@ -89,6 +89,7 @@ void vn_schedule_size_scratch(vn_schedule *schedule, const vn_device *device)
 void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_device *device, bool training,
                          vn_pool *pool)
 {
+    assert(graph->output_count > 0);
     size_t capacity = capacity_for(graph);
     *schedule = (vn_schedule){
         .graph = graph,
@@ -116,11 +117,6 @@ typedef struct {
     uint32_t gradient_in[VN_MAX_NODES + 1]; /* likewise */
 } writer;
 
-static bool is_redone(const vn_graph *graph, size_t value)
-{
-    return value != VN_INPUT_VALUE && vn_first_writer_of(graph, value)->operation->elementwise;
-}
-
 /* Gives a value's rows or gradient a buffer unless it has one, and says whether it had. */
 static bool open_buffer(vn_schedule *schedule, uint32_t *holders, size_t value)
 {
@@ -143,21 +139,23 @@ static void add_step(vn_schedule *schedule, vn_step step)
     schedule->steps[schedule->step_count++] = step;
 }
 
-static void add_phase(writer *w, uint32_t index, vn_phase phase)
+static void add_phase(writer *w, uint32_t index, uint16_t input, vn_phase phase)
 {
     const vn_node *node = &w->graph->nodes[index];
-    vn_step step = {.node = index, .phase = phase, .buffers = {w->rows_in[node->input], VN_NONE, VN_NONE, VN_NONE}};
+    const size_t x = node->inputs[input];
+    vn_step step = {index, phase, input, .buffers = {w->rows_in[x], VN_NONE, VN_NONE, VN_NONE}};
 
     if (phase == VN_FORWARD) {
-        step.absorbed = absorbed_by(w->schedule, node);
-        step.accumulate = open_buffer(w->schedule, w->rows_in, node[step.absorbed].output);
-        step.buffers[VN_Y_BUFFER] = w->rows_in[node[step.absorbed].output];
+        step.fused = fused_to(w->schedule, node);
+        size_t y = w->graph->nodes[node->fusion[step.fused]].output;
+        step.accumulate = open_buffer(w->schedule, w->rows_in, y);
+        step.buffers[VN_Y_BUFFER] = w->rows_in[y];
     }
     if (phase == VN_PARAMETER_GRADIENT || phase == VN_INPUT_GRADIENT)
         step.buffers[VN_DY_BUFFER] = w->gradient_in[node->output];
     if (phase == VN_INPUT_GRADIENT) {
-        step.accumulate = open_buffer(w->schedule, w->gradient_in, node->input);
-        step.buffers[VN_DX_BUFFER] = w->gradient_in[node->input];
+        step.accumulate = open_buffer(w->schedule, w->gradient_in, x);
+        step.buffers[VN_DX_BUFFER] = w->gradient_in[x];
         if (!node->operation->gradient_reads_input)
             step.buffers[VN_X_BUFFER] = VN_NONE;
     }
@@ -165,17 +163,18 @@ static void add_phase(writer *w, uint32_t index, vn_phase phase)
 }
 
 /* A phase in the backward pass: the node's input may have to be computed again first. */
-static void add_phase_with_input(writer *w, uint32_t index, vn_phase phase)
+static void add_phase_with_input(writer *w, uint32_t index, uint16_t input, vn_phase phase)
 {
-    size_t input = w->graph->nodes[index].input;
-    if (w->rows_in[input] == VN_NONE)
+    const vn_node *nodes = w->graph->nodes;
+    const size_t x = nodes[index].inputs[input];
+    if (w->rows_in[x] == VN_NONE)
         for (uint32_t earlier = 0; earlier < index; earlier++)
-            if (w->graph->nodes[earlier].output == input)
-                add_phase_with_input(w, earlier, VN_FORWARD);
+            for (uint16_t i = 0; nodes[earlier].output == x && i < nodes[earlier].input_count; i++)
+                add_phase_with_input(w, earlier, i, VN_FORWARD);
 
-    add_phase(w, index, phase);
-    if (is_redone(w->graph, input))
-        w->rows_in[input] = VN_NONE;
+    add_phase(w, index, input, phase);
+    if (w->graph->values[x].redone)
+        w->rows_in[x] = VN_NONE;
 }
 
 /* What the backward pass finds still there: the rows before each norm, and of a recomputed block only those that
@@ -186,9 +185,11 @@ static void keep_checkpoints(writer *w, vn_block_set recomputed)
     bool kept[VN_MAX_NODES + 1] = {[VN_INPUT_VALUE] = true};
 
     for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        size_t value = is_redone(graph, node->input) ? vn_first_writer_of(graph, node->input)->input : node->input;
-        size_t block = vn_first_writer_of(graph, value)->block;
-        kept[value] |= block != node->block || !(recomputed >> block & 1);
+        for (const size_t *input = node->inputs; input < node->inputs + node->input_count; input++) {
+            size_t value = graph->values[*input].redone ? vn_first_writer_of(graph, *input)->input : *input;
+            size_t block = vn_first_writer_of(graph, value)->block;
+            kept[value] |= block != node->block || !(recomputed >> block & 1);
+        }
     }
 
     for (size_t value = 0; value < graph->value_count; value++)
@@ -198,42 +199,51 @@ static void keep_checkpoints(writer *w, vn_block_set recomputed)
 
 static void write_forward(writer *w)
 {
+    bool done[VN_MAX_NODES] = {false};
     open_buffer(w->schedule, w->rows_in, VN_INPUT_VALUE);
     for (uint32_t index = 0; index < w->graph->node_count; index++) {
-        const vn_operation *operation = w->graph->nodes[index].operation;
-        if (operation->run[VN_GATHER] && (w->schedule->training || operation->always_gathers))
-            add_phase(w, index, VN_GATHER);
-        add_phase(w, index, VN_FORWARD);
-        index += w->schedule->steps[w->schedule->step_count - 1].absorbed;
-    }
+        const vn_node *node = &w->graph->nodes[index];
+        if (done[index])
+            continue;
 
-    size_t output = vn_graph_output(w->graph);
-    if (w->schedule->training)
-        open_buffer(w->schedule, w->gradient_in, output);
-    w->schedule->turn = w->schedule->step_count;
-    add_step(w->schedule, (vn_step){.node = (uint32_t)w->graph->node_count - 1,
-                                    .phase = VN_PHASES,
-                                    .buffers = {VN_NONE, w->rows_in[output], VN_NONE, w->gradient_in[output]}});
+        if (node->operation->run[VN_GATHER] && (w->schedule->training || node->operation->always_gathers))
+            add_phase(w, index, 0, VN_GATHER);
+        for (uint16_t i = 0; i < node->input_count; i++)
+            add_phase(w, index, i, VN_FORWARD);
+        for (size_t i = 1; i <= fused_to(w->schedule, node); i++)
+            done[node->fusion[i]] = true;
+    }
+}
+
+/* The caller has all of the outputs and their gradients at once, so each lasts to the last of these steps. */
+static void write_turn(writer *w)
+{
+    vn_schedule *schedule = w->schedule;
+    const vn_graph *graph = w->graph;
+    schedule->turn = schedule->step_count;
+    for (const size_t *y = graph->outputs; y < graph->outputs + graph->output_count; y++) {
+        if (schedule->training)
+            open_buffer(schedule, w->gradient_in, *y);
+        add_step(schedule, (vn_step){graph->values[*y].first_writer, VN_PHASES,
+                                     .buffers = {VN_NONE, w->rows_in[*y], VN_NONE, w->gradient_in[*y]}});
+        schedule->buffers[w->rows_in[*y]].last_use = schedule->turn + graph->output_count - 1;
+    }
 }
 
 static void write_backward(writer *w)
 {
     for (uint32_t index = (uint32_t)w->graph->node_count; index-- > 0;) {
         const vn_node *node = &w->graph->nodes[index];
-        assert(w->gradient_in[node->output] != VN_NONE);
-
         if (node->operation->run[VN_PARAMETER_GRADIENT])
-            add_phase_with_input(w, index, VN_PARAMETER_GRADIENT);
-        if (node->input == VN_INPUT_VALUE)
-            continue;
-        if (node->operation->gradient_reads_input)
-            add_phase_with_input(w, index, VN_INPUT_GRADIENT);
-        else
-            add_phase(w, index, VN_INPUT_GRADIENT);
+            add_phase_with_input(w, index, 0, VN_PARAMETER_GRADIENT);
+        for (uint16_t i = (uint16_t)node->input_count; i-- > 0;)
+            if (node->inputs[i] != VN_INPUT_VALUE)
+                (node->operation->gradient_reads_input ? add_phase_with_input : add_phase)(w, index, i,
+                                                                                           VN_INPUT_GRADIENT);
     }
 }
 
-/* An elementwise step writes over what it reads, if nothing later needs that. */
+/* A step that can writes over what it reads, if nothing later needs that. */
 static void overwrite_in_place(vn_schedule *schedule)
 {
     size_t *replacement = schedule->scratch_indices;
@@ -250,7 +260,8 @@ static void overwrite_in_place(vn_schedule *schedule)
         uint32_t read = step->buffers[forward ? VN_X_BUFFER : VN_DY_BUFFER];
         uint32_t *written = &step->buffers[forward ? VN_Y_BUFFER : VN_DX_BUFFER];
         const vn_node *node = &schedule->graph->nodes[step->node];
-        if (*written != VN_NONE && node->operation->elementwise && schedule->buffers[read].last_use == at &&
+        if (*written != VN_NONE && node->operation->in_place && step->input == 0 && !step->accumulate &&
+            schedule->buffers[read].last_use == at &&
             vn_schedule_element(schedule, node->input) == vn_schedule_element(schedule, node->output)) {
             schedule->buffers[read].last_use = schedule->buffers[*written].last_use;
             schedule->value_of[*written] = VN_NONE;
@@ -283,6 +294,7 @@ size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set 
     schedule->recomputed = recomputed;
 
     write_forward(&w);
+    write_turn(&w);
     if (schedule->training) {
         keep_checkpoints(&w, recomputed);
         write_backward(&w);

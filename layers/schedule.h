@@ -24,7 +24,8 @@ enum {
 typedef struct {
     uint32_t node;
     vn_phase phase;
-    uint32_t absorbed; /* so many of the next nodes are done with it, and its y is the last one's */
+    uint16_t input; /* which of the node's */
+    uint16_t fused; /* so many more of its fusion are done with it, and its y is the last one's */
     bool accumulate;
     uint32_t buffers[VN_STEP_BUFFERS]; /* or VN_NONE */
 } vn_step;
@@ -42,7 +43,7 @@ typedef struct {
 
     vn_step *steps;
     size_t step_count;
-    size_t turn; /* the step between the passes, where the caller reads the output and writes its gradient */
+    size_t turn; /* from here each output has a step, where the caller reads it and writes its gradient */
 
     vn_lifetime *buffers;
     uint32_t *value_of; /* [buffer] whose rows or gradient it holds, or VN_NONE if it took another's place */

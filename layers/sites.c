@@ -173,7 +173,7 @@ void vn_sites_build(const vn_graph *graph, const vn_voxels *voxels, vn_sites *si
             mark_voxels(voxels, &writer);
             break;
         case VN_LAYOUT_CONVOLVED:
-            dilate(&sites[layout->parent], &layout->site_link, &writer);
+            dilate(&sites[layout->parent], layout->site_link, &writer);
             break;
         case VN_LAYOUT_DENSE:
             sites[i] = vn_dense_sites(voxels->samples, layout->extent);

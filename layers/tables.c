@@ -25,11 +25,12 @@ static void add_link(vn_table_list *list, const vn_link *link)
 static vn_table_list list_graph(const vn_graph *graph, vn_table *items)
 {
     vn_table_list list = {.items = items};
-    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         add_link(&list, node->link);
+        add_link(&list, node->region_link);
+    }
 
     for (const vn_layout *layout = graph->layouts; layout < graph->layouts + graph->layout_count; layout++) {
-        add_link(&list, layout->exact ? &layout->region_link : NULL);
         for (size_t axis = 0; layout->exact && axis < VN_AXES; axis++) {
             add(&list, layout->regions.region_of[axis], layout->extent[axis]);
             add(&list, layout->regions.members[axis], layout->extent[axis]);

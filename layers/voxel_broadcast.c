@@ -15,13 +15,13 @@ static void input_gradient(const vn_call *call)
 
 static const vn_operation voxel_broadcast = {
     .run = {[VN_FORWARD] = forward, [VN_INPUT_GRADIENT] = input_gradient},
+    .accumulates = true,
+    .repeats = true,
 };
 
-vn_node vn_add_voxel_broadcast(vn_graph *graph, size_t voxels, size_t onto)
+size_t vn_add_voxel_broadcast(vn_graph *graph, size_t voxels)
 {
-    if (!vn_graph_is_sound(graph))
-        return (vn_node){0};
-
-    vn_value output = {.layout = VN_POINTS_LAYOUT, .channels = graph->values[voxels].channels};
-    return vn_graph_append(graph, (vn_node){.operation = &voxel_broadcast, .input = voxels}, output, onto);
+    vn_node node = {.operation = &voxel_broadcast, .input = voxels};
+    return vn_graph_is_sound(graph) ? vn_graph_append(graph, node, VN_POINTS_LAYOUT, graph->values[voxels].channels)
+                                    : VN_INPUT_VALUE;
 }

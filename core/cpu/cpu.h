@@ -115,6 +115,7 @@ void vn_cpu_bias_gradient(const vn_device *device, vn_view rows_gradient, vn_vie
 
 size_t vn_cpu_convolution_scratch(const vn_device *device, const vn_layer_shape *shape);
 void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution);
+void vn_cpu_add_pairs(const vn_device *device, const vn_convolution *convolution);
 void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution);
 
 size_t vn_cpu_norm_scratch(const vn_layer_shape *shape);
@@ -124,7 +125,8 @@ void vn_cpu_norm_track(const vn_device *device, const vn_norm *norm, vn_view run
 void vn_cpu_norm_activate(const vn_device *device, const vn_norm *norm, const vn_tensor *y);
 void vn_cpu_norm_gradient_sums(const vn_device *device, const vn_norm *norm, const vn_tensor *dy,
                                vn_view affine_gradient);
-void vn_cpu_norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx);
+void vn_cpu_norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx,
+                          bool accumulate);
 
 void vn_cpu_group_maximum(const vn_device *device, const vn_grouping *grouping);
 void vn_cpu_group_maximum_gradient(const vn_device *device, const vn_grouping *gradients, vn_view values);
@@ -133,7 +135,7 @@ void vn_cpu_group_sum(const vn_device *device, const vn_grouping *grouping);
 
 size_t vn_cpu_densify_scratch(const vn_layer_shape *shape);
 void vn_cpu_densify(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate);
-void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx);
+void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx, bool accumulate);
 
 double vn_cpu_classification_loss(const vn_device *device, const vn_classification_loss *loss);
 double vn_cpu_segmentation_loss(const vn_device *device, const vn_segmentation_loss *loss);

@@ -32,7 +32,7 @@ size_t vn_cpu_densify_scratch(const vn_layer_shape *shape)
 }
 
 /* Sums in double: most of the terms are equal, and float32 would round every addition the same way. */
-static void sum_regions(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx)
+static void sum_regions(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx, bool accumulate)
 {
     const vn_sites all = vn_dense_sites(dx->sites->samples, dx->sites->extent);
     size_t channels = dense_gradient.columns;
@@ -57,10 +57,11 @@ static void sum_regions(const vn_device *device, vn_view dense_gradient, const v
 
     for (size_t row = 0; row < dx->background.rows; row++)
         for (size_t c = 0; c < channels; c++)
-            vn_cpu_row(dx->background, row)[c] = (float)sums[row * channels + c];
+            vn_cpu_row(dx->background, row)[c] =
+                (float)sums[row * channels + c] + (accumulate ? vn_cpu_row(dx->background, row)[c] : 0);
 }
 
-void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx)
+void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx, bool accumulate)
 {
     const vn_sites all = vn_dense_sites(dx->sites->samples, dx->sites->extent);
 
@@ -68,9 +69,10 @@ void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, co
     for (size_t line = 0; line < vn_line_count(&all); line++) {
         vn_row_room room;
         for (vn_walk walk = walk_line(dx->sites, line); vn_walk_next(&walk);)
-            vn_cpu_write(dx->rows, walk.row, vn_cpu_read(dense_gradient, vn_row_at(&all, line, walk.at[VN_X]), room));
+            vn_cpu_put(dx->rows, walk.row, vn_cpu_read(dense_gradient, vn_row_at(&all, line, walk.at[VN_X]), room),
+                       accumulate);
     }
 
     if (dx->background.rows)
-        sum_regions(device, dense_gradient, dx);
+        sum_regions(device, dense_gradient, dx, accumulate);
 }

@@ -1,16 +1,18 @@
-/* Batch normalisation and ReLU over every site of the grid, stored or not. paths/norm_rows.h has the loops. */
+/* Batch normalisation and activation over every site of the grid, stored or not. paths/norm_rows.h has the loops. */
 #include <math.h>
 
 #include "core/cpu/path.h"
 
 void vn_scaling_of(const vn_norm *norm, vn_scaling *scaling)
 {
+    const bool normalises = norm->moments.rows;
     scaling->channels = norm->x.rows.columns;
     for (size_t c = 0; c < scaling->channels; c++) {
-        scaling->mean[c] = vn_cpu_row(norm->moments, 0)[c];
-        scaling->inverse_deviation[c] = 1 / sqrtf(vn_cpu_row(norm->moments, 1)[c] + norm->epsilon);
-        scaling->scale[c] = vn_cpu_row(norm->affine, 0)[c] * scaling->inverse_deviation[c];
-        scaling->shift[c] = vn_cpu_row(norm->affine, 1)[c] - scaling->mean[c] * scaling->scale[c];
+        scaling->mean[c] = normalises ? vn_cpu_row(norm->moments, 0)[c] : 0;
+        scaling->inverse_deviation[c] = normalises ? 1 / sqrtf(vn_cpu_row(norm->moments, 1)[c] + norm->epsilon) : 1;
+        scaling->scale[c] = normalises ? vn_cpu_row(norm->affine, 0)[c] * scaling->inverse_deviation[c] : 1;
+        scaling->shift[c] = normalises ? vn_cpu_row(norm->affine, 1)[c] - scaling->mean[c] * scaling->scale[c] : 0;
+        scaling->least[c] = norm->activation == VN_RELU ? 0 : -INFINITY;
     }
 }
 
@@ -134,19 +136,20 @@ void vn_cpu_norm_gradient_sums(const vn_device *device, const vn_norm *norm, con
             vn_cpu_row(affine_gradient, row)[c] += (float)sums[row * scaling.channels + c];
 }
 
-void vn_cpu_norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx)
+void vn_cpu_norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx,
+                          bool accumulate)
 {
     const vn_loops *loops = vn_cpu_path_of(device)->loops;
     vn_scaling scaling;
     vn_scaling_of(norm, &scaling);
     const size_t channels = scaling.channels;
-    const double *sums = vn_cpu_data(norm->sums);
+    const double *sums = norm->sums.rows ? vn_cpu_data(norm->sums) : NULL;
     for (size_t c = 0; c < channels; c++) {
-        scaling.mean_projection[c] = (float)(sums[c] / fmax(norm->count, 1));
-        scaling.mean_gradient[c] = (float)(sums[channels + c] / fmax(norm->count, 1));
+        scaling.mean_projection[c] = sums ? (float)(sums[c] / fmax(norm->count, 1)) : 0;
+        scaling.mean_gradient[c] = sums ? (float)(sums[channels + c] / fmax(norm->count, 1)) : 0;
     }
 
-    const vn_norm_part work = {&scaling, &norm->x, dy, .result = dx};
+    const vn_norm_part work = {&scaling, &norm->x, dy, .result = dx, .accumulate = accumulate};
     size_t values = dx->background.rows * channels;
     size_t parts = values ? gradient_parts(values) : 0;
     float *changes = vn_cpu_scratch(device, parts * values * sizeof(float));

@@ -31,3 +31,25 @@ size_t vn_pairs_count(const vn_pairing *pairing)
     }
     return count;
 }
+
+void vn_cpu_add_pairs(const vn_device *device, const vn_convolution *convolution)
+{
+    static const vn_row_room zeros;
+    const vn_view output = convolution->output;
+
+#pragma omp parallel for num_threads(device->threads) schedule(dynamic)
+    for (size_t begin = 0; begin < output.rows; begin += VN_TILE_ROWS) {
+        vn_pairs pairs;
+        vn_pairs_start(&pairs, &convolution->pairing, begin, vn_min(begin + VN_TILE_ROWS, output.rows));
+        for (size_t place = 0; !convolution->accumulate && place < pairs.rows; place++)
+            vn_cpu_write(output, begin + place, zeros);
+
+        for (size_t branch = 0; branch < vn_pairing_fan(pairs.pairing); branch++) {
+            vn_row_room room;
+            vn_cpu_path_of(device)->loops->find_pairs(&pairs, 0, branch);
+            for (size_t i = 0; i < pairs.count; i++)
+                vn_cpu_put(output, begin + pairs.outputs[i], vn_cpu_read(convolution->input, pairs.inputs[i], room),
+                           true);
+        }
+    }
+}

@@ -56,10 +56,10 @@ typedef void vn_multiply(const vn_product *product);
 /* One of Winograd's transforms, from a tile of rows to another. `count` is their length, in whole strips. */
 typedef void vn_transform(const float *const *from, float *const *to, size_t count);
 
-/* A norm, folded: y = relu(x * scale + shift), and normalised x = (x - mean) * inverse_deviation. */
+/* A norm, folded: y = max(x * scale + shift, least), and normalised x = (x - mean) * inverse_deviation. */
 typedef struct {
     size_t channels;
-    vn_row_room mean, inverse_deviation, scale, shift;
+    vn_row_room mean, inverse_deviation, scale, shift, least;
     vn_row_room mean_gradient, mean_projection; /* for the input gradient only */
 } vn_scaling;
 
@@ -78,6 +78,7 @@ typedef struct {
     const vn_scaling *scaling;
     const vn_tensor *x, *dy, *result;
     vn_span bases, differences;
+    bool accumulate; /* add a gradient to `result` */
 } vn_norm_part;
 
 typedef struct {

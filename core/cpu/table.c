@@ -98,6 +98,7 @@ const vn_kernels vn_cpu_kernels = {
     .clear = clear,
     .convolve = vn_cpu_convolve,
     .weight_gradient = vn_cpu_weight_gradient,
+    .add_pairs = vn_cpu_add_pairs,
     .bias_gradient = vn_cpu_bias_gradient,
     .norm_sums = vn_cpu_norm_sums,
     .norm_moments = vn_cpu_norm_moments,

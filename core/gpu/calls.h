@@ -9,6 +9,7 @@
     X(clear)                   \
     X(place_rows)              \
     X(convolve)                \
+    X(add_pairs)               \
     X(weight_gradient)         \
     X(add_parts)               \
     X(norm_sums)               \
@@ -94,6 +95,7 @@ typedef struct {
 typedef struct {
     vn_gpu_view moments, affine;
     float epsilon;
+    float least; /* of the activation */
 } vn_gpu_scaling;
 
 /* The calls. */
@@ -102,9 +104,9 @@ typedef struct {
     vn_gpu_view input, output, weights, bias;
     vn_gpu_sites input_sites, output_sites;
     vn_gpu_axis_map z, y, x;
-    uint32_t pointwise, transposed, accumulate;
+    uint32_t pointwise, transposed, accumulate, has_norm;
 
-    vn_gpu_scaling norm; /* its moments have no rows if there is none */
+    vn_gpu_scaling norm;
     vn_gpu_view background;
 
     vn_gpu_view partial_sums; /* of a weight gradient in several parts: [parts * weights' rows, output channels] */

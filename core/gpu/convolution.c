@@ -41,6 +41,7 @@ static void convolve(const vn_device *device, const vn_convolution *convolution)
     vn_gpu_job job = vn_gpu_job_on(device);
     vn_gpu_convolution call = call_of(&job, convolution);
     if (convolution->norm) {
+        call.has_norm = true;
         call.norm = vn_gpu_scaling_of(&job, convolution->norm);
         call.background = vn_gpu_view_of(&job, convolution->norm->x.background);
     }
@@ -48,6 +49,13 @@ static void convolve(const vn_device *device, const vn_convolution *convolution)
     vn_gpu_grid tiles = {vn_divide_up(call.output.rows, VN_GPU_TILE_ROWS),
                          vn_divide_up(call.output.columns, VN_GPU_TILE_COLUMNS)};
     VN_GPU_START(&job, convolve, call, tiles);
+}
+
+static void add_pairs(const vn_device *device, const vn_convolution *convolution)
+{
+    vn_gpu_job job = vn_gpu_job_on(device);
+    vn_gpu_convolution call = call_of(&job, convolution);
+    VN_GPU_START(&job, add_pairs, call, vn_gpu_by_row(call.output.rows, call.output.columns));
 }
 
 static size_t weight_tiles(size_t taps, size_t inputs, size_t outputs)
@@ -91,5 +99,6 @@ static void weight_gradient(const vn_device *device, const vn_convolution *convo
 void vn_gpu_fill_convolution(vn_kernels *kernels)
 {
     kernels->convolve = convolve;
+    kernels->add_pairs = add_pairs;
     kernels->weight_gradient = weight_gradient;
 }

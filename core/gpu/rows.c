@@ -145,10 +145,12 @@ static void norm_gradient_sums(const vn_device *device, const vn_norm *norm, con
     take_sums(&job, vn_gpu_norm_gradient_sums_kernel, &call);
 }
 
-static void norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx)
+static void norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx,
+                          bool accumulate)
 {
     vn_gpu_job job = vn_gpu_job_on(device);
     vn_gpu_rows call = norm_call(&job, norm, dy, dx);
+    call.accumulate = accumulate;
     vn_gpu_grid regions = divide_regions(&job, dx, &call);
     VN_GPU_START(&job, norm_gradient_by_region, call, regions);
     VN_GPU_START(&job, norm_gradient_of_bases, call, rows_of(vn_tensor_base(dx)));
@@ -163,10 +165,10 @@ static void densify(const vn_device *device, const vn_tensor *x, vn_view dense, 
     VN_GPU_START(&job, densify, call, rows_of(dense));
 }
 
-static void densify_gradient(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx)
+static void densify_gradient(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx, bool accumulate)
 {
     vn_gpu_job job = vn_gpu_job_on(device);
-    vn_gpu_rows call = {.x = tensor_of(&job, dx), .dy = vn_gpu_view_of(&job, dense_gradient)};
+    vn_gpu_rows call = {.x = tensor_of(&job, dx), .dy = vn_gpu_view_of(&job, dense_gradient), .accumulate = accumulate};
     vn_gpu_grid regions = divide_regions(&job, dx, &call);
     VN_GPU_START(&job, gather_active, call, rows_of(dx->rows));
     VN_GPU_START(&job, sum_by_region, call, regions);

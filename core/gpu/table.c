@@ -1,5 +1,6 @@
 /* A GPU, its buffers, and the start of a kernel. */
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -251,6 +252,7 @@ vn_gpu_scaling vn_gpu_scaling_of(vn_gpu_job *job, const vn_norm *norm)
 {
     vn_gpu_scaling scaling = {.moments = vn_gpu_view_of(job, norm->moments), .epsilon = norm->epsilon};
     scaling.affine = vn_gpu_view_of(job, norm->affine);
+    scaling.least = norm->activation == VN_RELU ? 0 : -INFINITY;
     return scaling;
 }
 

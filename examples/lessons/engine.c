@@ -36,10 +36,10 @@ void engine_free(engine *real)
     vn_graph_free(&real->graph);
 }
 
-static void follow(engine *real, vn_node node, const float *parameters)
+static void follow(engine *real, size_t output, const float *parameters)
 {
     must(vn_graph_status(&real->graph, &failure));
-    real->last = node.output;
+    real->last = output;
     real->given[real->graph.node_count - 1] = parameters;
 }
 
@@ -57,31 +57,17 @@ void engine_add_convolution(engine *real, vn_reach reach, size_t channels, const
 
 void engine_add_norm(engine *real, const float *affine)
 {
-    follow(real, vn_add_norm(&real->graph, real->last), affine);
+    follow(real, vn_add_norm(&real->graph, real->last, VN_RELU), affine);
 }
 
-/* Its running statistics are a mean of 0 and a variance of 0, so an epsilon of 1 divides by 1. */
 void engine_add_relu(engine *real)
 {
-    const size_t channels = real->graph.values[real->last].channels;
-    float *affine = take(2 * channels, sizeof *affine);
-    for (size_t i = 0; i < channels; i++)
-        affine[i] = 1;
-
-    engine_add_norm(real, affine);
-    real->graph.norm_epsilon = 1;
-    real->frozen = true;
+    follow(real, vn_add_activation(&real->graph, real->last, VN_RELU), NULL);
 }
 
 void engine_add_densify(engine *real)
 {
-    follow(real, vn_add_densify(&real->graph, real->last, VN_NEW_VALUE), NULL);
-}
-
-static size_t parameters_of(const vn_graph *graph, size_t node)
-{
-    const size_t end = node + 1 < graph->node_count ? graph->nodes[node + 1].parameters : graph->parameter_count;
-    return end - graph->nodes[node].parameters;
+    follow(real, vn_add_densify(&real->graph, real->last), NULL);
 }
 
 static void load_weights(engine *real)
@@ -92,19 +78,19 @@ static void load_weights(engine *real)
 
     float *parameters = cpu.kernels->map(real->weights.parameters);
     for (size_t node = 0; node < graph->node_count; node++)
-        for (size_t i = 0; i < parameters_of(graph, node); i++)
+        for (size_t i = 0; i < graph->nodes[node].parameter_count; i++)
             *parameters++ = real->given[node][i];
     cpu.kernels->unmap(real->weights.parameters);
 }
 
 size_t engine_plan(engine *real, vn_checkpointing checkpointing)
 {
+    must(vn_graph_finish(&real->graph, &real->last, 1, &failure));
     load_weights(real);
     const vn_batch_limits limits = {.samples = 1, .voxels = real->voxels.first_voxel[1]};
     vn_executor *executor = &real->executor;
     must(vn_executor_create(
         executor, &(vn_executor_options){&real->graph, cpu, real->weights, limits, .training = true}, &failure));
-    executor->norms_frozen = real->frozen;
 
     vn_executor_survey(executor, &real->voxels);
     vn_schedule_fit(&executor->schedule, executor->rows, checkpointing, SIZE_MAX);
@@ -145,19 +131,20 @@ static void fill(vn_view view, const float *values)
 const float *engine_forward(engine *real, const float *rows)
 {
     fill(vn_executor_begin(&real->executor, real->arena), rows);
-    real->output = vn_executor_forward(&real->executor);
+    vn_executor_forward(&real->executor);
+    real->output = vn_executor_output(&real->executor, 0).rows;
     return cpu.kernels->read(real->output);
 }
 
 void engine_backward(engine *real, float *gradients)
 {
-    fill(vn_executor_output_gradient(&real->executor), cpu.kernels->read(real->output));
+    fill(vn_executor_output_gradient(&real->executor, 0).rows, cpu.kernels->read(real->output));
     vn_executor_backward(&real->executor, real->gradients);
 
     const vn_graph *graph = &real->graph;
     const float *all = cpu.kernels->read(real->gradients);
     for (size_t node = 0; node < graph->node_count; node++)
-        for (size_t i = 0; !vn_is_batch_norm(&graph->nodes[node]) && i < parameters_of(graph, node); i++)
+        for (size_t i = 0; !vn_is_batch_norm(&graph->nodes[node]) && i < graph->nodes[node].parameter_count; i++)
             *gradients++ = all[graph->nodes[node].parameters + i];
 }
 

@@ -18,7 +18,6 @@ typedef struct {
     vn_executor executor;
     size_t last;                      /* the value that the next layer reads */
     const float *given[VN_MAX_NODES]; /* each node's parameters */
-    bool frozen;                      /* its norms use their running statistics */
     vn_voxels voxels;
     vn_weights weights;
     vn_arena arena;
@@ -34,9 +33,7 @@ void engine_add_convolution(engine *real, vn_reach reach, size_t channels, const
 /* Batch norm and ReLU. `affine` is a scale for each channel, then a shift for each. */
 void engine_add_norm(engine *real, const float *affine);
 
-/* The engine has no ReLU alone. This is a norm that changes nothing, and it freezes every other norm too. */
 void engine_add_relu(engine *real);
-
 void engine_add_densify(engine *real);
 
 /* Once the layers are there: finds their sites, and places their buffers. Returns the bytes that these take. */

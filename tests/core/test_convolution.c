@@ -81,7 +81,7 @@ static void start_layer(layer *l, layer_shape shape, size_t threads, size_t next
         extent[axis] = vn_window_extent(&shape.window, axis, shape.extent[axis]);
     l->input = draw_grid(l, shape.extent);
     l->output = draw_grid(l, extent);
-    l->link = vn_link_of(&shape.window, shape.extent, extent, &l->pool);
+    l->link = *vn_link_of(&shape.window, shape.extent, extent, &l->pool);
 
     vn_layer_shape needs = {shape.inputs, shape.outputs, l->link.forward, next_channels, .training = !next_channels};
     assert_ok(vn_cpu_open(&l->device, &error));
@@ -288,7 +288,9 @@ static vn_norm draw_norm(layer *l, vn_regions *regions, vn_view rows)
             regions->region_of[axis][i] = i % 2;
     }
 
-    vn_norm norm = {.x = {rows, draw_view(l, 8, rows.columns, VN_F32), &l->output.sites, regions}, .epsilon = 2};
+    vn_norm norm = {.x = {rows, draw_view(l, 8, rows.columns, VN_F32), &l->output.sites, regions},
+                    .epsilon = 2,
+                    .activation = VN_RELU};
     norm.moments = draw_view(l, 2, rows.columns, VN_F32);
     norm.affine = draw_view(l, 2, rows.columns, VN_F32);
     return norm;

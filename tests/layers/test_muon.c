@@ -25,12 +25,14 @@ static void build(vn_graph *graph)
     const vn_window cube = {.kernel = {3, 3, 3}, .stride = {1, 1, 1}, .padding = {1, 1, 1}};
     vn_graph_start(graph, VN_LAYOUT_VOXELS, (size_t[]){4, 4, 4}, INPUTS);
     vn_graph_begin_block(graph, "all");
-    size_t x = vn_add_convolution(graph, &(vn_convolution_layer){.channels = NARROW, .window = cube}).output;
-    x = vn_add_norm(graph, x).output;
-    x = vn_add_convolution(graph, &(vn_convolution_layer){.input = x, .channels = WIDE, .window = VN_POINTWISE}).output;
-    x = vn_add_norm(graph, x).output;
-    vn_add_convolution(
+    size_t x = vn_add_convolution(graph, &(vn_convolution_layer){.channels = NARROW, .window = cube});
+    x = vn_add_norm(graph, x, VN_RELU);
+    x = vn_add_convolution(graph, &(vn_convolution_layer){.input = x, .channels = WIDE, .window = VN_POINTWISE});
+    x = vn_add_norm(graph, x, VN_RELU);
+    x = vn_add_convolution(
         graph, &(vn_convolution_layer){.input = x, .channels = OUTPUTS, .window = VN_POINTWISE, .biased = true});
+    vn_error error;
+    assert_ok(vn_graph_finish(graph, &x, 1, &error));
     assert_int_equal(graph->parameter_count, PARAMETERS);
 }
 

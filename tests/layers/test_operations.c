@@ -254,14 +254,14 @@ static double relative_error(const float *actual, const float *expected, size_t 
 }
 
 /* Rounding may flip a ReLU or a maximum, so a few chains' gradients stray further. */
-TEST(chains_in_bf16_stay_near_those_in_float32)
+static void check_bf16(const vn_kernels *kernels, void (*describe)(twin *t))
 {
     size_t rounded = 0;
     size_t strays = 0;
     for (size_t round = 0; round < TWIN_ROUNDS; round += stride) {
         twin t;
-        twin_start(&t, *state, twin_shape_for(round));
-        chain(&t);
+        twin_start(&t, kernels, twin_shape_for(round));
+        describe(&t);
         twin_draw(&t);
 
         twin_result exact = twin_run(&t, (twin_options){.training = round % 2});
@@ -275,6 +275,11 @@ TEST(chains_in_bf16_stay_near_those_in_float32)
     }
     assert_in_range(rounded, TWIN_ROUNDS / 2 / stride, TWIN_ROUNDS);
     assert_in_range(strays, 0, TWIN_ROUNDS / 14);
+}
+
+TEST(chains_in_bf16_stay_near_those_in_float32)
+{
+    check_bf16(*state, chain);
 }
 
 /* Active-only tensors, and dense volumes. Each case also gives the same bits whatever the threads and checkpoints. */
@@ -430,6 +435,160 @@ TEST(instance_norm_takes_each_sample_by_itself_in_inference_too)
     check_input(*state, VN_LAYOUT_VOLUME, instance_norm);
 }
 
+/* Graphs that branch and join. */
+
+static vn_activation any_activation(twin *t)
+{
+    return coin(t) ? VN_RELU : VN_NO_ACTIVATION;
+}
+
+static size_t join(twin *t, dense_kind kind, size_t a, size_t b, vn_activation activation)
+{
+    return twin_add_activated(t, (dense_layer){.kind = kind, .input = a, .second = b}, activation);
+}
+
+static size_t linear_norm(twin *t, size_t input)
+{
+    return twin_add(t, (dense_layer){.kind = DENSE_NORM, .input = input, .without_relu = true});
+}
+
+/* Keeps the size and the channels. An exact or active-only one spreads the sites. */
+static size_t convolve_alike(twin *t, size_t input, vn_reach reach, vn_activation activation)
+{
+    dense_layer layer = {
+        .kind = DENSE_CONVOLUTION, .input = input, .window = VN_POINTWISE, .reach = reach, .like = input};
+    layer.channels = t->dense.tensors[input].channels;
+    layer.biased = coin(t);
+    for (size_t axis = 0; axis < VN_AXES; axis++) {
+        layer.window.padding[axis] = coin(t);
+        layer.window.kernel[axis] = 2 * layer.window.padding[axis] + 1;
+    }
+    return twin_add_activated(t, layer, activation);
+}
+
+static void maybe_begin_block(twin *t)
+{
+    if (coin(t))
+        vn_graph_begin_block(&t->graph, "block.%zu", t->graph.block_count);
+}
+
+/* relu(bn(conv(x)) + x), with perhaps another layer in the branch. If that is a norm, it shares x with the sum. */
+static size_t residual_blocks(twin *t, size_t x, vn_reach reach)
+{
+    for (size_t i = 0; i < 2; i++) {
+        maybe_begin_block(t);
+        size_t branch = x;
+        if (coin(t))
+            branch = coin(t) ? apply(t, DENSE_NORM, x) : convolve_alike(t, x, reach, VN_RELU);
+        branch = linear_norm(t, convolve_alike(t, branch, reach, VN_NO_ACTIVATION));
+        maybe_begin_block(t);
+        x = join(t, DENSE_SUM, branch, x, i ? any_activation(t) : VN_RELU);
+    }
+    return x;
+}
+
+static void exact_residual(twin *t)
+{
+    apply(t, DENSE_COPY, residual_blocks(t, grid_of(t), VN_EXACT));
+}
+
+TEST(residual_blocks_carry_rows_and_backgrounds_to_the_sites_that_their_branches_reach)
+{
+    check_input(*state, VN_LAYOUT_POINTS, exact_residual);
+    check_bf16(*state, exact_residual);
+}
+
+static void active_residual(twin *t)
+{
+    size_t x = active_of(t);
+    apply(t, DENSE_COPY, residual_blocks(t, x, coin(t) ? VN_GIVEN_SITES : VN_ACTIVE_ONLY));
+}
+
+static void volume_residual(twin *t)
+{
+    residual_blocks(t, coin(t) ? convolve_in_place(t, 0) : 0, VN_GIVEN_SITES);
+}
+
+TEST(residual_blocks_of_active_only_tensors_and_of_volumes_equal_the_dense_ones)
+{
+    check_input(*state, VN_LAYOUT_VOXELS, active_residual);
+    check_input(*state, VN_LAYOUT_VOLUME, volume_residual);
+}
+
+/* Each layer reads any earlier tensors. Some of those are outputs too, and so is each that nothing reads. */
+static void tangle(twin *t)
+{
+    size_t tensors[9] = {background_of(t)};
+    bool is_read[VN_COUNT(tensors)] = {false};
+    size_t count = 1;
+    for (; count < VN_COUNT(tensors); count++) {
+        size_t picks[] = {vn_random_below(&t->random, count), vn_random_below(&t->random, count)};
+        size_t a = tensors[picks[0]];
+        size_t b = tensors[picks[1]];
+        size_t kind = vn_random_below(&t->random, 6);
+        is_read[picks[0]] = true;
+        is_read[picks[1]] |= kind < 3;
+        maybe_begin_block(t);
+
+        dense_layer mixing = {.kind = DENSE_CONVOLUTION, .input = a, .window = VN_POINTWISE, .biased = true};
+        mixing.channels = t->dense.tensors[a].channels;
+        if (kind == 2)
+            mixing.input = join(t, DENSE_CONCATENATE, a, b, VN_NO_ACTIVATION);
+        if (kind < 2)
+            tensors[count] = join(t, DENSE_SUM, a, b, VN_NO_ACTIVATION);
+        else if (kind < 4)
+            tensors[count] = twin_add_activated(t, mixing, any_activation(t));
+        else
+            tensors[count] = kind == 4 ? apply(t, DENSE_NORM, a) : linear_norm(t, a);
+    }
+
+    size_t outputs = apply(t, DENSE_COPY, tensors[--count]);
+    while (count-- > 0)
+        if (!is_read[count] || coin(t))
+            outputs = join(t, DENSE_CONCATENATE, outputs, apply(t, DENSE_COPY, tensors[count]), VN_NO_ACTIVATION);
+}
+
+TEST(any_layers_may_share_a_value_and_a_graph_may_have_several_outputs)
+{
+    check_input(*state, VN_LAYOUT_POINTS, tangle);
+}
+
+/* Task heads with a hidden layer, on maps of different sites. Their shared features are an output too. */
+static void task_heads(twin *t)
+{
+    size_t x = background_of(t);
+    size_t first = apply(t, DENSE_COPY, coin(t) ? x : voxels_of(t));
+    maybe_begin_block(t);
+    size_t second = apply(t, DENSE_COPY, apply(t, DENSE_NORM, convolve_alike(t, x, VN_EXACT, VN_NO_ACTIVATION)));
+    maybe_begin_block(t);
+    size_t shared = convolve(t, join(t, DENSE_CONCATENATE, first, second, VN_NO_ACTIVATION), VN_POINTWISE);
+
+    size_t outputs = shared;
+    for (size_t i = 0; i < 2; i++) {
+        size_t head = convolve(t, convolve_alike(t, shared, VN_EXACT, VN_RELU), VN_POINTWISE);
+        outputs = join(t, DENSE_CONCATENATE, outputs, apply(t, DENSE_COPY, head), VN_NO_ACTIVATION);
+    }
+}
+
+TEST(an_output_may_be_read_by_heads_with_a_bias_and_relu_but_no_norm)
+{
+    check_input(*state, VN_LAYOUT_POINTS, task_heads);
+}
+
+static void concatenation(twin *t)
+{
+    size_t x = background_of(t);
+    size_t both = join(t, DENSE_CONCATENATE, apply(t, DENSE_NORM, x), x, VN_NO_ACTIVATION);
+    if (coin(t))
+        both = join(t, DENSE_CONCATENATE, convolve(t, x, VN_POINTWISE), both, VN_NO_ACTIVATION);
+    apply(t, DENSE_COPY, convolve(t, both, twin_window(t, x, 2, t->shape.grid[VN_Z] == 1 && coin(t))));
+}
+
+TEST(convolution_of_a_concatenation_equals_the_dense_one)
+{
+    check_input(*state, VN_LAYOUT_POINTS, concatenation);
+}
+
 static void check_large(const vn_kernels *kernels, twin_shape shape, size_t inputs, size_t outputs)
 {
     const vn_window cube = {.kernel = {3, 3, 3}, .stride = {1, 1, 1}, .padding = {1, 1, 1}};
@@ -452,6 +611,17 @@ TEST(layers_of_many_tiles_equal_the_dense_ones)
 {
     check_large(*state, (twin_shape){.samples = 2, .grid = {2, 17, 129}, .channels = 3, .fill = TWIN_FULL}, 1, 2);
     check_large(*state, (twin_shape){.samples = 2, .grid = {2, 17, 150}, .channels = 3, .fill = TWIN_SPARSE}, 2, 3);
+}
+
+TEST(sums_of_many_tiles_equal_the_dense_ones)
+{
+    twin t;
+    twin_start(&t, *state, (twin_shape){.samples = 2, .grid = {2, 9, 70}, .channels = 3, .fill = TWIN_SPARSE});
+    size_t x = background_of(&t);
+    apply(&t, DENSE_COPY, join(&t, DENSE_SUM, convolve_alike(&t, x, VN_EXACT, VN_NO_ACTIVATION), x, VN_NO_ACTIVATION));
+    twin_check(&t);
+    twin_check_bits(&t);
+    twin_free(&t);
 }
 
 TEST(layers_of_many_channels_equal_the_dense_ones)
@@ -497,7 +667,13 @@ int main(void)
         cmocka_unit_test(max_pooling_rounds_odd_sizes_up_and_counts_a_tie_once),
         cmocka_unit_test(transposed_convolution_is_cropped_to_the_size_that_was_halved),
         cmocka_unit_test(instance_norm_takes_each_sample_by_itself_in_inference_too),
+        cmocka_unit_test(residual_blocks_carry_rows_and_backgrounds_to_the_sites_that_their_branches_reach),
+        cmocka_unit_test(residual_blocks_of_active_only_tensors_and_of_volumes_equal_the_dense_ones),
+        cmocka_unit_test(any_layers_may_share_a_value_and_a_graph_may_have_several_outputs),
+        cmocka_unit_test(an_output_may_be_read_by_heads_with_a_bias_and_relu_but_no_norm),
+        cmocka_unit_test(convolution_of_a_concatenation_equals_the_dense_one),
         cmocka_unit_test(layers_of_many_tiles_equal_the_dense_ones),
+        cmocka_unit_test(sums_of_many_tiles_equal_the_dense_ones),
         cmocka_unit_test(layers_of_many_channels_equal_the_dense_ones),
         cmocka_unit_test(gradients_add_up_over_passes),
     };

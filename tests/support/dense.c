@@ -152,6 +152,17 @@ static void fold(const pass *p)
     }
 }
 
+/* An exact zero is no kink: it comes of zeros, which float32 has too. */
+static void relu(const pass *p)
+{
+    for (size_t i = 0; i < dense_size(p->x); i++) {
+        if (p->x->values[i] > 0)
+            move(p, p->x, i, i);
+        if (p->x->values[i] != 0)
+            p->network->margin = fmin(p->network->margin, fabs(p->x->values[i]));
+    }
+}
+
 /* Convolution. */
 
 static void multiply(const pass *p, size_t from, size_t to, size_t tap)
@@ -265,8 +276,8 @@ static void norm_forward(const pass *p, group g)
     for (size_t site = g.first; site < g.end; site++) {
         size_t i = site * channels + g.channel;
         double y = (p->x->values[i] - m.mean) / deviation * affine[0] + affine[channels];
-        p->y->values[i] += fmax(y, 0);
-        if (is_active(p->x, site))
+        p->y->values[i] += p->layer->without_relu ? y : fmax(y, 0);
+        if (is_active(p->x, site) && !p->layer->without_relu)
             network->margin = fmin(network->margin, fabs(y));
     }
 }
@@ -281,7 +292,7 @@ static void norm_backward(const pass *p, group g)
     double weight_gradient = 0;
     double bias_gradient = 0;
     for (size_t i = g.first * channels + g.channel; i < g.end * channels; i += channels) {
-        double dy = p->y->values[i] > 0 ? p->y->gradients[i] : 0;
+        double dy = p->layer->without_relu || p->y->values[i] > 0 ? p->y->gradients[i] : 0;
         weight_gradient += dy * (p->x->values[i] - m.mean) / deviation;
         bias_gradient += dy;
     }
@@ -289,7 +300,7 @@ static void norm_backward(const pass *p, group g)
     p->network->gradients[weight + channels] += bias_gradient;
 
     for (size_t i = g.first * channels + g.channel; i < g.end * channels; i += channels) {
-        double dy = p->y->values[i] > 0 ? p->y->gradients[i] : 0;
+        double dy = p->layer->without_relu || p->y->values[i] > 0 ? p->y->gradients[i] : 0;
         double through_moments = bias_gradient + weight_gradient * (p->x->values[i] - m.mean) / deviation;
         p->x->gradients[i] += p->network->parameters[weight] / deviation * (dy - through_moments / fmax(m.count, 1));
     }
@@ -361,6 +372,13 @@ static void run_layer(dense_network *network, size_t index, bool backward)
     case DENSE_CONCATENATE:
         copy(&p, p.x, 0);
         copy(&p, &network->tensors[layer->second], p.x->channels);
+        break;
+    case DENSE_SUM:
+        copy(&p, p.x, 0);
+        copy(&p, &network->tensors[layer->second], 0);
+        break;
+    case DENSE_RELU:
+        relu(&p);
         break;
     case DENSE_FOLD:
         fold(&p);
@@ -434,6 +452,8 @@ static dense_tensor shape_after(const dense_network *network, const dense_layer 
     case DENSE_NORM:
     case DENSE_INSTANCE_NORM:
     case DENSE_COPY:
+    case DENSE_SUM:
+    case DENSE_RELU:
         break;
     }
     return y;
@@ -445,7 +465,9 @@ static bool *mask_after(dense_network *network, const dense_layer *layer, size_t
     bool *given = network->tensors[layer->reach == VN_GIVEN_SITES ? layer->like : layer->input].active;
     if (layer->kind == DENSE_SCATTER || (layer->reach == VN_ACTIVE_ONLY && given))
         return vn_pool_take(&network->pool, sites, sizeof(bool));
-    return layer->kind == DENSE_NORM || layer->reach == VN_GIVEN_SITES ? given : NULL;
+    bool keeps = layer->kind == DENSE_NORM || layer->kind == DENSE_SUM || layer->kind == DENSE_RELU ||
+                 layer->kind == DENSE_CONCATENATE;
+    return keeps || layer->reach == VN_GIVEN_SITES ? given : NULL;
 }
 
 static dense_tensor stored(dense_network *network, dense_tensor shape)

@@ -21,7 +21,9 @@ typedef enum {
     DENSE_SCATTER,       /* from the list of voxels to their grid, where only they are active */
     DENSE_COPY,          /* to a tensor whose every site is active */
     DENSE_CONCATENATE,   /* the input's channels, then the second's */
-    DENSE_FOLD,          /* z into the channels, as c * depth + z */
+    DENSE_SUM,           /* of the input and the second, which is active nowhere else */
+    DENSE_RELU,
+    DENSE_FOLD, /* z into the channels, as c * depth + z */
 } dense_kind;
 
 /* Tensor 0 is the input, and layer i writes tensor i + 1. */
@@ -34,6 +36,7 @@ typedef struct {
     vn_reach reach; /* but for VN_EXACT, the convolution is masked */
     size_t like;    /* the tensor whose size and mask VN_GIVEN_SITES takes */
     bool biased;
+    bool without_relu; /* for a norm */
 
     size_t parameters, parameter_count, statistics; /* set by dense_add: its share of the network's */
 } dense_layer;

@@ -119,71 +119,108 @@ void twin_free(twin *t)
 
 /* Building. */
 
-static vn_node add_node(twin *t, const dense_layer *layer)
+static size_t add_layer(twin *t, const dense_layer *layer, vn_activation activation)
 {
+    vn_graph *graph = &t->graph;
     size_t input = t->value_of[layer->input];
-    size_t onto = layer->onto ? t->value_of[layer->onto] : VN_NEW_VALUE;
-
-    bool on_list = vn_layout_of(&t->graph, input)->kind <= VN_LAYOUT_VOXELS && !t->dense.tensors[layer->input].active;
+    size_t second = t->value_of[layer->second];
+    bool on_list = vn_layout_of(graph, input)->kind <= VN_LAYOUT_VOXELS && !t->dense.tensors[layer->input].active;
 
     switch (layer->kind) {
     case DENSE_CONVOLUTION:
-        return vn_add_convolution(&t->graph, &(vn_convolution_layer){.input = input,
-                                                                     .onto = onto,
-                                                                     .channels = layer->channels,
-                                                                     .window = layer->window,
-                                                                     .reach = on_list ? VN_ACTIVE_ONLY : layer->reach,
-                                                                     .like = t->value_of[layer->like],
-                                                                     .biased = layer->biased});
+        return vn_add_convolution(graph, &(vn_convolution_layer){.input = input,
+                                                                 .channels = layer->channels,
+                                                                 .window = layer->window,
+                                                                 .reach = on_list ? VN_ACTIVE_ONLY : layer->reach,
+                                                                 .like = t->value_of[layer->like],
+                                                                 .biased = layer->biased,
+                                                                 .activation = activation});
     case DENSE_NORM:
-        return vn_add_norm(&t->graph, input);
+        return vn_add_norm(graph, input, layer->without_relu ? VN_NO_ACTIVATION : VN_RELU);
     case DENSE_INSTANCE_NORM:
-        return vn_add_instance_norm(&t->graph, input);
+        return vn_add_instance_norm(graph, input, layer->without_relu ? VN_NO_ACTIVATION : VN_RELU);
+    case DENSE_RELU:
+        return vn_add_activation(graph, input, VN_RELU);
+    case DENSE_SUM:
+        return t->shape.seed % 3 ? vn_add_sum(graph, input, second, activation)
+                                 : vn_add_sum(graph, second, input, activation);
+    case DENSE_CONCATENATE:
+        return vn_add_concatenation(graph, input, second);
     case DENSE_POOL:
-        return vn_add_max_pool(&t->graph, input);
+        return vn_add_max_pool(graph, input);
     case DENSE_MAXIMUM:
-        return vn_add_voxel_maximum(&t->graph, input);
+        return vn_add_voxel_maximum(graph, input);
     case DENSE_BROADCAST:
-        return vn_add_voxel_broadcast(&t->graph, input, onto);
+        return vn_add_voxel_broadcast(graph, input);
     case DENSE_COPY:
-        return vn_add_densify(&t->graph, input, onto);
+        return vn_add_densify(graph, input);
     case DENSE_SCATTER:
         break;
     default:
         fail_msg("the graph has no such operation");
     }
-    return (vn_node){.output = input};
+    return input;
 }
 
-/* The graph holds a convolution's weights as [taps, inputs, outputs], and all else as PyTorch does. */
-static size_t place_of(const dense_layer *layer, size_t inputs, size_t index)
+/* The graph holds a convolution's weights as [taps, inputs, outputs] for each part of its input, from `node` on, and
+ * all else as PyTorch does. */
+static size_t place_of(const twin *t, const dense_layer *layer, const vn_node *node, size_t index)
 {
+    size_t inputs = t->dense.tensors[layer->input].channels;
     size_t taps = vn_window_taps(&layer->window);
     if (layer->kind != DENSE_CONVOLUTION || index >= taps * inputs * layer->channels)
-        return index;
+        return node->parameters + node->parameter_count - (layer->parameter_count - index);
 
     size_t pair = index / taps;
     size_t input = layer->window.transposed ? pair / layer->channels : pair % inputs;
     size_t output = layer->window.transposed ? pair % layer->channels : pair / inputs;
-    return (index % taps * inputs + input) * layer->channels + output;
+    for (; input >= t->graph.values[node->input].channels; node++)
+        input -= t->graph.values[node->input].channels;
+    return node->parameters + (index % taps * t->graph.values[node->input].channels + input) * layer->channels + output;
 }
 
-size_t twin_add(twin *t, dense_layer layer)
+size_t twin_add_activated(twin *t, dense_layer layer, vn_activation activation)
 {
     vn_error error;
-    vn_node node = add_node(t, &layer);
+    const vn_node *node = &t->graph.nodes[t->graph.node_count];
+    size_t value = add_layer(t, &layer, activation);
+    if (layer.onto)
+        value = vn_add_sum(&t->graph, t->value_of[layer.onto], value, VN_NO_ACTIVATION);
     assert_ok(vn_graph_status(&t->graph, &error));
 
     size_t tensor = dense_add(&t->dense, layer);
     const dense_layer *added = &t->dense.layers[tensor - 1];
-    size_t inputs = t->dense.tensors[layer.input].channels;
     for (size_t i = 0; i < added->parameter_count; i++)
-        t->parameter_places[added->parameters + i] = node.parameters + place_of(added, inputs, i);
+        t->parameter_places[added->parameters + i] = place_of(t, added, node, i);
     for (size_t i = added->statistics; i < t->dense.statistic_count; i++)
-        t->statistic_places[i] = node.statistics + i - added->statistics;
+        t->statistic_places[i] = node->statistics + i - added->statistics;
 
-    t->value_of[tensor] = node.output;
+    if (activation == VN_RELU)
+        tensor = dense_add(&t->dense, (dense_layer){.kind = DENSE_RELU, .input = tensor});
+    t->value_of[tensor] = value;
     return tensor;
+}
+
+size_t twin_add(twin *t, dense_layer layer)
+{
+    return twin_add_activated(t, layer, VN_NO_ACTIVATION);
+}
+
+static size_t list_parts(const vn_graph *graph, size_t value, size_t *parts)
+{
+    *parts = value;
+    if (!graph->values[value].concatenated)
+        return 1;
+    size_t count = list_parts(graph, graph->values[value].parts[0], parts);
+    return count + list_parts(graph, graph->values[value].parts[1], parts + count);
+}
+
+static void finish(twin *t)
+{
+    vn_error error;
+    size_t outputs[VN_MAX_OUTPUTS];
+    size_t count = list_parts(&t->graph, t->value_of[t->dense.layer_count], outputs);
+    assert_ok(vn_graph_finish(&t->graph, outputs, count, &error));
 }
 
 vn_window twin_window(twin *t, size_t tensor, size_t max_stride, bool transposed)
@@ -273,6 +310,28 @@ static vn_batch_limits limits_of(const vn_voxels *voxels)
     return limits;
 }
 
+/* The graph's outputs lie side by side in the dense network's. Each is read after all gradients are written. */
+static void take_turn(const twin *t, const vn_executor *executor, float *values, bool gradients)
+{
+    const dense_tensor *output = dense_output(&t->dense);
+    size_t first = 0;
+    for (size_t i = 0; i < t->graph.output_count; i++) {
+        vn_view view = (gradients ? vn_executor_output_gradient : vn_executor_output)(executor, i).rows;
+        assert_int_equal(view.rows, dense_sites(output));
+        float *mapped = t->kernels->map(view);
+        for (size_t j = 0; j < view.rows * view.columns; j++) {
+            size_t theirs = j / view.columns * output->channels + first + j % view.columns;
+            if (gradients)
+                mapped[j] = (float)output->gradients[theirs];
+            else
+                values[theirs] = mapped[j];
+        }
+        t->kernels->unmap(view);
+        first += view.columns;
+    }
+    assert_int_equal(first, output->channels);
+}
+
 static void run_passes(const twin *t, vn_executor *executor, vn_view arena, vn_view gradients, float *output_values)
 {
     /* All ones is NaN as float32 and as float64, and VN_NONE as an index. */
@@ -280,20 +339,24 @@ static void run_passes(const twin *t, vn_executor *executor, vn_view arena, vn_v
     t->kernels->unmap(arena);
 
     const dense_tensor *input = &t->dense.tensors[0];
-    const dense_tensor *output = dense_output(&t->dense);
     write_view(t, vn_executor_begin(executor, (vn_arena){arena.buffer, .bytes = arena.columns * sizeof(float)}), NULL,
                input->values, dense_size(input));
-    read_view(t, vn_executor_forward(executor), NULL, output_values, dense_size(output));
+    vn_executor_forward(executor);
+    if (executor->schedule.training)
+        take_turn(t, executor, NULL, true);
+    take_turn(t, executor, output_values, false);
     if (!executor->schedule.training)
         return;
 
-    write_view(t, vn_executor_output_gradient(executor), NULL, output->gradients, dense_size(output));
     vn_executor_backward(executor, gradients);
     vn_executor_track(executor);
 }
 
 twin_result twin_run(twin *t, twin_options options)
 {
+    if (!t->graph.output_count)
+        finish(t);
+
     const dense_network *dense = &t->dense;
     vn_device device = {.kernels = t->kernels, .precision = options.precision, .threads = vn_max(options.threads, 1)};
     vn_weights weights = {zeros(&device, t->graph.parameter_count), zeros(&device, t->graph.statistic_count)};

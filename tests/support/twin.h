@@ -7,7 +7,7 @@
  *     twin_check(&t);
  *     twin_free(&t);
  *
- * A new operation needs its loops in dense.c and a case in twin.c's add_node. A new backend needs only its table. */
+ * A new operation needs its loops in dense.c and a case in twin.c's add_layer. A new backend needs only its table. */
 #ifndef VN_TESTS_TWIN_H
 #define VN_TESTS_TWIN_H
 
@@ -63,8 +63,12 @@ void twin_start(twin *t, const vn_kernels *kernels, twin_shape shape);
 void twin_free(twin *t);
 
 /* Adds a layer to both, and returns its tensor. DENSE_COPY is the graph's densify. The graph has no scatter: its voxels
- * are a list to pointwise layers and norms, and a grid to the others. */
+ * are a list to pointwise layers and norms, and a grid to the others. If the last layer is a concatenation, each of its
+ * parts is an output of the graph. */
 size_t twin_add(twin *t, dense_layer layer);
+
+/* For a convolution or a sum. */
+size_t twin_add_activated(twin *t, dense_layer layer, vn_activation activation);
 
 /* A window that fits the tensor and is not pointwise. It is 2D if the tensor is. */
 vn_window twin_window(twin *t, size_t tensor, size_t max_stride, bool transposed);

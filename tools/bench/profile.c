@@ -101,7 +101,7 @@ static void learn(profiler *p, vn_view maps, const vn_frame *frame)
     vn_stopwatch_enter(&p->watch, "assignment");
     for (size_t i = 0; i < p->batch; i++) {
         vn_scan_loss scan = {frame->objects, frame->object_count, vn_view_rows(maps, i * cells, cells),
-                             vn_view_rows(vn_executor_output_gradient(executor), i * cells, cells),
+                             vn_view_rows(vn_executor_output_gradient(executor, 0).rows, i * cells, cells),
                              1 / (double)p->batch};
         p->head.kind->loss(&p->head, &executor->device, &scan);
     }
@@ -136,7 +136,8 @@ static vn_status run_pass(profiler *p, size_t pass, vn_error *error)
     vn_stopwatch_enter(&p->watch, "voxelising");
     vn_voxeliser_features(&p->runner.voxeliser, &vn_cpu_kernels, vn_executor_begin(executor, p->arena));
     vn_stopwatch_enter(&p->watch, "other layers");
-    vn_view maps = vn_executor_forward(executor);
+    vn_executor_forward(executor);
+    vn_view maps = vn_executor_output(executor, 0).rows;
 
     if (p->training) {
         learn(p, maps, &frame);

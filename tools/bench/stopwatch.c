@@ -101,10 +101,11 @@ static void norm_gradient_sums(const vn_device *device, const vn_norm *norm, con
     end_kernel(watch, "norms");
 }
 
-static void norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx)
+static void norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx,
+                          bool accumulate)
 {
     vn_stopwatch *watch = begin_kernel(device);
-    vn_cpu_norm_gradient(device, norm, dy, dx);
+    vn_cpu_norm_gradient(device, norm, dy, dx, accumulate);
     end_kernel(watch, "norms");
 }
 

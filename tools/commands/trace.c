@@ -103,7 +103,7 @@ static vn_status read_cotangent(tracer *t, const vn_safetensors *file, vn_error 
         float *planes = vn_pool_take(&t->pool, vn_tensor_elements(&info), sizeof *planes);
         VN_TRY(vn_pool_status(&t->pool, error));
         VN_TRY(vn_safetensors_read(file, &info, planes, error));
-        copy_head(t, head, vn_executor_output_gradient(&t->runner.executor), planes, true);
+        copy_head(t, head, vn_executor_output_gradient(&t->runner.executor, 0).rows, planes, true);
     }
     return VN_OK;
 }

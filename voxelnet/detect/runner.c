@@ -45,5 +45,6 @@ vn_view vn_runner_forward(vn_runner *runner, vn_arena arena)
 {
     vn_executor *executor = &runner->executor;
     vn_voxeliser_features(&runner->voxeliser, executor->device.kernels, vn_executor_begin(executor, arena));
-    return vn_executor_forward(executor);
+    vn_executor_forward(executor);
+    return vn_executor_output(executor, 0).rows;
 }

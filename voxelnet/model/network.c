@@ -5,8 +5,8 @@
 #include "layers/module.h"
 
 enum {
-    /* An upsampled map is the widest tensor of all. Norms work by channel and the heads are sums over channels, so it
-     * is built in slices of this many, and only one is in memory at a time. */
+    /* A deconvolved BEV map is the widest tensor of all. Norms work by channel and the heads are sums over channels, so
+     * it is built in slices of this many, and only one is in memory at a time. */
     SLICE_CHANNELS = 128,
     MAX_PARAMETERS = 1 << 28,
 };
@@ -20,30 +20,29 @@ static size_t channels_of(const vn_network *network, size_t value)
     return network->graph.values[value].channels;
 }
 
-/* A bias-free linear map, NAME.op, with its batch norm, NAME.bn. */
+/* A bias-free linear map, NAME.op, with its batch norm, NAME.bn, and ReLU. */
 typedef struct {
     vn_module_name norm;
-    vn_named_tensor weight;
+    vn_linear_module linear;
 } unit;
 
 static unit unit_of(vn_module_name name, vn_tensor_info shape, size_t inputs, bool transposed)
 {
     return (unit){vn_module_named("%s.bn", name.text),
-                  vn_module_weight(vn_module_named("%s.op", name.text).text, shape, inputs, transposed)};
+                  vn_module_linear(vn_module_named("%s.op", name.text).text, shape, inputs, transposed)};
 }
 
 /* The unit's output channels from `first_output` on, as many as the layer has. */
 static size_t add_unit(vn_network *network, const unit *module, const vn_convolution_layer *layer, size_t first_output)
 {
     vn_graph *graph = &network->graph;
-    size_t mapped = vn_module_convolution(graph, &network->catalogue, layer, &module->weight, NULL,
-                                          (vn_module_offset){.output = first_output});
-    return vn_module_norm(graph, &network->catalogue, vn_add_norm(graph, mapped), module->norm.text,
-                          module->weight.outputs, first_output);
+    size_t mapped = vn_module_convolution(graph, &network->catalogue, layer, &module->linear, first_output);
+    size_t output = vn_add_norm(graph, mapped, VN_RELU);
+    vn_module_norm(graph, &network->catalogue, module->norm.text, module->linear.weight.outputs, first_output);
+    return output;
 }
 
-/* After the first, each layer reads a point's features and its voxel's maximum, side by side. The second half of that
- * product is the same for all of a voxel's points, so it is taken once a voxel. */
+/* The VFE. After the first, each layer reads a point's features and its voxel's maximum, side by side. */
 static size_t add_encoder(vn_network *network, const vn_encoder_config *encoder)
 {
     vn_graph *graph = &network->graph;
@@ -51,25 +50,19 @@ static size_t add_encoder(vn_network *network, const vn_encoder_config *encoder)
 
     size_t points = VN_INPUT_VALUE;
     for (size_t i = 0; i < encoder->layers; i++) {
-        size_t width = channels_of(network, points);
-        vn_tensor_info shape = {.rank = 2, .shape = {encoder->widths[i], i ? 2 * width : width}};
-        unit module = unit_of(vn_module_named("vfe.%zu", i), shape, shape.shape[1], false);
-        vn_convolution_layer own = {
-            .input = points, .channels = encoder->widths[i], .window = VN_POINTWISE, .reach = VN_ACTIVE_ONLY};
+        if (i > 0)
+            points =
+                vn_add_concatenation(graph, points, vn_add_voxel_broadcast(graph, vn_add_voxel_maximum(graph, points)));
 
-        if (i > 0) {
-            vn_convolution_layer shared = own;
-            shared.input = vn_add_voxel_maximum(graph, points).output;
-            size_t voxels = vn_module_convolution(graph, &network->catalogue, &shared, &module.weight, NULL,
-                                                  (vn_module_offset){.input = width});
-            own.onto = vn_add_voxel_broadcast(graph, voxels, VN_NEW_VALUE).output;
-        }
-        points = add_unit(network, &module, &own, 0);
+        vn_tensor_info shape = {.rank = 2, .shape = {encoder->widths[i], channels_of(network, points)}};
+        unit module = unit_of(vn_module_named("vfe.%zu", i), shape, shape.shape[1], false);
+        vn_convolution_layer layer = {points, encoder->widths[i], VN_POINTWISE, .reach = VN_ACTIVE_ONLY};
+        points = add_unit(network, &module, &layer, 0);
     }
-    return vn_add_voxel_maximum(graph, points).output;
+    return vn_add_voxel_maximum(graph, points);
 }
 
-/* A submanifold layer joins the block of the layer that made its sites. */
+/* Of the 3D backbone. A submanifold layer joins the block of the layer that made its sites. */
 static size_t add_middle_layer(vn_network *network, size_t input, const vn_middle_config *config, size_t index)
 {
     vn_module_name name = vn_module_named("middle.%zu", index);
@@ -88,8 +81,8 @@ static size_t add_middle_layer(vn_network *network, size_t input, const vn_middl
     return add_unit(network, &module, &layer, 0);
 }
 
-/* PyTorch folds z into the channels, as c * depth + z, before the first 2D layer. That is a 3D convolution whose kernel
- * is as deep as the grid, with the very same weights; so nothing is folded here. */
+/* Of the 2D backbone. PyTorch folds z into the channels, as c * depth + z, before the first 2D layer. That is a 3D
+ * convolution whose kernel is as deep as the grid, with the very same weights; so nothing is folded here. */
 static size_t add_bev_block(vn_network *network, size_t input, const vn_bev_block_config *config, size_t index)
 {
     vn_graph_begin_block(&network->graph, "down.%zu", index);
@@ -108,49 +101,9 @@ static size_t add_bev_block(vn_network *network, size_t input, const vn_bev_bloc
     return input;
 }
 
-/* The head's outputs, as a sum that grows slice by slice over the upsampled channels. */
-typedef struct {
-    vn_head_outputs outputs;
-    size_t inputs, inputs_done;
-    size_t map; /* a value */
-} head_sum;
-
-static void add_head(vn_network *network, size_t slice, head_sum *sum)
-{
-    size_t inputs = channels_of(network, slice);
-    size_t channels = vn_head_output_start(&sum->outputs, sum->outputs.count);
-    vn_node node = vn_add_convolution(&network->graph, &(vn_convolution_layer){.input = slice,
-                                                                               .channels = channels,
-                                                                               .window = VN_POINTWISE,
-                                                                               .biased = !sum->inputs_done});
-
-    for (size_t i = 0; i < sum->outputs.count; i++) {
-        const vn_head_output part = sum->outputs.items[i];
-        size_t offset = node.parameters + vn_head_output_start(&sum->outputs, i);
-
-        vn_tensor_info shape = {.rank = 4, .shape = {part.channels, sum->inputs, 1, 1}};
-        vn_named_tensor weight = vn_module_weight(part.name, shape, sum->inputs, false);
-        vn_named_tensor bias = vn_module_vector(part.name, "bias", part.channels, part.bias);
-        if (part.spread > 0)
-            weight.spread = part.spread;
-
-        vn_catalogue_add(&network->catalogue, &weight,
-                         (vn_piece){.outputs = part.channels,
-                                    .first_input = sum->inputs_done,
-                                    .inputs = inputs,
-                                    .offset = offset,
-                                    .stride = channels});
-        if (node.biased)
-            vn_catalogue_add(&network->catalogue, &bias,
-                             (vn_piece){.outputs = part.channels, .inputs = 1, .offset = offset + inputs * channels});
-    }
-
-    sum->map = vn_add_densify(&network->graph, node.output, sum->map).output;
-    sum->inputs_done += inputs;
-}
-
-static void add_deconvolution(vn_network *network, size_t input, const vn_deconv_config *config, size_t index,
-                              head_sum *sum)
+/* Appends its channels to the BEV feature map, which is the input value while it has none. */
+static size_t add_deconvolution(vn_network *network, size_t input, const vn_deconv_config *config, size_t index,
+                                size_t bev)
 {
     vn_graph_begin_block(&network->graph, "up.%zu", index);
 
@@ -168,8 +121,27 @@ static void add_deconvolution(vn_network *network, size_t input, const vn_deconv
 
     for (size_t first = 0; first < config->channels; first += slice.channels) {
         slice.channels = vn_min(SLICE_CHANNELS, config->channels - first);
-        add_head(network, add_unit(network, &module, &slice, first), sum);
+        size_t dense = vn_add_densify(&network->graph, add_unit(network, &module, &slice, first));
+        bev = bev == VN_INPUT_VALUE ? dense : vn_add_concatenation(&network->graph, bev, dense);
     }
+    return bev;
+}
+
+/* The head's outputs are one pointwise convolution. */
+static size_t add_head(vn_network *network, size_t bev, const vn_head_outputs *outputs)
+{
+    vn_linear_module modules[VN_MAX_HEAD_OUTPUTS];
+    for (size_t i = 0; i < outputs->count; i++) {
+        const vn_head_output *part = &outputs->items[i];
+        vn_tensor_info shape = {.rank = 4, .shape = {part->channels, channels_of(network, bev), 1, 1}};
+        modules[i] = vn_module_linear(part->name, shape, shape.shape[1], false);
+        modules[i].bias.start = part->bias;
+        if (part->spread > 0)
+            modules[i].weight.spread = part->spread;
+    }
+
+    vn_convolution_layer layer = {bev, vn_head_output_start(outputs, outputs->count), VN_POINTWISE, .biased = true};
+    return vn_module_convolution(&network->graph, &network->catalogue, &layer, modules, 0);
 }
 
 vn_status vn_network_build(vn_network *network, const vn_config *config, vn_error *error)
@@ -187,22 +159,22 @@ vn_status vn_network_build(vn_network *network, const vn_config *config, vn_erro
     for (size_t i = 0; i < config->middle_count; i++)
         x = add_middle_layer(network, x, &config->middle[i], i);
 
-    head_sum sum = {.outputs = vn_head_outputs_of(config), .map = VN_NEW_VALUE};
-    for (size_t i = 0; i < config->bev_block_count; i++)
-        sum.inputs += config->bev_blocks[i].deconv.channels;
+    size_t bev = VN_INPUT_VALUE;
     for (size_t i = 0; i < config->bev_block_count; i++) {
         x = add_bev_block(network, x, &config->bev_blocks[i], i);
-        add_deconvolution(network, x, &config->bev_blocks[i].deconv, i, &sum);
+        bev = add_deconvolution(network, x, &config->bev_blocks[i].deconv, i, bev);
     }
+    const vn_head_outputs outputs = vn_head_outputs_of(config);
+    const size_t map = add_head(network, bev, &outputs);
 
-    VN_TRY(vn_graph_status(graph, error));
+    VN_TRY(vn_graph_finish(graph, &map, 1, error));
     VN_TRY(vn_catalogue_status(&network->catalogue, error));
     if (graph->parameter_count > MAX_PARAMETERS)
         return VN_FAIL(error, VN_BAD_INPUT, "the network has %zu parameters; the limit is 2^28",
                        graph->parameter_count);
 
-    network->map_height = vn_layout_of(graph, sum.map)->extent[VN_Y];
-    network->map_width = vn_layout_of(graph, sum.map)->extent[VN_X];
+    network->map_height = vn_layout_of(graph, map)->extent[VN_Y];
+    network->map_width = vn_layout_of(graph, map)->extent[VN_X];
     return VN_OK;
 }
 

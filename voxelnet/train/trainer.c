@@ -164,7 +164,7 @@ static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_resu
             .objects = trainer->objects + trainer->first_object[i],
             .object_count = trainer->first_object[i + 1] - trainer->first_object[i],
             .map = vn_view_rows(maps, i * cells, cells),
-            .gradient = vn_view_rows(vn_executor_output_gradient(executor), i * cells, cells),
+            .gradient = vn_view_rows(vn_executor_output_gradient(executor, 0).rows, i * cells, cells),
             .weight = 1 / (double)whole_batch(trainer),
         };
         result->loss = vn_loss_sum(result->loss, trainer->head.kind->loss(&trainer->head, &executor->device, &scan));

@@ -7,13 +7,13 @@
 VN_INLINE float activated(const vn_scaling *norm, size_t c, float x)
 {
     float y = x * norm->scale[c] + norm->shift[c];
-    return y < 0 ? 0 : y;
+    return y < norm->least[c] ? norm->least[c] : y;
 }
 
-/* The gradient that passes back through the ReLU. */
+/* The gradient that passes back through the activation. */
 VN_INLINE float gated(const vn_scaling *norm, size_t c, float x, float dy)
 {
-    return x * norm->scale[c] + norm->shift[c] > 0 ? dy : 0;
+    return x * norm->scale[c] + norm->shift[c] > norm->least[c] ? dy : 0;
 }
 
 VN_INLINE float normalised(const vn_scaling *norm, size_t c, float x)
@@ -153,12 +153,12 @@ static void norm_gradient(const vn_norm_part *part, float *changes)
     for (size_t row = part->bases.begin; row < part->bases.end; row++) {
         const float *base = vn_cpu_read(vn_tensor_base(&x), row, x_room);
         const float *gradient = vn_cpu_read(vn_tensor_base(&dy), row, room);
-        float *result = vn_cpu_draft(vn_tensor_base(&dx), row, room);
+        float *result = part->accumulate ? room : vn_cpu_draft(vn_tensor_base(&dx), row, room);
         float weight = (float)weight_of(&x, row);
 #pragma omp simd
         for (size_t c = 0; c < norm->channels; c++)
             result[c] = input_gradient(norm, c, base[c], gradient[c], weight);
-        vn_cpu_write(vn_tensor_base(&dx), row, result);
+        vn_cpu_put(vn_tensor_base(&dx), row, result, part->accumulate);
     }
 
     for (vn_walk walk = differences_of(part); vn_walk_next(&walk);) {
@@ -166,7 +166,7 @@ static void norm_gradient(const vn_norm_part *part, float *changes)
         const float *difference = vn_cpu_read(x.rows, walk.row, x_room);
         const float *base = vn_cpu_row(x.background, region);
         const float *gradient = vn_cpu_read(dy.rows, walk.row, room);
-        float *result = vn_cpu_draft(dx.rows, walk.row, room);
+        float *result = part->accumulate ? room : vn_cpu_draft(dx.rows, walk.row, room);
         float *change = changes + region * norm->channels;
 #pragma omp simd
         for (size_t c = 0; c < norm->channels; c++) {
@@ -174,6 +174,6 @@ static void norm_gradient(const vn_norm_part *part, float *changes)
             result[c] = input_gradient(norm, c, base[c] + difference[c], gradient[c], 1);
             change[c] += result[c] - as_background;
         }
-        vn_cpu_write(dx.rows, walk.row, result);
+        vn_cpu_put(dx.rows, walk.row, result, part->accumulate);
     }
 }

@@ -230,18 +230,21 @@ KERNEL(place_rows, vn_gpu_tensor)
 /* One channel of a norm. */
 
 typedef struct {
-    float mean, inverse_deviation, scale, shift;
+    float mean, inverse_deviation, scale, shift, least;
 } scaling;
 
-#define SCALING(norm, channel) scaling_of(MATRIX((norm).moments), MATRIX((norm).affine), (norm).epsilon, channel)
+#define SCALING(norm, channel) scaling_of(norm, MATRIX((norm).moments), MATRIX((norm).affine), channel)
 
 /* A lane beyond the last channel repeats it, and so needs no test of its own. */
-FUNCTION scaling scaling_of(matrix moments, matrix affine, float epsilon, uint32_t channel)
+FUNCTION scaling scaling_of(const vn_gpu_scaling given, matrix moments, matrix affine, uint32_t channel)
 {
+    scaling norm = {0, 1, 1, 0, given.least};
+    if (!moments.rows)
+        return norm;
+
     channel = lesser(channel, moments.columns - 1);
-    scaling norm;
     norm.mean = load(moments, 0, channel);
-    norm.inverse_deviation = 1 / sqrt(load(moments, 1, channel) + epsilon);
+    norm.inverse_deviation = 1 / sqrt(load(moments, 1, channel) + given.epsilon);
     norm.scale = load(affine, 0, channel) * norm.inverse_deviation;
     norm.shift = load(affine, 1, channel) - norm.mean * norm.scale;
     return norm;
@@ -250,7 +253,7 @@ FUNCTION scaling scaling_of(matrix moments, matrix affine, float epsilon, uint32
 FUNCTION float activated(scaling norm, float x)
 {
     float y = x * norm.scale + norm.shift;
-    return y < 0 ? 0 : y;
+    return y < norm.least ? norm.least : y;
 }
 
 FUNCTION float activated_difference(scaling norm, float base, float difference)

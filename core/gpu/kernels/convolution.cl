@@ -99,6 +99,19 @@ FUNCTION uint32_t source_of(const vn_gpu_convolution call, const GLOBAL uint32_t
     return row_at(input, at);
 }
 
+KERNEL(add_pairs, vn_gpu_convolution)
+{
+    FOR_ROWS (row, CHANNEL < call.output.columns ? call.output.rows : 0) {
+        float sum = 0;
+        for (uint32_t i = 0; i < call.z.fan * call.y.fan * call.x.fan; i++) {
+            uint32_t source =
+                source_of(call, tables, GRID(call.input_sites), GRID(call.output_sites), row, list_at(call, i));
+            sum += source == NONE ? 0 : load(MATRIX(call.input), source, CHANNEL);
+        }
+        put(MATRIX(call.output), row, CHANNEL, sum, call.accumulate);
+    }
+}
+
 /* The convolution. */
 
 typedef struct {
@@ -245,14 +258,14 @@ KERNEL(convolve, vn_gpu_convolution)
     scaling norms[4] = {{0}};
 #pragma unroll
     for (uint32_t j = 0; j < 4; j++)
-        if (call.norm.moments.rows)
+        if (call.has_norm)
             norms[j] = SCALING(call.norm, column + j);
 
 #pragma unroll
     for (uint32_t i = 0; i < STRIP_ROWS; i++) {
         const uint32_t row = GROUP_X * VN_GPU_TILE_ROWS + pairs.order[STRIP * STRIP_ROWS + i];
         float4 y = add_multiple(sums[i], 1.0f, bias);
-        if (call.norm.moments.rows && row < call.output.rows) {
+        if (call.has_norm && row < call.output.rows) {
             float4 base = load_four(MATRIX(call.background), has_base ? output.places[row].region : NONE, column);
             y = make_float4(finish(norms[0], has_base, base.x, y.x), finish(norms[1], has_base, base.y, y.y),
                             finish(norms[2], has_base, base.z, y.z), finish(norms[3], has_base, base.w, y.w));

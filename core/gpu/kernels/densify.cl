@@ -17,7 +17,8 @@ KERNEL(densify, vn_gpu_rows)
 KERNEL(gather_active, vn_gpu_rows)
 {
     FOR_ROWS (row, CHANNEL < call.dy.columns ? call.x.rows.rows : 0)
-        store(MATRIX(call.x.rows), row, CHANNEL, load(MATRIX(call.dy), cell_of_row(GRID(call.x.sites), row), CHANNEL));
+        put(MATRIX(call.x.rows), row, CHANNEL, load(MATRIX(call.dy), cell_of_row(GRID(call.x.sites), row), CHANNEL),
+            call.accumulate);
 }
 
 KERNEL(sum_by_region, vn_gpu_rows)
@@ -35,6 +36,6 @@ KERNEL(sum_by_region, vn_gpu_rows)
 KERNEL(finish_regions, vn_gpu_rows)
 {
     FOR_ROWS (row, CHANNEL < call.dy.columns ? call.x.background.rows : 0)
-        store(MATRIX(call.x.background), row, CHANNEL,
-              sum_of_region(call, MATRIX(call.partial_sums), sites_of_region(call.x, tables, row), row));
+        put(MATRIX(call.x.background), row, CHANNEL,
+            sum_of_region(call, MATRIX(call.partial_sums), sites_of_region(call.x, tables, row), row), call.accumulate);
 }

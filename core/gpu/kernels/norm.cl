@@ -1,4 +1,4 @@
-/* Batch normalisation and ReLU. core/cpu/paths/norm_rows.h explains the sums.
+/* Batch normalisation and activation. core/cpu/paths/norm_rows.h explains the sums.
  *
  * The grid is parts of the rows, by groups of channels. A thread keeps to one channel. */
 
@@ -88,7 +88,7 @@ KERNEL(activate_bases, vn_gpu_rows)
 
 FUNCTION float gated(scaling norm, float x, float dy)
 {
-    return x * norm.scale + norm.shift > 0 ? dy : 0;
+    return x * norm.scale + norm.shift > norm.least ? dy : 0;
 }
 
 FUNCTION float normalised(scaling norm, float x)
@@ -133,7 +133,8 @@ typedef struct {
 
 FUNCTION slopes slopes_of(const vn_gpu_rows call, scaling norm, matrix sums)
 {
-    slopes slope = {norm, narrow(mean_of(call, sums, 0, CHANNEL)), narrow(mean_of(call, sums, 1, CHANNEL))};
+    slopes slope = {norm, sums.rows ? narrow(mean_of(call, sums, 0, CHANNEL)) : 0,
+                    sums.rows ? narrow(mean_of(call, sums, 1, CHANNEL)) : 0};
     return slope;
 }
 
@@ -164,7 +165,7 @@ KERNEL(norm_gradient_by_region, vn_gpu_rows)
                 continue;
             float gradient = load(MATRIX(call.dy), rows[i], CHANNEL);
             float result = input_gradient(slope, base + load(MATRIX(call.x.rows), rows[i], CHANNEL), gradient, 1);
-            store(MATRIX(call.result), rows[i], CHANNEL, result);
+            put(MATRIX(call.result), rows[i], CHANNEL, result, call.accumulate);
             change = plus(change, widen(result - input_gradient(slope, base, gradient, 1)));
         }
         BARRIER();
@@ -182,6 +183,6 @@ KERNEL(norm_gradient_of_bases, vn_gpu_rows)
             input_gradient(slope, load(bases, row, CHANNEL), gradient, (float)weight_of(call.x, tables, row));
         if (call.x.background.rows)
             result += sum_of_region(call, MATRIX(call.partial_sums), sites_of_region(call.x, tables, row), row);
-        store(BASES(call.result, call.result_background), row, CHANNEL, result);
+        put(BASES(call.result, call.result_background), row, CHANNEL, result, call.accumulate);
     }
 }

@@ -13,8 +13,8 @@ static vn_path drawn(size_t height, size_t width, vn_reach reach)
     vn_graph_start(&graph, VN_LAYOUT_VOXELS, (size_t[]){1, height, width}, 1);
     vn_graph_begin_block(&graph, "all");
     vn_convolution_layer layer = {.channels = 1, .window = {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}, false}, .reach = reach};
-    layer.input = vn_add_convolution(&graph, &layer).output;
-    const size_t last = vn_add_convolution(&graph, &layer).output;
+    layer.input = vn_add_convolution(&graph, &layer);
+    const size_t last = vn_add_convolution(&graph, &layer);
 
     vn_pool pool = {0};
     vn_sites *sites = vn_sites_reserve(&graph, (vn_batch_limits){1, 1}, &pool);

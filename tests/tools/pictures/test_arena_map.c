@@ -23,10 +23,11 @@ static void build(vn_graph *graph, size_t layers, size_t per_block)
     for (size_t i = 0; i < layers; i++) {
         if (i % per_block == 0)
             vn_graph_begin_block(graph, "%zu", i);
-        layer.input = vn_add_norm(graph, vn_add_convolution(graph, &layer).output).output;
+        layer.input = vn_add_norm(graph, vn_add_convolution(graph, &layer), VN_RELU);
     }
     layer.channels = 32;
-    vn_add_convolution(graph, &layer);
+    vn_error error;
+    assert_ok(vn_graph_finish(graph, &(size_t){vn_add_convolution(graph, &layer)}, 1, &error));
 }
 
 /* Training on ROWS rows, beside training on half as many. Returns the second arena's size as a share of the first. */
