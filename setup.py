@@ -21,15 +21,16 @@ def from_environment(name: str, default: str = "") -> list[str]:
     return shlex.split(os.environ.get(name, default))
 
 
-def jansson(option: str) -> list[str]:
-    """What pkg-config says, if it is there and knows."""
+def pkg_config(option: str, *packages: str) -> list[str]:
+    """What it says, if it is there and knows them all."""
     if not shutil.which("pkg-config"):
         return []
-    return shlex.split(subprocess.run(["pkg-config", option, "jansson"], capture_output=True, text=True).stdout)
+    return shlex.split(subprocess.run(["pkg-config", option, *packages], capture_output=True, text=True).stdout)
 
 
 CC = [*from_environment("CC", "cc"), *from_environment("CPPFLAGS"), "-O3", *from_environment("CFLAGS")]
-LIBRARIES = [*from_environment("LDFLAGS"), *(jansson("--libs") or ["-ljansson"]), "-lm"]
+INCLUDES = pkg_config("--cflags", "jansson")
+LIBRARIES = [*from_environment("LDFLAGS"), *(pkg_config("--libs", "jansson") or ["-ljansson"]), "-lm"]
 
 
 def builds(program: str, flags: list[str]) -> bool:
@@ -45,8 +46,17 @@ def check_needs() -> None:
         raise SystemExit(
             f"voxelnet needs a C compiler, and `{CC[0]}` does not work. On Debian: apt install build-essential"
         )
-    if not builds("#include <jansson.h>\nint main(void) { json_null(); }", jansson("--cflags") + LIBRARIES):
+    if not builds("#include <jansson.h>\nint main(void) { json_null(); }", INCLUDES + LIBRARIES):
         raise SystemExit("voxelnet needs the Jansson library and its header. On Debian: apt install libjansson-dev")
+
+
+def compression() -> tuple[list[str], list[str]]:
+    """The flags with which to compile and to link, so that archives and compressed PCD are read; or none."""
+    flags, libraries = (pkg_config(option, "libarchive", "liblzf") for option in ("--cflags", "--libs"))
+    program = "#include <archive.h>\n#include <lzf.h>\nint main(void) { archive_read_new(); }"
+    if libraries and builds(program, flags + LIBRARIES + libraries):
+        return ["-DVN_COMPRESSION", *flags], libraries
+    return [], []
 
 
 class BuildLibrary(build_ext):
@@ -57,7 +67,8 @@ class BuildLibrary(build_ext):
         check_needs()
         threaded = builds("#include <omp.h>\nint main(void) { omp_get_thread_num(); }", ["-fopenmp"])
         compiler = [*CC, "-pthread", "-fopenmp" if threaded else "-fopenmp-simd"]
-        flags = [*from_make("DIALECT"), *from_make("ARITHMETIC"), *from_make("LINKAGE"), *jansson("--cflags")]
+        compression_flags, compression_libraries = compression()
+        flags = [*from_make("DIALECT"), *from_make("ARITHMETIC"), *from_make("LINKAGE"), *INCLUDES, *compression_flags]
 
         def compile_one(source: str) -> Path:
             output = Path(self.build_temp, source).with_suffix(".o")
@@ -69,10 +80,11 @@ class BuildLibrary(build_ext):
 
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             objects = list(pool.map(compile_one, extension.sources))
+        libraries = LIBRARIES + compression_libraries
         library = Path(self.get_ext_fullpath(extension.name))
         library.parent.mkdir(parents=True, exist_ok=True)
         subprocess.run(
-            [*compiler, "-shared", "-Wl,--gc-sections,-z,defs", *objects, *LIBRARIES, "-o", library], check=True
+            [*compiler, "-shared", "-Wl,--gc-sections,-z,defs", *objects, *libraries, "-o", library], check=True
         )
 
 

@@ -1,15 +1,13 @@
-"""Prints each object that the shipped model finds in a KITTI scan:  python3 detect.py SCAN.bin"""
+"""Prints each object that the shipped model finds in a point cloud file:  python3 detect.py SCAN"""
 
 import sys
-
-import numpy as np
 
 import voxelnet
 
 if len(sys.argv) != 2:
     sys.exit(__doc__)
 
-points = np.fromfile(sys.argv[1], dtype=np.float32).reshape(-1, 4)
+points = voxelnet.read_cloud(sys.argv[1])
 found = voxelnet.Detector().detect(points)
 
 for label, score, (x, y, z, length, width, height, yaw) in zip(found.labels, found.scores, found.boxes):

@@ -1,6 +1,6 @@
 # The tests. TESTS='core/test_box promises/%' picks some.
 
-.PHONY: test numpy
+.PHONY: test numpy matplotlib
 
 # In the minimal build, those that need neither the command line nor data sets on the disk.
 TESTS ?= $(if $(MINIMAL),core/% layers/% voxelnet/detect/test_detector promises/test_library_run promises/test_halves examples/test_detect,%)
@@ -10,7 +10,7 @@ PYTHON_TESTS := $(call tests_in,.py)
 
 # Python cannot load a library that was built for a sanitizer.
 ifneq ($(filter -fsanitize=%,$(CFLAGS)),)
-PYTHON_TESTS := $(filter-out %/test_package,$(PYTHON_TESTS))
+PYTHON_TESTS := $(filter-out %/test_package %/test_datasets %/test_drawing,$(PYTHON_TESTS))
 endif
 
 WRAPPED = malloc calloc realloc aligned_alloc strdup free write fsync rename
@@ -28,13 +28,18 @@ $(filter $(BUILD)/tests/tools/%,$(C_TESTS)): $(BUILD)/libtools.a | $(PROGRAM)
 $(filter $(BUILD)/tests/promises/% $(BUILD)/tests/voxelnet/%,$(C_TESTS)): | $(PROGRAM)
 $(filter $(BUILD)/tests/examples/%,$(C_TESTS)): | $(EXAMPLES)
 
-numpy: packages
-	@scripts/packages $(if $(call asked_for,test),install,check) numpy || echo 'So the Python tests are skipped.' >&2
+numpy matplotlib: packages
+	@scripts/packages $(if $(call asked_for,test),install,check) $@ || echo 'So the tests that need $@ are skipped.' >&2
+
+# The second waits for the first, since only one apt-get can run at a time.
+matplotlib: numpy
+$(BUILD)/tests/python/test_drawing: private ALSO = matplotlib
+$(BUILD)/tests/python/test_drawing: | matplotlib
 
 # A Python test is started by a script, so that it is a program like the others.
 $(PYTHON_TESTS): $(BUILD)/%: %.py make/test.mk | $(PROGRAM) $(BUILD)/libvoxelnet.a $(BUILD)/libvoxelnet.so numpy
-	$(call step,SCRIPT,$@) printf '%s\n' '#!/bin/sh' \
-	    'scripts/numpy-python -c "" || exec echo "$(@F) ... skipped: no Python has NumPy"' \
+	$(call step,SCRIPT,$@) printf '%s\n' '#!/bin/sh' 'export ALSO=$(ALSO)' \
+	    'scripts/numpy-python -c "" || exec echo "$(@F) ... skipped: no Python has NumPy$(ALSO:%= and %)"' \
 	    'export VOXELNET=$(PROGRAM) VOXELNET_LIBRARY=$(BUILD)/libvoxelnet.so PYTHONPATH=python' \
 	    'exec scripts/numpy-python -B $< --verbose --buffer' >$@ && chmod +x $@
 

@@ -143,7 +143,11 @@ vn_status vn_archive_visit(const char *source, uint64_t stamp, const vn_visitor 
 #else
 static vn_status refuse(const char *name, vn_error *error)
 {
-    return VN_FAIL(error, VN_BAD_INPUT, "%s: is not a folder, and this build has no libarchive; unpack it first", name);
+    return VN_FAIL(error, VN_BAD_INPUT,
+                   "%s: is not a folder, and this build has no libarchive; unpack it first, "
+                   "or install pkg-config, libarchive-dev and liblzf-dev and then build or `pip install "
+                   "--force-reinstall --no-cache-dir` voxelnet again",
+                   name);
 }
 
 vn_status vn_archive_read(const vn_member *member, void *data, size_t size, vn_error *error)

@@ -4,17 +4,18 @@ import threading
 import warnings
 import weakref
 from collections.abc import Sequence
-from ctypes import byref, c_double, c_size_t, c_void_p, pointer
+from ctypes import byref, c_double, c_void_p, pointer
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from voxelnet import _library as c
+from voxelnet._arguments import Device, IntensityScale, PathLike, Precision, bytes_of, threads_of
+from voxelnet._model import Model
+from voxelnet._points import points_of
 
-SHIPPED_MODEL = Path(__file__).parent / "models/lite.safetensors"
 MOST_BOXES = 4096  # that any model gives
 MOST_POINTS = 1 << 24  # in a scan
 
@@ -45,21 +46,15 @@ class Detections:
         return len(self.scores)
 
 
-def numbers_of(name: str, values: Sequence[float], count: int) -> Any:
-    if len(values) != count:
-        raise ValueError(f"{name} must be {count} numbers, not {len(values)}")
-    return (c_double * count)(*values)
-
-
 def free(detector: c_void_p) -> None:
     """Forgets it first, as Ctrl-C is raised just after a call."""
     address, detector.value = detector.value, None
     c.library().vn_detector_free(c_void_p(address))
 
 
-def release(detector: c_void_p, model: c_void_p) -> None:
+def release(detector: c_void_p, model: Model) -> None:
+    """`model` is here to outlast the detector."""
     free(detector)
-    c.library().vn_model_free(model)
 
 
 class Detector:
@@ -71,51 +66,35 @@ class Detector:
 
     def __init__(
         self,
-        model: c.PathLike | None = None,
+        model: PathLike | None = None,
         *,
         min_score: float | None = None,
         area: Sequence[float] | None = None,
-        intensity_scale: float | None = None,
+        intensity_scale: IntensityScale | None = None,
         sensor_height: float | None = None,
         sensor_rotation: Sequence[float] | None = None,
-        precision: c.Precision = "f32",
-        device: c.Device = "cpu",
+        precision: Precision = "f32",
+        device: Device = "cpu",
         memory: int | str | None = None,
         threads: int | None = None,
     ) -> None:
-        self._model, self._detector = c_void_p(), c_void_p()
+        self._model, self._detector = Model(model, area, precision, device), c_void_p()
         weakref.finalize(self, release, self._detector, self._model).atexit = False
         self._lock = threading.Lock()
         self._has_checked_sensor = False
-
-        loading = c.ModelOptions(
-            () if area is None else numbers_of("area", area, 4),
-            c.choice_of("precision", precision, c.Precision),
-            c.choice_of("device", device, c.Device),
-        )
-        c.call(
-            "vn_model_load", c.path_of(SHIPPED_MODEL if model is None else model), byref(loading), byref(self._model)
-        )
-        self.classes: tuple[str, ...] = tuple(
-            c.library().vn_model_class_name(self._model, c_size_t(index)).decode()
-            for index in range(c.library().vn_model_class_count(self._model))
-        )
-
-        sensor = c.library().vn_model_sensor(self._model)
-        if intensity_scale is not None:
-            sensor.intensity_scale = intensity_scale
-        if sensor_height is not None:
-            sensor.height = sensor_height
-        if sensor_rotation is not None:
-            sensor.rotation = numbers_of("sensor_rotation", sensor_rotation, 3)
-
+        self.classes: tuple[str, ...] = self._model.classes
         self._options = c.DetectorOptions(
-            threads=c.threads_of(threads),
-            sensor=pointer(sensor),
+            threads=threads_of(threads),
+            sensor=pointer(self._model.sensor(intensity_scale, sensor_height, sensor_rotation)),
             min_score=None if min_score is None else pointer(c_double(min_score)),
-            workspace_size=c.bytes_of(memory),
+            workspace_size=bytes_of(memory),
         )
         self._make_room(0)
+
+    @property
+    def extra_features(self) -> tuple[str, ...]:
+        """What the model takes of a point after its intensity, such as ("time",). Most take nothing more."""
+        return self._model.extra_features
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Detector cannot be copied or pickled; make another from its model's file")
@@ -124,7 +103,7 @@ class Detector:
         """With an eighth to spare, so that a stream of scans soon stops growing it."""
         free(self._detector)
         self._options.max_points = min(points + points // 8, MOST_POINTS)
-        c.call("vn_detector_create", self._model, byref(self._options), byref(self._detector))
+        c.call("vn_detector_create", self._model.handle, byref(self._options), byref(self._detector))
 
     def _check_sensor(self, scan: Any) -> None:
         self._has_checked_sensor = True
@@ -136,14 +115,15 @@ class Detector:
     def detect(self, points: ArrayLike) -> Detections:
         """`points` is N x 4, N x 3 if there is no intensity, or structured, with the fields x, y, z and intensity.
 
+        A model's extra features are further columns, or fields of their names.
         Warns if the first scan does not fit the sensor.
         """
-        array, scan = c.points_of(points)
+        _arrays, scan = points_of(points, self.extra_features)
         boxes = np.empty(MOST_BOXES, c.DETECTION)
         found = c.Detections(boxes.ctypes.data, len(boxes))
         with self._lock:
-            if not self._detector or len(array) > self._options.max_points:
-                self._make_room(len(array))
+            if not self._detector or scan.count > self._options.max_points:
+                self._make_room(scan.count)
             c.call("vn_detector_run", self._detector, byref(scan), byref(found))
             counts = PointCounts(**{field.name: count for field, count in zip(fields(PointCounts), found.points)})
             if counts.used and not self._has_checked_sensor:

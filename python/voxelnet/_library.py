@@ -2,19 +2,13 @@
 
 import ctypes
 import functools
-import operator
 import os
 import re
 from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
-PathLike: TypeAlias = str | os.PathLike[str]
-Precision: TypeAlias = Literal["f32", "bf16"]
-Device: TypeAlias = Literal["cpu", "cuda", "opencl"]
 
 OMP_PAUSE_SOFT = 1
 DETECTION = np.dtype([("box", "f4", 7), ("score", "f4"), ("class_index", np.uintp)], align=True)
@@ -175,14 +169,33 @@ Report = struct(
     reserved=c_uint64 * 4,
 )
 
+# Of the functions that return neither a status nor nothing.
+RESULTS = {
+    c_char_p: ("vn_version", "vn_model_class_name", "vn_model_extra_features", "vn_split_id", "vn_evaluation_json"),
+    c_size_t: ("vn_model_class_count", "vn_split_count", "vn_training_steps_left"),
+    c_double: ("vn_evaluation_mean_ap",),
+    Sensor: ("vn_model_sensor",),
+}
+
+# The library's messages name options as the command line does. Each pattern, in turn, and how Python says it.
+WORDINGS = {
+    r"`check -o FILE`": "check(fit=True)",
+    r"--(memory|intensity-scale|checkpoint|model) (\d+M|none|auto|shipped)\b": r'--\1="\2"',
+    r"--sensor-rotation ([-\d.]+),([-\d.]+),(-?\d+(?:\.\d+)?)": r"--sensor-rotation=(\1, \2, \3)",
+    r"--classes A,B,C": "classes=[...]",
+    r"--(batch|sensor-height|intensity-scale) (?=-?\d)": r"--\1=",
+    r"--(intensity|paste|sensor|val)-(scale|from|height|rotation|split)": r"\1_\2",
+    r"--(batch|cache|checkpoint|classes|epochs|iou|memory|model|range|resume|split|steps)\b": r"\1",
+}
+
 
 @functools.cache
 def library() -> ctypes.CDLL:
     """Loaded on first use, as the converter does without it. $VOXELNET_LIBRARY names another build."""
     loaded = ctypes.CDLL(os.environ.get("VOXELNET_LIBRARY") or str(Path(__file__).with_name("libvoxelnet.so")))
-    loaded.vn_version.restype = loaded.vn_model_class_name.restype = c_char_p
-    loaded.vn_model_class_count.restype = loaded.vn_training_steps_left.restype = c_size_t
-    loaded.vn_model_sensor.restype = Sensor
+    for result, names in RESULTS.items():
+        for name in names:
+            getattr(loaded, name).restype = result
 
     # A forked child would wait for ever for OpenMP's idle threads. These end before the fork, and start when needed.
     if hasattr(loaded, "omp_pause_resource_all"):
@@ -194,77 +207,30 @@ def version() -> str:
     return str(library().vn_version().decode())
 
 
+def decoded(text: bytes) -> str:
+    return text.decode(errors="replace")
+
+
 def worded(message: bytes) -> str:
-    """The library names options as the command line does: --memory 200M is memory="200M" here."""
-    text = re.sub(r"--memory (\d+M)", r'memory="\1"', message.decode(errors="replace"))
-    text = re.sub(r"(--(?:batch|sensor-height|intensity-scale)) (?=-?\d)", r"\1=", text)
-    names = "batch|epochs|intensity-scale|memory|model|resume|sensor-height|steps"
-    return re.sub(rf"--({names})", lambda option: option[1].replace("-", "_"), text)
+    text = decoded(message)
+    for pattern, wording in WORDINGS.items():
+        text = re.sub(pattern, wording, text)
+    return text
 
 
 def call(name: str, *arguments: Any) -> None:
-    """For a function that ends in a vn_error and returns a status."""
+    """For a function that ends in a vn_error and returns a status. One that is given a reporter needs _jobs.run."""
     error = ctypes.create_string_buffer(1024)
     if status := getattr(library(), name)(*arguments, error):
         raise {2: OSError, 3: MemoryError}.get(status, ValueError)(worded(error.value))
 
 
-def columns_of(records: NDArray[Any], names: tuple[str, ...]) -> Any:
-    """Of a structured array. Another name for the intensity is refused, or it would silently count as 0."""
-    wanted = ("x", "y", "z", "intensity")[: 3 if len(names) == 3 else 4]
-    if not set(wanted) <= set(names):
-        raise ValueError(f"points must have the fields x, y, z and intensity, or just the first three, not {names}")
-    return np.ma.column_stack([records[name].reshape(-1) for name in wanted])
+class Handle(c_void_p):
+    """Owns what the library puts in it. `free` names the function that takes that back."""
 
+    def __init__(self, free: str) -> None:
+        self.free = getattr(library(), free)
 
-def points_of(points: ArrayLike) -> tuple[NDArray[Any], Any]:
-    """A vn_points, and the array that must outlast it. Rows of native floats are not copied."""
-    array = np.asanyarray(points)
-    if array.dtype.names:
-        array = columns_of(array, array.dtype.names)
-    if array.ndim != 2 or array.shape[1] not in (3, 4) or array.dtype.kind not in "fiu":
-        raise ValueError(
-            f"points must be N x 4 numbers (x, y, z, intensity) or N x 3, not {array.dtype} of shape {array.shape}; "
-            "of more columns, choose those, such as points[:, :4]"
-        )
-    if np.ma.is_masked(array):
-        array = np.ma.filled(array.astype(np.float32), np.nan)
-    if array.dtype not in (np.float32, np.float64) or not 0 < array.shape[1] * array.strides[1] <= array.strides[0]:
-        array = np.array(array, np.float32, order="C")
-
-    kind = 7 if array.dtype == np.float32 else 8
-    fields = (Field(column * array.strides[1], kind) for column in range(array.shape[1]))
-    return array, Points(array.ctypes.data, len(array), array.strides[0], *fields) if len(array) else Points()
-
-
-def count_of(name: str, value: int | None, least: int = 1) -> int:
-    """0 for None, which is how the library is told to choose. ctypes would wrap what does not fit."""
-    if value is not None and not least <= operator.index(value) < 2**64:
-        raise ValueError(f"{name} is {value}, and must be at least {least} and under 2**64")
-    return int(value or 0)
-
-
-def bytes_of(memory: int | str | None) -> int:
-    if not isinstance(memory, str):
-        return count_of("memory", memory)
-    size = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT])(?:I?B)?", memory.strip().upper())
-    if not size:
-        raise ValueError(f'memory is "{memory}", and must be a number of bytes, or a size such as "512M" or "2G"')
-    return count_of("memory", int(float(size[1]) * 1024 ** (1 + "KMGT".index(size[2]))))
-
-
-def choice_of(name: str, value: str, choices: Any) -> int:
-    if value not in get_args(choices):
-        raise ValueError(f"{name} is {value!r}, and must be one of {get_args(choices)}")
-    return get_args(choices).index(value)
-
-
-def threads_of(threads: int | None) -> int:
-    return count_of("threads", threads) or len(os.sched_getaffinity(0))
-
-
-def path_of(path: PathLike) -> bytes:
-    encoded = os.fsencode(path)
-    if b"\0" in encoded:
-        raise ValueError("a file's path is needed, and this has a null character")
-    return encoded
+    def __del__(self) -> None:
+        if self.value:
+            self.free(self)

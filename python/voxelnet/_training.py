@@ -1,46 +1,34 @@
-"""Planning and training on labelled arrays."""
+"""Planning and training, on a data set or on labelled arrays."""
 
-import json
+import math
+import sys
 import threading
-import warnings
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
-from ctypes import byref, c_void_p
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from ctypes import byref, c_void_p, pointer
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
+from voxelnet import _jobs
 from voxelnet import _library as c
-
-
-class Frame(NamedTuple):
-    """A labelled scan, in the sensor's frame."""
-
-    points: ArrayLike  # [N, 4] or [N, 3]. An array of floats, which may be a memmap, is not copied: leave it unchanged
-    boxes: ArrayLike  # [M, 7]
-    labels: Sequence[str] | NDArray[np.str_]  # [M] class names
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainingOptions:
-    """As those of `voxelnet train`. One that is None is as the configuration has it or, on resuming, as the run has."""
-
-    model: c.PathLike | None = None  # to fine-tune
-    preset: str | None = None  # in place of that model's configuration
-    config: Mapping[str, Any] | None = None  # laid over either, or else over "lite"
-    batch: int | None = None
-    steps: int | None = None  # the run's whole length; or else
-    epochs: int | None = None
-    seed: int = 0
-    augment: bool = True
-    precision: c.Precision = "f32"
-    device: c.Device = "cpu"
-    memory: int | str | None = None  # bytes, or such as "512M". The frames and Python itself are not counted
-    threads: int | None = None
+from voxelnet._arguments import (
+    Device,
+    PathLike,
+    Precision,
+    bytes_of,
+    choice_of,
+    count_of,
+    iou_members,
+    optional_path_of,
+    path_of,
+    threads_of,
+)
+from voxelnet._dataset import Dataset, Frame, boxes_of, handle_of
+from voxelnet._model import Model, listed
+from voxelnet._options import Checkpointing, TrainingOptions, config_of, model_members
+from voxelnet._points import points_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,68 +51,105 @@ class Step:
     rate: float
     seconds: float
     skipped: bool  # it was not finite or no scan fitted, and the weights are as they were
+    mean_ap: float | None = None  # on the val frames, if this step was scored
+    best_step: int = 0  # whose model is Trainer.best_model; 0 if none
+    scans: int = 0  # fewer than the batch, if some could not fit even alone
+    parts: int = 1  # more if the batch had to be split
 
 
 def members_of(kind: Any, struct: Any) -> dict[str, Any]:
     return {field.name: getattr(struct, field.name) for field in fields(kind)}
 
 
-def scan_of(frame: Frame) -> tuple[NDArray[Any], Any]:
-    points, boxes, labels = frame
-    array, scan = c.points_of(points)
-    rows = np.asarray(boxes, np.float32)
-    if isinstance(labels, str) or not all(isinstance(label, str) for label in labels):
-        raise ValueError("labels must be a list of class names")
-    if rows.shape != (len(labels), 7) and (rows.size or len(labels)):
-        raise ValueError(f"for {len(labels)} labels, boxes must have the shape ({len(labels)}, 7), not {rows.shape}")
-
+def scan_of(frame: Frame, extra_features: Sequence[str]) -> tuple[object, Any]:
+    frame = Frame(*frame)
+    arrays, scan = points_of(frame.points, extra_features)
+    rows, labels = boxes_of(frame), frame.labels
     labelled = (c.LabelledBox * len(labels))(*((tuple(row), label.encode()) for row, label in zip(rows, labels)))
-    return array, c.LabelledScan(scan, labelled, len(labels))
+    return arrays, c.LabelledScan(scan, labelled, len(labels))
+
+
+def extra_features_of(options: TrainingOptions, resumed: Path | None) -> Sequence[str]:
+    """Arrays are laid out before the library has read the configuration. It refuses them if it finds other features."""
+    if isinstance(names := config_of(options).get("extra_features"), str):
+        return listed(names)
+    if model := resumed or (None if options.preset else options.model):
+        with suppress(ValueError):  # bare weights have no configuration, and training will name any other fault
+            return Model(model).extra_features
+    return ()
+
+
+def data_of(data: Dataset, options: TrainingOptions) -> Any:
+    return c.TrainingData(
+        dataset=handle_of(data),
+        split=optional_path_of(options.split),
+        paste_from=None if options.paste_from is None else handle_of(options.paste_from),
+        val_split=optional_path_of(options.val_split),
+        val_every=count_of("val_every", options.val_every, least=0),
+        no_validation=options.val_every == 0,
+        **iou_members(options.iou),
+    )
+
+
+def interval_of(seconds: float | None) -> float:
+    """To the library 0 is never."""
+    if seconds is not None and not seconds >= 0:
+        raise ValueError(f"save_every is {seconds}, and must be at least 0")
+    return 0 if seconds is None else max(seconds, sys.float_info.min)
 
 
 class Request:
     """A vn_training_options, with all that it points to."""
 
-    def __init__(self, frames: Iterable[Frame], options: TrainingOptions) -> None:
+    def __init__(
+        self, frames: Dataset | Iterable[Frame], options: TrainingOptions, resumed: Path | None = None
+    ) -> None:
+        self.options = c.TrainingOptions(
+            **model_members(options),
+            no_augment=not options.augment,
+            precision=choice_of("precision", options.precision, Precision),
+            device=choice_of("device", options.device, Device),
+            seed=count_of("seed", options.seed, least=0),
+            batch=count_of("batch", options.batch),
+            steps=count_of("steps", options.steps),
+            epochs=count_of("epochs", options.epochs),
+            memory=bytes_of(options.memory),
+            threads=threads_of(options.threads),
+            recompute=choice_of("checkpoint", options.checkpoint, Checkpointing),
+            save_every=interval_of(options.save_every),
+            notice=_jobs.NOTICE,
+            progress=_jobs.PROGRESS,
+        )
+        self.progress, self.interrupted = None, threading.Event()
+        if isinstance(frames, Dataset):
+            self.datasets, self.progress = (frames, options.paste_from), frames._progress
+            self.options.data = pointer(data_of(frames, options))
+            self.options.should_stop = _jobs.SHOULD_STOP
+        else:
+            self._take_frames(frames, options, resumed)
+
+    def _take_frames(self, frames: Iterable[Frame], options: TrainingOptions, resumed: Path | None) -> None:
+        if isinstance(frames, (str, Path)):
+            raise TypeError(f"training needs frames or a Dataset, such as Dataset({str(frames)!r})")
+        for name in ("split", "val_split", "val_every", "iou", "paste_from"):
+            if getattr(options, name):
+                raise ValueError(f"{name} is for a Dataset, and these are frames in memory")
+
+        extra_features = extra_features_of(options, resumed)
         self.scans = []
         for index, frame in enumerate(frames):
             try:
-                self.scans.append(scan_of(frame))
+                self.scans.append(scan_of(frame, extra_features))
             except ValueError as fault:
                 raise ValueError(f"scan {index}: {fault}") from None
-
-        notices: list[bytes] = []
-        self.notices = notices
-        config = {**({"preset": options.preset} if options.preset else {}), **(options.config or {})}
-        self.options = c.TrainingOptions(
-            scans=(c.LabelledScan * len(self.scans))(*(scan for _, scan in self.scans)),
-            scan_count=len(self.scans),
-            model=None if options.model is None else c.path_of(options.model),
-            config=json.dumps(config, default=lambda value: np.asarray(value, float).tolist()).encode()
-            if config
-            else None,
-            no_augment=not options.augment,
-            precision=c.choice_of("precision", options.precision, c.Precision),
-            device=c.choice_of("device", options.device, c.Device),
-            seed=c.count_of("seed", options.seed, least=0),
-            batch=c.count_of("batch", options.batch),
-            steps=c.count_of("steps", options.steps),
-            epochs=c.count_of("epochs", options.epochs),
-            memory=c.bytes_of(options.memory),
-            threads=c.threads_of(options.threads),
-            notice=c.Notice(lambda _, message: notices.append(message)),
-        )
+        self.options.scans = (c.LabelledScan * len(self.scans))(*(scan for _, scan in self.scans))
+        self.options.scan_count = len(self.scans)
 
     def call(self, name: str, *arguments: Any) -> None:
-        """Warns only afterwards, since a warning may raise."""
-        try:
-            c.call(name, *arguments)
-        finally:
-            while self.notices:
-                warnings.warn(c.worded(self.notices.pop(0)), stacklevel=3)
+        _jobs.run(name, *arguments, progress=self.progress, interrupted=self.interrupted)
 
 
-def plan(frames: Iterable[Frame], options: TrainingOptions | None = None) -> Plan:
+def plan(frames: Dataset | Iterable[Frame], options: TrainingOptions | None = None) -> Plan:
     """What a Trainer would hold in memory. If that cannot be within `memory`, MemoryError says what would do."""
     request = Request(frames, options or TrainingOptions())
     forecast = c.Forecast()
@@ -149,22 +174,27 @@ class Trainer(AbstractContextManager["Trainer"]):
 
     def __init__(
         self,
-        frames: Iterable[Frame],
-        folder: c.PathLike,
+        frames: Dataset | Iterable[Frame],
+        folder: PathLike,
         options: TrainingOptions | None = None,
         *,
         resume: bool = False,
     ) -> None:
         folder = Path(folder).absolute() if folder else folder  # the program may change its directory
         self.model = Path(folder, "model.safetensors")  # the weights as they were last saved
-        self._request = Request(frames, options or TrainingOptions())
-        self._request.options.folder = c.path_of(folder)
+        resumed = self.model if resume and self.model.exists() else None
+        self._request = Request(frames, options or TrainingOptions(), resumed)
+        self._request.options.folder = path_of(folder)
         self._request.options.resume = resume
         self._lock = threading.Lock()
         self._training = c_void_p()
         self._release = weakref.finalize(self, release, self._training, self._request)
         self._release.atexit = False
-        self._request.call("vn_training_start", byref(self._request.options), byref(self._training))
+        try:
+            self._request.call("vn_training_start", byref(self._request.options), byref(self._training))
+        except BaseException:
+            self._release()  # or the traceback would keep the folder locked
+            raise
 
     def _handle(self) -> c_void_p:
         if not self._training:
@@ -172,20 +202,38 @@ class Trainer(AbstractContextManager["Trainer"]):
         return self._training
 
     @property
+    def best_model(self) -> Path:
+        """The weights that scored best on the val frames or, if none have been scored, `model`."""
+        best = self.model.with_name("best.safetensors")
+        return best if best.exists() else self.model
+
+    @property
     def steps_left(self) -> int:
         with self._lock:
             return int(c.library().vn_training_steps_left(self._handle()))
 
     def step(self) -> Step:
+        """Also scores and saves, when either is due.
+
+        Ctrl-C lets the step finish. On a Dataset it also cuts the scoring short, and saves and closes the trainer.
+        """
         report = c.Report()
         with self._lock:
-            self._request.call("vn_training_step", self._handle(), byref(report))
-        return Step(**members_of(Step, report))
+            training = self._handle()
+            try:
+                self._request.call("vn_training_step", training, byref(report))
+            finally:
+                # One that the library has stopped would pass for finished.
+                if self._request.options.should_stop and self._request.interrupted.is_set():
+                    c.call("vn_training_save", training)
+                    self._release()
+        step = Step(**members_of(Step, report))
+        return replace(step, mean_ap=None) if math.isnan(report.mean_ap) else step
 
     def save(self) -> None:
         """Resuming from here gives the bits of an unbroken run."""
         with self._lock:
-            self._request.call("vn_training_save", self._handle())
+            c.call("vn_training_save", self._handle())
 
     def close(self) -> None:
         """Frees the memory and unlocks the folder. It does not save."""
@@ -202,3 +250,14 @@ class Trainer(AbstractContextManager["Trainer"]):
                 self.save()
         finally:
             self.close()
+
+
+def train(
+    frames: Dataset | Iterable[Frame], folder: PathLike, options: TrainingOptions | None = None, *, resume: bool = False
+) -> Path:
+    """Runs a Trainer to its end, and returns its best model. After Ctrl-C the run is saved, and may be resumed."""
+    with Trainer(frames, folder, options, resume=resume) as trainer:
+        for step in trainer:
+            if progress := trainer._request.progress:
+                progress("training", step.step, step.step + trainer.steps_left)
+    return trainer.best_model
