@@ -81,7 +81,7 @@ def draw(
     frame = scan if isinstance(scan, Frame) else Frame(scan, [], [])
     plan, labelled = ground_plan(frame.points), boxes_of(frame)
     ax = new_axes() if ax is None else ax
-    ax.plot(*plan.T, ".", markersize=1, markeredgewidth=0, color="0.35", rasterized=True)
+    ax.plot(*plan.T, ".", markersize=2, markeredgewidth=0, color="0.35", rasterized=True)
     draw_boxes(ax, labelled, frame.labels, legend="labelled", colour=LABELLED, above=True)
     if found is not None:
         captions = (f"{label} {score:.2f}" for label, score in zip(found.labels, found.scores))
