@@ -103,7 +103,7 @@ int main(int count, char **arguments)
     printf("voxels: %zu, or %.2f%% of the cells\n\n", voxel_count, 100.0 * (double)voxel_count / (double)cells);
 
     claim(voxel_count < cells / 50, "over 98% of the grid is empty");
-    claim(engine_agrees(&config, (vn_cloud){street.points, street.point_count}, placed, voxels, voxel_count),
+    claim(engine_agrees(&config, (vn_cloud){street.points, .count = street.point_count}, placed, voxels, voxel_count),
           "the engine makes the same voxels, with the same points");
     if (picture)
         draw_voxels(picture, &config, &street);

@@ -131,7 +131,7 @@ static vn_cloud points_within(const vn_scene *street, const double range[6])
         if (it->x >= range[0] && it->y >= range[1] && it->z >= range[2] && it->x < range[3] && it->y < range[4] &&
             it->z < range[5])
             points[count++] = *it;
-    return (vn_cloud){points, count};
+    return (vn_cloud){points, .count = count};
 }
 
 static vn_box car_nearest_to(const vn_scene *street, double x)

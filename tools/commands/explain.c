@@ -45,7 +45,7 @@ static vn_status simulate_scan(explainer *e, vn_error *error)
     VN_TRY(vn_scene_simulate(&(vn_simulation){e->options->seed, e->options->beams}, 0, &e->scene, error));
     e->found.scan = "a simulated scan";
     e->found.simulated = true;
-    e->cloud = (vn_cloud){e->scene.points, e->scene.point_count};
+    e->cloud = (vn_cloud){e->scene.points, .count = e->scene.point_count};
     e->sensor = VN_KITTI_SENSOR;
     return VN_OK;
 }
@@ -55,7 +55,7 @@ static vn_status read_scan(explainer *e, vn_error *error)
     const vn_reporter *reporter = &e->console->reporter;
     e->found.scan = e->options->operands[0];
     VN_TRY(vn_scan_load(e->found.scan, &(vn_scan_options){.reporter = reporter}, &e->scan, error));
-    e->cloud = (vn_cloud){e->scan.points, e->scan.count};
+    e->cloud = (vn_cloud){e->scan.points, .count = e->scan.count};
     e->sensor = e->model->config.sensor;
 
     if (e->options->calib) {

@@ -53,15 +53,16 @@ static vn_status voxelise(tracer *t, vn_console *console, vn_error *error)
     t->scans = vn_pool_take(&t->pool, batch, sizeof *t->scans);
     VN_TRY(vn_pool_status(&t->pool, error));
 
+    const char *extras = t->model->config.extra_features;
+    const vn_scan_options reading = {&console->reporter, .extra_features = extras};
     vn_runner_options options = {
-        .limits.samples = batch,
+        .limits = {.samples = batch, .extra_count = vn_extra_count(extras)},
         .sensor = t->model->config.sensor,
         .threads = t->options->threads,
         .training = t->options->backward != NULL,
     };
     for (size_t i = 0; i < batch; i++) {
-        VN_TRY(vn_scan_load(t->options->operands[i], &(vn_scan_options){.reporter = &console->reporter}, &t->scans[i],
-                            error));
+        VN_TRY(vn_scan_load(t->options->operands[i], &reading, &t->scans[i], error));
         options.limits.scan_points = options.limits.scan_voxels = vn_max(options.limits.scan_points, t->scans[i].count);
         options.limits.batch_points += t->scans[i].count;
     }
@@ -69,7 +70,8 @@ static vn_status voxelise(tracer *t, vn_console *console, vn_error *error)
 
     for (size_t i = 0; i < batch; i++) {
         vn_point_counts counts;
-        vn_voxeliser_add(&t->runner.voxeliser, &(vn_cloud){t->scans[i].points, t->scans[i].count}, SIZE_MAX, &counts);
+        const vn_cloud cloud = vn_scan_cloud(&t->scans[i]);
+        vn_voxeliser_add(&t->runner.voxeliser, &cloud, SIZE_MAX, &counts);
     }
     return VN_OK;
 }

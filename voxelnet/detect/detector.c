@@ -181,6 +181,7 @@ static vn_status check_scan(const vn_detector *detector, const vn_points *points
     if (points->count > most)
         return VN_FAIL(error, VN_BAD_INPUT, "the scan has %zu points, and the detector's max_points is %zu",
                        points->count, most);
+    VN_TRY(vn_points_check_extras(points, detector->pipeline.config.extra_features, error));
     return vn_points_check_scale(points, &detector->pipeline.config.sensor, error);
 }
 

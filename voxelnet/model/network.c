@@ -150,7 +150,7 @@ vn_status vn_network_build(vn_network *network, const vn_config *config, vn_erro
     vn_graph *graph = &network->graph;
     bool learned = config->encoder.kind == VN_LEARNED_ENCODER;
     vn_graph_start(graph, learned ? VN_LAYOUT_POINTS : VN_LAYOUT_VOXELS, vn_config_grid(config).padded,
-                   input_features[config->encoder.kind]);
+                   input_features[config->encoder.kind] + vn_extra_count(config->extra_features));
     VN_TRY(vn_graph_status(graph, error));
     graph->norm_epsilon = (float)config->norm.epsilon;
     graph->norm_momentum = (float)config->norm.momentum;

@@ -6,7 +6,6 @@
 #include "voxelnet/train/check/fit.h"
 #include "voxelnet/train/check/report.h"
 #include "voxelnet/train/choice.h"
-#include "voxelnet/train/feeding.h"
 
 static vn_status select_splits(const vn_dataset *dataset, const vn_check_options *options, vn_examination *e,
                                vn_error *error)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "voxelnet/heads/head.h"
-#include "voxelnet/train/feeding.h"
+#include "voxelnet/train/choice.h"
 
 static void fit_anchor(const vn_census_row *row, vn_class_config *class)
 {

@@ -7,7 +7,7 @@
 #include "core/ground.h"
 #include "voxelnet/detect/voxeliser.h"
 #include "voxelnet/model/network.h"
-#include "voxelnet/train/feeding.h"
+#include "voxelnet/train/choice.h"
 
 enum {
     STRIPS = 1024,         /* of half a metre along x, so that a box is held against few of a scan's points */
