@@ -1,27 +1,17 @@
-/* Casts a spinning lidar's rays into a street. Distances along a ray are measured on the level, so that all the beams
+/* Casts a lidar's rays into a street. Distances along a ray are measured on the level, so that all the beams
  * of one firing share a direction, and with it a short list of the solids in their way. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "core/sensor.h"
 #include "datasets/simulator/street.h"
 
 enum {
-    FIRINGS = 2048 /* in a turn */
+    MAX_BEAMS = 128,
+    GROUND_STRETCHES = 24, /* under a firing, each longer than the last, to 115 m */
 };
 
-static const float reach = 80;           /* metres */
-static const float range_noise = 0.015F; /* its standard deviation */
 static const vn_material asphalt = {.intensity = 0.24F};
-
-/* Degrees above the level, evenly spaced within each half. After Velodyne's HDL-64E, HDL-32E and VLP-16. */
-typedef struct {
-    size_t beams;
-    double top, middle, bottom;
-} beam_fan;
-
-static const beam_fan fans[] = {{64, 2, -8.6, -24.3}, {32, 10.67, -10, -30.67}, {16, 15, 0, -15}};
 
 /* From the origin: (x, y, rise) per metre on the level. */
 typedef struct {
@@ -48,9 +38,13 @@ typedef struct {
 
 typedef struct {
     vn_street street;
-    vn_random random;
+    vn_dice dice;
+    float reach, blind, noise, dropout, road_fade, fade; /* as in vn_world */
     float slope_x, slope_y; /* of the ground. The street is built level and then sheared. */
-    obstacle obstacles[VN_STREET_MAX_THINGS * VN_THING_MAX_PARTS];
+    struct {
+        float end, height, rise; /* up to `end`, it is at height + rise * distance */
+    } ground[GROUND_STRETCHES];
+    obstacle obstacles[VN_STREET_MAX_SOLIDS];
     size_t obstacle_count;
     struct {
         size_t aimed, stopped, returned;
@@ -95,15 +89,45 @@ static void list_obstacles(caster *lidar, float x, float y)
 
         float c = solid->bounds.cos_yaw;
         float s = solid->bounds.sin_yaw;
-        obstacle next = {.solid = solid,
-                         .origin = {-2 * (box->x * c + box->y * s) / box->length,
-                                    -2 * (box->y * c - box->x * s) / box->width, -2 * box->z / box->height},
-                         .x = 2 * (x * c + y * s) / box->length,
-                         .y = 2 * (y * c - x * s) / box->width};
-        next.above = overlap(overlap(slab(next.origin[0], next.x), slab(next.origin[1], next.y)), (span){0, reach});
-        if (next.above.enter < next.above.leave)
-            lidar->obstacles[lidar->obstacle_count++] = next;
+        obstacle next = {
+            .solid = solid,
+            .origin = {-2 * (box->x * c + box->y * s) / box->length, -2 * (box->y * c - box->x * s) / box->width},
+            .x = 2 * (x * c + y * s) / box->length,
+            .y = 2 * (y * c - x * s) / box->width};
+        next.above =
+            overlap(overlap(slab(next.origin[0], next.x), slab(next.origin[1], next.y)), (span){0, lidar->reach});
+        if (!(next.above.enter < next.above.leave))
+            continue;
+
+        float middle = (next.above.enter + next.above.leave) / 2;
+        next.origin[2] = -2 * (box->z + vn_street_swell(&lidar->street, middle * x, middle * y)) / box->height;
+        lidar->obstacles[lidar->obstacle_count++] = next;
     }
+}
+
+static void survey_ground(caster *lidar, float x, float y)
+{
+    float start = 0;
+    float before = 0;
+    for (size_t i = 0; i < GROUND_STRETCHES; i++) {
+        float end = 0.2F * (float)((i + 1) * (i + 1));
+        float after = vn_street_swell(&lidar->street, end * x, end * y);
+        lidar->ground[i].end = end;
+        lidar->ground[i].rise = (after - before) / (end - start);
+        lidar->ground[i].height = before - lidar->ground[i].rise * start - (float)lidar->street.height;
+        start = end;
+        before = after;
+    }
+}
+
+static float distance_to_ground(const caster *lidar, float rise)
+{
+    for (size_t i = 0; i < GROUND_STRETCHES; i++) {
+        float closing = rise - lidar->ground[i].rise;
+        if (closing * lidar->ground[i].end < lidar->ground[i].height)
+            return lidar->ground[i].height / closing;
+    }
+    return INFINITY;
 }
 
 /* How far a ray gets before this obstacle stops it; infinite if it does not. */
@@ -123,12 +147,12 @@ static float distance_to(const obstacle *next, float rise, vn_random *random)
 static echo cast(caster *lidar, const ray *beam)
 {
     float rise = beam->rise - lidar->slope_x * beam->x - lidar->slope_y * beam->y;
-    echo nearest = {rise < 0 ? (float)-VN_MODEL_HEIGHT / rise : INFINITY, &asphalt, VN_CLUTTER};
+    echo nearest = {distance_to_ground(lidar, rise), &asphalt, VN_CLUTTER};
 
     size_t counted = VN_CLUTTER; /* an object's solids come one after another */
     for (size_t i = 0; i < lidar->obstacle_count; i++) {
         const vn_solid *solid = lidar->obstacles[i].solid;
-        float distance = distance_to(&lidar->obstacles[i], rise, &lidar->random);
+        float distance = distance_to(&lidar->obstacles[i], rise, &lidar->dice.plain);
         if (isinf(distance))
             continue;
 
@@ -142,41 +166,53 @@ static echo cast(caster *lidar, const ray *beam)
 }
 
 /* Faint echoes are lost: those from far away, and sooner those that graze the road. */
-static bool is_heard(const echo *heard, vn_random *random)
+static bool is_heard(caster *lidar, const echo *heard)
 {
-    float fading = heard->distance / (heard->material == &asphalt ? 60.0F : 130.0F);
-    return heard->distance < reach && vn_random_uniform(random, 0, 1) > 0.02F + fading * fading * fading;
+    float fading = heard->distance / (heard->material == &asphalt ? lidar->road_fade : lidar->fade);
+    float lost = lidar->dropout + fading * fading * fading + heard->material->loss * (0.7F + 0.015F * heard->distance);
+    return heard->distance >= lidar->blind && heard->distance < lidar->reach &&
+           vn_random_uniform(&lidar->dice.plain, 0, 1) > lost;
 }
 
 static void shoot(caster *lidar, const ray *beam, vn_scene *scene)
 {
     echo heard = cast(lidar, beam);
-    if (!is_heard(&heard, &lidar->random))
+    if (!is_heard(lidar, &heard))
         return;
 
-    float distance = heard.distance + range_noise * (float)vn_random_normal(&lidar->random);
-    float intensity = heard.material->intensity + (float)vn_random_uniform(&lidar->random, -0.08, 0.08);
+    float distance = heard.distance + lidar->noise * (float)vn_random_normal(&lidar->dice.plain);
+    float intensity = heard.material->intensity + (float)vn_random_uniform(&lidar->dice.plain, -0.08, 0.08);
     lidar->rays[heard.owner].returned++;
     scene->points[scene->point_count++] =
         (vn_point){distance * beam->x, distance * beam->y, distance * beam->rise, intensity > 0 ? intensity : 0};
 }
 
-static void spin(caster *lidar, const beam_fan *fan, vn_scene *scene)
+static double degrees_of(const vn_lidar *model, double beam)
 {
-    float rises[64] = {0};
-    for (size_t beam = 0; beam < fan->beams; beam++) {
-        double place = 1 - 2 * (double)beam / (double)(fan->beams - 1);
-        double degrees = fan->middle + fabs(place) * ((place > 0 ? fan->top : fan->bottom) - fan->middle);
-        rises[beam] = (float)tan(degrees * M_PI / 180);
-    }
+    size_t i = 1;
+    while (model->knots[i].beam < beam)
+        i++;
+    double share = (beam - model->knots[i - 1].beam) / (model->knots[i].beam - model->knots[i - 1].beam);
+    return model->knots[i - 1].degrees + share * (model->knots[i].degrees - model->knots[i - 1].degrees);
+}
 
-    for (size_t firing = 0; firing < FIRINGS; firing++) {
-        double azimuth = 2 * M_PI * ((double)firing + 0.5) / FIRINGS;
+static void sweep(caster *lidar, const vn_lidar *model, size_t firings, vn_scene *scene)
+{
+    float rises[MAX_BEAMS] = {0};
+    for (size_t beam = 0; beam < model->beams; beam++)
+        rises[beam] = (float)tan(degrees_of(model, (double)beam) * M_PI / 180);
+
+    double start = model->view < 1 ? lidar->street.forward - M_PI * model->view : 0;
+    for (size_t firing = 0; firing < firings; firing++) {
+        double azimuth = start + 2 * M_PI * model->view * ((double)firing + 0.5) / (double)firings;
         float x = (float)cos(azimuth);
         float y = (float)sin(azimuth);
         list_obstacles(lidar, x, y);
-        for (size_t beam = 0; beam < fan->beams; beam++)
-            shoot(lidar, &(ray){x, y, rises[beam]}, scene);
+        survey_ground(lidar, x, y);
+        for (size_t beam = 0; beam < model->beams; beam++) {
+            float scatter = (float)vn_draw_within(&lidar->dice.extra, model->scatter * M_PI / 180);
+            shoot(lidar, &(ray){x, y, rises[beam] + scatter}, scene);
+        }
     }
 }
 
@@ -188,34 +224,75 @@ static void label(const caster *lidar, vn_scene *scene)
 
         vn_object object = lidar->street.objects[i];
         object.box.z += lidar->slope_x * object.box.x + lidar->slope_y * object.box.y;
+        object.box.z += vn_street_swell(&lidar->street, object.box.x, object.box.y);
         scene->visibility[scene->object_count] =
             (vn_visibility){lidar->rays[i].returned, 1 - (float)lidar->rays[i].stopped / (float)lidar->rays[i].aimed};
         scene->objects[scene->object_count++] = object;
     }
 }
 
+static const vn_world *world_of(const vn_simulation *simulation)
+{
+    return simulation->varied ? &vn_varied_world : &vn_plain_world;
+}
+
+/* Any of those with the beams asked for. */
+static vn_status draw_lidar(const vn_simulation *simulation, vn_random *random, const vn_lidar **chosen,
+                            vn_error *error)
+{
+    const vn_world *world = world_of(simulation);
+    bool any = simulation->varied && simulation->beams == 0;
+    size_t seen = 0;
+    *chosen = NULL;
+    for (size_t i = 0; i < world->lidar_count; i++)
+        if ((any || world->lidars[i].beams == simulation->beams) && vn_random_below(random, ++seen) == 0)
+            *chosen = &world->lidars[i];
+    if (!*chosen)
+        return VN_FAIL(error, VN_BAD_INPUT, "cannot simulate %zu beams; choose %s", simulation->beams,
+                       world->beam_counts);
+    return VN_OK;
+}
+
+static void draw_conditions(caster *lidar, const vn_world *world)
+{
+    vn_random *extra = &lidar->dice.extra;
+    lidar->slope_x = (float)vn_draw_within(&lidar->dice.plain, world->tilt[0]);
+    lidar->slope_y = (float)vn_draw_within(&lidar->dice.plain, world->tilt[1]);
+    lidar->reach = (float)world->reach;
+    lidar->blind = (float)vn_draw(extra, world->blind);
+    lidar->noise = (float)vn_draw(extra, world->noise);
+    lidar->dropout = (float)vn_draw(extra, world->dropout);
+    lidar->road_fade = (float)vn_draw(extra, world->road_fade);
+    lidar->fade = (float)vn_draw(extra, world->fade);
+}
+
+vn_status vn_simulation_check(const vn_simulation *simulation, vn_error *error)
+{
+    const vn_lidar *model;
+    return draw_lidar(simulation, &(vn_random){0}, &model, error);
+}
+
 vn_status vn_scene_simulate(const vn_simulation *simulation, uint64_t index, vn_scene *scene, vn_error *error)
 {
     *scene = (vn_scene){0};
-    const beam_fan *fan = NULL;
-    for (size_t i = 0; i < VN_COUNT(fans); i++)
-        if (fans[i].beams == simulation->beams)
-            fan = &fans[i];
-    if (!fan)
-        return VN_FAIL(error, VN_BAD_INPUT, "cannot simulate %zu beams; choose 64, 32 or 16", simulation->beams);
+    const vn_world *world = world_of(simulation);
+    vn_random choice = vn_random_stream(simulation->seed, "lidar", index);
+    const vn_lidar *model;
+    VN_TRY(draw_lidar(simulation, &choice, &model, error));
+    size_t firings = vn_draw_count(&choice, model->firings);
 
     caster *lidar = vn_allocate(1, sizeof *lidar, error);
-    scene->points = lidar ? vn_allocate(fan->beams * FIRINGS, sizeof *scene->points, error) : NULL;
+    scene->points = lidar ? vn_allocate(model->beams * firings, sizeof *scene->points, error) : NULL;
     if (!scene->points) {
         free(lidar);
         return VN_NO_MEMORY;
     }
 
-    lidar->random = vn_random_stream(simulation->seed, "scene", index);
-    lidar->slope_x = (float)vn_random_uniform(&lidar->random, -0.01, 0.01);
-    lidar->slope_y = (float)vn_random_uniform(&lidar->random, -0.015, 0.015);
-    vn_street_build(&lidar->random, &lidar->street);
-    spin(lidar, fan, scene);
+    lidar->dice.plain = vn_random_stream(simulation->seed, "scene", index);
+    lidar->dice.extra = vn_random_stream(simulation->seed, "variety", index);
+    draw_conditions(lidar, world);
+    vn_street_build(world, &lidar->dice, &lidar->street);
+    sweep(lidar, model, firings, scene);
     label(lidar, scene);
     free(lidar);
     return VN_OK;

@@ -1,4 +1,4 @@
-/* Writes simulated scenes in KITTI's layout. */
+/* Writes simulated scenes in KITTI's layout, or varied ones in that of OpenPCDet's custom data set. */
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
@@ -43,9 +43,9 @@ static vn_status require_empty(const char *folder, vn_error *error)
 static vn_status frame_path(const recording *out, const char *kind, size_t index, const char *ending, vn_path *path,
                             vn_error *error)
 {
-    VN_TRY(vn_path_format(path, error, "%s/training/%s", out->folder, kind));
+    VN_TRY(vn_path_format(path, error, "%s/%s", out->folder, kind));
     VN_TRY(vn_folder_make(path->text, error));
-    return vn_path_format(path, error, "%s/training/%s/%06zu.%s", out->folder, kind, index, ending);
+    return vn_path_format(path, error, "%s/%s/%06zu.%s", out->folder, kind, index, ending);
 }
 
 /* KITTI's levels: fully visible, partly hidden, largely hidden, and unknown, which no difficulty counts. */
@@ -70,18 +70,39 @@ static vn_status label_view(recording *out, const vn_scene *scene, vn_error *err
 }
 
 /* The labels go last: a frame that was cut short has none, and so is never trained on. */
-static vn_status save_frame(recording *out, size_t index, const vn_scene *scene, vn_error *error)
+static vn_status save_kitti_frame(recording *out, size_t index, const vn_scene *scene, vn_error *error)
 {
     vn_path path;
-    VN_TRY(frame_path(out, "calib", index, "txt", &path, error));
+    VN_TRY(frame_path(out, "training/calib", index, "txt", &path, error));
     VN_TRY(vn_camera_save(path.text, &out->camera, error));
 
-    VN_TRY(frame_path(out, "velodyne", index, "bin", &path, error));
+    VN_TRY(frame_path(out, "training/velodyne", index, "bin", &path, error));
     VN_TRY(vn_file_save(path.text, scene->points, scene->point_count * sizeof *scene->points, error));
 
     VN_TRY(label_view(out, scene, error));
-    VN_TRY(frame_path(out, "label_2", index, "txt", &path, error));
+    VN_TRY(frame_path(out, "training/label_2", index, "txt", &path, error));
     return vn_kitti_save(path.text, &out->labels, error);
+}
+
+static vn_status save_lidar_frame(const recording *out, size_t index, const vn_scene *scene, vn_error *error)
+{
+    vn_path path;
+    VN_TRY(frame_path(out, "points", index, "bin", &path, error));
+    VN_TRY(vn_file_save(path.text, scene->points, scene->point_count * sizeof *scene->points, error));
+
+    vn_writer writer;
+    VN_TRY(frame_path(out, "labels", index, "txt", &path, error));
+    VN_TRY(vn_writer_open(path.text, &writer, error));
+    vn_status status = VN_OK;
+    for (size_t i = 0; i < scene->object_count && status == VN_OK; i++) {
+        const vn_box *box = &scene->objects[i].box;
+        char line[128];
+        int length =
+            snprintf(line, sizeof line, "%.3f %.3f %.3f %.3f %.3f %.3f %.4f %s\n", box->x, box->y, box->z, box->length,
+                     box->width, box->height, box->yaw, vn_scene_class_names[scene->objects[i].class_index]);
+        status = vn_writer_put(&writer, line, (size_t)length, error);
+    }
+    return vn_writer_close(&writer, status, error);
 }
 
 static vn_status save_split(const char *folder, const char *name, size_t first, size_t end, vn_error *error)
@@ -117,7 +138,8 @@ vn_status vn_simulation_write(const vn_simulation *simulation, size_t frame_coun
         vn_scene scene;
         status = vn_scene_simulate(simulation, index, &scene, error);
         if (status == VN_OK)
-            status = save_frame(&out, index, &scene, error);
+            status = simulation->varied ? save_lidar_frame(&out, index, &scene, error)
+                                        : save_kitti_frame(&out, index, &scene, error);
         if (status == VN_OK)
             vn_progress(reporter, "simulating", index + 1, frame_count);
         vn_scene_free(&scene);

@@ -2,142 +2,31 @@
 
 #include <math.h>
 
-#include "core/memory.h"
-#include "core/sensor.h"
+const char *const vn_scene_class_names[VN_SCENE_CLASSES] = {"Car", "Pedestrian", "Cyclist", "Truck"};
 
-const char *const vn_scene_class_names[VN_SCENE_CLASSES] = {"Car", "Pedestrian", "Cyclist"};
-
-/* The classes come first, in the order of their names. */
-typedef enum {
-    CAR,
-    PEDESTRIAN,
-    CYCLIST,
-    BUILDING,
-    POLE,
-    TREE,
-    BUSH,
-} kind;
-
-typedef enum {
-    PAINT,
-    GLASS,
-    RUBBER,
-    REFLECTOR,
-    CLOTH,
-    SPOKES,
-    STONE,
-    LEAVES,
-} substance;
-
-static const vn_material materials[] = {
-    [PAINT] = {0.15F, 0.03F, 0}, [GLASS] = {0.03F, 0.45F, 0.2F}, [RUBBER] = {0.04F, 0, 0},
-    [REFLECTOR] = {0.85F, 0, 0}, [CLOTH] = {0.25F, 0, 0},        [SPOKES] = {0.15F, 0.55F, 0},
-    [STONE] = {0.33F, 0, 0},     [LEAVES] = {0.3F, 0.3F, 0.7F},
-};
-
-/* In shares of the whole thing's size: x and y from its middle, z from its base. */
-typedef struct {
-    float x[2], y[2], z[2];
-    float bulge;
-    substance substance;
-} part;
-
-typedef struct {
-    float least[3], most[3];        /* length, width, height */
-    part parts[VN_THING_MAX_PARTS]; /* up to the first without a bulge */
-} design;
-
-static const design designs[] = {
-    [CAR] = {{3.4F, 1.5F, 1.38F},
-             {4.5F, 1.8F, 1.7F},
-             {
-                 {{-0.48F, 0.48F}, {-0.47F, 0.47F}, {0.13F, 0.56F}, 1.45F, PAINT},   /* body */
-                 {{-0.47F, 0.28F}, {-0.46F, 0.46F}, {0.4F, 0.67F}, 1.5F, PAINT},     /* waist, behind the bonnet */
-                 {{-0.44F, 0.24F}, {-0.43F, 0.43F}, {0.3F, 0.95F}, 1.27F, GLASS},    /* cabin */
-                 {{-0.34F, 0.08F}, {-0.35F, 0.35F}, {0.89F, 0.97F}, 1.5F, PAINT},    /* roof */
-                 {{-0.485F, -0.47F}, {-0.15F, 0.15F}, {0.38F, 0.46F}, 2, REFLECTOR}, /* number plate */
-                 {{0.22F, 0.38F}, {0.35F, 0.475F}, {0, 0.4F}, 1.2F, RUBBER},
-                 {{0.22F, 0.38F}, {-0.475F, -0.35F}, {0, 0.4F}, 1.2F, RUBBER},
-                 {{-0.38F, -0.22F}, {0.35F, 0.475F}, {0, 0.4F}, 1.2F, RUBBER},
-                 {{-0.38F, -0.22F}, {-0.475F, -0.35F}, {0, 0.4F}, 1.2F, RUBBER},
-             }},
-    [PEDESTRIAN] = {{0.6F, 0.55F, 1.55F},
-                    {1, 0.75F, 1.92F},
-                    {
-                        {{-0.08F, 0.18F}, {-0.14F, 0.14F}, {0.85F, 0.99F}, 1.1F, CLOTH}, /* head */
-                        {{-0.18F, 0.16F}, {-0.33F, 0.33F}, {0.44F, 0.86F}, 1.3F, CLOTH}, /* trunk */
-                        {{0.02F, 0.4F}, {0.02F, 0.27F}, {0, 0.52F}, 1.15F, CLOTH},       /* legs, in mid stride */
-                        {{-0.4F, -0.02F}, {-0.27F, -0.02F}, {0, 0.52F}, 1.15F, CLOTH},
-                        {{-0.25F, 0}, {0.28F, 0.44F}, {0.44F, 0.8F}, 1.15F, CLOTH}, /* arms */
-                        {{0, 0.25F}, {-0.44F, -0.28F}, {0.44F, 0.8F}, 1.15F, CLOTH},
-                    }},
-    [CYCLIST] = {{1.6F, 0.5F, 1.6F},
-                 {1.9F, 0.7F, 1.85F},
-                 {
-                     {{0.1F, 0.48F}, {-0.05F, 0.05F}, {0, 0.39F}, 1.1F, SPOKES},
-                     {{-0.48F, -0.1F}, {-0.05F, 0.05F}, {0, 0.39F}, 1.1F, SPOKES},
-                     {{-0.2F, 0.27F}, {-0.05F, 0.05F}, {0.2F, 0.52F}, 1.4F, SPOKES},  /* frame */
-                     {{-0.14F, 0.05F}, {-0.32F, 0.32F}, {0.12F, 0.58F}, 1.2F, CLOTH}, /* legs */
-                     {{-0.2F, 0.04F}, {-0.38F, 0.38F}, {0.52F, 0.87F}, 1.25F, CLOTH}, /* trunk */
-                     {{-0.02F, 0.26F}, {-0.44F, 0.44F}, {0.6F, 0.7F}, 1.4F, CLOTH},   /* arms */
-                     {{-0.04F, 0.09F}, {-0.17F, 0.17F}, {0.85F, 0.99F}, 1.1F, CLOTH}, /* head */
-                 }},
-    [BUILDING] = {{8, 7, 3}, {26, 12, 12}, {{{-0.5F, 0.5F}, {-0.5F, 0.5F}, {0, 1}, 2, STONE}}},
-    [POLE] = {{0.5F, 0.5F, 2.4F},
-              {0.8F, 0.8F, 5},
-              {
-                  {{-0.08F, 0.08F}, {-0.08F, 0.08F}, {0, 1}, 2, STONE},
-                  {{-0.11F, -0.08F}, {-0.5F, 0.5F}, {0.82F, 1}, 2, REFLECTOR}, /* sign */
-              }},
-    [TREE] = {{0.3F, 0.3F, 5},
-              {0.6F, 0.6F, 9},
-              {
-                  {{-0.5F, 0.5F}, {-0.5F, 0.5F}, {-0.5F, 0.6F}, 1.2F, STONE},
-                  {{-5, 5}, {-5, 5}, {0.38F, 1}, 1, LEAVES}, /* the crown overhangs its neighbours */
-              }},
-    [BUSH] = {{0.8F, 0.7F, 0.6F}, {5, 1.8F, 1.9F}, {{{-0.5F, 0.5F}, {-0.5F, 0.5F}, {-0.3F, 1}, 1.2F, LEAVES}}},
-};
-
-/* Where things of one kind stand, on either side of the road. */
-typedef struct {
-    kind kind;
-    size_t least, most; /* tries; one that meets something else is lost */
-    double across[2];   /* metres outwards from the kerb */
-    double turn;        /* from the traffic's direction on that side, in radians either way */
-} habit;
-
-static const double kerb_height = 0.12;
+static const double road_length = 200;
 static const double pavement_width = 3;
-
-static const habit habits[] = {
-    {BUILDING, 6, 30, {11, 20}, 0.05},    {CAR, 4, 30, {-1.2, -1}, 0.05}, /* parked */
-    {CAR, 3, 12, {-4.2, -3.2}, 0.08},                                     /* driving */
-    {CAR, 0, 3, {-4, -3}, M_PI},                                          /* turning */
-    {CAR, 2, 14, {5.6, 14}, M_PI},                                        /* in front of the houses */
-    {CYCLIST, 2, 8, {-3, -0.6}, 0.3},     {PEDESTRIAN, 3, 14, {0.6, 2.4}, M_PI},
-    {PEDESTRIAN, 0, 4, {-4, -0.6}, M_PI}, /* crossing */
-    {POLE, 4, 20, {0.3, 0.7}, 0.2},       {TREE, 0, 30, {2, 12}, M_PI},
-    {BUSH, 4, 40, {4, 9}, 0.3},
-};
+static const double parking_width = 1.5; /* what stands this near the kerb keeps out of a crossing */
 
 typedef struct {
-    vn_random *random;
+    const vn_world *world;
+    vn_random *random, *extra;
     vn_street *street;
-    double heading, half_width, middle; /* of the road; its middle lies that far to the sensor's left */
+    double kerb;
+    vn_footprint road, other_road; /* between the kerbs. Without a crossing the other has no size. */
     vn_footprint taken[VN_STREET_MAX_THINGS];
     size_t taken_count;
 } builder;
 
 /* A box without a size, at a place given in the road's frame. */
-static vn_box on_road(const builder *road, double along, double left, double yaw)
+static vn_box on_road(const vn_footprint *road, double along, double left, double yaw)
 {
-    double offset = left + road->middle;
-    return (vn_box){.x = (float)(along * cos(road->heading) - offset * sin(road->heading)),
-                    .y = (float)(along * sin(road->heading) + offset * cos(road->heading)),
-                    .yaw = (float)vn_wrap_angle(yaw + road->heading, -M_PI, 2 * M_PI)};
+    return (vn_box){.x = (float)(road->x + along * cos(road->yaw) - left * sin(road->yaw)),
+                    .y = (float)(road->y + along * sin(road->yaw) + left * cos(road->yaw)),
+                    .yaw = (float)vn_wrap_angle(yaw + road->yaw, -M_PI, 2 * M_PI)};
 }
 
-static void add_part(vn_street *street, const vn_box *whole, const part *shape, float shade, size_t owner)
+static void add_part(vn_street *street, const vn_box *whole, const vn_part *shape, vn_material material, size_t owner)
 {
     float ahead = (shape->x[0] + shape->x[1]) / 2 * whole->length;
     float left = (shape->y[0] + shape->y[1]) / 2 * whole->width;
@@ -149,89 +38,216 @@ static void add_part(vn_street *street, const vn_box *whole, const part *shape, 
                      .height = (shape->z[1] - shape->z[0]) * whole->height,
                      .yaw = whole->yaw};
 
-    vn_solid *solid = &street->solids[street->solid_count++];
-    *solid = (vn_solid){vn_box_interior_of(&bounds), shape->bulge, materials[shape->substance], owner};
-    if (shape->substance != REFLECTOR)
-        solid->material.intensity *= shade;
+    street->solids[street->solid_count++] = (vn_solid){vn_box_interior_of(&bounds), shape->bulge, material, owner};
 }
 
-static void add_pavement(builder *road, double side)
+/* Moves a part's two faces, but not further out of the thing, which runs from `low` to low + 1. */
+static void loosen(vn_random *random, float faces[2], float play, float low)
 {
-    vn_box box = on_road(road, 0, side * (road->half_width + pavement_width / 2), 0);
-    box.length = 200;
-    box.width = (float)pavement_width;
-    box.height = (float)kerb_height;
-    box.z = (float)(kerb_height / 2 - VN_MODEL_HEIGHT);
-    add_part(road->street, &box, &designs[BUILDING].parts[0], 1, VN_CLUTTER);
+    float limit = play * (faces[1] - faces[0]);
+    faces[0] = fmaxf(faces[0] + (float)vn_draw_within(random, limit), fminf(faces[0], low));
+    faces[1] = fminf(faces[1] + (float)vn_draw_within(random, limit), fmaxf(faces[1], low + 1));
+}
+
+static void add_parts(builder *site, const vn_design *design, const vn_box *body, float shade, size_t owner)
+{
+    float darkness = (float)pow(vn_random_uniform(site->extra, 0, site->world->darkness), 3); /* few are very dark */
+    for (size_t i = 0; i < VN_THING_MAX_PARTS && design->parts[i].bulge > 0; i++) {
+        vn_part part = design->parts[i];
+        loosen(site->extra, part.x, design->play, -0.5F);
+        loosen(site->extra, part.y, design->play, -0.5F);
+        loosen(site->extra, part.z, design->play, 0);
+
+        vn_material material = *part.material;
+        material.intensity *= part.material == &vn_reflector ? 1 : shade;
+        material.loss *= darkness;
+        add_part(site->street, body, &part, material, owner);
+    }
+}
+
+static bool blocks_crossing(const builder *site, const vn_box *box)
+{
+    vn_footprint footprint = vn_footprint_of(box);
+    return site->other_road.width > 0 && vn_footprint_intersection(&footprint, &site->other_road) > 0;
+}
+
+static bool is_full(const builder *site)
+{
+    return site->taken_count == VN_STREET_MAX_THINGS ||
+           site->street->solid_count + VN_THING_MAX_PARTS > VN_STREET_MAX_SOLIDS;
+}
+
+static void add_pavement(builder *site, double side)
+{
+    const vn_part *slab = &vn_designs[THING_BUILDING].parts[0];
+    double length = road_length / (double)site->world->pavement_slabs;
+    for (size_t i = 0; i < site->world->pavement_slabs && !is_full(site); i++) {
+        vn_box box = on_road(&site->road, ((double)i + 0.5) * length - road_length / 2,
+                             side * (site->road.width + pavement_width) / 2, 0);
+        box.length = (float)length;
+        box.width = (float)pavement_width;
+        box.height = (float)site->kerb;
+        box.z = (float)(site->kerb / 2 - site->street->height);
+        if (!blocks_crossing(site, &box))
+            add_part(site->street, &box, slab, *slab->material, VN_CLUTTER);
+    }
 }
 
 /* Takes the ground under `box`, if it is free with some room around. */
-static bool claim(builder *road, const vn_box *box)
+static bool claim(builder *site, const vn_box *box)
 {
     vn_footprint wanted = vn_footprint_of(box);
-    wanted.length += 0.8;
-    wanted.width += 0.4;
-    for (size_t i = 0; i < road->taken_count; i++)
-        if (vn_footprint_intersection(&wanted, &road->taken[i]) > 0)
+    wanted.length += site->world->room[0];
+    wanted.width += site->world->room[1];
+    for (size_t i = 0; i < site->taken_count; i++)
+        if (vn_footprint_intersection(&wanted, &site->taken[i]) > 0)
             return false;
 
-    road->taken[road->taken_count++] = vn_footprint_of(box);
+    site->taken[site->taken_count++] = vn_footprint_of(box);
     return true;
 }
 
-static vn_box choose_box(builder *road, const habit *where)
+static void add_thing(builder *site, const vn_design *design, const vn_box *box)
 {
-    vn_random *random = road->random;
-    bool on_left = vn_random_below(random, 2);
-    double along = vn_random_uniform(random, -65, 65);
-    double across = vn_random_uniform(random, where->across[0], where->across[1]);
-    double yaw = (on_left ? M_PI : 0) + vn_random_uniform(random, -where->turn, where->turn);
-    vn_box box = on_road(road, along, (on_left ? 1 : -1) * (road->half_width + across), yaw);
-
-    const design *look = &designs[where->kind];
-    box.length = (float)vn_random_uniform(random, look->least[0], look->most[0]);
-    box.width = (float)vn_random_uniform(random, look->least[1], look->most[1]);
-    box.height = (float)vn_random_uniform(random, look->least[2], look->most[2]);
-    box.z = (float)((across > 0 && across < pavement_width ? kerb_height : 0) + box.height / 2 - VN_MODEL_HEIGHT);
-    return box;
-}
-
-static void add_thing(builder *road, const habit *where)
-{
-    vn_street *street = road->street;
-    bool labelled = where->kind <= CYCLIST;
-    if (road->taken_count == VN_STREET_MAX_THINGS || (labelled && street->object_count == VN_SCENE_MAX_OBJECTS))
+    vn_street *street = site->street;
+    bool labelled = design->label != AS_CLUTTER;
+    if (is_full(site) || (labelled && street->object_count == VN_SCENE_MAX_OBJECTS) || !claim(site, box))
         return;
 
-    vn_box box = choose_box(road, where);
-    if (!claim(road, &box))
-        return;
-
-    size_t owner = labelled ? street->object_count++ : VN_CLUTTER;
-    if (labelled)
-        street->objects[owner] = (vn_object){box, where->kind};
-
-    const part *parts = designs[where->kind].parts;
-    float shade = (float)vn_random_uniform(road->random, 0.3, 1.6);
-    for (size_t i = 0; i < VN_THING_MAX_PARTS && parts[i].bulge > 0; i++)
-        add_part(street, &box, &parts[i], shade, owner);
+    size_t owner = VN_CLUTTER;
+    vn_box body = *box;
+    if (labelled) {
+        owner = street->object_count++;
+        street->objects[owner] = (vn_object){*box, (size_t)design->label - AS_CAR};
+        body.length /= 1 + (float)vn_random_uniform(site->extra, 0, site->world->margin);
+        body.width /= 1 + (float)vn_random_uniform(site->extra, 0, site->world->margin);
+        body.height /= 1 + (float)vn_random_uniform(site->extra, 0, site->world->margin);
+        body.z -= (box->height - body.height) / 2;
+    }
+    add_parts(site, design, &body, (float)vn_random_uniform(site->random, 0.3, 1.6), owner);
 }
 
-void vn_street_build(vn_random *random, vn_street *street)
+static void draw_size(vn_random *random, const vn_design *design, float size[3])
 {
-    builder road = {.random = random, .street = street};
-    road.heading = vn_random_uniform(random, -0.2, 0.2);
-    road.half_width = vn_random_uniform(random, 5, 9);
-    road.middle = vn_random_uniform(random, 0, road.half_width - 3.5);
-    road.taken[road.taken_count++] = (vn_footprint){.length = 6, .width = 2.4}; /* the sensor's own car */
+    for (size_t axis = 0; axis < 3; axis++)
+        size[axis] = (float)vn_random_uniform(random, design->least[axis], design->most[axis]);
+}
 
+static void add_row(builder *site, const vn_habit *habit)
+{
+    bool on_left = vn_random_below(site->random, 2);
+    double along = vn_draw_within(site->random, habit->along);
+    double across = vn_draw(site->random, habit->across);
+    if (across < 0)
+        across = fmod(across, site->road.width / 2); /* a narrow road has fewer lanes */
+    double base = across > 0 && across < pavement_width ? site->kerb : 0;
+    double facing = vn_draw(site->extra, habit->row.facing);
+    double onwards = along > 0 ? -1 : 1;
+
+    const vn_design *design = NULL;
+    float size[3];
+    for (size_t left = 1 + vn_random_below(site->extra, habit->row.followers + 1); left > 0; left--) {
+        bool follows = design;
+        double yaw = (on_left ? M_PI : 0) + facing + vn_draw_within(site->random, habit->turn);
+        if (!follows || design->label != AS_CLUTTER) {
+            design = &vn_designs[vn_draw_count(site->extra, (size_t[]){habit->first, habit->last})];
+            draw_size(site->random, design, size);
+        }
+
+        double half = fmin(size[0] / fabs(cos(facing)), size[1] / fabs(sin(facing))) / 2; /* along the road */
+        along += follows ? onwards * half : 0;
+        double out = site->road.width / 2 + across + vn_draw_within(site->extra, habit->row.stray);
+        vn_box box = on_road(&site->road, along, on_left ? out : -out, yaw);
+        box.length = size[0];
+        box.width = size[1];
+        box.height = size[2];
+        box.z = (float)(base + box.height / 2 - site->street->height);
+        if (across < -parking_width || !blocks_crossing(site, &box))
+            add_thing(site, design, &box);
+        along += onwards * (half + vn_draw(site->extra, habit->row.gap));
+    }
+}
+
+static void fill_road(builder *site)
+{
+    add_pavement(site, 1);
+    add_pavement(site, -1);
+    for (size_t i = 0; i < site->world->habit_count; i++) {
+        const vn_habit *habit = &site->world->habits[i];
+        if (vn_random_uniform(site->extra, 0, 1) < habit->chance)
+            for (size_t tries = vn_draw_count(site->random, habit->tries); tries > 0; tries--)
+                add_row(site, habit);
+    }
+}
+
+/* The ego vehicle, which has no label. */
+static void add_carrier(builder *site, const vn_mount *mount)
+{
+    vn_street *street = site->street;
+    street->height = vn_draw(site->extra, mount->height);
+    street->forward = vn_draw_within(site->extra, site->world->spin);
+
+    float size[3];
+    draw_size(site->extra, &vn_designs[mount->carrier], size);
+    vn_box body = on_road(&(vn_footprint){.yaw = street->forward}, -size[0] * vn_draw(site->extra, mount->ahead), 0, 0);
+    body.length = size[0];
+    body.width = size[1];
+    body.height = (float)(street->height + vn_draw(site->extra, mount->top));
+    body.z = (float)(body.height / 2 - street->height);
+    add_parts(site, &vn_designs[mount->carrier], &body, 1, VN_CLUTTER);
+    site->taken[site->taken_count++] =
+        (vn_footprint){body.x, body.y, size[0] + mount->room[0], size[1] + mount->room[1], body.yaw};
+}
+
+/* Each wave is about a third as long as the one before. */
+static void add_waves(builder *site)
+{
+    for (size_t i = 0; i < VN_STREET_WAVES; i++) {
+        double pace = 2 * M_PI * pow(3, (double)i) / vn_random_uniform(site->extra, 120, 300);
+        double bearing = vn_draw_within(site->extra, M_PI);
+        site->street->waves[i].x = (float)(pace * cos(bearing));
+        site->street->waves[i].y = (float)(pace * sin(bearing));
+        site->street->waves[i].phase = (float)vn_draw_within(site->extra, M_PI);
+        site->street->waves[i].height = (float)(vn_draw_within(site->extra, site->world->swell) / pace);
+    }
+}
+
+float vn_street_swell(const vn_street *street, float x, float y)
+{
+    float swell = 0;
+    for (size_t i = 0; i < VN_STREET_WAVES && street->waves[i].height != 0; i++) {
+        float phase = street->waves[i].phase;
+        swell +=
+            street->waves[i].height * (sinf(street->waves[i].x * x + street->waves[i].y * y + phase) - sinf(phase));
+    }
+    return swell;
+}
+
+void vn_street_build(const vn_world *world, vn_dice *dice, vn_street *street)
+{
+    builder site = {.world = world, .random = &dice->plain, .extra = &dice->extra, .street = street};
+    const vn_mount *mount = &world->mounts[vn_random_below(site.extra, world->mount_count)];
     street->solid_count = 0;
     street->object_count = 0;
-    add_pavement(&road, 1);
-    add_pavement(&road, -1);
-    for (size_t i = 0; i < VN_COUNT(habits); i++) {
-        size_t tries = habits[i].least + vn_random_below(random, habits[i].most - habits[i].least + 1);
-        while (tries-- > 0)
-            add_thing(&road, &habits[i]);
+    add_carrier(&site, mount);
+    add_waves(&site);
+    site.kerb = vn_draw(site.extra, world->kerb);
+
+    double yaw = street->forward + vn_draw_within(site.random, 0.2);
+    double half_width = vn_draw(site.random, world->half_width);
+    double middle = vn_random_uniform(site.random, 0, half_width + mount->outermost); /* to the sensor's left */
+    vn_footprint road = {-middle * sin(yaw), middle * cos(yaw), road_length, 2 * half_width, yaw};
+    if (vn_random_uniform(site.extra, 0, 1) < world->crossing) {
+        vn_box at = on_road(&road, vn_draw_within(site.extra, 35), 0, M_PI_2);
+        site.other_road = (vn_footprint){at.x, at.y, road_length, 2 * vn_draw(site.extra, world->half_width), at.yaw};
+        site.other_road.yaw += vn_draw_within(site.extra, 0.4);
+    }
+
+    site.road = road;
+    fill_road(&site);
+    if (site.other_road.width > 0) {
+        site.road = site.other_road;
+        site.other_road = road;
+        fill_road(&site);
     }
 }

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "core/box.h"
+#include "core/memory.h"
 #include "core/sensor.h"
 #include "datasets/dataset.h"
-#include "datasets/simulator/simulator.h"
+#include "datasets/simulator/street.h"
 #include "tests/support/faults.h"
 #include "tests/support/testing.h"
 
@@ -16,7 +17,15 @@ static vn_scene scene_of(uint64_t seed, size_t beams, uint64_t index)
 {
     vn_error error;
     vn_scene scene;
-    assert_ok(vn_scene_simulate(&(vn_simulation){seed, beams}, index, &scene, &error));
+    assert_ok(vn_scene_simulate(&(vn_simulation){.seed = seed, .beams = beams}, index, &scene, &error));
+    return scene;
+}
+
+static vn_scene varied_scene(size_t beams, uint64_t index)
+{
+    vn_error error;
+    vn_scene scene;
+    assert_ok(vn_scene_simulate(&(vn_simulation){.seed = 5, .beams = beams, .varied = true}, index, &scene, &error));
     return scene;
 }
 
@@ -34,26 +43,43 @@ TEST(a_scene_depends_on_its_seed_and_index_alone)
     assert_true(same_points(scene_of(1, 16, 5), scene_of(1, 16, 5)));
     assert_false(same_points(scene_of(1, 16, 5), scene_of(2, 16, 5)));
     assert_false(same_points(scene_of(1, 16, 5), scene_of(1, 16, 6)));
+    assert_true(same_points(varied_scene(0, 5), varied_scene(0, 5)));
+    assert_false(same_points(varied_scene(0, 5), varied_scene(0, 6)));
+}
+
+TEST(plain_scenes_have_as_many_points_as_in_the_first_release)
+{
+    const size_t counts[] = {22318, 53181, 116295};
+    for (size_t i = 0; i < VN_COUNT(counts); i++) {
+        vn_scene scene = scene_of(16U << i, 16U << i, 3);
+        assert_int_equal(scene.point_count, counts[i]);
+        vn_scene_free(&scene);
+    }
+}
+
+static size_t count_cones(const vn_scene *scene)
+{
+    float cones[128];
+    size_t cone_count = 0;
+    for (size_t i = 0; i < scene->point_count; i++) {
+        const vn_point *point = &scene->points[i];
+        assert_true(vn_point_is_finite(point) && point->intensity >= 0 && point->intensity <= 1);
+
+        float rise = point->z / hypotf(point->x, point->y);
+        size_t cone = 0;
+        while (cone < cone_count && fabsf(cones[cone] - rise) > 1e-3F)
+            cone++;
+        if (cone == cone_count && cone_count < 128)
+            cones[cone_count++] = rise;
+    }
+    return cone_count;
 }
 
 TEST(points_lie_on_as_many_cones_as_there_are_beams)
 {
     for (size_t beams = 16; beams <= 64; beams *= 2) {
         vn_scene scene = scene_of(1, beams, 0);
-        float cones[128];
-        size_t cone_count = 0;
-        for (size_t i = 0; i < scene.point_count; i++) {
-            const vn_point *point = &scene.points[i];
-            assert_true(vn_point_is_finite(point) && point->intensity >= 0 && point->intensity <= 1);
-
-            float rise = point->z / hypotf(point->x, point->y);
-            size_t cone = 0;
-            while (cone < cone_count && fabsf(cones[cone] - rise) > 1e-3F)
-                cone++;
-            if (cone == cone_count && cone_count < 128)
-                cones[cone_count++] = rise;
-        }
-        assert_int_equal(cone_count, beams);
+        assert_int_equal(count_cones(&scene), beams);
         vn_scene_free(&scene);
     }
 }
@@ -113,6 +139,70 @@ TEST(a_cars_cabin_is_nearer_its_tail_so_that_the_heading_shows)
     vn_scene_free(&scene);
 }
 
+TEST(varied_scenes_keep_to_the_beams_asked_for)
+{
+    for (uint64_t index = 0; index < 8; index++) {
+        size_t beams = index % 2 ? 16 : 40;
+        vn_scene scene = varied_scene(beams, index);
+        assert_in_range(count_cones(&scene), beams * 3 / 4, beams); /* the top ones may see only sky */
+        vn_scene_free(&scene);
+    }
+}
+
+TEST(every_lidars_beams_run_downwards_to_its_last)
+{
+    for (size_t i = 0; i < vn_varied_world.lidar_count; i++) {
+        const vn_lidar *model = &vn_varied_world.lidars[i];
+        size_t last = 0;
+        for (; last + 1 < VN_COUNT(model->knots) && model->knots[last + 1].beam > 0; last++)
+            assert_true(model->knots[last + 1].degrees < model->knots[last].degrees);
+        assert_in_range(model->beams, 16, 128);
+        assert_near(model->knots[last].beam + 1, (double)model->beams, 0);
+    }
+}
+
+TEST(varied_labels_hold_their_points_all_round_and_spare_the_ego_vehicle)
+{
+    size_t seen[VN_SCENE_CLASSES][4] = {0}; /* by quadrant */
+    size_t with_ego = 0;
+    for (uint64_t index = 0; index < 24; index++) {
+        vn_scene scene = varied_scene(32, index);
+        for (size_t i = 0; i < scene.object_count; i++) {
+            vn_box box = scene.objects[i].box;
+            assert_near(vn_box_iou_bev(&box, &(vn_box){.length = 0.5F, .width = 0.5F, .height = 1}), 0, 0);
+            for (size_t other = 0; other < i; other++)
+                assert_near(vn_box_iou_bev(&box, &scene.objects[other].box), 0, 0);
+
+            box.height += 0.1F * box.length; /* it stands on a slope, and its label is level */
+            assert_true(count_near(&scene, box) + 1 >= scene.visibility[i].points * 9 / 10);
+            seen[scene.objects[i].class_index][2 * (box.x > 0) + (box.y > 0)]++;
+        }
+        with_ego += count_near(&scene, (vn_box){.length = 3, .width = 3, .height = 1}) > 100;
+        vn_scene_free(&scene);
+    }
+    for (size_t class = 0; class < VN_SCENE_CLASSES; class ++)
+        for (size_t quadrant = 0; quadrant < 4; quadrant++)
+            assert_true(seen[class][quadrant] >= 3);
+    assert_true(with_ego >= 8);
+}
+
+TEST(the_lidar_is_mounted_from_knee_to_roof_height_on_gentle_ground)
+{
+    static vn_street street;
+    size_t by_metre[4] = {0};
+    for (uint64_t index = 0; index < 60; index++) {
+        vn_dice dice = {vn_random_stream(1, "plain", index), vn_random_stream(1, "extra", index)};
+        vn_street_build(&vn_varied_world, &dice, &street);
+        assert_true(street.height >= 0.3 && street.height < 4);
+        by_metre[(size_t)street.height]++;
+
+        assert_near(vn_street_swell(&street, 0, 0), 0, 0);
+        float step = fabsf(vn_street_swell(&street, 21, 5) - vn_street_swell(&street, 20, 5));
+        assert_true(step > 0 && step < 0.08F);
+    }
+    assert_true(by_metre[0] > 0 && by_metre[1] > 20 && by_metre[2] > 0 && by_metre[3] > 0);
+}
+
 static vn_split *split_of(const char *folder, vn_usual_split usual)
 {
     vn_error error;
@@ -170,6 +260,27 @@ TEST(a_written_data_set_reads_back_as_its_scenes)
     vn_split_close(val);
 }
 
+TEST(a_varied_data_set_reads_back_whole)
+{
+    vn_error error;
+    vn_path folder = scratch_path("varied");
+    assert_ok(vn_simulation_write(&(vn_simulation){.seed = 5, .varied = true}, 2, folder.text, NULL, &error));
+
+    vn_split *train = split_of(folder.text, VN_SPLIT_TRAIN);
+    vn_scene scene = varied_scene(0, 1);
+    assert_int_equal(vn_split_frame(train, 1).point_count, scene.point_count);
+    assert_int_equal(vn_split_frame(train, 1).label_count, scene.object_count);
+
+    vn_label labels[VN_SCENE_MAX_OBJECTS];
+    assert_ok(vn_split_read_labels(train, 1, labels, &error));
+    for (size_t i = 0; i < scene.object_count; i++) {
+        assert_string_equal(labels[i].name, vn_scene_class_names[scene.objects[i].class_index]);
+        assert_true(vn_box_iou_3d(&labels[i].box, &scene.objects[i].box) > 0.99);
+    }
+    vn_scene_free(&scene);
+    vn_split_close(train);
+}
+
 TEST(bad_requests_are_refused_and_nothing_is_overwritten)
 {
     vn_error error;
@@ -185,13 +296,17 @@ TEST(bad_requests_are_refused_and_nothing_is_overwritten)
     assert_fails(vn_simulation_write(&quick, 0, fresh.text, NULL, &error), VN_BAD_INPUT, "0 frames");
     assert_fails(vn_simulation_write(&(vn_simulation){.beams = 48}, 1, fresh.text, NULL, &error), VN_BAD_INPUT,
                  "64, 32 or 16");
+    assert_fails(vn_simulation_check(&(vn_simulation){0}, &error), VN_BAD_INPUT, "0 beams");
+    assert_fails(vn_simulation_check(&(vn_simulation){.beams = 17, .varied = true}, &error), VN_BAD_INPUT, "or 128");
     assert_ok(vn_simulation_write(&quick, 1, fresh.text, NULL, &error));
 }
 
 static vn_status write_anew(void *context, vn_error *error)
 {
     size_t *attempts = context;
-    return vn_simulation_write(&quick, 1, scratch_path("attempt%zu", ++*attempts).text, NULL, error);
+    VN_TRY(vn_simulation_write(&quick, 1, scratch_path("attempt%zu", ++*attempts).text, NULL, error));
+    return vn_simulation_write(&(vn_simulation){.beams = 16, .varied = true}, 1,
+                               scratch_path("attempt%zu", ++*attempts).text, NULL, error);
 }
 
 TEST(any_allocation_or_write_may_fail)
@@ -205,10 +320,16 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_scene_depends_on_its_seed_and_index_alone),
+        cmocka_unit_test(plain_scenes_have_as_many_points_as_in_the_first_release),
         cmocka_unit_test(points_lie_on_as_many_cones_as_there_are_beams),
         cmocka_unit_test(labels_hold_their_objects_points_and_never_overlap),
         cmocka_unit_test(a_cars_cabin_is_nearer_its_tail_so_that_the_heading_shows),
+        cmocka_unit_test(varied_scenes_keep_to_the_beams_asked_for),
+        cmocka_unit_test(every_lidars_beams_run_downwards_to_its_last),
+        cmocka_unit_test(varied_labels_hold_their_points_all_round_and_spare_the_ego_vehicle),
+        cmocka_unit_test(the_lidar_is_mounted_from_knee_to_roof_height_on_gentle_ground),
         cmocka_unit_test(a_written_data_set_reads_back_as_its_scenes),
+        cmocka_unit_test(a_varied_data_set_reads_back_whole),
         cmocka_unit_test(bad_requests_are_refused_and_nothing_is_overwritten),
         cmocka_unit_test(any_allocation_or_write_may_fail),
     };
