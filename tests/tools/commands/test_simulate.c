@@ -20,6 +20,26 @@ TEST(the_seed_and_the_beams_decide_the_scans)
     assert_true(json_number_at(simulate("denser", "1", "64"), "points") > 2 * json_number_at(first, "points"));
 }
 
+static double varied_points(const char *name, const char *option, const char *value)
+{
+    command_result result =
+        voxelnet("simulate", "--varied", "-o", scratch_path("%s", name).text, "--frames", "1", option, value);
+    assert_exits(&result, 0, "");
+
+    result = voxelnet("info", "--json", scratch_path("%s/points/000000.bin", name).text);
+    assert_exits(&result, 0, "");
+    return json_number_at(command_json(&result, 0), "points");
+}
+
+TEST(varied_scans_take_any_lidar_unless_the_beams_are_given)
+{
+    assert_true(varied_points("many", "--beams", "128") > varied_points("few", "--beams", "16"));
+    assert_true(varied_points("any", "--seed", "0") != varied_points("usual", "--beams", "64"));
+
+    command_result beams = voxelnet("simulate", "--varied", "-o", scratch_path("none").text, "--beams", "17");
+    assert_exits(&beams, 2, "125 or 128");
+}
+
 TEST(a_folder_in_use_and_an_unknown_lidar_are_refused)
 {
     scratch_text("used/notes.txt", "mine");
@@ -34,6 +54,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_seed_and_the_beams_decide_the_scans),
+        cmocka_unit_test(varied_scans_take_any_lidar_unless_the_beams_are_given),
         cmocka_unit_test(a_folder_in_use_and_an_unknown_lidar_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
