@@ -14,10 +14,12 @@ enum {
     RINGS = 28, /* four to each doubling of the range, from 0.5 m to 64 m */
     CELLS = SECTORS * RINGS,
     TRIALS = 192,
+    MAX_VOTERS = 256,
     MOST_SAY = 16,
-    REFITS = 10,
+    REFITS = 12,
     MIN_POINTS = 64,
     MIN_SUPPORT = 12, /* cells */
+    MIN_CEILING = 24,
 };
 
 static const float nearest_ring = 0.5F;
@@ -174,7 +176,8 @@ static float approval_of(const plane *ground, const candidates *lowest)
 {
     int votes = 0;
     int cast = 0;
-    for (size_t i = 0; i < lowest->count; i++) {
+    const size_t step = vn_divide_up(lowest->count, MAX_VOTERS);
+    for (size_t i = 0; i < lowest->count; i += step) {
         float height = height_above(ground, lowest->points[i]);
         float roughness = roughness_at(lowest->points[i]);
         int say = say_of(lowest->points[i]);
@@ -225,12 +228,14 @@ static double weight_of(const plane *ground, position point, float width)
     return closeness * closeness / (1 + range * range);
 }
 
+/* It starts wide, to forget which triple won. */
 static bool refine(const candidates *lowest, plane *ground)
 {
     for (size_t round = 0; round < REFITS; round++) {
+        float width = fmaxf(2.5F, 6 - 0.5F * (float)round);
         moments sum = {0};
         for (size_t i = 0; i < lowest->count; i++)
-            add(&sum, lowest->points[i], weight_of(ground, lowest->points[i], 3));
+            add(&sum, lowest->points[i], weight_of(ground, lowest->points[i], width));
         if (!fit(&sum, ground))
             return false;
     }
@@ -300,7 +305,7 @@ static bool has_ceiling(const view *scan, const plane *ground)
 
     plane ceiling = *ground;
     ceiling.level += headroom + ((float)fullest + 0.5F) * layer_depth;
-    return layers[fullest] > beyond && surface_cells(scan, &ceiling, -1) >= MIN_SUPPORT;
+    return layers[fullest] > beyond && surface_cells(scan, &ceiling, -1) >= MIN_CEILING;
 }
 
 static vn_ground_plane in_sensor_frame(const view *scan, const plane *ground)

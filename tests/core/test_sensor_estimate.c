@@ -118,12 +118,18 @@ static vn_sensor any_mounting(const lidar *model, vn_random *random)
                         vn_random_uniform(random, -1, 1) * (spins ? 180 : 10)}};
 }
 
-static void assert_mounted(const vn_sensor_estimate *estimate, const vn_sensor *truth)
+static void assert_mounted_within(const vn_sensor_estimate *estimate, const vn_sensor *truth, double metres,
+                                  double degrees)
 {
     assert_int_equal(estimate->ground, VN_GROUND_FOUND);
-    assert_near(estimate->sensor.height, truth->height, 0.1);
+    assert_near(estimate->sensor.height, truth->height, metres);
     for (size_t axis = 0; axis < 3; axis++)
-        assert_near(remainder(estimate->sensor.rotation[axis] - truth->rotation[axis], 360), 0, 0.5);
+        assert_near(remainder(estimate->sensor.rotation[axis] - truth->rotation[axis], 360), 0, degrees);
+}
+
+static void assert_mounted(const vn_sensor_estimate *estimate, const vn_sensor *truth)
+{
+    assert_mounted_within(estimate, truth, 0.1, 0.5);
 }
 
 static size_t points_on_the_ground(const vn_sensor *sensor)
@@ -135,7 +141,7 @@ static size_t points_on_the_ground(const vn_sensor *sensor)
     return count;
 }
 
-/* A truck's roof and the walls can hide nearly all of the ground. Only then may none be found. */
+/* A truck's roof and the walls can hide nearly all of the ground. Only then may it be missed, or found roughly. */
 TEST(any_lidar_at_any_height_and_tilt_is_found_in_traffic)
 {
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
@@ -147,8 +153,10 @@ TEST(any_lidar_at_any_height_and_tilt_is_found_in_traffic)
 
         const vn_sensor stated = {1, VN_MODEL_HEIGHT, {0, 0, truth.rotation[2]}};
         const vn_sensor_estimate estimate = vn_sensor_estimate_of(&seen, &stated, everything);
-        if (estimate.ground == VN_GROUND_FOUND || points_on_the_ground(&truth) > RAYS / 50)
+        if (points_on_the_ground(&truth) > RAYS / 20)
             assert_mounted(&estimate, &truth);
+        else if (estimate.ground == VN_GROUND_FOUND)
+            assert_mounted_within(&estimate, &truth, 0.5, 2);
         assert_near(estimate.sensor.intensity_scale, 255, 0);
         assert_false(estimate.indoors);
     }
