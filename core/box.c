@@ -122,6 +122,12 @@ bool vn_box_contains(const vn_box_interior *interior, const vn_point *point)
            fabsf(point->z - box->z) <= box->height / 2;
 }
 
+bool vn_box_holds_origin(const vn_box *box)
+{
+    const vn_box_interior interior = vn_box_interior_of(box);
+    return vn_box_contains(&interior, &(vn_point){.z = box->z});
+}
+
 double vn_wrap_angle(double angle, double low, double period)
 {
     double wrapped = angle - floor((angle - low) / period) * period;

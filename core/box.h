@@ -28,6 +28,9 @@ typedef struct {
 vn_box_interior vn_box_interior_of(const vn_box *box);
 bool vn_box_contains(const vn_box_interior *interior, const vn_point *point);
 
+/* Seen from above. */
+bool vn_box_holds_origin(const vn_box *box);
+
 /* The angle plus a multiple of `period` that lies in [low, low + period). */
 double vn_wrap_angle(double angle, double low, double period);
 

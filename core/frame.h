@@ -2,6 +2,7 @@
 #ifndef VN_CORE_FRAME_H
 #define VN_CORE_FRAME_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -35,6 +36,27 @@ static inline size_t vn_extra_count(const char *names)
     return count;
 }
 
+/* As an object's class: nothing is learnt of what is in its box. */
+enum {
+    VN_IGNORED_CLASS = VN_MAX_CLASSES + 1
+};
+
+/* The bearings within some angle of a direction, seen from above. All zeros is every bearing. */
+typedef struct {
+    float x, y;   /* a unit vector */
+    float cosine; /* of the angle */
+} vn_sector;
+
+static inline bool vn_sector_is_whole(const vn_sector *sector)
+{
+    return sector->x == 0 && sector->y == 0;
+}
+
+static inline bool vn_sector_holds(const vn_sector *sector, float x, float y)
+{
+    return x * sector->x + y * sector->y >= sector->cosine * sqrtf(x * x + y * y);
+}
+
 typedef struct {
     vn_box box;
     size_t class_index;
@@ -46,6 +68,7 @@ typedef struct {
     vn_cloud cloud;
     const vn_object *objects;
     size_t object_count;
+    vn_sector labelled; /* outside it, nothing is learnt */
 } vn_frame;
 
 /* An endless sequence of frames, epoch after epoch. The same draw always gives the same frame. */
@@ -72,6 +95,13 @@ typedef struct {
     double lift;                        /* along z, uniform within this many metres either way */
     double brighten;                    /* intensities are scaled by 1 - brighten to 1 + brighten */
     bool shuffle;                       /* the points, which decides those that a full voxel keeps */
+
+    /* For other sensors than those of the data. */
+    double tilt;           /* the ground's slope along x and along y, uniform within this either way */
+    double drop_beams;     /* the share of dense scans that are thinned to fewer beams */
+    double drop_intensity; /* the share of scans that lose theirs */
+    bool paste_thinned;    /* a pasted object keeps only the points that the scan's own beams would have hit */
+    size_t min_points;     /* an object with fewer is ignored */
 } vn_augmentation;
 
 #endif

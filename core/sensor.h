@@ -17,6 +17,12 @@
 
 #define VN_KITTI_SENSOR ((vn_sensor){.intensity_scale = 1, .height = VN_MODEL_HEIGHT})
 
+static inline bool vn_sensor_is_possible(const vn_sensor *sensor)
+{
+    return sensor->intensity_scale > 0 && isfinite(sensor->intensity_scale + sensor->height + sensor->rotation[0] +
+                                                   sensor->rotation[1] + sensor->rotation[2]);
+}
+
 /* A sensor made ready to move many points. KITTI's leaves every finite value as it is. */
 typedef struct {
     float rotation[3][3];

@@ -8,6 +8,11 @@ typedef struct {
     bool height, tilt, intensity_scale; /* the tilt is the roll and the pitch */
 } vn_sensor_parts;
 
+static inline bool vn_any_part(vn_sensor_parts parts)
+{
+    return parts.height || parts.tilt || parts.intensity_scale;
+}
+
 typedef struct {
     vn_sensor sensor;
     vn_ground_outcome ground; /* unless it was found, the height and the tilt are the stated ones */

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-#include "core/ground.h"
-#include "core/memory.h"
+#include "core/sensor_estimate.h"
 
 static bool check_height(const vn_sensor *sensor, const char *name, const vn_cloud *cloud, const vn_reporter *reporter)
 {
@@ -17,18 +16,6 @@ static bool check_height(const vn_sensor *sensor, const char *name, const vn_clo
               "give --sensor-height %.2f",
               name, ground.sensor_height, sensor->height, ground.sensor_height);
     return true;
-}
-
-/* The smallest of the usual scales that holds `peak`, or else the peak rounded up to two digits. */
-static double scale_for(double peak)
-{
-    static const double usual[] = {1, 255, 65535};
-    for (size_t i = 0; i < VN_COUNT(usual); i++)
-        if (peak <= usual[i] && (i == 0 || peak > usual[i] / 8))
-            return usual[i];
-
-    double unit = pow(10, floor(log10(peak)) - 1);
-    return ceil(peak / unit) * unit;
 }
 
 vn_intensities vn_intensities_of(const vn_cloud *cloud, const vn_sensor *sensor)
@@ -46,8 +33,10 @@ vn_intensities vn_intensities_of(const vn_cloud *cloud, const vn_sensor *sensor)
     /* A few reflectors may pass the scale, and a dull scan stay well under it. */
     bool scale_too_small = too_bright > cloud->count / 100;
     bool scale_too_large = peak > 0 && peak < sensor->intensity_scale / 20 &&
-                           scale_for(peak) < sensor->intensity_scale && sensor->intensity_scale < VN_NO_INTENSITY;
-    return (vn_intensities){peak, scale_too_small || scale_too_large ? scale_for(peak) : sensor->intensity_scale};
+                           vn_intensity_scale_for(peak) < sensor->intensity_scale &&
+                           sensor->intensity_scale < VN_NO_INTENSITY;
+    return (vn_intensities){peak, scale_too_small || scale_too_large ? vn_intensity_scale_for(peak)
+                                                                     : sensor->intensity_scale};
 }
 
 static bool check_intensity(const vn_sensor *sensor, const char *name, const vn_cloud *cloud,

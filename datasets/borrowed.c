@@ -133,7 +133,7 @@ vn_status vn_split_of_scans(const vn_labelled_scan *scans, size_t count, const v
     made = vn_allocate(summary.bytes, 1, error);
     if (!made)
         return VN_NO_MEMORY;
-    made->split = (vn_split){&borrowed_kind, summary};
+    made->split = (vn_split){&borrowed_kind, .summary = summary};
     made->scans = scans;
     for (size_t i = 0; i < count; i++)
         snprintf(made->ids[i], sizeof *made->ids, "%zu", i);

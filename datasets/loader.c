@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "datasets/augment/beams.h"
 #include "datasets/augment/gt_sampling.h"
 #include "datasets/preflight.h"
 
@@ -16,7 +17,7 @@ enum {
 /* Holds the draws that slot_of gives it. */
 typedef struct {
     vn_sample sample;
-    size_t frame;
+    const char *name;
     vn_status status;
     vn_error error;
     uint64_t draw;
@@ -30,7 +31,9 @@ struct vn_loader {
     vn_pool pool;
 
     /* The thread's own. */
-    vn_sample_reader reader;
+    vn_class_list classes;
+    vn_sample_reader *readers; /* [set] */
+    size_t set_count;
     vn_gt_sampler sampler;
     size_t *order; /* of the frames in `epoch` */
     uint64_t epoch;
@@ -56,13 +59,29 @@ static void order_epoch(vn_loader *loader, uint64_t epoch)
     loader->epoch = epoch;
 }
 
+/* The frame at a place in the ordered epoch. Where a weight is not whole, epochs take the set's frames in turn. */
+static const vn_sample_reader *find_frame(const vn_loader *loader, size_t place, size_t *frame)
+{
+    const vn_sample_reader *reader = loader->readers;
+    size_t index = loader->order[place];
+    for (; index >= vn_share_of_epoch(&reader->set); reader++)
+        index -= vn_share_of_epoch(&reader->set);
+    *frame = (size_t)((loader->epoch * vn_share_of_epoch(&reader->set) + index) % vn_split_count(reader->set.split));
+    return reader;
+}
+
 static uint64_t fullest_draw(const vn_loader *loader)
 {
-    const vn_split *split = loader->reader.split;
-    size_t draw = 0;
-    while (vn_split_frame(split, loader->order[draw]).point_count < vn_split_about(split)->max_points)
-        draw++;
-    return draw;
+    size_t fullest = 0;
+    size_t most = 0;
+    for (size_t draw = 0; draw < loader->source.frame_count; draw++) {
+        size_t frame = 0;
+        const vn_sample_reader *reader = find_frame(loader, draw, &frame);
+        const size_t points = vn_split_frame(reader->set.split, frame).point_count;
+        fullest = points > most ? draw : fullest;
+        most = vn_max(most, points);
+    }
+    return fullest;
 }
 
 static vn_status fill(vn_loader *loader, uint64_t draw, slot *target)
@@ -70,10 +89,15 @@ static vn_status fill(vn_loader *loader, uint64_t draw, slot *target)
     size_t frame_count = loader->source.frame_count;
     if (loader->epoch != draw / frame_count)
         order_epoch(loader, draw / frame_count);
-    target->frame = loader->order[draw % frame_count];
+
+    size_t frame = 0;
+    const vn_sample_reader *reader = find_frame(loader, (size_t)(draw % frame_count), &frame);
+    target->name = vn_split_id(reader->set.split, frame);
+    VN_TRY(vn_sample_read(reader, frame, &target->sample, &target->error));
 
     vn_random random = vn_random_stream(loader->seed, "augmentation", draw);
-    VN_TRY(vn_sample_read(&loader->reader, target->frame, &target->sample, &target->error));
+    if (vn_happens(loader->augmentation.drop_beams, &random))
+        vn_drop_beams(&random, &target->sample);
     VN_TRY(vn_gt_sample(&loader->sampler, &random, &target->sample, &target->error));
     vn_augment(&loader->augmentation, &random, &target->sample);
     return VN_OK;
@@ -134,10 +158,11 @@ static vn_status take(void *context, uint64_t draw, vn_frame *frame, vn_error *e
 
     if (lent->status != VN_OK)
         return VN_FAIL(error, lent->status, "%s", lent->error.message);
-    *frame = (vn_frame){.name = vn_split_frame(loader->reader.split, lent->frame).id,
+    *frame = (vn_frame){.name = lent->name,
                         .cloud = vn_sample_cloud(&lent->sample),
                         .objects = lent->sample.objects,
-                        .object_count = lent->sample.object_count};
+                        .object_count = lent->sample.object_count,
+                        .labelled = lent->sample.labelled};
     return VN_OK;
 }
 
@@ -166,58 +191,87 @@ static vn_status start(vn_loader *loader, vn_error *error)
 static vn_status start_sampler(vn_loader *loader, const vn_loader_options *options, const vn_reporter *reporter,
                                vn_error *error)
 {
-    const vn_gt_options sampling = {.split = options->split,
-                                    .data = options->data,
-                                    .other_data = options->paste_data,
-                                    .classes = &options->classes,
-                                    .sensor = &options->sensor,
-                                    .augmentation = &options->augmentation};
+    const vn_gt_options sampling = {loader->readers, loader->set_count, &options->augmentation};
     for (size_t i = 0; i < options->classes.count; i++)
         if (options->augmentation.paste_up_to[i] > 0)
             return vn_gt_sampler_start(&sampling, reporter, &loader->sampler, error);
     return VN_OK;
 }
 
+/* Of what a set brings to the run. One that is taken as it comes has its split's. */
+static uint64_t fingerprint_of(const vn_sample_set *set)
+{
+    const uint64_t own = vn_split_about(set->split)->fingerprint;
+    const double settings[] = {set->weight, set->sector[0], set->sector[1]};
+    return set->weight == 1 && set->sector[0] == set->sector[1] ? own : vn_hash(own, settings, sizeof settings);
+}
+
 static vn_frame_source describe(vn_loader *loader)
 {
-    const vn_split_summary *about = vn_split_about(loader->reader.split);
     const vn_augmentation *varied = &loader->augmentation;
     const vn_gt_sampler *sampler = &loader->sampler;
-    return (vn_frame_source){
+    vn_frame_source source = {
         .take = take,
         .context = loader,
-        .frame_count = about->frame_count,
-        .max_points = vn_min(about->max_points + sampler->added_points, VN_MAX_POINTS),
-        .max_objects = vn_min(about->max_labels + sampler->added_objects, VN_MAX_OBJECTS),
         .augmented = sampler->database.entry_count > 0 || varied->mirror || varied->turn != 0 || varied->scale != 0 ||
-                     varied->lift != 0 || varied->brighten != 0 || varied->shuffle,
-        .fingerprint =
-            vn_hash(about->fingerprint, &sampler->database.fingerprint, sizeof sampler->database.fingerprint),
+                     varied->lift != 0 || varied->brighten != 0 || varied->shuffle || varied->tilt != 0 ||
+                     varied->drop_beams != 0 || varied->drop_intensity != 0,
     };
+
+    for (const vn_sample_reader *reader = loader->readers; reader < loader->readers + loader->set_count; reader++) {
+        const vn_split_summary *about = vn_split_about(reader->set.split);
+        source.bytes += about->bytes;
+        if (reader->set.weight == 0)
+            continue;
+
+        source.frame_count += vn_share_of_epoch(&reader->set);
+        source.max_points = vn_max(source.max_points, vn_min(about->max_points + sampler->added_points, VN_MAX_POINTS));
+        source.max_objects =
+            vn_max(source.max_objects, vn_min(about->max_labels + sampler->added_objects, VN_MAX_OBJECTS));
+        source.augmented |= reader->set.weight != floor(reader->set.weight);
+        source.fingerprint = 3 * source.fingerprint + fingerprint_of(&reader->set);
+    }
+    source.fingerprint =
+        vn_hash(source.fingerprint, &sampler->database.fingerprint, sizeof sampler->database.fingerprint);
+    return source;
+}
+
+static vn_status open_readers(vn_loader *loader, const vn_loader_options *options, const vn_reporter *reporter,
+                              vn_error *error)
+{
+    loader->readers = vn_pool_take(&loader->pool, options->set_count, sizeof *loader->readers);
+    VN_TRY(vn_pool_status(&loader->pool, error));
+    for (size_t set = 0; set < options->set_count; set++) {
+        loader->readers[set] = vn_sample_reader_take(&loader->pool, &options->sets[set], &loader->classes);
+        if (options->sets[set].weight > 0)
+            VN_TRY(vn_preflight_labels(options->sets[set].split, &options->classes, reporter, error));
+    }
+    return vn_pool_status(&loader->pool, error);
 }
 
 static vn_status prepare(vn_loader *loader, const vn_loader_options *options, const vn_reporter *reporter,
                          vn_error *error)
 {
-    const vn_split_summary *about = vn_split_about(options->split);
-    loader->reader = vn_sample_reader_take(&loader->pool, options->split, &options->classes, &options->sensor);
-    loader->order = vn_pool_take(&loader->pool, about->frame_count, sizeof *loader->order);
+    VN_TRY(open_readers(loader, options, reporter, error));
+    VN_TRY(start_sampler(loader, options, reporter, error));
+    vn_frame_source *source = &loader->source;
+    *source = describe(loader);
+
+    loader->order = vn_pool_take(&loader->pool, source->frame_count, sizeof *loader->order);
     loader->slots = vn_pool_take(&loader->pool, loader->slot_count, sizeof *loader->slots);
     VN_TRY(vn_pool_status(&loader->pool, error));
-    VN_TRY(vn_preflight_labels(options->split, &options->classes, reporter, error));
-    VN_TRY(start_sampler(loader, options, reporter, error));
-
-    loader->source = describe(loader);
+    const size_t extra_count = vn_split_about(options->sets[0].split)->extra_count;
     for (size_t i = 0; i < loader->slot_count; i++)
-        loader->slots[i].sample =
-            vn_sample_take(&loader->pool, loader->source.max_points, about->extra_count, loader->source.max_objects);
+        loader->slots[i].sample = vn_sample_take(&loader->pool, source->max_points, extra_count, source->max_objects);
     VN_TRY(vn_pool_status(&loader->pool, error));
-    VN_TRY(vn_preflight_sensor(options->split, &options->sensor, loader->slots[0].sample.points, reporter, error));
 
-    loader->source.bytes = sizeof *loader + loader->pool.bytes + vn_gt_database_bytes(&loader->sampler.database) +
-                           STACK_BYTES + about->bytes;
+    for (const vn_sample_set *set = options->sets; set < options->sets + options->set_count; set++)
+        if (set->weight > 0 && !vn_any_part(set->estimated))
+            VN_TRY(vn_preflight_sensor(set->split, &set->sensor, loader->slots[0].sample.points, reporter, error));
+
+    source->bytes += sizeof *loader + loader->pool.bytes + loader->sampler.database.pool.bytes + STACK_BYTES;
     order_epoch(loader, 0);
-    loader->source.fullest_draw = fullest_draw(loader);
+    source->fullest_draw = fullest_draw(loader);
     return start(loader, error);
 }
 
@@ -230,6 +284,8 @@ vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *
 
     **loader = (vn_loader){.augmentation = options->augmentation,
                            .seed = options->seed,
+                           .classes = options->classes,
+                           .set_count = options->set_count,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .changed = PTHREAD_COND_INITIALIZER,
                            .stride = vn_max(options->stride, 1),
@@ -261,7 +317,7 @@ void vn_loader_free(vn_loader *loader)
     }
     pthread_cond_destroy(&loader->changed);
     pthread_mutex_destroy(&loader->lock);
-    vn_gt_database_free(&loader->sampler.database);
+    vn_pool_free(&loader->sampler.database.pool);
     vn_pool_free(&loader->pool);
     free(loader);
 }

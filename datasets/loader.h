@@ -1,4 +1,4 @@
-/* A data set's split as an endless, seeded sequence of training frames, read ahead on a thread into a fixed pool.
+/* Data sets' splits as an endless, seeded sequence of training frames, read ahead on a thread into a fixed pool.
  *
  *     vn_loader *loader;
  *     VN_TRY(vn_loader_create(&options, reporter, &loader, error));
@@ -6,20 +6,22 @@
  *     ... source.take(source.context, draw, &frame, error) ...
  *     vn_loader_free(loader);
  *
- * Of N frames, draw n is number n % N in an order that depends on the seed and n / N alone, augmented by random numbers
- * that depend on the seed and n alone. Nothing is allocated after creation. */
+ * An epoch has N frames: each set's, as many times over as its weight says. Draw n is number n % N in an order that
+ * depends on the seed and n / N alone, augmented by random numbers that depend on the seed and n alone. Nothing is
+ * allocated after creation. */
 #ifndef VN_DATASETS_LOADER_H
 #define VN_DATASETS_LOADER_H
 
-#include "core/sensor.h"
-#include "datasets/dataset.h"
+#include "datasets/sample.h"
+
+enum {
+    VN_MAX_SETS = 32
+};
 
 typedef struct {
-    const vn_split *split;  /* to train on, with scans and labels. It must outlast the loader; the rest need not. */
-    const vn_dataset *data; /* that the split is from, for its val list; or NULL */
-    const vn_dataset *paste_data; /* whose train split is the ground-truth database; NULL for `split` */
-    vn_class_list classes;        /* labels with other names only keep sampled objects away */
-    vn_sensor sensor;             /* that recorded both data sets */
+    const vn_sample_set *sets; /* their splits must outlast the loader; the rest need not. The first has a weight */
+    size_t set_count;
+    vn_class_list classes; /* labels with other names only keep sampled objects away */
     vn_augmentation augmentation;
     uint64_t seed;
     size_t slots;  /* frames in the pool, the one that is lent included; 0 for 4 */

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+#include "core/box.h"
+#include "core/points.h"
+#include "datasets/labels/class_map.h"
+
 /* The system lends pages only when they are first written. */
 static void *take_resident(vn_pool *pool, size_t count, size_t size)
 {
@@ -29,32 +33,63 @@ void vn_sample_swap_points(vn_sample *sample, size_t a, size_t b)
     vn_sample_copy_point(sample, b, &held, 0);
 }
 
-vn_sample_reader vn_sample_reader_take(vn_pool *pool, const vn_split *split, const vn_class_list *classes,
-                                       const vn_sensor *sensor)
+vn_sample_reader vn_sample_reader_take(vn_pool *pool, const vn_sample_set *set, const vn_class_list *classes)
 {
-    return (vn_sample_reader){split, *classes, vn_mounting_of(sensor),
-                              take_resident(pool, vn_split_about(split)->max_labels, sizeof(vn_label))};
+    const vn_split_summary *about = vn_split_about(set->split);
+    return (vn_sample_reader){
+        *set, classes, take_resident(pool, about->max_labels, sizeof(vn_label)),
+        take_resident(pool, vn_any_part(set->estimated) ? about->frame_count : 0, sizeof(vn_sensor))};
+}
+
+/* `sample` has the frame's points as they were stored. */
+static const vn_sensor *sensor_of(const vn_sample_reader *reader, size_t frame, const vn_sample *sample)
+{
+    if (!vn_any_part(reader->set.estimated))
+        return &reader->set.sensor;
+
+    vn_sensor *estimate = &reader->estimates[frame];
+    if (estimate->intensity_scale == 0) {
+        const vn_points points = vn_points_of(vn_sample_cloud(sample));
+        *estimate = vn_sensor_estimate_of(&points, &reader->set.sensor, reader->set.estimated).sensor;
+    }
+    return estimate;
+}
+
+static vn_sector sector_of(const double degrees[2], const vn_mounting *mounting)
+{
+    const double width = vn_wrap_angle(degrees[1] - degrees[0], 0, 360) * M_PI / 180;
+    const vn_box along = {.yaw = (float)(degrees[0] * M_PI / 180 + width / 2)};
+    const float middle = vn_box_to_model(mounting, &along).yaw;
+    return width > 0 ? (vn_sector){cosf(middle), sinf(middle), (float)cos(width / 2)} : (vn_sector){0};
+}
+
+static size_t class_of(const vn_class_list *classes, const char *name)
+{
+    const size_t found = vn_class_find(classes, name);
+    if (found < classes->count)
+        return found;
+    return vn_same_class(name, VN_IGNORED_NAME) ? VN_IGNORED_CLASS : VN_NO_CLASS;
 }
 
 vn_status vn_sample_read(const vn_sample_reader *reader, size_t frame, vn_sample *sample, vn_error *error)
 {
-    vn_frame_summary about = vn_split_frame(reader->split, frame);
-    VN_TRY(vn_split_read_points(reader->split, frame, sample->points, error));
-    VN_TRY(vn_split_read_extras(reader->split, frame, sample->extras, error));
-    VN_TRY(vn_split_read_labels(reader->split, frame, reader->labels, error));
-
+    const vn_split *split = reader->set.split;
+    const vn_frame_summary about = vn_split_frame(split, frame);
+    VN_TRY(vn_split_read_points(split, frame, sample->points, error));
+    VN_TRY(vn_split_read_extras(split, frame, sample->extras, error));
+    VN_TRY(vn_split_read_labels(split, frame, reader->labels, error));
     sample->point_count = about.point_count;
+
+    const vn_mounting mounting = vn_mounting_of(sensor_of(reader, frame, sample));
+    sample->labelled = sector_of(reader->set.sector, &mounting);
+    sample->sensor_z = mounting.lift;
     for (size_t i = 0; i < about.point_count; i++)
-        sample->points[i] = vn_point_to_model(&reader->mounting, &sample->points[i]);
+        sample->points[i] = vn_point_to_model(&mounting, &sample->points[i]);
 
     sample->object_count = 0;
-    for (size_t i = 0; i < about.label_count; i++) {
-        const vn_label *label = &reader->labels[i];
-        size_t class_index = vn_class_find(&reader->classes, label->name);
+    for (const vn_label *label = reader->labels; label < reader->labels + about.label_count; label++)
         if (!label->dont_care)
             sample->objects[sample->object_count++] =
-                (vn_object){vn_box_to_model(&reader->mounting, &label->box),
-                            class_index < reader->classes.count ? class_index : VN_NO_CLASS};
-    }
+                (vn_object){vn_box_to_model(&mounting, &label->box), class_of(reader->classes, label->name)};
     return VN_OK;
 }

@@ -3,7 +3,7 @@
 #define VN_DATASETS_SAMPLE_H
 
 #include "core/memory.h"
-#include "core/sensor.h"
+#include "core/sensor_estimate.h"
 #include "datasets/dataset.h"
 
 /* An object whose name is none of the classes has the class index VN_NO_CLASS. */
@@ -17,6 +17,8 @@ typedef struct {
     size_t point_count, max_points, extra_count;
     vn_object *objects;
     size_t object_count, max_objects;
+    vn_sector labelled;
+    float sensor_z; /* above the origin */
 } vn_sample;
 
 /* An empty sample whose memory is resident, unless the pool has failed. */
@@ -37,16 +39,33 @@ static inline void vn_sample_copy_point(vn_sample *to, size_t place, const vn_sa
 
 void vn_sample_swap_points(vn_sample *sample, size_t a, size_t b);
 
+/* One of the data sets that are trained on. */
+typedef struct {
+    const vn_split *split;  /* with scans and labels */
+    const vn_dataset *data; /* that the split is from, for its val list; or NULL */
+    vn_sensor sensor;
+    vn_sensor_parts estimated; /* from each scan */
+    double sector[2];          /* the bearings that are labelled, in degrees in the sensor's frame. Equal: all */
+    double weight;             /* how often each frame is seen in an epoch */
+    bool gives_objects;        /* to the ground-truth database */
+} vn_sample_set;
+
+/* One that has a weight has a frame in each epoch. */
+static inline size_t vn_share_of_epoch(const vn_sample_set *set)
+{
+    return (size_t)ceil(set->weight * (double)vn_split_count(set->split));
+}
+
 /* For one thread at a time. */
 typedef struct {
-    const vn_split *split;
-    vn_class_list classes;
-    vn_mounting mounting;
-    vn_label *labels; /* room for any frame's */
+    vn_sample_set set;
+    const vn_class_list *classes;
+    vn_label *labels;     /* room for any frame's */
+    vn_sensor *estimates; /* [frame] zeros, until it is first read */
 } vn_sample_reader;
 
-vn_sample_reader vn_sample_reader_take(vn_pool *pool, const vn_split *split, const vn_class_list *classes,
-                                       const vn_sensor *sensor);
+/* The split and the classes must outlast the reader. */
+vn_sample_reader vn_sample_reader_take(vn_pool *pool, const vn_sample_set *set, const vn_class_list *classes);
 
 /* `sample` must have room for the split's largest frame. DontCare rows are left out. */
 vn_status vn_sample_read(const vn_sample_reader *reader, size_t frame, vn_sample *sample, vn_error *error);

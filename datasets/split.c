@@ -44,7 +44,10 @@ vn_status vn_split_read_extras(const vn_split *split, size_t frame, float *extra
 
 vn_status vn_split_read_labels(const vn_split *split, size_t frame, vn_label *labels, vn_error *error)
 {
-    return split->kind->read_labels(split, frame, labels, error);
+    VN_TRY(split->kind->read_labels(split, frame, labels, error));
+    for (size_t i = 0; i < vn_split_frame(split, frame).label_count; i++)
+        vn_class_map_apply(&split->class_map, &labels[i]);
+    return VN_OK;
 }
 
 size_t vn_split_count(const vn_split *split)

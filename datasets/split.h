@@ -3,6 +3,7 @@
 #define VN_DATASETS_SPLIT_H
 
 #include "datasets/dataset.h"
+#include "datasets/labels/class_map.h"
 
 /* Each does what vn_split_NAME says. */
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
 struct vn_split {
     const vn_split_kind *kind;
     vn_split_summary summary;
+    vn_class_map class_map;
 };
 
 /* `names` may be NULL. */

@@ -5,6 +5,26 @@
 #include "datasets/dataset.h"
 #include "tools/shipped.h"
 
+/* A part that an option states is not estimated. */
+static vn_listing estimate_changes(const vn_options *options)
+{
+    static const struct {
+        const char *key;
+        vn_option stated_by;
+    } parts[] = {{"height", OPTION_SENSOR_HEIGHT},
+                 {"tilt", OPTION_SENSOR_ROTATION},
+                 {"intensity_scale", OPTION_INTENSITY_SCALE}};
+
+    vn_listing keys = {0};
+    for (size_t i = 0; i < VN_COUNT(parts); i++) {
+        const bool stated = options->given[parts[i].stated_by];
+        if (stated || options->given[OPTION_SENSOR])
+            vn_listing_add(&keys, "\"%s\": %s", parts[i].key,
+                           stated || options->sensor_source == SENSOR_FIXED ? "false" : "true");
+    }
+    return keys;
+}
+
 vn_listing vn_config_changes(const vn_options *options)
 {
 #define EXACT "%.16e"
@@ -25,7 +45,7 @@ vn_listing vn_config_changes(const vn_options *options)
     if (options->given[OPTION_RANGE])
         vn_listing_add(&keys, "\"range\": [" TRIPLE ", " TRIPLE "]", range[0], range[1], range[2], range[3], range[4],
                        range[5]);
-    vn_listing_add(&keys, "\"sensor\": {%s}", sensor.text);
+    vn_listing_add(&keys, "\"sensor\": {%s}, \"estimate\": {%s}", sensor.text, estimate_changes(options).text);
     vn_listing_add(&json, "{%s}", keys.text);
     return json;
 }

@@ -35,6 +35,7 @@ typedef enum {
     OPTION_RESULTS,
     OPTION_IOU,
     OPTION_CLASSES,
+    OPTION_CLASS_MAP,
     OPTION_FRAMES,
     OPTION_BEAMS,
     OPTION_VARIED,
@@ -45,6 +46,7 @@ typedef enum {
     OPTION_DEVICE,
     OPTION_PRECISION,
     OPTION_RANGE,
+    OPTION_SENSOR,
     OPTION_INTENSITY_SCALE,
     OPTION_SENSOR_HEIGHT,
     OPTION_SENSOR_ROTATION,
@@ -54,7 +56,8 @@ typedef enum {
 } vn_option;
 
 /* For a vn_usage: those that go together. */
-#define VN_SPACE_OPTIONS OPTION_RANGE, OPTION_INTENSITY_SCALE, OPTION_SENSOR_HEIGHT, OPTION_SENSOR_ROTATION
+#define VN_SPACE_OPTIONS \
+    OPTION_RANGE, OPTION_SENSOR, OPTION_INTENSITY_SCALE, OPTION_SENSOR_HEIGHT, OPTION_SENSOR_ROTATION
 #define VN_COMPUTING_OPTIONS OPTION_THREADS, OPTION_DEVICE, OPTION_PRECISION
 
 /* An option that was not given has its default from the table, or else 0 or NULL. */
@@ -65,6 +68,7 @@ typedef struct {
 
     const char *output, *preset, *config, *model, *calib, *plot, *labels, *split, *val_split, *results, *backward;
     const char *cache;
+    const char *class_map;
     vn_path_list paste_from;
     vn_class_list classes;
     const char *class_names[VN_MAX_CLASSES]; /* the same, as the library takes them */
@@ -82,6 +86,10 @@ typedef struct {
         FORMAT_TEXT,
         FORMAT_KITTI,
     } format;
+    enum {
+        SENSOR_AUTO,
+        SENSOR_FIXED,
+    } sensor_source;
     vn_checkpointing checkpoint;
     vn_device_kind device;
     vn_precision precision;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/box.h"
+#include "datasets/augment/placing.h"
 
 static void drop_unclassed(vn_sample *sample)
 {
@@ -57,17 +58,53 @@ static void shuffle(vn_random *random, vn_sample *sample)
         vn_sample_swap_points(sample, left - 1, vn_random_below(random, left));
 }
 
+static void ignore_faint_objects(size_t min_points, vn_sample *sample)
+{
+    const vn_cloud cloud = vn_sample_cloud(sample);
+    for (vn_object *object = sample->objects; min_points && object < sample->objects + sample->object_count; object++)
+        if (vn_count_in_box(&object->box, &cloud, min_points) < min_points)
+            object->class_index = VN_IGNORED_CLASS;
+}
+
+static void move_sample(const vn_motion *by, vn_sample *sample)
+{
+    vn_move_points(by, sample->points, sample->point_count);
+    for (size_t i = 0; i < sample->object_count; i++)
+        sample->objects[i].box = vn_moved_box(by, &sample->objects[i].box);
+
+    vn_point middle = {.x = sample->labelled.x, .y = sample->labelled.y};
+    vn_move_points(&(vn_motion){.side = by->side, .turn = by->turn, .scale = 1}, &middle, 1);
+    sample->labelled = (vn_sector){middle.x, middle.y, sample->labelled.cosine};
+}
+
+/* A shear, which for a few degrees is as good as a turn, and leaves boxes upright. */
+static void tilt(double most, vn_random *random, vn_sample *sample)
+{
+    const float slope_x = (float)vn_random_uniform(random, -most, most);
+    const float slope_y = (float)vn_random_uniform(random, -most, most);
+    for (vn_point *point = sample->points; point < sample->points + sample->point_count; point++)
+        point->z += slope_x * point->x + slope_y * point->y;
+    for (vn_object *object = sample->objects; object < sample->objects + sample->object_count; object++)
+        object->box.z += slope_x * object->box.x + slope_y * object->box.y;
+}
+
+bool vn_happens(double share, vn_random *random)
+{
+    return share > 0 && vn_random_uniform(random, 0, 1) < share;
+}
+
 void vn_augment(const vn_augmentation *augmentation, vn_random *random, vn_sample *sample)
 {
     drop_unclassed(sample);
+    ignore_faint_objects(augmentation->min_points, sample);
 
     vn_motion motion = vn_motion_draw(augmentation, random);
-    if (motion.side != 1 || motion.turn != 0 || motion.scale != 1 || motion.lift != 0 || motion.gain != 1) {
-        vn_move_points(&motion, sample->points, sample->point_count);
-        for (size_t i = 0; i < sample->object_count; i++)
-            sample->objects[i].box = vn_moved_box(&motion, &sample->objects[i].box);
-    }
-
+    if (vn_happens(augmentation->drop_intensity, random))
+        motion.gain = 0;
+    if (motion.side != 1 || motion.turn != 0 || motion.scale != 1 || motion.lift != 0 || motion.gain != 1)
+        move_sample(&motion, sample);
+    if (augmentation->tilt > 0)
+        tilt(augmentation->tilt, random, sample);
     if (augmentation->shuffle)
         shuffle(random, sample);
 }

@@ -7,33 +7,27 @@
 
 typedef struct {
     vn_box box; /* in the model's frame */
-    uint32_t class_index, frame, point_count;
+    uint32_t class_index, set, frame, point_count;
 } vn_gt_entry;
 
 typedef struct {
     vn_gt_entry *entries; /* by class */
     size_t entry_count;
     size_t first[VN_MAX_CLASSES + 1]; /* of each class among the entries */
-    uint64_t fingerprint;             /* of the split's contents and the frames that are used */
-    vn_split *own_split;              /* of the other data, or NULL */
+    uint64_t fingerprint;             /* of the sets' contents and the frames that are used */
     vn_pool pool;
-    vn_sample_reader reader;
-    vn_sample frame; /* room for an entry's */
+    const vn_sample_reader *readers; /* [set] */
+    vn_sample frame;                 /* room for an entry's */
 } vn_gt_database;
 
 typedef struct {
-    const vn_split *split;        /* that gives the objects. It must outlast the database; the rest need not. */
-    const vn_dataset *data;       /* that the split is from, or NULL */
-    const vn_dataset *other_data; /* whose train split gives them instead, or NULL */
-    const vn_class_list *classes;
-    const vn_sensor *sensor;
+    const vn_sample_reader *readers; /* they must outlast the database. Those whose sets say so give the objects */
+    size_t set_count;
     const vn_augmentation *augmentation;
 } vn_gt_options;
 
-/* `database` starts as zeros, and is to be freed even if this fails. */
+/* `database` starts as zeros, and its pool is to be freed even if this fails. */
 vn_status vn_gt_database_build(const vn_gt_options *options, const vn_reporter *reporter, vn_gt_database *database,
                                vn_error *error);
-size_t vn_gt_database_bytes(const vn_gt_database *database);
-void vn_gt_database_free(vn_gt_database *database);
 
 #endif

@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-#include "core/ground.h"
+#include "datasets/augment/beams.h"
 #include "datasets/augment/placing.h"
+#include "datasets/augment/road.h"
 
 /* An object that may go anywhere tries this many bearings. The last ones need not be in sight: a narrow street would
  * take few objects, and it is objects that a step learns from. */
@@ -38,7 +39,7 @@ vn_status vn_gt_sampler_start(const vn_gt_options *options, const vn_reporter *r
                               vn_error *error)
 {
     sampler->augmentation = *options->augmentation;
-    for (size_t i = 0; i < options->classes->count; i++)
+    for (size_t i = 0; i < VN_MAX_CLASSES; i++)
         sampler->augmentation.paste_up_to[i] = vn_min(sampler->augmentation.paste_up_to[i], VN_MAX_OBJECTS);
     VN_TRY(vn_gt_database_build(options, reporter, &sampler->database, error));
     set_allowance(sampler);
@@ -61,6 +62,7 @@ typedef struct {
     vn_sample *sample;
     vn_cloud background; /* its first points, which are of no object. None, if objects stay where they were recorded */
     vn_ground ground;
+    vn_beams beams; /* if objects are thinned */
 } scene;
 
 static void set_background_apart(scene *into)
@@ -140,7 +142,7 @@ static vn_status insert_entry(vn_gt_sampler *sampler, const vn_gt_entry *entry, 
     /* If all cast shadows, little would be left of the clutter that the network must learn to pass over. */
     vn_sample *sample = into->sample;
     vn_gt_database *database = &sampler->database;
-    VN_TRY(vn_sample_read(&database->reader, entry->frame, &database->frame, error));
+    VN_TRY(vn_sample_read(&database->readers[entry->set], entry->frame, &database->frame, error));
     clear_place(into, box, into->background.count > 0 && vn_random_below(random, 2));
     sample->objects[sample->object_count++] = (vn_object){box, entry->class_index};
 
@@ -151,7 +153,9 @@ static vn_status insert_entry(vn_gt_sampler *sampler, const vn_gt_entry *entry, 
         if (vn_berth_holds(&berth, &database->frame.points[i]))
             vn_sample_copy_point(sample, sample->point_count + count++, &database->frame, i);
     vn_move_points(&motion, added, count);
-    sample->point_count += count;
+    for (size_t i = sample->point_count, end = i + count; i < end; i++)
+        if (!sampler->augmentation.paste_thinned || vn_beams_reach(&into->beams, &sample->points[i]))
+            vn_sample_copy_point(sample, sample->point_count++, sample, i);
     return VN_OK;
 }
 
@@ -161,13 +165,14 @@ vn_status vn_gt_sample(vn_gt_sampler *sampler, vn_random *random, vn_sample *sam
     if (database->entry_count == 0)
         return VN_OK;
 
-    size_t present[VN_NO_CLASS + 1] = {0};
+    size_t present[VN_IGNORED_CLASS + 1] = {0};
     for (size_t i = 0; i < sample->object_count; i++)
         present[sample->objects[i].class_index]++;
 
-    /* The model's frame is the frame of KITTI's sensor. */
-    scene into = {.sample = sample,
-                  .ground = vn_ground_of(&(vn_cloud){sample->points, .count = sample->point_count}, &VN_KITTI_SENSOR)};
+    const vn_cloud cloud = vn_sample_cloud(sample);
+    scene into = {.sample = sample, .ground = vn_road_of(&cloud)};
+    if (sampler->augmentation.paste_thinned)
+        vn_beams_find(sample, &into.beams);
     if (sampler->augmentation.paste_anywhere)
         set_background_apart(&into);
 

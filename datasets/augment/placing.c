@@ -13,6 +13,15 @@ vn_berth vn_berth_of(const vn_box *box)
                       clearance > 0 ? radius / sqrtf(clearance) : INFINITY};
 }
 
+size_t vn_count_in_box(const vn_box *box, const vn_cloud *scan, size_t most)
+{
+    const vn_berth berth = vn_berth_of(box);
+    size_t count = 0;
+    for (size_t i = 0; i < scan->count && count < most; i++)
+        count += vn_berth_holds(&berth, &scan->points[i]);
+    return count;
+}
+
 /* Where the ray through a point enters the box, as a multiple of the point's distance; 0 if it does not. */
 static inline float entry_of(const vn_berth *berth, const vn_point *point)
 {

@@ -23,6 +23,9 @@ static inline bool vn_berth_holds(const vn_berth *berth, const vn_point *point)
            vn_box_contains(&berth->interior, point) && vn_point_is_finite(point);
 }
 
+/* It stops counting at `most`. */
+size_t vn_count_in_box(const vn_box *box, const vn_cloud *scan, size_t most);
+
 /* Whether the ray to the point would have met the box first. */
 bool vn_berth_hides(const vn_berth *berth, const vn_point *point);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "datasets/labels/class_map.h"
 
 /* NULL if the name is new and the rows are full. */
 static vn_census_row *row_for(vn_census *census, const char name[VN_NAME_SIZE])
@@ -60,7 +61,7 @@ vn_status vn_census_take(const vn_split *split, const vn_class_list *wanted, con
     for (size_t frame = 0; status == VN_OK && frame < vn_split_about(split)->frame_count; frame++) {
         status = vn_split_read_labels(split, frame, labels, error);
         for (size_t i = 0; status == VN_OK && i < vn_split_frame(split, frame).label_count; i++)
-            if (!labels[i].dont_care)
+            if (!labels[i].dont_care && !vn_same_class(labels[i].name, VN_IGNORED_NAME))
                 count_object(taken, &labels[i], &mounting);
     }
     free(labels);

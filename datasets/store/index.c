@@ -189,8 +189,10 @@ vn_status vn_index_open(const char *const *sources, size_t source_count, vn_hold
         return VN_NO_MEMORY;
 
     (*dataset)->catalog.holding = holding;
-    vn_status status =
-        index_sources(*dataset, sources, source_count, options ? options : &(vn_dataset_options){0}, error);
+    options = options ? options : &(vn_dataset_options){0};
+    vn_status status = vn_class_map_parse(options->class_map, &(*dataset)->class_map, error);
+    if (status == VN_OK)
+        status = index_sources(*dataset, sources, source_count, options, error);
     if (status != VN_OK) {
         vn_dataset_close(*dataset);
         *dataset = NULL;

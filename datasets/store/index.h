@@ -2,6 +2,7 @@
 #ifndef VN_DATASETS_INDEX_H
 #define VN_DATASETS_INDEX_H
 
+#include "datasets/labels/class_map.h"
 #include "datasets/store/catalog.h"
 #include "datasets/store/ids.h"
 
@@ -19,6 +20,7 @@ typedef struct {
 
 struct vn_dataset {
     vn_catalog catalog;
+    vn_class_map class_map;
     vn_shelf main, testing; /* `main` has all that is not in a testing/ folder */
     const vn_entry **lists; /* in the order of their names */
     size_t list_count;

@@ -80,6 +80,8 @@ static void summarise(vn_split *split)
         summary->max_labels = vn_max(summary->max_labels, record->label_count);
         summary->fingerprint = vn_hash(vn_mix(summary->fingerprint) + record->hash, id, strlen(id));
     }
+    if (split->class_map.count)
+        summary->fingerprint = vn_hash(summary->fingerprint, split->class_map.rules, sizeof split->class_map.rules);
     summary->bytes = sizeof(stored_split) + stored(split)->cache.record_count * sizeof(vn_packed_frame) +
                      stored(split)->cache.string_bytes;
 }
@@ -112,6 +114,7 @@ static vn_status open_split(vn_choice *choice, vn_split *split, vn_error *error)
     VN_TRY(vn_choose(choice, error));
     split->summary = choice->summary;
     VN_TRY(vn_split_name_extras(&split->summary, choice->request->extra_features, error));
+    split->class_map = choice->dataset->class_map;
     stored(split)->testing = choice->shelf == &choice->dataset->testing;
 
     if (split->summary.frame_count > 0)

@@ -24,6 +24,10 @@ VN_BEGIN_PUBLIC
 typedef struct {
     const char *cache;           /* a folder, made if need be. NULL: $XDG_CACHE_HOME/voxelnet, or ~/.cache/voxelnet */
     const vn_reporter *reporter; /* also hears of each split that is selected; or NULL */
+
+    /* Renames labels as they are read, as in "van=Car,human.*=Pedestrian,bicycle=ignore"; or NULL. Nothing is learnt of
+     * a box called "ignore", and what is found there is not scored. */
+    const char *class_map;
     uint64_t reserved[8];
 } vn_dataset_options;
 

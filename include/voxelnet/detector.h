@@ -59,6 +59,15 @@ const char *vn_model_extra_features(const vn_model *model);
  * For one thread at a time. Its model must outlast it, and so must its workspace, which nothing else may write to. */
 typedef struct vn_detector vn_detector;
 
+/* The parts of the sensor that are estimated from each scan, joined with |. The others are as they are stated. */
+typedef enum {
+    VN_ESTIMATE_DEFAULT = 0, /* what the model says; but nothing, if the options give a sensor */
+    VN_ESTIMATE_NOTHING = 1,
+    VN_ESTIMATE_HEIGHT = 2,
+    VN_ESTIMATE_TILT = 4, /* the roll and the pitch, within 35 degrees of those that are stated */
+    VN_ESTIMATE_INTENSITY_SCALE = 8,
+} vn_estimate;
+
 typedef struct {
     size_t max_points;       /* a scan with more is refused */
     size_t max_voxels;       /* a scan with more is thinned. 0, or more than the model's limit: that limit */
@@ -68,7 +77,8 @@ typedef struct {
 
     void *workspace;       /* all of the detector's memory, at any alignment. NULL: the library allocates it */
     size_t workspace_size; /* a scan that needs more is thinned. 0, with no workspace: what any scan needs */
-    uint64_t reserved[16];
+    uint64_t estimate;     /* a vn_estimate, or several */
+    uint64_t reserved[15];
 } vn_detector_options;
 
 /* The least workspace that takes `points` whole or, for NULL, any scan within the options' limits. Real scans need a
@@ -90,6 +100,15 @@ typedef struct {
     size_t thinned;    /* there were too many voxels for the limit or the workspace, and some were left out, evenly */
 } vn_point_counts;
 
+/* What the estimate made of the ground. Without one, the height and the tilt are the stated ones. */
+typedef enum {
+    VN_MOUNTING_STATED, /* it was not looked for */
+    VN_MOUNTING_FOUND,
+    VN_MOUNTING_INDOORS, /* found, as a floor under a ceiling */
+    VN_MOUNTING_TOO_FEW_POINTS,
+    VN_MOUNTING_NO_GROUND, /* nothing is level, as in a scan of walls */
+} vn_mounting_outcome;
+
 /* The caller sets the first two, and vn_detector_run the rest. */
 typedef struct {
     vn_detection *boxes; /* best first, in the sensor's frame */
@@ -97,7 +116,9 @@ typedef struct {
     size_t count;
     size_t dropped; /* weaker boxes, for which there was no room */
     vn_point_counts points;
-    uint64_t reserved[8];
+    vn_sensor sensor; /* as it was used */
+    vn_mounting_outcome mounting;
+    uint64_t reserved[2];
 } vn_detections;
 
 /* Allocates nothing. The result depends on this scan alone, and after a failure the detector is as good as before. */

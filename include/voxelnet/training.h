@@ -22,6 +22,23 @@
 
 VN_BEGIN_PUBLIC
 
+typedef enum {
+    VN_GIVES_BOTH,
+    VN_GIVES_FRAMES,  /* to train on */
+    VN_GIVES_OBJECTS, /* for ground-truth sampling */
+} vn_set_role;
+
+/* One of several data sets that are trained on at once. Its labels may have other names: see vn_dataset_options. */
+typedef struct {
+    const vn_dataset *dataset;
+    const char *split; /* as below */
+    double weight;     /* how often each of its frames is seen in an epoch. 0: once */
+    vn_set_role gives;
+    const vn_sensor *sensor; /* NULL: the configuration's, estimated from each scan if that says so */
+    double sector[2];        /* the bearings that are labelled, in degrees counter-clockwise from x. Equal: all */
+    uint64_t reserved[8];
+} vn_training_set;
+
 /* The model is scored on the val frames as the run goes, and the best is kept as best.safetensors. Without such frames,
  * or if they are training frames too, there is a notice instead. Splits are lists in ImageSets/, or files of ids. */
 typedef struct {
@@ -34,6 +51,9 @@ typedef struct {
     bool no_validation;
     const vn_class_iou *ious; /* as for vn_evaluate */
     size_t iou_count;
+
+    const vn_training_set *sets; /* in place of the first three members. The val frames are the first set's */
+    size_t set_count;
     uint64_t reserved[8];
 } vn_training_data;
 

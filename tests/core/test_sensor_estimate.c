@@ -105,7 +105,7 @@ static vn_points scan(const scene *world, const lidar *model, const vn_sensor *s
         points[i] = (vn_point){(float)(range * own[0]), (float)(range * own[1]), (float)(range * own[2]),
                                (float)(sensor->intensity_scale * vn_random_uniform(random, 0, 0.7))};
     }
-    return vn_points_of((vn_cloud){points, RAYS});
+    return vn_points_of((vn_cloud){points, .count = RAYS});
 }
 
 /* A lidar that looks one way looks along the street, and not at the sky. */

@@ -73,6 +73,7 @@ typedef struct {
     vn_path cache;
     vn_dataset *dataset;
     vn_split *split;
+    vn_sample_set sets[2];
     vn_loader_options options;
     vn_loader *loader;
     vn_frame_source source;
@@ -96,8 +97,17 @@ static void open_data(const recipe *kind, fixture *data)
     assert_ok(vn_dataset_select(data->dataset,
                                 &(vn_split_request){.usual = VN_SPLIT_TRAIN, .scans = true, .labels = true},
                                 &data->split, &error));
-    data->options = (vn_loader_options){
-        .split = data->split, .data = data->dataset, .classes = {{"Car", "Pedestrian"}, 2}, .sensor = VN_KITTI_SENSOR};
+    data->sets[0] = (vn_sample_set){data->split, data->dataset, VN_KITTI_SENSOR, .weight = 1, .gives_objects = true};
+    data->options = (vn_loader_options){data->sets, 1, .classes = {{"Car", "Pedestrian"}, 2}};
+}
+
+/* With NULL, from the frames that it trains on. */
+static void take_objects_from(fixture *data, const fixture *database)
+{
+    data->options.set_count = database ? 2 : 1;
+    data->sets[0].gives_objects = !database;
+    if (database)
+        data->sets[1] = (vn_sample_set){database->split, database->dataset, VN_KITTI_SENSOR, .gives_objects = true};
 }
 
 static void close_data(fixture *data)
@@ -261,7 +271,7 @@ TEST(sampled_objects_stand_on_the_ground_which_they_hide_and_clear_of_unclassed_
     fixture database;
     open_data(&street, &data);
     open_data(&(recipe){"hill", {"Car", "Car", "Pedestrian"}, NULL, 50, 1.2F, -0.05F, 1}, &database);
-    data.options.paste_data = database.dataset;
+    take_objects_from(&data, &database);
     load(&data, &sampling_only);
 
     size_t sampled = 0;
@@ -297,7 +307,7 @@ TEST(no_object_is_sampled_from_a_frame_in_either_val_list)
     uint64_t own_fingerprint = data.source.fingerprint;
 
     open_data(&(recipe){"database", {"Car", "Car", "Pedestrian"}, "0\n3\n", 50, 1.73F, 0, 1}, &database);
-    data.options.paste_data = database.dataset;
+    take_objects_from(&data, &database);
     load(&data, &second);
     assert_int_equal(sampled_frames(&data, 50), 0xff & ~0x9U);
     assert_int_equal(sampled_frames(&data, street.mark), 0);
@@ -306,8 +316,8 @@ TEST(no_object_is_sampled_from_a_frame_in_either_val_list)
     vn_error error;
     vn_split *every;
     assert_ok(vn_dataset_select(data.dataset, &(vn_split_request){.scans = true, .labels = true}, &every, &error));
-    data.options.split = every;
-    data.options.paste_data = NULL;
+    data.sets[0].split = every;
+    take_objects_from(&data, NULL);
     load(&data, &second);
     assert_int_equal(data.source.frame_count, FRAMES);
     assert_int_equal(sampled_frames(&data, street.mark), 0xff);
@@ -330,8 +340,8 @@ TEST(a_val_id_is_not_sampled_even_if_only_the_paste_data_has_that_frame)
     vn_dataset_close(data.dataset);
     assert_ok(vn_dataset_open(&(const char *){folder.text}, 1, &(vn_dataset_options){.cache = data.cache.text},
                               &data.dataset, &error));
-    data.options.data = data.dataset;
-    data.options.paste_data = database.dataset;
+    data.sets[0].data = data.dataset;
+    take_objects_from(&data, &database);
     load(&data, &second);
     assert_int_equal(sampled_frames(&data, 50), 0xff);
     close_data(&data);
@@ -345,7 +355,7 @@ TEST(frames_and_sampled_objects_arrive_in_the_models_frame)
     load(&data, &sampling_only);
     assert_contains(data.notices, "--sensor-height 0.40");
 
-    data.options.sensor = (vn_sensor){.intensity_scale = 255, .height = 0.4, .rotation = {0, 0, 180}};
+    data.sets[0].sensor = (vn_sensor){.intensity_scale = 255, .height = 0.4, .rotation = {0, 0, 180}};
     load(&data, &sampling_only);
     assert_string_equal(data.notices, "");
     vn_frame frame = drawn(&data, 0);
@@ -380,7 +390,7 @@ TEST(a_split_without_objects_trains_as_background)
 {
     fixture data;
     open_data(&(recipe){"empty", {NULL}, NULL, 10, 1.73F, 0, 1}, &data);
-    data.options.paste_data = data.dataset;
+    take_objects_from(&data, &data);
     load(&data, &second);
     assert_contains(data.notices, "no labelled objects");
     assert_contains(data.notices, "nothing will be pasted");
@@ -463,7 +473,7 @@ TEST(any_allocation_may_fail)
     fixture data;
     open_data(&street, &data);
     data.options.augmentation = second;
-    data.options.paste_data = data.dataset;
+    take_objects_from(&data, &data);
     assert_true(fail_each(FAULT_ALLOCATION, create_and_take, NULL, &data.options) > 15);
     close_data(&data);
 }
@@ -482,7 +492,7 @@ TEST(objects_sampled_anywhere_keep_their_distance_stand_on_the_ground_and_shade_
     fixture database;
     open_data(&street, &data);
     open_data(&(recipe){"hill", {"Car"}, "1\n2\n3\n4\n5\n6\n7\n8\n9\n", 50, 1.2F, -0.05F, 1}, &database);
-    data.options.paste_data = database.dataset;
+    take_objects_from(&data, &database);
     vn_error error;
     vn_label origin;
     assert_ok(vn_split_read_labels(database.split, 0, &origin, &error));

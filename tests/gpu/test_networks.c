@@ -15,13 +15,13 @@ static vn_config small_config(void)
     vn_config config = paper_config();
     memcpy(config.range, (double[]){0, -12.8, -3, 32, 12.8, 1}, sizeof config.range);
     config.voxels = (vn_voxel_config){.size = {0.8, 0.8, 1}, .max_points = 4, .max_count = 4000};
-    config.encoder = (vn_encoder_config){VN_LEARNED_ENCODER, {4, 8}, 2};
+    config.encoder = (vn_encoder_config){VN_LEARNED_ENCODER, {4, 8}, 2, .intensity = true};
     config.middle[0].channels = 8;
     config.middle_count = 1;
     config.bev_blocks[0] = (vn_bev_block_config){12, 2, 2, {8, 3, 1}};
     config.bev_blocks[1] = (vn_bev_block_config){18, 1, 2, {8, 2, 2}};
     config.bev_block_count = 2;
-    config.nms = (vn_nms_config){0, 20, 0.01, 5, 1};
+    config.nms = (vn_nms_config){0, 20, 0.01, 5, .merge_iou = 1};
     return config;
 }
 

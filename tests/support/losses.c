@@ -15,7 +15,8 @@ size_t assign_scan(labelled_scan *scan)
 {
     size_t values = cells_of(scan) * vn_head_channels(scan->anchors->head);
     assert_in_range(values, 1, MAX_MAP_VALUES);
-    scan->counts = vn_assign(scan->anchors, scan->objects, scan->object_count, scan->targets);
+    scan->counts =
+        vn_assign(scan->anchors, &(vn_scan_loss){scan->objects, .object_count = scan->object_count}, scan->targets);
     return values;
 }
 
@@ -36,7 +37,7 @@ vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradie
     device.kernels->unmap(both);
 
     vn_scan_loss request = {scan->objects, scan->object_count, vn_view_within(both, 0, cells_of(scan), channels),
-                            vn_view_within(both, count, cells_of(scan), channels), scan->weight};
+                            vn_view_within(both, count, cells_of(scan), channels), .weight = scan->weight};
     const vn_dense_head head = head_with(scan->anchors);
     vn_loss loss = head.kind->loss(&head, &device, &request);
 

@@ -150,7 +150,7 @@ static vn_status take_scene(void *context, uint64_t draw, vn_frame *frame, vn_er
     scene_list *list = context;
     const toy_scene *scene = &list->scenes[draw % list->count];
     snprintf(list->name, sizeof list->name, "scene %td", scene - list->scenes);
-    *frame = (vn_frame){list->name, cloud_of(*scene), scene->cars, scene->car_count};
+    *frame = (vn_frame){list->name, cloud_of(*scene), scene->cars, .object_count = scene->car_count};
     return VN_OK;
 }
 

@@ -43,8 +43,9 @@ static vn_status open_frames(profiler *p, vn_console *console, vn_error *error)
     VN_TRY(vn_data_open(p->options, console, &p->data, error));
     VN_TRY(vn_dataset_select(p->data, &request, &p->split, error));
 
-    vn_loader_options loader = {
-        .split = p->split, .data = p->data, .classes = vn_classes_of(config), .sensor = config->sensor};
+    const vn_sample_set set = {
+        p->split, p->data, config->sensor, vn_config_estimated(config), .weight = 1, .gives_objects = true};
+    vn_loader_options loader = {&set, 1, .classes = vn_classes_of(config)};
     if (p->training)
         loader.augmentation = vn_config_augmentation(config);
     VN_TRY(vn_loader_create(&loader, NULL, &p->loader, error));
@@ -102,7 +103,7 @@ static void learn(profiler *p, vn_view maps, const vn_frame *frame)
     for (size_t i = 0; i < p->batch; i++) {
         vn_scan_loss scan = {frame->objects, frame->object_count, vn_view_rows(maps, i * cells, cells),
                              vn_view_rows(vn_executor_output_gradient(executor, 0).rows, i * cells, cells),
-                             1 / (double)p->batch};
+                             .weight = 1 / (double)p->batch};
         p->head.kind->loss(&p->head, &executor->device, &scan);
     }
 

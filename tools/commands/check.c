@@ -84,7 +84,7 @@ const vn_command vn_check_command = {
                   "  voxelnet check site/ -o site.json --plot frames.png\n"
                   "  voxelnet train site/ --config site.json -o run\n",
     .usage.output = {"FILE", "a new file for a configuration fitted to the data"},
-    .usage.optional = {OPTION_OUTPUT, OPTION_PRESET, OPTION_CONFIG, OPTION_MODEL, OPTION_CLASSES, OPTION_SPLIT,
-                       OPTION_VAL_SPLIT, OPTION_PLOT, VN_SPACE_OPTIONS, OPTION_JSON, OPTION_CACHE},
+    .usage.optional = {OPTION_OUTPUT, OPTION_PRESET, OPTION_CONFIG, OPTION_MODEL, OPTION_CLASSES, OPTION_CLASS_MAP,
+                       OPTION_SPLIT, OPTION_VAL_SPLIT, OPTION_PLOT, VN_SPACE_OPTIONS, OPTION_JSON, OPTION_CACHE},
     .run = run,
 };

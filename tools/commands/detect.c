@@ -41,15 +41,23 @@ static json_t *points_json(const vn_point_counts *points, size_t outside_camera)
     return vn_json_set(json, "thinned", vn_json_count(points->thinned));
 }
 
+static json_t *sensor_json(const vn_sensor *sensor)
+{
+    const double *rotation = sensor->rotation;
+    return json_pack("{so so}", "height", vn_json_float((float)sensor->height), "rotation",
+                     vn_json_triple((float)rotation[0], (float)rotation[1], (float)rotation[2]));
+}
+
 static json_t *result_json(const detect_state *state, const vn_named_cloud *scan, const vn_detection_result *result)
 {
     json_t *boxes = json_array();
     for (size_t i = 0; boxes && i < result->detections.count; i++)
         boxes = vn_json_append(boxes, box_json(state, &result->detections.boxes[i]));
 
-    return json_pack("{so so so so}", "scan", vn_json_text(scan->name), "seconds",
+    return json_pack("{so so so so so}", "scan", vn_json_text(scan->name), "seconds",
                      vn_json_float((float)result->seconds), "boxes", boxes, "points",
-                     points_json(&result->detections.points, scan->outside_camera));
+                     points_json(&result->detections.points, scan->outside_camera), "sensor",
+                     sensor_json(&result->detections.sensor));
 }
 
 static vn_status print_table(const detect_state *state, const vn_named_cloud *scan, const vn_detection_result *result,

@@ -42,7 +42,7 @@ static vn_status open_model(explainer *e, vn_error *error)
 
 static vn_status simulate_scan(explainer *e, vn_error *error)
 {
-    VN_TRY(vn_scene_simulate(&(vn_simulation){e->options->seed, e->options->beams}, 0, &e->scene, error));
+    VN_TRY(vn_scene_simulate(&(vn_simulation){e->options->seed, .beams = e->options->beams}, 0, &e->scene, error));
     e->found.scan = "a simulated scan";
     e->found.simulated = true;
     e->cloud = (vn_cloud){e->scene.points, .count = e->scene.point_count};

@@ -7,6 +7,7 @@
 #include "tools/data.h"
 #include "tools/pictures/loss_curve.h"
 #include "tools/shipped.h"
+#include "tools/training/mix.h"
 
 static vn_status translate(vn_training_request *request, const vn_options *options, const vn_reporter *reporter,
                            vn_error *error)
@@ -64,10 +65,12 @@ static vn_status look_ahead(const char *folder, const vn_options *options, vn_er
     return run.has_checkpoint ? VN_OK : vn_model_choose(options, &(vn_console){0}, &choice, error);
 }
 
-static vn_status open_data(vn_dataset *sets[2], const vn_options *options, vn_console *console, vn_error *error)
+static vn_status open_data(vn_dataset *sets[2], vn_mix_of_sets *mix, const vn_options *options, vn_console *console,
+                           vn_error *error)
 {
     const vn_path_list *more = &options->paste_from;
-    VN_TRY(vn_data_open(options, console, &sets[0], error));
+    VN_TRY(vn_is_mix_file(options) ? vn_mix_open(options, console, mix, error)
+                                   : vn_data_open(options, console, &sets[0], error));
     if (more->count && options->given[OPTION_NO_AUGMENT])
         vn_notice(&console->reporter, "--paste-from has no effect with --no-augment");
     else if (more->count)
@@ -84,11 +87,14 @@ vn_status vn_training_request_prepare(vn_training_request *request, const vn_opt
 
     /* Rank 0 fills a cache that the others may share, and gives all the warnings. */
     vn_dataset *sets[2] = {NULL, NULL};
-    vn_status status = vn_ranks_agree(ranks, leads ? open_data(sets, options, console, error) : VN_OK, error);
+    vn_mix_of_sets mix = {0};
+    vn_status status = vn_ranks_agree(ranks, leads ? open_data(sets, &mix, options, console, error) : VN_OK, error);
     if (status == VN_OK)
-        status = vn_ranks_agree(ranks, leads ? VN_OK : open_data(sets, options, &(vn_console){0}, error), error);
+        status = vn_ranks_agree(ranks, leads ? VN_OK : open_data(sets, &mix, options, &(vn_console){0}, error), error);
     request->data.dataset = sets[0];
     request->data.paste_from = sets[1];
+    request->data.sets = mix.sets;
+    request->data.set_count = mix.count;
 
     const vn_training_host host = {
         .budget = vn_budget_of(options),
@@ -103,5 +109,6 @@ vn_status vn_training_request_prepare(vn_training_request *request, const vn_opt
         status = vn_training_prepare(&request->options, &host, &request->training, error);
     vn_dataset_close(sets[0]);
     vn_dataset_close(sets[1]);
+    vn_mix_close(&mix);
     return status;
 }

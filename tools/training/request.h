@@ -6,10 +6,10 @@
 #include "voxelnet/train/session.h"
 
 /* For a vn_usage. */
-#define VN_TRAINING_OPTIONS                                                                                       \
-    OPTION_PRESET, OPTION_CONFIG, OPTION_MODEL, OPTION_CLASSES, OPTION_SPLIT, OPTION_VAL_SPLIT, OPTION_VAL_EVERY, \
-        OPTION_IOU, OPTION_BATCH, OPTION_STEPS, OPTION_EPOCHS, OPTION_NO_AUGMENT, OPTION_PASTE_FROM,              \
-        OPTION_CHECKPOINT, OPTION_MEMORY, OPTION_RESUME, OPTION_SAVE_EVERY, VN_SPACE_OPTIONS, OPTION_SEED,        \
+#define VN_TRAINING_OPTIONS                                                                                            \
+    OPTION_PRESET, OPTION_CONFIG, OPTION_MODEL, OPTION_CLASSES, OPTION_CLASS_MAP, OPTION_SPLIT, OPTION_VAL_SPLIT,      \
+        OPTION_VAL_EVERY, OPTION_IOU, OPTION_BATCH, OPTION_STEPS, OPTION_EPOCHS, OPTION_NO_AUGMENT, OPTION_PASTE_FROM, \
+        OPTION_CHECKPOINT, OPTION_MEMORY, OPTION_RESUME, OPTION_SAVE_EVERY, VN_SPACE_OPTIONS, OPTION_SEED,             \
         OPTION_JSON, VN_COMPUTING_OPTIONS, OPTION_CACHE, OPTION_SYNC_NORMS
 
 /* The caller sets the folder and should_stop of `options`, and zeros the rest. */

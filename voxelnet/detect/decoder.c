@@ -3,6 +3,8 @@
 #include <math.h>
 #include <pthread.h>
 
+#include "core/box.h"
+
 /* The worst is on top, ready to be pushed out. */
 typedef struct {
     vn_candidate *items;
@@ -107,7 +109,8 @@ size_t vn_decode(vn_decoder *decoder, const float *map)
     for (size_t i = 0; i < candidates && decoder->nms.count < head->config->nms.max_boxes; i++) {
         const vn_candidate *next = &decoder->candidates[i];
         vn_detection found = {.score = 1 / (1 + expf(-next->logit)), .class_index = next->class_index};
-        if (head->kind->decode(head, map, next, &found.box))
+        if (head->kind->decode(head, map, next, &found.box) &&
+            !(head->config->nms.drop_ego && vn_box_holds_origin(&found.box)))
             vn_nms_add(&decoder->nms, &found);
     }
     return decoder->nms.count;

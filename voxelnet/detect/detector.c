@@ -47,20 +47,16 @@ const vn_config *vn_detector_config(const vn_detector *detector)
     return &detector->pipeline.config;
 }
 
-static bool is_possible(const vn_sensor *sensor)
-{
-    return sensor->intensity_scale > 0 && isfinite(sensor->intensity_scale + sensor->height + sensor->rotation[0] +
-                                                   sensor->rotation[1] + sensor->rotation[2]);
-}
-
 static vn_status check_options(const vn_detector_options *options, vn_error *error)
 {
     VN_TRY(VN_CHECK_RESERVED(options, error));
     VN_TRY(vn_check_threads(options->threads, error));
     if (options->max_points > VN_MAX_POINTS)
         return VN_FAIL(error, VN_BAD_INPUT, "max_points is %zu; the limit is %d", options->max_points, VN_MAX_POINTS);
-    if (options->sensor && !is_possible(options->sensor))
+    if (options->sensor && !vn_sensor_is_possible(options->sensor))
         return VN_FAIL(error, VN_BAD_INPUT, "the sensor's values must be finite, and its intensity_scale above 0");
+    if (options->estimate >= 2 * VN_ESTIMATE_INTENSITY_SCALE)
+        return VN_FAIL(error, VN_BAD_INPUT, "estimate has a part that is unknown to voxelnet " VN_VERSION);
     if (options->min_score && !(*options->min_score >= 0 && *options->min_score <= 1))
         return VN_FAIL(error, VN_BAD_INPUT, "min_score is %g, and must be from 0 to 1", *options->min_score);
     return VN_OK;
@@ -72,6 +68,10 @@ static vn_status take_tables(vn_detector *detector, const vn_model *model, const
     vn_config config = model->config;
     if (options->sensor)
         config.sensor = *options->sensor;
+    if (options->sensor || options->estimate)
+        config.estimate =
+            (vn_sensor_parts){options->estimate & VN_ESTIMATE_HEIGHT, options->estimate & VN_ESTIMATE_TILT,
+                              options->estimate & VN_ESTIMATE_INTENSITY_SCALE};
     if (options->min_score)
         config.nms.min_score = *options->min_score;
 
@@ -181,13 +181,17 @@ static vn_status check_scan(const vn_detector *detector, const vn_points *points
     if (points->count > most)
         return VN_FAIL(error, VN_BAD_INPUT, "the scan has %zu points, and the detector's max_points is %zu",
                        points->count, most);
-    VN_TRY(vn_points_check_extras(points, detector->pipeline.config.extra_features, error));
-    return vn_points_check_scale(points, &detector->pipeline.config.sensor, error);
+
+    const vn_config *config = &detector->pipeline.config;
+    VN_TRY(vn_points_check_extras(points, config->extra_features, error));
+    const bool scale_is_stated = config->encoder.intensity && !config->estimate.intensity_scale;
+    return scale_is_stated ? vn_points_check_scale(points, &config->sensor, error) : VN_OK;
 }
 
 const vn_executor *vn_detector_plan(vn_detector *detector, vn_scan_part part, const vn_points *points,
                                     vn_point_counts *counts)
 {
+    vn_pipeline_mount(&detector->pipeline, points, &(vn_sensor){0});
     vn_halves_plan(&detector->pipeline, part, points, counts);
     return &detector->pipeline.runner.executor;
 }
@@ -197,6 +201,8 @@ static size_t arena_for(vn_pipeline *pipeline, const vn_points *points)
     vn_point_counts counts;
     if (!points)
         return vn_pipeline_plan_worst(pipeline);
+
+    vn_pipeline_mount(pipeline, points, &(vn_sensor){0});
     if (!pipeline->config.in_halves)
         return vn_pipeline_plan(pipeline, points, &counts);
     return vn_max(vn_halves_plan(pipeline, VN_FRONT_HALF, points, &counts),
@@ -224,6 +230,7 @@ vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_det
     VN_TRY(check_scan(detector, points, error));
 
     vn_pipeline *pipeline = &detector->pipeline;
+    found->mounting = vn_pipeline_mount(pipeline, points, &found->sensor);
     VN_TRY(pipeline->config.in_halves ? vn_halves_run(pipeline, detector->held, points, &found->points, error)
                                       : vn_pipeline_run(pipeline, points, &found->points, error));
 

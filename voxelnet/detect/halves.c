@@ -53,8 +53,7 @@ size_t vn_halves_plan(vn_pipeline *pipeline, vn_scan_part part, const vn_points 
 static bool is_own(const vn_box *box)
 {
     const float doubt = 1; /* metres */
-    const vn_box_interior interior = vn_box_interior_of(box);
-    return box->x > -doubt && !vn_box_contains(&interior, &(vn_point){.z = box->z});
+    return box->x > -doubt && !vn_box_holds_origin(box);
 }
 
 size_t vn_halves_hold(const vn_nms *found, vn_scan_part half, vn_detection *held, size_t count)

@@ -26,6 +26,20 @@ void vn_pipeline_destroy(vn_pipeline *pipeline)
     vn_runner_destroy(&pipeline->runner);
 }
 
+vn_mounting_outcome vn_pipeline_mount(vn_pipeline *pipeline, const vn_points *points, vn_sensor *sensor)
+{
+    const vn_sensor_parts wanted = vn_config_estimated(&pipeline->config);
+    const vn_sensor_estimate estimate = vn_sensor_estimate_of(points, &pipeline->config.sensor, wanted);
+    *sensor = estimate.sensor;
+    pipeline->runner.voxeliser.mounting = vn_mounting_of(sensor);
+
+    if (!wanted.height && !wanted.tilt)
+        return VN_MOUNTING_STATED;
+    if (estimate.ground == VN_GROUND_FOUND)
+        return estimate.indoors ? VN_MOUNTING_INDOORS : VN_MOUNTING_FOUND;
+    return estimate.ground == VN_GROUND_TOO_FEW_POINTS ? VN_MOUNTING_TOO_FEW_POINTS : VN_MOUNTING_NO_GROUND;
+}
+
 static size_t plan_at_most(vn_pipeline *pipeline, size_t points, size_t voxels)
 {
     vn_executor *executor = &pipeline->runner.executor;

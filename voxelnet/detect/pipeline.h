@@ -23,6 +23,9 @@ vn_status vn_pipeline_create(vn_pipeline *pipeline, const vn_model *model, const
                              const vn_runner_options *options, vn_error *error);
 void vn_pipeline_destroy(vn_pipeline *pipeline);
 
+/* Comes first for each scan: estimates what the configuration leaves open of the sensor, and gives the whole. */
+vn_mounting_outcome vn_pipeline_mount(vn_pipeline *pipeline, const vn_points *points, vn_sensor *sensor);
+
 /* These three only plan, and return the arena that is needed: by an empty scan, by any, and by this one. */
 size_t vn_pipeline_plan_least(vn_pipeline *pipeline);
 size_t vn_pipeline_plan_worst(vn_pipeline *pipeline);

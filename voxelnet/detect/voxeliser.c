@@ -82,6 +82,7 @@ static inline uint32_t cell_of(const vn_voxeliser *voxeliser, const vn_point *po
 static inline vn_point point_at(const vn_voxeliser *voxeliser, const vn_points *cloud, size_t index)
 {
     vn_point stored = vn_points_at(cloud, index);
+    stored.intensity = voxeliser->config->encoder.intensity ? stored.intensity : 0;
     return vn_point_to_model(&voxeliser->mounting, &stored);
 }
 

@@ -6,7 +6,7 @@
 #ifndef VN_VOXELNET_HEADS_HEAD_H
 #define VN_VOXELNET_HEADS_HEAD_H
 
-#include "voxelnet/model/config.h"
+#include "voxelnet/heads/cells.h"
 
 enum {
     VN_MAX_HEAD_OUTPUTS = 8
@@ -43,6 +43,7 @@ typedef struct {
     size_t object_count;
     vn_view map, gradient; /* of this scan alone */
     double weight;         /* the scan's share of the batch */
+    vn_sector labelled;
 } vn_scan_loss;
 
 /* A box that is yet to be decoded. */
@@ -81,6 +82,26 @@ size_t vn_head_channel_count(const vn_config *config);
 
 /* Where an output starts in a cell; for `outputs->count`, the number of channels. */
 size_t vn_head_output_start(const vn_head_outputs *outputs, size_t output);
+
+vn_cell_grid vn_cell_grid_of(const vn_dense_head *head);
+
+/* Whether so many of a map's values are finite, with room left for arithmetic. */
+bool vn_values_are_tame(const float *values, size_t count);
+
+/* Not one that is ignored, out of range, or outside the labelled sector. */
+bool vn_object_is_learnt(const vn_config *config, const vn_scan_loss *scan, const vn_object *object);
+
+/* Among a map of targets, makes VN_IGNORED_TARGET of each score's 0 in an ignored box or outside the labelled sector.
+ */
+void vn_ignore_unlabelled(const vn_dense_head *head, const vn_scan_loss *scan, float *targets);
+
+/* A square within `beta` of 0, and a line beyond. */
+static inline float vn_smooth_l1(float miss, float beta, float *slope)
+{
+    const bool near = fabsf(miss) < beta;
+    *slope = near ? miss / beta : copysignf(1, miss);
+    return near ? miss * miss / (2 * beta) : fabsf(miss) - beta / 2;
+}
 
 /* Scores start at 1%, so that empty space does not swamp the first steps. */
 #define VN_UNTRAINED_LOGIT (-logf(99))

@@ -4,9 +4,9 @@
 #include "core/wording.h"
 #include "voxelnet/heads/head.h"
 
-extern const vn_head_kind vn_anchor_head;
+extern const vn_head_kind vn_anchor_head, vn_centre_head;
 
-static const vn_head_kind *const heads[] = {&vn_anchor_head};
+static const vn_head_kind *const heads[] = {&vn_anchor_head, &vn_centre_head};
 
 const vn_head_kind *vn_head_kind_of(const vn_config *config)
 {
@@ -41,4 +41,22 @@ size_t vn_head_output_start(const vn_head_outputs *outputs, size_t output)
     for (size_t i = 0; i < output; i++)
         start += outputs->items[i].channels;
     return start;
+}
+
+vn_cell_grid vn_cell_grid_of(const vn_dense_head *head)
+{
+    const vn_config *config = head->config;
+    const vn_grid voxels = vn_config_grid(config);
+    vn_cell_grid grid = {.corner = {config->range[0], config->range[1]}, .count = {head->width, head->height}};
+    for (size_t xy = 0; xy < 2; xy++)
+        grid.size[xy] = config->voxels.size[xy] * (double)voxels.padded[VN_X - xy] / (double)grid.count[xy];
+    return grid;
+}
+
+bool vn_values_are_tame(const float *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!(fabsf(values[i]) < 1e30F))
+            return false;
+    return true;
 }

@@ -14,10 +14,17 @@
 #define LIST(type, length, fewest) .length_offset = offsetof(type, length), .least = (fewest)
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
 
-static const vn_key sensor_fields[] = {
+const vn_key vn_sensor_fields[] = {
     {VN_KEY(vn_sensor, intensity_scale, VN_KEY_NUMBER), WITHIN(1e-6, 1e12)},
     {VN_KEY(vn_sensor, height, VN_KEY_NUMBER), WITHIN(-100, 100)},
     {VN_ARRAY_KEY(vn_sensor, rotation, VN_KEY_NUMBER), WITHIN(-360, 360)},
+    {0},
+};
+
+static const vn_key estimate_fields[] = {
+    {VN_KEY(vn_sensor_parts, height, VN_KEY_FLAG)},
+    {VN_KEY(vn_sensor_parts, tilt, VN_KEY_FLAG)},
+    {VN_KEY(vn_sensor_parts, intensity_scale, VN_KEY_FLAG)},
     {0},
 };
 
@@ -45,6 +52,7 @@ static const vn_key encoder_fields[] = {
     {VN_KEY(vn_encoder_config, kind, VN_KEY_CHOICE), CHOICES("learned", "mean", "local")},
     {VN_ARRAY_KEY(vn_encoder_config, widths, VN_KEY_COUNT), WITHIN(1, VN_MAX_CHANNELS),
      LIST(vn_encoder_config, layers, 1)},
+    {VN_KEY(vn_encoder_config, intensity, VN_KEY_FLAG)},
     {0},
 };
 
@@ -108,6 +116,11 @@ static const vn_key augmentation_fields[] = {
     {VN_KEY(vn_augmentation, lift, VN_KEY_NUMBER), WITHIN(0, 10)},
     {VN_KEY(vn_augmentation, brighten, VN_KEY_NUMBER), WITHIN(0, 1)},
     {VN_KEY(vn_augmentation, shuffle, VN_KEY_FLAG)},
+    {VN_KEY(vn_augmentation, tilt, VN_KEY_NUMBER), WITHIN(0, 0.2)},
+    {VN_KEY(vn_augmentation, drop_beams, VN_KEY_NUMBER), WITHIN(0, 1)},
+    {VN_KEY(vn_augmentation, drop_intensity, VN_KEY_NUMBER), WITHIN(0, 1)},
+    {VN_KEY(vn_augmentation, paste_thinned, VN_KEY_FLAG)},
+    {VN_KEY(vn_augmentation, min_points, VN_KEY_COUNT), WITHIN(0, 1e6)},
     {0},
 };
 
@@ -123,6 +136,7 @@ static const vn_key nms_fields[] = {
     {VN_KEY(vn_nms_config, iou, VN_KEY_NUMBER), WITHIN(0, 1)},
     {VN_KEY(vn_nms_config, max_boxes, VN_KEY_COUNT), WITHIN(1, VN_MAX_OBJECTS)},
     {VN_KEY(vn_nms_config, merge_iou, VN_KEY_NUMBER), WITHIN(0, 1)},
+    {VN_KEY(vn_nms_config, drop_ego, VN_KEY_FLAG)},
     {0},
 };
 
@@ -130,7 +144,8 @@ static const vn_key config_fields[] = {
     {VN_KEY(vn_config, name, VN_KEY_TEXT)},
     {VN_ARRAY_KEY(vn_config, range, VN_KEY_NUMBER), WITHIN(-1e4, 1e4)},
     {VN_KEY(vn_config, in_halves, VN_KEY_FLAG)},
-    {VN_KEY(vn_config, sensor, VN_KEY_OBJECT), .fields = sensor_fields},
+    {VN_KEY(vn_config, sensor, VN_KEY_OBJECT), .fields = vn_sensor_fields},
+    {VN_KEY(vn_config, estimate, VN_KEY_OBJECT), .fields = estimate_fields},
     {VN_KEY(vn_config, extra_features, VN_KEY_TEXT), .optional = true},
     {VN_KEY(vn_config, voxels, VN_KEY_OBJECT), .fields = voxel_fields},
     {VN_ARRAY_KEY(vn_config, classes, VN_KEY_OBJECT), LIST(vn_config, class_count, 1), .fields = class_fields,

@@ -3,7 +3,8 @@
 #define VN_VOXELNET_MODEL_CONFIG_H
 
 #include "core/frame.h"
-#include "core/sensor.h"
+#include "core/schema.h"
+#include "core/sensor_estimate.h"
 #include "layers/graph.h"
 #include "layers/optimiser.h"
 
@@ -53,6 +54,7 @@ typedef struct {
         VN_LOCAL_ENCODER
     } kind;
     size_t widths[VN_MAX_ENCODER_LAYERS], layers;
+    bool intensity; /* if not, it reads 0 in its place */
 } vn_encoder_config;
 
 typedef struct {
@@ -81,6 +83,7 @@ typedef struct {
     double iou;
     size_t max_boxes;
     double merge_iou; /* 1 merges nothing */
+    bool drop_ego;    /* a box about the sensor is the vehicle that carries it */
 } vn_nms_config;
 
 typedef struct {
@@ -88,6 +91,7 @@ typedef struct {
     double range[6]; /* lower x, y, z, then upper, in the model's frame */
     bool in_halves;  /* the range reaches behind, and the weights were trained ahead alone. vn_model_read sets it */
     vn_sensor sensor;
+    vn_sensor_parts estimate; /* from each scan. Those parts of `sensor` then serve only where that fails */
     char extra_features[2 * VN_NAME_SIZE]; /* of a point, after its intensity: their names, with commas between */
     vn_voxel_config voxels;
     vn_class_config classes[VN_MAX_CLASSES];
@@ -111,6 +115,9 @@ typedef struct {
     vn_training_config training;
     vn_nms_config nms;
 } vn_config;
+
+/* The keys of "sensor", for core/schema.h. */
+extern const struct vn_key vn_sensor_fields[];
 
 /* Keys that a stored configuration lacks have this preset's values, so there a new key must mean the old behaviour. */
 #define VN_BASE_PRESET "paper"
@@ -139,6 +146,10 @@ typedef struct {
 vn_grid vn_config_grid(const vn_config *config);
 size_t vn_config_training_voxels(const vn_config *config);
 vn_augmentation vn_config_augmentation(const vn_config *config);
+
+/* The parts to estimate, less the scale of intensities that are not used. */
+vn_sensor_parts vn_config_estimated(const vn_config *config);
+bool vn_config_uses_intensity(const vn_config *config);
 
 /* In any letter case; class_count if there is none. */
 size_t vn_config_find_class(const vn_config *config, const char *name);

@@ -157,6 +157,18 @@ bool vn_box_is_in_range(const vn_config *config, const vn_box *box)
            box->z + box->height / 2 > lower[2] && box->z - box->height / 2 < upper[2];
 }
 
+bool vn_config_uses_intensity(const vn_config *config)
+{
+    return config->encoder.intensity && config->sensor.intensity_scale != VN_NO_INTENSITY;
+}
+
+vn_sensor_parts vn_config_estimated(const vn_config *config)
+{
+    vn_sensor_parts parts = config->estimate;
+    parts.intensity_scale &= vn_config_uses_intensity(config);
+    return parts;
+}
+
 size_t vn_config_find_class(const vn_config *config, const char *name)
 {
     size_t found = 0;

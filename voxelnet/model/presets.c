@@ -7,6 +7,7 @@
     extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 EMBED(vn_lite_json, "voxelnet/model/presets/lite.json");
+EMBED(vn_lite_360_json, "voxelnet/model/presets/lite-360.json");
 EMBED(vn_paper_json, "voxelnet/model/presets/paper.json");
 EMBED(vn_pedestrian_json, "voxelnet/model/presets/paper-pedestrian.json");
 EMBED(vn_cyclist_json, "voxelnet/model/presets/paper-cyclist.json");
@@ -14,6 +15,7 @@ EMBED(vn_second_json, "voxelnet/model/presets/second.json");
 
 const vn_preset vn_presets[] = {
     {"lite", vn_lite_json},
+    {"lite-360", vn_lite_360_json},
     {"paper", vn_paper_json},
     {"paper-pedestrian", vn_pedestrian_json},
     {"paper-cyclist", vn_cyclist_json},

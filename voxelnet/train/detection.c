@@ -88,7 +88,8 @@ vn_status vn_detection_prepare_guest(vn_detection_job *job, const vn_split *spli
 {
     job->max_points = vn_split_about(split)->max_points;
     job->is_guest = true;
-    vn_detector_options options = {.max_points = job->max_points, .threads = job->budget.threads};
+    vn_detector_options options = {
+        .max_points = job->max_points, .threads = job->budget.threads, .sensor = job->sensor};
     VN_TRY(vn_detector_create_guest(job->model, &options, arena, &job->detector, error));
     VN_TRY(reserve_boxes(job, error));
     return reserve_points(job, split, error);
@@ -130,6 +131,25 @@ static void warn_of_points(vn_detection_job *job, const vn_named_cloud *scan, co
             scan->name, points->thinned, points->used);
 }
 
+static void warn_of_mounting(vn_detection_job *job, const vn_named_cloud *scan, const vn_detections *found)
+{
+    const bool told = job->mountings_told >> found->mounting & 1;
+    job->mountings_told |= 1U << found->mounting;
+    if (told || found->mounting <= VN_MOUNTING_FOUND)
+        return;
+
+    if (found->mounting == VN_MOUNTING_INDOORS)
+        vn_notice(job->reporter, "%s: seems to be indoors, under a ceiling; a model of streets may find little there",
+                  scan->name);
+    else
+        vn_notice(job->reporter,
+                  "%s: no ground was found, as %s. The sensor is taken to be %.2f m above it; if it is not, give "
+                  "--sensor-height and --sensor-rotation",
+                  scan->name,
+                  found->mounting == VN_MOUNTING_NO_GROUND ? "nothing in it is level" : "it has too few points",
+                  found->sensor.height);
+}
+
 static void warn_of_no_intensity(vn_detection_job *job, const vn_sensor *sensor, const vn_named_cloud *scan)
 {
     if (job->warnings.intensity || sensor->intensity_scale == VN_NO_INTENSITY ||
@@ -147,6 +167,9 @@ vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn
                            vn_error *error)
 {
     const vn_sensor *sensor = job->sensor ? job->sensor : &job->model->config.sensor;
+    const vn_config *config = &job->model->config;
+    job->warnings.height |= !job->sensor && config->estimate.height;
+    job->warnings.intensity |= !config->encoder.intensity || (!job->sensor && config->estimate.intensity_scale);
     vn_sensor_check(sensor, scan->name, &scan->cloud, scan->has_intensity, &job->warnings, job->reporter);
 
     if (!job->detector)
@@ -160,8 +183,10 @@ vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn
 
     if (status == VN_OK && result->detections.points.used > 0)
         warn_of_no_intensity(job, sensor, scan);
-    if (status == VN_OK)
+    if (status == VN_OK) {
         warn_of_points(job, scan, &result->detections.points);
+        warn_of_mounting(job, scan, &result->detections);
+    }
     if (status != VN_NO_MEMORY)
         return status;
     if (!job->is_guest)

@@ -19,8 +19,9 @@ typedef struct {
     size_t max_points;
     size_t held; /* of the budget, by all but the detector */
     size_t odd_scans;
-    vn_point *points;    /* for a split's frames, with their extras after them */
-    vn_detection *boxes; /* of the last scan */
+    unsigned mountings_told; /* a bit for each vn_mounting_outcome */
+    vn_point *points;        /* for a split's frames, with their extras after them */
+    vn_detection *boxes;     /* of the last scan */
     bool is_guest;
     vn_sensor_warnings warnings;
     vn_pool pool;

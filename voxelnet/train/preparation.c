@@ -1,6 +1,5 @@
 /* All that comes before a run takes its memory: the model, the frames, the settings and the plan. */
 #include "core/wording.h"
-#include "datasets/borrowed.h"
 #include "voxelnet/train/check/fit.h"
 #include "voxelnet/train/choice.h"
 #include "voxelnet/train/settings.h"
@@ -24,8 +23,9 @@ static vn_status check_options(const vn_training_options *options, vn_error *err
     if (!data)
         return VN_OK;
     VN_TRY(VN_CHECK_RESERVED(data, error));
-    if (!data->dataset || options->scan_count)
-        return VN_FAIL(error, VN_BAD_INPUT, "data needs a data set, and takes the place of scans");
+    VN_TRY(vn_sets_check(data, error));
+    if (options->scan_count)
+        return VN_FAIL(error, VN_BAD_INPUT, "data takes the place of scans");
     if (data->val_every > VN_MAX_STEPS)
         return VN_FAIL(error, VN_BAD_INPUT, "val_every is %zu; the limit is %d", data->val_every, VN_MAX_STEPS);
     return vn_check_ious(data->ious, data->iou_count, error);
@@ -55,12 +55,12 @@ static vn_status select_val(vn_training *training, const vn_training_options *op
 {
     const vn_training_data *data = options->data;
     const vn_reporter *reporter = &training->reporter;
-    if (!data->val_split && !vn_dataset_has_list(data->dataset, "val")) {
+    if (!data->val_split && !vn_dataset_has_list(training->sets.items[0].data, "val")) {
         vn_notice(
             reporter,
             "there is no val split, so the model will not be scored; a score on the training frames would "
             "mislead. List frame ids in ImageSets/train.txt and ImageSets/val.txt, or give --split and --val-split%s",
-            vn_split_frame(training->split, 0).has_camera
+            vn_split_frame(training->sets.splits[0], 0).has_camera
                 ? ". KITTI's standard lists, of 3,712 and 3,769 frames, come with OpenPCDet, in data/kitti/ImageSets"
                 : "");
         return VN_OK;
@@ -68,9 +68,9 @@ static vn_status select_val(vn_training *training, const vn_training_options *op
 
     vn_split_request request = request_for(training, options, config, data->val_split, VN_SPLIT_VAL);
     request.may_be_empty = !data->val_split;
-    VN_TRY(vn_dataset_select(data->dataset, &request, &training->val, error));
+    VN_TRY(vn_dataset_select(training->sets.items[0].data, &request, &training->val, error));
 
-    const size_t shared = vn_split_overlap(training->split, training->val);
+    const size_t shared = vn_split_overlap(training->sets.splits[0], training->val);
     if (shared > 0)
         vn_notice(reporter,
                   "%zu of the val frames %s too. A score on them would mislead, so the model will not be scored",
@@ -86,11 +86,11 @@ static vn_status select_val(vn_training *training, const vn_training_options *op
 }
 
 /* The model file is to say that it does without, or else it would be given intensities that it has never seen. */
-static void warn_of_no_intensity(const vn_training *training, const vn_sensor *sensor)
+static void warn_of_no_intensity(const vn_training *training)
 {
-    bool as_expected = sensor->intensity_scale == VN_NO_INTENSITY;
-    for (size_t frame = 0; frame < vn_split_count(training->split); frame++)
-        as_expected |= vn_split_frame(training->split, frame).has_intensity;
+    bool as_expected = false;
+    for (size_t frame = 0; frame < vn_split_count(training->sets.splits[0]); frame++)
+        as_expected |= vn_split_frame(training->sets.splits[0], frame).has_intensity;
     if (!as_expected)
         vn_notice(reporter_of(training), "the scans have no intensity; give --intensity-scale none, so that the model "
                                          "will neither ask for it nor read it");
@@ -101,14 +101,17 @@ static vn_status select_frames(vn_training *training, const vn_training_options 
 {
     const vn_training_data *data = options->data;
     const vn_run *run = &training->run;
-    if (!data)
-        return vn_split_of_scans(options->scans, options->scan_count, &config->sensor, config->extra_features,
-                                 &training->split, error);
+    bool samples_objects = false;
+    for (size_t i = 0; i < config->class_count; i++)
+        samples_objects |= config->classes[i].paste_up_to > 0 || options->class_count > 0;
+    samples_objects &= run->has_checkpoint ? run->state.augment : !options->no_augment;
 
-    const vn_split_request request = request_for(training, options, config, data->split, VN_SPLIT_TRAIN);
-    VN_TRY(vn_dataset_select(data->dataset, &request, &training->split, error));
-    if (!run->has_checkpoint)
-        warn_of_no_intensity(training, &config->sensor);
+    const vn_split_request request = request_for(training, options, config, NULL, VN_SPLIT_TRAIN);
+    VN_TRY(vn_sets_open(options, config, request, samples_objects, &training->sets, error));
+    if (!data)
+        return VN_OK;
+    if (!run->has_checkpoint && vn_config_uses_intensity(config))
+        warn_of_no_intensity(training);
 
     const bool wanted = !run->has_checkpoint || run->state.validate_every || data->val_every || data->val_split;
     return wanted && !data->no_validation && vn_leads(run->ranks) ? select_val(training, options, config, error)
@@ -133,7 +136,7 @@ static vn_status make_model(vn_training *training, const vn_training_options *op
     VN_TRY(vn_config_choose(&request, reporter_of(training), &choice, error));
     VN_TRY(select_frames(training, options, &choice.config, error));
     if (classes.count)
-        VN_TRY(vn_fit_new_classes(training->split, &classes, &choice.config, error));
+        VN_TRY(vn_fit_new_classes(training->sets.splits[0], &classes, &choice.config, error));
     return vn_model_begin(&choice, options->seed, reporter_of(training), &training->model, error);
 }
 
@@ -163,11 +166,9 @@ static vn_status load_and_plan(vn_training *training, const vn_training_data *da
     vn_run *run = &training->run;
     const vn_model *model = training->model;
     const vn_loader_options loader = {
-        .split = training->split,
-        .data = data ? data->dataset : NULL,
-        .paste_data = data ? data->paste_from : NULL,
+        .sets = training->sets.items,
+        .set_count = training->sets.count,
         .classes = vn_classes_of(&model->config),
-        .sensor = model->config.sensor,
         .augmentation =
             run->state.augment ? vn_config_augmentation(&model->config) : (vn_augmentation){.mirror = false},
         .seed = run->state.seed,
@@ -201,7 +202,10 @@ static bool skip_huge_scans(vn_training *training)
     vn_loader_free(training->loader); /* its thread reads the split */
     training->loader = NULL;
 
-    size_t skipped = vn_split_drop_outliers(training->split, reason, reporter_of(training));
+    size_t skipped = 0;
+    for (size_t i = 0; i < training->sets.count; i++)
+        if (training->sets.items[i].weight > 0)
+            skipped += vn_split_drop_outliers(training->sets.splits[i], reason, reporter_of(training));
     return skipped + (training->val ? vn_split_drop_outliers(training->val, reason, reporter_of(training)) : 0) > 0;
 }
 
@@ -210,7 +214,7 @@ static bool skip_huge_scans(vn_training *training)
 static vn_status plan_run(vn_training *training, const vn_training_data *data, vn_error *error)
 {
     const size_t copies = loader_slots(&training->run.state) + 3; /* for pasting, sorting and keeping */
-    const size_t to_plan = copies * vn_split_about(training->split)->max_points * sizeof(vn_point);
+    const size_t to_plan = copies * vn_split_about(training->sets.splits[0])->max_points * sizeof(vn_point);
     const bool too_large_to_plan = data && vn_budgets_host(training->model->device.kernels) &&
                                    vn_budget_resident(&training->host.budget) + to_plan > budget_of(training);
     if (too_large_to_plan)

@@ -45,6 +45,8 @@ static vn_status take_memory(vn_training *training, const vn_training_options *o
     training->val_reporter = *reporter;
     training->detection =
         (vn_detection_job){training->model, training->host.budget, .reporter = &training->val_reporter};
+    if (!vn_any_part(training->sets.items[0].estimated))
+        training->detection.sensor = &training->sets.items[0].sensor;
     training->detection.warnings = (vn_sensor_warnings){true, true}; /* the training frames have brought those */
     return vn_detection_prepare_guest(&training->detection, training->val, training->trainer.arena, error);
 }
@@ -133,7 +135,7 @@ void vn_training_free(vn_training *training)
     vn_detection_release(&training->detection);
     vn_trainer_destroy(&training->trainer);
     vn_loader_free(training->loader);
-    vn_split_close(training->split);
+    vn_sets_close(&training->sets);
     vn_split_close(training->val);
     vn_model_free(training->model);
     free(training);

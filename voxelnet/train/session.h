@@ -4,9 +4,9 @@
 #ifndef VN_VOXELNET_TRAIN_SESSION_H
 #define VN_VOXELNET_TRAIN_SESSION_H
 
-#include "datasets/loader.h"
 #include "voxelnet/train/evaluation.h"
 #include "voxelnet/train/run.h"
+#include "voxelnet/train/sets.h"
 
 /* What the public options cannot say. */
 typedef struct {
@@ -27,7 +27,7 @@ struct vn_training {
 
     vn_run run; /* its state has the settings */
     vn_model *model;
-    vn_split *split;
+    vn_training_sets sets;
     vn_split *val; /* NULL if there is nothing to score on */
     vn_loader *loader;
     vn_frame_source source;

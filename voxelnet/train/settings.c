@@ -114,7 +114,7 @@ static vn_status settle_fixed(vn_training *training, const vn_training_options *
  * Training on a frame takes three times as long as detecting in it, or more. */
 static size_t validation_interval(const vn_training *training)
 {
-    const size_t frames = vn_split_count(training->split);
+    const size_t frames = vn_sets_epoch_frames(&training->sets);
     const size_t epochs = vn_divide_up(3 * vn_rank_count(training->run.ranks) * vn_split_count(training->val), frames);
     return vn_divide_up(epochs * frames, training->run.state.batch);
 }
@@ -130,7 +130,7 @@ vn_status vn_settle_run(vn_training *training, const vn_training_options *option
     if (options->steps)
         state->steps = options->steps;
     else if (options->epochs || fresh)
-        state->steps = vn_divide_up(epochs * vn_split_count(training->split), state->batch);
+        state->steps = vn_divide_up(epochs * vn_sets_epoch_frames(&training->sets), state->batch);
     if (state->steps < state->step)
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is at step %zu already, and --steps or --epochs is the total",
                        training->run.folder.text, state->step);

@@ -10,7 +10,7 @@ enum {
 size_t vn_trainer_bytes(const vn_model *model, const vn_frame_source *source, const vn_voxeliser_limits *limits)
 {
     return vn_runner_bytes(model, limits) + limits->samples * source->max_objects * sizeof(vn_object) +
-           (limits->samples + 1) * sizeof(size_t);
+           (limits->samples + 1) * (sizeof(size_t) + sizeof(vn_sector));
 }
 
 vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame_source *source, const vn_plan *plan,
@@ -28,6 +28,7 @@ vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame
     VN_TRY(vn_runner_create(&trainer->runner, model, &options, error));
 
     trainer->objects = vn_pool_take(&trainer->pool, plan->request.batch * source->max_objects, sizeof(vn_object));
+    trainer->labelled = vn_pool_take(&trainer->pool, plan->request.batch, sizeof(vn_sector));
     trainer->first_object = vn_pool_take(&trainer->pool, plan->request.batch + 1, sizeof(size_t));
     VN_TRY(vn_pool_status(&trainer->pool, error));
     vn_pool_touch(&trainer->pool);
@@ -84,6 +85,7 @@ static vn_status load_part(vn_trainer *trainer, part *scans, vn_error *error)
         uint64_t draw = (scans->first + i) * vn_rank_count(trainer->ranks) + vn_rank_of(trainer->ranks);
         VN_TRY(trainer->source.take(trainer->source.context, draw, &frame, error));
         scans->last_name = frame.name;
+        trainer->labelled[i] = frame.labelled;
         for (size_t object = 0; object < frame.object_count; object++)
             trainer->objects[trainer->first_object[i] + object] = frame.objects[object];
         trainer->first_object[i + 1] = trainer->first_object[i] + frame.object_count;
@@ -166,6 +168,7 @@ static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_resu
             .map = vn_view_rows(maps, i * cells, cells),
             .gradient = vn_view_rows(vn_executor_output_gradient(executor, 0).rows, i * cells, cells),
             .weight = 1 / (double)whole_batch(trainer),
+            .labelled = trainer->labelled[i],
         };
         result->loss = vn_loss_sum(result->loss, trainer->head.kind->loss(&trainer->head, &executor->device, &scan));
     }

@@ -19,6 +19,7 @@ typedef struct {
     vn_optimiser optimiser;
     vn_dense_head head;
     vn_object *objects;   /* of the scans in hand */
+    vn_sector *labelled;  /* [batch] */
     size_t *first_object; /* [batch + 1] */
     bool told_of_splitting, told_of_thinning;
     vn_pool pool;

@@ -89,8 +89,10 @@ static size_t plain_decode(const vn_anchors *anchors, vn_detection *kept)
 TEST(decoding_equals_brute_force)
 {
     static const vn_nms_config settings[] = {
-        {0.1, 4096, 0.01, 500, 1}, {0.1, 50, 0.3, 500, 1}, {0, 4096, 0.1, 500, 1}, {0.5, 4096, 0.5, 7, 1},
-        {0.1, 1, 0.01, 500, 1},    {0.3, 100, 1, 500, 1},  {0.1, 200, 0, 500, 1},  {1, 4096, 0.01, 500, 1},
+        {0.1, 4096, 0.01, 500, .merge_iou = 1}, {0.1, 50, 0.3, 500, .merge_iou = 1},
+        {0, 4096, 0.1, 500, .merge_iou = 1},    {0.5, 4096, 0.5, 7, .merge_iou = 1},
+        {0.1, 1, 0.01, 500, .merge_iou = 1},    {0.3, 100, 1, 500, .merge_iou = 1},
+        {0.1, 200, 0, 500, .merge_iou = 1},     {1, 4096, 0.01, 500, .merge_iou = 1},
     };
     static vn_detection expected[PLACES];
     vn_config config;
@@ -118,7 +120,7 @@ TEST(a_map_that_meets_its_targets_gives_back_the_objects)
                                  {{9.1F, 1.9F, -0.7F, 0.7F, 0.5F, 1.8F, -1.2F}, 1}};
     vn_config config;
     vn_anchors anchors = scene_anchors(&config);
-    vn_assign(&anchors, objects, VN_COUNT(objects), &map[0][0]);
+    vn_assign(&anchors, &(vn_scan_loss){objects, .object_count = VN_COUNT(objects)}, &map[0][0]);
 
     for (size_t place = 0; place < PLACES; place++) {
         float *logits = &map[place / SCENE_ANCHORS][place % SCENE_ANCHORS * SCENE_CLASSES];

@@ -94,8 +94,9 @@ TEST(a_step_allocates_nothing_even_in_the_loader)
     assert_ok(vn_dataset_select(data, &TRAINING, &split, &error));
 
     const vn_config config = toy_config("{}");
-    const vn_loader_options options = {split, data, .classes = {.names = {"Car"}, .count = 1},
-                                       .sensor = VN_KITTI_SENSOR, .augmentation = vn_config_augmentation(&config)};
+    const vn_sample_set set = {split, data, VN_KITTI_SENSOR, .weight = 1, .gives_objects = true};
+    const vn_loader_options options = {&set, 1, .classes = {.names = {"Car"}, .count = 1},
+                                       .augmentation = vn_config_augmentation(&config)};
     vn_loader *loader = NULL;
     assert_ok(vn_loader_create(&options, NULL, &loader, &error));
     toy_trainer toy;

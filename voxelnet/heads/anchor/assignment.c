@@ -118,14 +118,14 @@ static void claim_anchors(assignment *state, const vn_object *object)
     claim(state, object, best, true);
 }
 
-vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_object *objects, size_t count, float *targets)
+vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_scan_loss *scan, float *targets)
 {
     size_t cells = anchors->width * anchors->height;
     memset(targets, 0, cells * vn_head_channels(anchors->head) * sizeof *targets);
 
     assignment state = {anchors, targets, {.negatives = cells * anchors->head.anchors}};
-    for (const vn_object *object = objects; object < objects + count; object++)
-        if (vn_box_is_in_range(anchors->config, &object->box))
+    for (const vn_object *object = scan->objects; object < scan->objects + scan->object_count; object++)
+        if (vn_object_is_learnt(anchors->config, scan, object))
             claim_anchors(&state, object);
     return state.counts;
 }

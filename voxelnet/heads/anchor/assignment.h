@@ -20,6 +20,6 @@ typedef struct {
 } vn_anchor_counts;
 
 /* Writes one scan's targets, [cells, vn_head_channels], as anchors.h lays them out. */
-vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_object *objects, size_t count, float *targets);
+vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_scan_loss *scan, float *targets);
 
 #endif

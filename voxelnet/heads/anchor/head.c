@@ -74,14 +74,9 @@ static bool decode(const vn_dense_head *head, const float *map, const vn_candida
     const float *residuals = map + cell * head->channels + vn_head_box(anchors.head, anchor);
     const float *direction = map + cell * head->channels + vn_head_direction(anchors.head, anchor);
 
-    /* Room is left for the arithmetic that follows. */
-    for (size_t i = 0; i < VN_BOX_VALUES; i++)
-        if (!(fabsf(residuals[i]) < 1e30F))
-            return false;
-
     const vn_box anchor_box = vn_anchor_at(&anchors, cell, anchor);
     *box = vn_box_decode(residuals, direction[1] > direction[0], &anchor_box);
-    return true;
+    return vn_values_are_tame(residuals, VN_BOX_VALUES);
 }
 
 const vn_head_kind vn_anchor_head = {

@@ -55,11 +55,8 @@ static float box_term(const recipe *loss, const float *residuals, float *targets
     for (size_t i = 0; i < VN_BOX_VALUES; i++) {
         bool through_sine = loss->sine_yaw && i == VN_BOX_VALUES - 1;
         float difference = residuals[i] - targets[i];
-        float miss = through_sine ? sinf(difference) : difference;
-        bool near = fabsf(miss) < loss->beta;
-
-        sum += near ? miss * miss / (2 * loss->beta) : fabsf(miss) - loss->beta / 2;
-        float slope = near ? miss / loss->beta : copysignf(1, miss);
+        float slope = 0;
+        sum += vn_smooth_l1(through_sine ? sinf(difference) : difference, loss->beta, &slope);
         targets[i] = loss->box_weight * slope * (through_sine ? cosf(difference) : 1);
     }
     return loss->box_weight * sum;
@@ -108,13 +105,14 @@ vn_loss vn_anchor_loss(const vn_dense_head *head, const vn_device *device, const
     const vn_kernels *kernels = device->kernels;
     const vn_anchors anchors = vn_anchors_on(head);
     float *targets = kernels->draft(scan->gradient);
-    const vn_anchor_counts counts = vn_assign(&anchors, scan->objects, scan->object_count, targets);
+    const vn_anchor_counts counts = vn_assign(&anchors, scan, targets);
     recipe loss = recipe_of(&head->config->loss, counts, scan->weight);
 
     vn_loss sum = {0};
     const float *map = kernels->read(scan->map);
     for (size_t cell = 0; cell < head->width * head->height; cell++)
         add_cell(&anchors, &loss, cell, map, targets, &sum);
+    vn_ignore_unlabelled(head, scan, targets);
     kernels->unmap(scan->gradient);
 
     loss.scores.logits = vn_view_columns(scan->map, 0, vn_head_box(anchors.head, 0));

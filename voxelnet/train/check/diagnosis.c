@@ -111,7 +111,7 @@ static void judge_sensor(const vn_examination *e, vn_findings *out)
 
     if (isnan(e->sensor.height))
         add(out, FINDING(VN_NOTE, "no_ground"),
-            "no ground was found within 5 m under the sensor, so its height and tilt are unchecked. Measure them, and "
+            "no ground was found within 10 m under the sensor, so its height and tilt are unchecked. Measure them, and "
             "give --sensor-height and --sensor-rotation");
     else if (fitted->height != stated->height)
         add(out,

@@ -1,0 +1,27 @@
+/* Other names for labels, as in "van=Car,vehicle.bus.*=Truck,bicycle=ignore". A star at the end of a name stands for
+ * anything. The first rule that fits is taken, and letter case does not matter. */
+#ifndef VN_DATASETS_LABELS_CLASS_MAP_H
+#define VN_DATASETS_LABELS_CLASS_MAP_H
+
+#include "datasets/labels/labels.h"
+
+enum {
+    VN_MAX_CLASS_RULES = 64
+};
+
+/* A box of this name is no object and no background: it has no loss, and counts neither for nor against a score. */
+#define VN_IGNORED_NAME "ignore"
+
+typedef struct {
+    struct {
+        char from[VN_NAME_SIZE], to[VN_NAME_SIZE];
+    } rules[VN_MAX_CLASS_RULES];
+    size_t count;
+} vn_class_map;
+
+/* `text` may be NULL. */
+vn_status vn_class_map_parse(const char *text, vn_class_map *map, vn_error *error);
+
+void vn_class_map_apply(const vn_class_map *map, vn_label *label);
+
+#endif

@@ -1,0 +1,46 @@
+/* What every head's loss needs: which objects it learns, and where the labels say nothing. */
+#include "core/box.h"
+#include "voxelnet/heads/head.h"
+
+bool vn_object_is_learnt(const vn_config *config, const vn_scan_loss *scan, const vn_object *object)
+{
+    return object->class_index != VN_IGNORED_CLASS && vn_box_is_in_range(config, &object->box) &&
+           vn_sector_holds(&scan->labelled, object->box.x, object->box.y);
+}
+
+static void ignore_background(float *scores, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        scores[i] = scores[i] == 0 ? VN_IGNORED_TARGET : scores[i];
+}
+
+void vn_ignore_unlabelled(const vn_dense_head *head, const vn_scan_loss *scan, float *targets)
+{
+    const vn_cell_grid grid = vn_cell_grid_of(head);
+    const size_t scores = head->kind->outputs(head->config).items[0].channels;
+    for (size_t cell = 0; !vn_sector_is_whole(&scan->labelled) && cell < head->width * head->height; cell++) {
+        const vn_point middle = vn_cell_middle(&grid, cell);
+        if (!vn_sector_holds(&scan->labelled, middle.x, middle.y))
+            ignore_background(targets + cell * head->channels, scores);
+    }
+
+    for (const vn_object *object = scan->objects; object < scan->objects + scan->object_count; object++) {
+        if (vn_object_is_learnt(head->config, scan, object) ||
+            (object->class_index != VN_IGNORED_CLASS && vn_sector_is_whole(&scan->labelled)))
+            continue;
+
+        /* A cell wider each way, so that a box that is smaller than a cell covers one. */
+        vn_box box = object->box;
+        box.length += 2 * (float)grid.size[0];
+        box.width += 2 * (float)grid.size[1];
+        box.z = 0;
+        const vn_box_interior interior = vn_box_interior_of(&box);
+        const vn_cell_window cells =
+            vn_cells_about(&grid, (vn_point){.x = box.x, .y = box.y}, (box.length + box.width) / 2);
+        for (size_t i = 0; i < vn_window_cells(&cells); i++) {
+            const vn_point middle = vn_cell_middle(&grid, vn_window_cell(&cells, i));
+            if (vn_box_contains(&interior, &middle))
+                ignore_background(targets + vn_window_cell(&cells, i) * head->channels, scores);
+        }
+    }
+}
