@@ -8,10 +8,12 @@ SCANS = $(wordlist 1,2,$(wildcard $(DATA)/training/velodyne/*.bin))
 $(BUILD)/scenes: | $(BUILD)/voxelnet
 	$(RM) -r $@.partial && $(BUILD)/voxelnet simulate -o $@.partial --frames 100 >/dev/null && mv $@.partial $@
 
-$(BUILD)/profile: $(call objects,$(wildcard tools/bench/*.c)) $(BUILD)/libtools.a $(BUILD)/libinternal.a
+$(BUILD)/profile: $(call objects,$(filter-out %/tracking.c,$(wildcard tools/bench/*.c))) $(BUILD)/libtools.a $(BUILD)/libinternal.a
+$(BUILD)/tracking: $(call objects,tools/bench/tracking.c) $(BUILD)/libinternal.a
+$(BUILD)/profile $(BUILD)/tracking:
 	$(call step,LINK,$@) $(LINK) $^ $(LIBRARIES) -o $@
 
-bench: all $(BUILD)/profile $(DATA)
+bench: all $(BUILD)/profile $(BUILD)/tracking $(DATA)
 	@scripts/packages check time
 	ALSO='onnx onnxruntime spconv' scripts/peers tools/bench/bench.py $(BUILD) $(DATA) $(BENCH)
 

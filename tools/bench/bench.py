@@ -237,7 +237,24 @@ def bench_stages(bench: Bench) -> None:
             report_stages([many for many, _ in pairs], [one for _, one in pairs])
 
 
-SECTIONS = {"paper": bench_paper, "second": bench_second, "variants": bench_variants, "stages": bench_stages}
+def bench_tracker(bench: Bench) -> None:
+    race = Race()
+    job = race.jobs["Tracking 200 objects"]
+    for turn in range(bench.rounds):
+        scans = bench.scans(bench.frames("val", turn, bench.scans_in_round))
+        job["a detection with lite"].run(bench.detect("lite", scans, bench.threads))
+        job["a tracker step, with poses"].run([bench.build / "tracking", "--poses"])
+        job["a tracker step, without"].run([bench.build / "tracking"])
+    race.report()
+
+
+SECTIONS = {
+    "paper": bench_paper,
+    "second": bench_second,
+    "variants": bench_variants,
+    "stages": bench_stages,
+    "tracker": bench_tracker,
+}
 
 
 def describe_machine(bench: Bench) -> str:
