@@ -3,7 +3,7 @@
 .PHONY: test numpy matplotlib
 
 # In the minimal build, those that need neither the command line nor data sets on the disk.
-TESTS ?= $(if $(MINIMAL),core/% layers/% voxelnet/detect/test_detector promises/test_library_run promises/test_halves examples/test_detect,%)
+TESTS ?= $(if $(MINIMAL),core/% layers/% voxelnet/detect/test_detector voxelnet/detect/test_tracker promises/test_library_run promises/test_halves examples/test_detect,%)
 tests_in = $(filter $(TESTS:%=$(BUILD)/tests/%),$(patsubst %$(1),$(BUILD)/%,$(call sources,tests,test_*$(1))))
 C_TESTS := $(filter-out $(if $(MPI),,%/test_mpirun),$(call tests_in,.c))
 PYTHON_TESTS := $(call tests_in,.py)

@@ -13,7 +13,7 @@ static size_t cells_of(const labelled_scan *scan)
 
 size_t assign_scan(labelled_scan *scan)
 {
-    size_t values = cells_of(scan) * vn_head_channels(scan->anchors->head);
+    size_t values = cells_of(scan) * vn_anchor_channels(scan->anchors->layout);
     assert_in_range(values, 1, MAX_MAP_VALUES);
     scan->counts =
         vn_assign(scan->anchors, &(vn_scan_loss){scan->objects, .object_count = scan->object_count}, scan->targets);
@@ -23,7 +23,7 @@ size_t assign_scan(labelled_scan *scan)
 vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradient, size_t threads)
 {
     const vn_device device = {.kernels = &vn_cpu_kernels, .threads = threads};
-    size_t channels = vn_head_channels(scan->anchors->head);
+    size_t channels = vn_anchor_channels(scan->anchors->layout);
     size_t count = cells_of(scan) * channels;
     vn_error error;
     vn_view both;
@@ -38,7 +38,7 @@ vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradie
 
     vn_scan_loss request = {scan->objects, scan->object_count, vn_view_within(both, 0, cells_of(scan), channels),
                             vn_view_within(both, count, cells_of(scan), channels), .weight = scan->weight};
-    const vn_dense_head head = head_with(scan->anchors);
+    const vn_head head = head_with(scan->anchors);
     vn_loss loss = head.kind->loss(&head, &device, &request);
 
     values = device.kernels->map(both);
@@ -51,18 +51,18 @@ vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradie
 
 void grade_scan(labelled_scan *scan, const double *map)
 {
-    vn_head head = scan->anchors->head;
-    for (size_t place = 0; place < cells_of(scan) * head.anchors; place++) {
-        size_t anchor = place % head.anchors;
-        size_t start = place / head.anchors * vn_head_channels(head);
+    vn_anchor_layout layout = scan->anchors->layout;
+    for (size_t place = 0; place < cells_of(scan) * layout.anchors; place++) {
+        size_t anchor = place % layout.anchors;
+        size_t start = place / layout.anchors * vn_anchor_channels(layout);
         float residuals[VN_BOX_VALUES];
         for (size_t i = 0; i < VN_BOX_VALUES; i++)
-            residuals[i] = (float)map[start + vn_head_box(head, anchor) + i];
+            residuals[i] = (float)map[start + vn_anchor_box(layout, anchor) + i];
 
-        vn_box prior = vn_anchor_at(scan->anchors, place / head.anchors, anchor);
+        vn_box prior = vn_anchor_at(scan->anchors, place / layout.anchors, anchor);
         vn_box found = vn_box_decode(residuals, 1, &prior);
-        vn_box wanted = vn_box_decode(scan->targets + start + vn_head_box(head, anchor), 0, &prior);
-        for (size_t i = anchor * head.classes; i < (anchor + 1) * head.classes; i++)
+        vn_box wanted = vn_box_decode(scan->targets + start + vn_anchor_box(layout, anchor), 0, &prior);
+        for (size_t i = anchor * layout.classes; i < (anchor + 1) * layout.classes; i++)
             scan->targets[start + i] *= (float)fmin(fmax(vn_box_iou_3d(&found, &wanted), 0.1), 0.999);
     }
 }
@@ -95,17 +95,17 @@ static double plain_box(const vn_loss_config *config, const double *box, const f
 vn_loss plain_cell_loss(const labelled_scan *scan, const double *map, size_t cell)
 {
     const vn_loss_config *config = &scan->anchors->config->loss;
-    vn_head head = scan->anchors->head;
-    size_t channels = head.anchors * (head.classes + 7 + 2);
+    vn_anchor_layout layout = scan->anchors->layout;
+    size_t channels = layout.anchors * (layout.classes + 7 + 2);
     const double *values = map + cell * channels;
     const float *targets = scan->targets + cell * channels;
     vn_loss sum = {0};
 
-    for (size_t anchor = 0; anchor < head.anchors; anchor++) {
-        size_t box = head.anchors * head.classes + 7 * anchor;
-        size_t direction = head.anchors * (head.classes + 7) + 2 * anchor;
+    for (size_t anchor = 0; anchor < layout.anchors; anchor++) {
+        size_t box = layout.anchors * layout.classes + 7 * anchor;
+        size_t direction = layout.anchors * (layout.classes + 7) + 2 * anchor;
         int role = (int)targets[direction];
-        for (size_t i = anchor * head.classes; role != VN_ANCHOR_IGNORED && i < (anchor + 1) * head.classes; i++)
+        for (size_t i = anchor * layout.classes; role != VN_ANCHOR_IGNORED && i < (anchor + 1) * layout.classes; i++)
             sum.score += scan->weight * plain_score(scan, values[i], targets[i]);
         if (role < VN_ANCHOR_POSITIVE)
             continue;

@@ -29,12 +29,12 @@ vn_anchors scene_anchors(vn_config *config)
     vn_error error;
     vn_network network;
     assert_ok(vn_network_build(&network, config, &error));
-    vn_anchors anchors = vn_anchors_of(config, &network);
+    vn_anchors anchors = anchors_of(config, &network);
     vn_network_free(&network);
 
     assert_int_equal(anchors.width, SCENE_WIDTH);
     assert_int_equal(anchors.height, SCENE_HEIGHT);
-    assert_int_equal(vn_head_channels(anchors.head), SCENE_CHANNELS);
+    assert_int_equal(vn_anchor_channels(anchors.layout), SCENE_CHANNELS);
     return anchors;
 }
 
@@ -54,8 +54,14 @@ vn_object random_object(const vn_config *config, vn_random *random)
     return object;
 }
 
-vn_dense_head head_with(const vn_anchors *anchors)
+vn_head head_with(const vn_anchors *anchors)
 {
-    return (vn_dense_head){vn_head_kind_of(anchors->config), anchors->config, anchors->width, anchors->height,
-                           vn_head_channels(anchors->head)};
+    return (vn_head){vn_head_kind_of(anchors->config), anchors->config, anchors->width, anchors->height,
+                     vn_anchor_channels(anchors->layout)};
+}
+
+vn_anchors anchors_of(const vn_config *config, const vn_network *network)
+{
+    const vn_head head = vn_network_head(network, config);
+    return vn_anchors_on(&head);
 }

@@ -4,6 +4,7 @@
 
 #include "core/random.h"
 #include "voxelnet/heads/anchor/anchors.h"
+#include "voxelnet/model/network.h"
 
 /* Cars and pedestrians at two yaws, on a map of cells 0.4 m long and 0.5 m wide, from x = 2 and y = -4. */
 enum {
@@ -21,8 +22,10 @@ vn_config config_from(const char *json);
 /* Fills `config`, which must outlast the anchors. */
 vn_anchors scene_anchors(vn_config *config);
 
+vn_anchors anchors_of(const vn_config *config, const vn_network *network);
+
 /* The head that some anchors are of. */
-vn_dense_head head_with(const vn_anchors *anchors);
+vn_head head_with(const vn_anchors *anchors);
 
 /* Of about its class's size. A few lie just outside the range. */
 vn_object random_object(const vn_config *config, vn_random *random);

@@ -29,7 +29,7 @@ typedef struct {
     vn_model *model;
     vn_runner runner;
     vn_arena arena;
-    vn_dense_head head;
+    vn_head head;
     vn_decoder decoder;
     vn_optimiser optimiser;
     vn_pool pool;

@@ -53,7 +53,7 @@ static bool has_any_from(const float *logits, size_t count, float least)
 /* Leaves the candidates best first. Which are the best does not depend on the order in which threads offer them. */
 static size_t select_candidates(const vn_decoder *decoder, const float *map)
 {
-    const vn_dense_head *head = &decoder->head;
+    const vn_head *head = &decoder->head;
     const vn_nms_config *config = &head->config->nms;
     const size_t channels = head->channels;
     const size_t scores = head->kind->outputs(head->config).items[0].channels;
@@ -90,7 +90,7 @@ size_t vn_decoder_bytes(const vn_config *config)
     return config->nms.candidates * sizeof(vn_candidate) + vn_nms_bytes(&config->nms);
 }
 
-void vn_decoder_reserve(vn_decoder *decoder, const vn_dense_head *head, vn_pool *pool)
+void vn_decoder_reserve(vn_decoder *decoder, const vn_head *head, vn_pool *pool)
 {
     *decoder = (vn_decoder){
         .head = *head,
@@ -102,7 +102,7 @@ void vn_decoder_reserve(vn_decoder *decoder, const vn_dense_head *head, vn_pool 
 
 size_t vn_decode(vn_decoder *decoder, const float *map)
 {
-    const vn_dense_head *head = &decoder->head;
+    const vn_head *head = &decoder->head;
     const size_t candidates = select_candidates(decoder, map);
 
     decoder->nms.count = 0;

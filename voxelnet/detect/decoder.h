@@ -6,14 +6,14 @@
 #include "voxelnet/heads/head.h"
 
 typedef struct {
-    vn_dense_head head;
+    vn_head head;
     size_t threads; /* at first 1 */
     vn_candidate *candidates;
     vn_nms nms;
 } vn_decoder;
 
 size_t vn_decoder_bytes(const vn_config *config);
-void vn_decoder_reserve(vn_decoder *decoder, const vn_dense_head *head, vn_pool *pool);
+void vn_decoder_reserve(vn_decoder *decoder, const vn_head *head, vn_pool *pool);
 
 /* Leaves the boxes in `nms`, finite and in the model's frame, and returns their number. */
 size_t vn_decode(vn_decoder *decoder, const float *map);

@@ -13,7 +13,7 @@ vn_status vn_pipeline_create(vn_pipeline *pipeline, const vn_model *model, const
     pipeline->runner.voxeliser.config = &pipeline->config;
 
     vn_pool pool = {.workspace = options->workspace};
-    const vn_dense_head head = vn_network_head(&model->network, &pipeline->config);
+    const vn_head head = vn_network_head(&model->network, &pipeline->config);
     vn_decoder_reserve(&pipeline->decoder, &head, &pool);
     pipeline->decoder.threads = pipeline->threads;
     return vn_pool_status(&pool, error);

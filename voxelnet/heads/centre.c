@@ -91,7 +91,7 @@ static vn_box box_of(const float *values, vn_point middle)
 }
 
 /* Each cell proposes its best class. NMS then finds the peaks, and weighted NMS hears their slopes too. */
-static size_t propose(const vn_dense_head *head, const float *map, size_t cell, vn_candidate *candidates)
+static size_t propose(const vn_head *head, const float *map, size_t cell, vn_candidate *candidates)
 {
     const float *logits = map + cell * head->channels;
     uint32_t best = 0;
@@ -101,7 +101,7 @@ static size_t propose(const vn_dense_head *head, const float *map, size_t cell, 
     return 1;
 }
 
-static bool decode(const vn_dense_head *head, const float *map, const vn_candidate *candidate, vn_box *box)
+static bool decode(const vn_head *head, const float *map, const vn_candidate *candidate, vn_box *box)
 {
     const float *values = map + candidate->place * head->channels + head->config->class_count;
     const vn_cell_grid grid = vn_cell_grid_of(head);
@@ -147,7 +147,7 @@ static float height_at(const peak *gaussian, vn_point middle)
 
 /* One scan's. Each term leaves its gradient in `targets`, but for the heatmaps', which the backend takes. */
 typedef struct {
-    const vn_dense_head *head;
+    const vn_head *head;
     vn_cell_grid grid;
     const float *map;
     float *targets;
@@ -208,7 +208,7 @@ static void learn_object(lesson *scan, const vn_object *object, float weight)
     scan->area += area;
 }
 
-static vn_loss loss(const vn_dense_head *head, const vn_device *device, const vn_scan_loss *given)
+static vn_loss loss(const vn_head *head, const vn_device *device, const vn_scan_loss *given)
 {
     const vn_kernels *kernels = device->kernels;
     lesson scan = {head, vn_cell_grid_of(head), kernels->read(given->map), .targets = kernels->draft(given->gradient)};

@@ -31,7 +31,7 @@ typedef struct {
     const struct vn_head_kind *kind;
     const vn_config *config;
     size_t width, height, channels;
-} vn_dense_head;
+} vn_head;
 
 /* The parts are the columns of a run's log. */
 typedef struct {
@@ -61,16 +61,16 @@ typedef struct vn_head_kind {
     size_t (*same_channel)(const vn_config *ours, const vn_config *theirs, size_t output, size_t channel);
 
     /* For `check`: whether it can learn an object of that size well. NULL if it can any. */
-    bool (*suits)(const vn_dense_head *head, const vn_object *object);
+    bool (*suits)(const vn_head *head, const vn_object *object);
 
     /* Returns the weighted loss, and writes all of its gradient. */
-    vn_loss (*loss)(const vn_dense_head *head, const vn_device *device, const vn_scan_loss *scan);
+    vn_loss (*loss)(const vn_head *head, const vn_device *device, const vn_scan_loss *scan);
 
     /* Writes a cell's candidates, at most one for each score logit, and returns their number. */
-    size_t (*propose)(const vn_dense_head *head, const float *map, size_t cell, vn_candidate *candidates);
+    size_t (*propose)(const vn_head *head, const float *map, size_t cell, vn_candidate *candidates);
 
     /* In the model's frame. False if the map's values give no finite box. */
-    bool (*decode)(const vn_dense_head *head, const float *map, const vn_candidate *candidate, vn_box *box);
+    bool (*decode)(const vn_head *head, const float *map, const vn_candidate *candidate, vn_box *box);
 } vn_head_kind;
 
 /* The first in the table if the configuration names none; NULL if it has not passed the check. */
@@ -83,7 +83,7 @@ size_t vn_head_channel_count(const vn_config *config);
 /* Where an output starts in a cell; for `outputs->count`, the number of channels. */
 size_t vn_head_output_start(const vn_head_outputs *outputs, size_t output);
 
-vn_cell_grid vn_cell_grid_of(const vn_dense_head *head);
+vn_cell_grid vn_cell_grid_of(const vn_head *head);
 
 /* Whether so many of a map's values are finite, with room left for arithmetic. */
 bool vn_values_are_tame(const float *values, size_t count);
@@ -93,7 +93,7 @@ bool vn_object_is_learnt(const vn_config *config, const vn_scan_loss *scan, cons
 
 /* Among a map of targets, makes VN_IGNORED_TARGET of each score's 0 in an ignored box or outside the labelled sector.
  */
-void vn_ignore_unlabelled(const vn_dense_head *head, const vn_scan_loss *scan, float *targets);
+void vn_ignore_unlabelled(const vn_head *head, const vn_scan_loss *scan, float *targets);
 
 /* A square within `beta` of 0, and a line beyond. */
 static inline float vn_smooth_l1(float miss, float beta, float *slope)

@@ -43,7 +43,7 @@ size_t vn_head_output_start(const vn_head_outputs *outputs, size_t output)
     return start;
 }
 
-vn_cell_grid vn_cell_grid_of(const vn_dense_head *head)
+vn_cell_grid vn_cell_grid_of(const vn_head *head)
 {
     const vn_config *config = head->config;
     const vn_grid voxels = vn_config_grid(config);

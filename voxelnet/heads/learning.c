@@ -14,7 +14,7 @@ static void ignore_background(float *scores, size_t count)
         scores[i] = scores[i] == 0 ? VN_IGNORED_TARGET : scores[i];
 }
 
-void vn_ignore_unlabelled(const vn_dense_head *head, const vn_scan_loss *scan, float *targets)
+void vn_ignore_unlabelled(const vn_head *head, const vn_scan_loss *scan, float *targets)
 {
     const vn_cell_grid grid = vn_cell_grid_of(head);
     const size_t scores = head->kind->outputs(head->config).items[0].channels;

@@ -184,9 +184,9 @@ void vn_network_free(vn_network *network)
     vn_catalogue_free(&network->catalogue);
 }
 
-vn_dense_head vn_network_head(const vn_network *network, const vn_config *config)
+vn_head vn_network_head(const vn_network *network, const vn_config *config)
 {
     const vn_head_outputs outputs = vn_head_outputs_of(config);
-    return (vn_dense_head){vn_head_kind_of(config), config, network->map_width, network->map_height,
-                           vn_head_output_start(&outputs, outputs.count)};
+    return (vn_head){vn_head_kind_of(config), config, network->map_width, network->map_height,
+                     vn_head_output_start(&outputs, outputs.count)};
 }

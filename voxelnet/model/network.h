@@ -24,6 +24,6 @@ vn_status vn_network_build(vn_network *network, const vn_config *config, vn_erro
 void vn_network_free(vn_network *network);
 
 /* The configuration must outlast the head. */
-vn_dense_head vn_network_head(const vn_network *network, const vn_config *config);
+vn_head vn_network_head(const vn_network *network, const vn_config *config);
 
 #endif

@@ -17,7 +17,7 @@ typedef struct {
     vn_arena arena; /* the plan's reserve */
     size_t arena_used;
     vn_optimiser optimiser;
-    vn_dense_head head;
+    vn_head head;
     vn_object *objects;   /* of the scans in hand */
     vn_sector *labelled;  /* [batch] */
     size_t *first_object; /* [batch + 1] */

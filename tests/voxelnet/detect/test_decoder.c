@@ -18,7 +18,7 @@ static size_t decode(const vn_anchors *anchors)
 {
     vn_pool pool = {0};
     vn_decoder decoder;
-    const vn_dense_head head = head_with(anchors);
+    const vn_head head = head_with(anchors);
     vn_decoder_reserve(&decoder, &head, &pool);
     assert_false(pool.failed);
     assert_int_equal(pool.bytes, vn_decoder_bytes(anchors->config));
@@ -47,11 +47,11 @@ static vn_detection detection_at(const vn_anchors *anchors, size_t place)
     size_t anchor = place % SCENE_ANCHORS;
     const float *cell = map[place / SCENE_ANCHORS];
     const float *logits = cell + anchor * SCENE_CLASSES;
-    const float *direction = cell + vn_head_direction(anchors->head, anchor);
+    const float *direction = cell + vn_anchor_direction(anchors->layout, anchor);
     vn_box anchor_box = vn_anchor_at(anchors, place / SCENE_ANCHORS, anchor);
 
     return (vn_detection){
-        .box = vn_box_decode(cell + vn_head_box(anchors->head, anchor), direction[1] > direction[0], &anchor_box),
+        .box = vn_box_decode(cell + vn_anchor_box(anchors->layout, anchor), direction[1] > direction[0], &anchor_box),
         .score = 1 / (1 + expf(-fmaxf(logits[0], logits[1]))),
         .class_index = logits[1] > logits[0],
     };
@@ -124,7 +124,7 @@ TEST(a_map_that_meets_its_targets_gives_back_the_objects)
 
     for (size_t place = 0; place < PLACES; place++) {
         float *logits = &map[place / SCENE_ANCHORS][place % SCENE_ANCHORS * SCENE_CLASSES];
-        float *direction = &map[place / SCENE_ANCHORS][vn_head_direction(anchors.head, place % SCENE_ANCHORS)];
+        float *direction = &map[place / SCENE_ANCHORS][vn_anchor_direction(anchors.layout, place % SCENE_ANCHORS)];
         logits[0] = 15 * logits[0] - 10;
         logits[1] = 14 * logits[1] - 10;
         direction[1] = 2 * direction[0] - VN_ANCHOR_POSITIVE - 0.5F;
@@ -190,8 +190,8 @@ static void put(const vn_anchors *anchors, size_t cell, vn_detection detection)
 {
     vn_box anchor = vn_anchor_at(anchors, cell, 0);
     map[cell][detection.class_index] = logf(detection.score / (1 - detection.score));
-    vn_box_encode(&detection.box, &anchor, &map[cell][vn_head_box(anchors->head, 0)]);
-    map[cell][vn_head_direction(anchors->head, 0) + vn_direction_bin(&detection.box)] = 0;
+    vn_box_encode(&detection.box, &anchor, &map[cell][vn_anchor_box(anchors->layout, 0)]);
+    map[cell][vn_anchor_direction(anchors->layout, 0) + vn_direction_bin(&detection.box)] = 0;
 }
 
 TEST(boxes_of_one_class_that_nearly_coincide_are_merged_by_their_squared_scores)
@@ -220,7 +220,7 @@ TEST(joined_halves_have_each_object_once_and_best_first)
     vn_pool pool = {0};
     vn_decoder decoder;
     config.nms.max_boxes = 5;
-    const vn_dense_head head = head_with(&anchors);
+    const vn_head head = head_with(&anchors);
     vn_decoder_reserve(&decoder, &head, &pool);
     vn_detection held[10];
     size_t count = 0;

@@ -119,7 +119,7 @@ static vn_anchor_role check_anchor(const vn_anchors *anchors, const vn_object *o
     }
 
     const vn_class_config *class = &anchors->config->classes[anchor / anchors->config->yaw_count];
-    const float *role = &targets[cell][vn_head_direction(anchors->head, anchor)];
+    const float *role = &targets[cell][vn_anchor_direction(anchors->layout, anchor)];
     bool positive = strongest >= class->positive_iou;
     for (size_t c = 0; c < SCENE_CLASSES; c++)
         assert_near(targets[cell][anchor * SCENE_CLASSES + c], positive && c == owner->class_index, 0);
@@ -131,7 +131,7 @@ static vn_anchor_role check_anchor(const vn_anchors *anchors, const vn_object *o
     float residuals[VN_BOX_VALUES];
     vn_box anchor_box = vn_anchor_at(anchors, cell, anchor);
     vn_box_encode(&owner->box, &anchor_box, residuals);
-    assert_memory_equal(&targets[cell][vn_head_box(anchors->head, anchor)], residuals, sizeof residuals);
+    assert_memory_equal(&targets[cell][vn_anchor_box(anchors->layout, anchor)], residuals, sizeof residuals);
     assert_int_equal(*role, VN_ANCHOR_POSITIVE + vn_direction_bin(&owner->box));
     return VN_ANCHOR_POSITIVE;
 }

@@ -320,7 +320,7 @@ TEST(gradients_through_both_real_losses_are_their_finite_differences)
         pair p;
         start_pair(&p, networks[round / 2], round % TWIN_EMPTY);
         p.model->config.loss.kind = round % 2 ? VN_PAPER_LOSS : VN_SECOND_LOSS;
-        vn_anchors anchors = vn_anchors_of(&p.model->config, &p.model->network);
+        vn_anchors anchors = anchors_of(&p.model->config, &p.model->network);
         for (size_t i = 0; i < VN_COUNT(b.scans); i++) {
             b.scans[i] = (labelled_scan){&anchors, &cars[i], 1, .weight = 0.5};
             b.map_values = assign_scan(&b.scans[i]);

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tests/support/scenes.h"
 #include "tests/support/streets.h"
 #include "tests/support/testing.h"
-#include "voxelnet/heads/anchor/anchors.h"
 #include "voxelnet/model/presets.h"
 
 typedef struct {
@@ -85,7 +85,7 @@ TEST(every_preset_builds)
 
 static void check_anchor(const vn_anchors *anchors, size_t cell, const double *place, const recipe *expected)
 {
-    for (size_t i = 0; i < anchors->head.anchors; i++) {
+    for (size_t i = 0; i < anchors->layout.anchors; i++) {
         const vn_box anchor = vn_anchor_at(anchors, cell, i);
         assert_near(anchor.x, place[0], 1e-5);
         assert_near(anchor.y, place[1], 1e-5);
@@ -110,7 +110,7 @@ TEST(grids_maps_parameters_and_anchors_are_the_published_ones)
         assert_int_equal(network.map_width, expected->map[1]);
         assert_int_equal(network.graph.parameter_count, expected->parameters);
 
-        const vn_anchors anchors = vn_anchors_of(&config, &network);
+        const vn_anchors anchors = anchors_of(&config, &network);
         check_anchor(&anchors, 0, expected->first, expected);
         check_anchor(&anchors, anchors.width * anchors.height - 1, expected->last, expected);
         vn_network_free(&network);
@@ -143,7 +143,7 @@ TEST(lite_has_under_4_mb_of_weights_and_a_map_fine_enough_for_pedestrians)
     vn_network network;
     build("lite", &config, &network);
     assert_true((network.graph.parameter_count + network.graph.statistic_count) * sizeof(float) < 4000000);
-    assert_near(vn_anchors_of(&config, &network).spacing[0], 0.4, 1e-9);
+    assert_near(anchors_of(&config, &network).spacing[0], 0.4, 1e-9);
     vn_network_free(&network);
 }
 

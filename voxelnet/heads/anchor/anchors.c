@@ -10,19 +10,14 @@ static const double direction_offset = 0.78539;
 /* No object is 50 times its anchor, or a fiftieth of it, and wild weights must not give infinite boxes. */
 static const float max_log_ratio = 4;
 
-vn_anchors vn_anchors_of(const vn_config *config, const vn_network *network)
-{
-    const vn_dense_head head = vn_network_head(network, config);
-    return vn_anchors_on(&head);
-}
-
-vn_anchors vn_anchors_on(const vn_dense_head *head)
+vn_anchors vn_anchors_on(const vn_head *head)
 {
     const vn_config *config = head->config;
-    vn_anchors anchors = {.config = config,
-                          .head = {.anchors = config->class_count * config->yaw_count, .classes = config->class_count},
-                          .width = head->width,
-                          .height = head->height};
+    vn_anchors anchors = {
+        .config = config,
+        .layout = {.anchors = config->class_count * config->yaw_count, .classes = config->class_count},
+        .width = head->width,
+        .height = head->height};
     const size_t cells[2] = {anchors.width, anchors.height};
     vn_grid grid = vn_config_grid(config);
 

@@ -2,7 +2,7 @@
 #ifndef VN_VOXELNET_HEADS_ANCHOR_ANCHORS_H
 #define VN_VOXELNET_HEADS_ANCHOR_ANCHORS_H
 
-#include "voxelnet/model/network.h"
+#include "voxelnet/heads/head.h"
 
 /* A cell of the head's map holds every anchor's class logits, then every anchor's box, then every anchor's direction
  * logits. Targets have the same shape: 0 or 1 for each class, the box's residuals, and as the first direction value
@@ -20,33 +20,32 @@ typedef enum {
 
 typedef struct {
     size_t anchors, classes;
-} vn_head;
+} vn_anchor_layout;
 
-static inline size_t vn_head_box(vn_head head, size_t anchor)
+static inline size_t vn_anchor_box(vn_anchor_layout layout, size_t anchor)
 {
-    return head.anchors * head.classes + anchor * VN_BOX_VALUES;
+    return layout.anchors * layout.classes + anchor * VN_BOX_VALUES;
 }
 
-static inline size_t vn_head_direction(vn_head head, size_t anchor)
+static inline size_t vn_anchor_direction(vn_anchor_layout layout, size_t anchor)
 {
-    return vn_head_box(head, head.anchors) + anchor * VN_DIRECTIONS;
+    return vn_anchor_box(layout, layout.anchors) + anchor * VN_DIRECTIONS;
 }
 
-static inline size_t vn_head_channels(vn_head head)
+static inline size_t vn_anchor_channels(vn_anchor_layout layout)
 {
-    return vn_head_direction(head, head.anchors);
+    return vn_anchor_direction(layout, layout.anchors);
 }
 
 typedef struct {
     const vn_config *config;
-    vn_head head;
+    vn_anchor_layout layout;
     size_t width, height;        /* cells of the map, along x and y */
     double first[2], spacing[2]; /* of the anchors' centres: x, y */
 } vn_anchors;
 
 /* Anchor a is of class a / yaw_count. */
-vn_anchors vn_anchors_on(const vn_dense_head *head);
-vn_anchors vn_anchors_of(const vn_config *config, const vn_network *network);
+vn_anchors vn_anchors_on(const vn_head *head);
 
 /* `cell` is y * width + x. */
 vn_box vn_anchor_at(const vn_anchors *anchors, size_t cell, size_t anchor);

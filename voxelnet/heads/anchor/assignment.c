@@ -67,9 +67,9 @@ typedef struct {
  * loss then overwrites. */
 static void claim(assignment *state, const vn_object *object, vn_anchor_match match, bool positive)
 {
-    vn_head head = state->anchors->head;
-    float *cell = state->targets + match.cell * vn_head_channels(head);
-    float *role = cell + vn_head_direction(head, match.anchor);
+    vn_anchor_layout layout = state->anchors->layout;
+    float *cell = state->targets + match.cell * vn_anchor_channels(layout);
+    float *role = cell + vn_anchor_direction(layout, match.anchor);
     float *strongest = role + 1;
     if ((float)match.iou <= *strongest)
         return;
@@ -83,9 +83,9 @@ static void claim(assignment *state, const vn_object *object, vn_anchor_match ma
 
     state->counts.positives += *role < VN_ANCHOR_POSITIVE;
     *role = (float)(VN_ANCHOR_POSITIVE + vn_direction_bin(&object->box));
-    cell[match.anchor * head.classes + object->class_index] = 1;
+    cell[match.anchor * layout.classes + object->class_index] = 1;
     vn_box anchor = vn_anchor_at(state->anchors, match.cell, match.anchor);
-    vn_box_encode(&object->box, &anchor, cell + vn_head_box(head, match.anchor));
+    vn_box_encode(&object->box, &anchor, cell + vn_anchor_box(layout, match.anchor));
 }
 
 static void claim_anchors(assignment *state, const vn_object *object)
@@ -121,9 +121,9 @@ static void claim_anchors(assignment *state, const vn_object *object)
 vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_scan_loss *scan, float *targets)
 {
     size_t cells = anchors->width * anchors->height;
-    memset(targets, 0, cells * vn_head_channels(anchors->head) * sizeof *targets);
+    memset(targets, 0, cells * vn_anchor_channels(anchors->layout) * sizeof *targets);
 
-    assignment state = {anchors, targets, {.negatives = cells * anchors->head.anchors}};
+    assignment state = {anchors, targets, {.negatives = cells * anchors->layout.anchors}};
     for (const vn_object *object = scan->objects; object < scan->objects + scan->object_count; object++)
         if (vn_object_is_learnt(anchors->config, scan, object))
             claim_anchors(&state, object);

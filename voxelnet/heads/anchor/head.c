@@ -45,14 +45,14 @@ static size_t same_channel(const vn_config *ours, const vn_config *theirs, size_
     return scored < theirs->class_count ? their_anchor * theirs->class_count + scored : SIZE_MAX;
 }
 
-static bool suits(const vn_dense_head *head, const vn_object *object)
+static bool suits(const vn_head *head, const vn_object *object)
 {
     const vn_anchors anchors = vn_anchors_on(head);
     return vn_best_anchor(&anchors, object).iou >= head->config->classes[object->class_index].negative_iou;
 }
 
 /* Each anchor proposes its best class. */
-static size_t propose(const vn_dense_head *head, const float *map, size_t cell, vn_candidate *candidates)
+static size_t propose(const vn_head *head, const float *map, size_t cell, vn_candidate *candidates)
 {
     const size_t classes = head->config->class_count;
     const size_t anchors = classes * head->config->yaw_count;
@@ -66,13 +66,13 @@ static size_t propose(const vn_dense_head *head, const float *map, size_t cell, 
     return anchors;
 }
 
-static bool decode(const vn_dense_head *head, const float *map, const vn_candidate *candidate, vn_box *box)
+static bool decode(const vn_head *head, const float *map, const vn_candidate *candidate, vn_box *box)
 {
     const vn_anchors anchors = vn_anchors_on(head);
-    const size_t cell = candidate->place / anchors.head.anchors;
-    const size_t anchor = candidate->place % anchors.head.anchors;
-    const float *residuals = map + cell * head->channels + vn_head_box(anchors.head, anchor);
-    const float *direction = map + cell * head->channels + vn_head_direction(anchors.head, anchor);
+    const size_t cell = candidate->place / anchors.layout.anchors;
+    const size_t anchor = candidate->place % anchors.layout.anchors;
+    const float *residuals = map + cell * head->channels + vn_anchor_box(anchors.layout, anchor);
+    const float *direction = map + cell * head->channels + vn_anchor_direction(anchors.layout, anchor);
 
     const vn_box anchor_box = vn_anchor_at(&anchors, cell, anchor);
     *box = vn_box_decode(residuals, direction[1] > direction[0], &anchor_box);

@@ -74,18 +74,18 @@ static float direction_term(const recipe *loss, const float *logits, size_t bin,
 static void add_cell(const vn_anchors *anchors, const recipe *loss, size_t cell, const float *map, float *all_targets,
                      vn_loss *sum)
 {
-    const vn_head head = anchors->head;
-    const float *values = map + cell * vn_head_channels(head);
-    float *targets = all_targets + cell * vn_head_channels(head);
+    const vn_anchor_layout layout = anchors->layout;
+    const float *values = map + cell * vn_anchor_channels(layout);
+    float *targets = all_targets + cell * vn_anchor_channels(layout);
 
-    for (size_t anchor = 0; anchor < head.anchors; anchor++) {
-        const size_t box = vn_head_box(head, anchor);
-        const size_t direction = vn_head_direction(head, anchor);
+    for (size_t anchor = 0; anchor < layout.anchors; anchor++) {
+        const size_t box = vn_anchor_box(layout, anchor);
+        const size_t direction = vn_anchor_direction(layout, anchor);
         const int role = (int)targets[direction];
-        float *scores = targets + anchor * head.classes;
+        float *scores = targets + anchor * layout.classes;
 
         if (role == VN_ANCHOR_IGNORED) {
-            for (size_t i = 0; i < head.classes; i++)
+            for (size_t i = 0; i < layout.classes; i++)
                 scores[i] = VN_IGNORED_TARGET;
             memset(targets + direction, 0, VN_DIRECTIONS * sizeof *targets);
         }
@@ -100,7 +100,7 @@ static void add_cell(const vn_anchors *anchors, const recipe *loss, size_t cell,
     }
 }
 
-vn_loss vn_anchor_loss(const vn_dense_head *head, const vn_device *device, const vn_scan_loss *scan)
+vn_loss vn_anchor_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *scan)
 {
     const vn_kernels *kernels = device->kernels;
     const vn_anchors anchors = vn_anchors_on(head);
@@ -115,8 +115,8 @@ vn_loss vn_anchor_loss(const vn_dense_head *head, const vn_device *device, const
     vn_ignore_unlabelled(head, scan, targets);
     kernels->unmap(scan->gradient);
 
-    loss.scores.logits = vn_view_columns(scan->map, 0, vn_head_box(anchors.head, 0));
-    loss.scores.targets = vn_view_columns(scan->gradient, 0, vn_head_box(anchors.head, 0));
+    loss.scores.logits = vn_view_columns(scan->map, 0, vn_anchor_box(anchors.layout, 0));
+    loss.scores.targets = vn_view_columns(scan->gradient, 0, vn_anchor_box(anchors.layout, 0));
     sum.score = kernels->classification_loss(device, &loss.scores);
     return sum;
 }

@@ -4,6 +4,6 @@
 
 #include "voxelnet/heads/anchor/anchors.h"
 
-vn_loss vn_anchor_loss(const vn_dense_head *head, const vn_device *device, const vn_scan_loss *scan);
+vn_loss vn_anchor_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *scan);
 
 #endif

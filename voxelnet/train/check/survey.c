@@ -18,7 +18,7 @@ typedef struct {
     const vn_split *split;
     vn_survey *survey;
     vn_class_list classes;
-    vn_dense_head head;
+    vn_head head;
     vn_voxeliser voxeliser;
     vn_mounting mounting;
     size_t weigh_every; /* frames */
