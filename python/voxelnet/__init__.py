@@ -3,6 +3,9 @@
     found = voxelnet.Detector().detect(voxelnet.read_cloud("scan.pcd"))
     found.boxes, found.scores, found.labels
 
+    tracks = tracker.step(found, time)  # of a voxelnet.Tracker()
+    tracks.ids, tracks.velocities
+
     data = voxelnet.Dataset("site")
     model = voxelnet.train(data, "run", voxelnet.TrainingOptions(model="shipped"))
     voxelnet.evaluate(data, model).mean_ap
@@ -20,7 +23,9 @@ from voxelnet._library import version
 from voxelnet._model import SHIPPED_MODEL
 from voxelnet._options import TrainingOptions
 from voxelnet._points import read_cloud
-from voxelnet._training import Plan, Step, Trainer, plan, train
+from voxelnet._sensor import Sensor
+from voxelnet._tracker import Tracker, Tracks
+from voxelnet._training import Plan, Step, Trainer, TrainingSet, plan, train
 
 __all__ = [
     "SHIPPED_MODEL",
@@ -32,10 +37,14 @@ __all__ = [
     "Frame",
     "Plan",
     "Scores",
+    "Sensor",
     "Split",
     "Step",
+    "Tracker",
+    "Tracks",
     "Trainer",
     "TrainingOptions",
+    "TrainingSet",
     "check",
     "draw",
     "evaluate",

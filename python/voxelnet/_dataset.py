@@ -1,6 +1,6 @@
 """Data sets, their splits and their frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from ctypes import byref, c_char_p, c_size_t
 from typing import NamedTuple, overload
 
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from voxelnet import _jobs
 from voxelnet import _library as c
-from voxelnet._arguments import PathLike, optional_path_of, path_of
+from voxelnet._arguments import PathLike, names_of, optional_path_of, path_of
 from voxelnet._points import array_of, features_of
 
 SPLIT_ALL, SPLIT_TRAIN = 0, 1  # of vn_usual_split
@@ -72,19 +72,32 @@ class Split(Sequence[Frame]):
             c.library().vn_labelled_scan_free(byref(scan))
 
 
+def class_map_of(renamings: Mapping[str, str] | str | None) -> bytes | None:
+    if isinstance(renamings, Mapping):
+        if any(set(name) & set(b",=") for name in names_of("class_map", [*renamings, *renamings.values()])):
+            raise ValueError(f"class_map's names may have no comma and no equals sign: {renamings!r}")
+        renamings = ",".join(f"{old}={new}" for old, new in renamings.items())
+    return renamings.encode() if renamings else None
+
+
 class Dataset:
     """Folders and archives, in KITTI's layout or another that is known, read as one. Opening reads no scan.
 
     Frames are kept in the folder `cache` once they are read. `progress(task, done, total)` hears of all long work on
-    the data set: reading, checking, training and scoring.
+    the data set: reading, checking, training and scoring. `class_map` renames labels as they are read, as in
+    {"van": "Car", "human.*": "Pedestrian", "bicycle": "ignore"}.
     """
 
     def __init__(
-        self, *sources: PathLike, cache: PathLike | None = None, progress: _jobs.Progress | None = None
+        self,
+        *sources: PathLike,
+        cache: PathLike | None = None,
+        progress: _jobs.Progress | None = None,
+        class_map: Mapping[str, str] | str | None = None,
     ) -> None:
         self._handle, self._progress = c.Handle("vn_dataset_close"), progress
         paths = (c_char_p * len(sources))(*map(path_of, sources))
-        options = c.DatasetOptions(optional_path_of(cache), _jobs.REPORTER)
+        options = c.DatasetOptions(optional_path_of(cache), _jobs.REPORTER, class_map_of(class_map))
         _jobs.run(
             "vn_dataset_open", paths, c_size_t(len(paths)), byref(options), byref(self._handle), progress=progress
         )

@@ -6,15 +6,25 @@ import weakref
 from collections.abc import Sequence
 from ctypes import byref, c_double, c_void_p, pointer
 from dataclasses import dataclass, fields
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from voxelnet import _library as c
-from voxelnet._arguments import Device, IntensityScale, PathLike, Precision, bytes_of, threads_of
+from voxelnet._arguments import Device, IntensityScale, PathLike, Precision, bytes_of, names_of, threads_of
 from voxelnet._model import Model
 from voxelnet._points import points_of
+from voxelnet._sensor import (
+    ESTIMATE_NOTHING,
+    ESTIMATES,
+    Mounting,
+    Sensor,
+    SensorSource,
+    choose_sensor,
+    doubt_of,
+    sensor_of,
+)
 
 MOST_BOXES = 4096  # that any model gives
 MOST_POINTS = 1 << 24  # in a scan
@@ -41,6 +51,8 @@ class Detections:
     labels: NDArray[np.str_]  # [N] class names
     class_indices: NDArray[np.intp]  # [N], into Detector.classes
     points: PointCounts
+    sensor: Sensor | None = None  # as it was used; a Detector always says
+    mounting: Mounting = "stated"  # what the estimate made of the ground
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -57,11 +69,22 @@ def release(detector: c_void_p, model: Model) -> None:
     free(detector)
 
 
+def indices_of(chosen: Sequence[str], classes: Sequence[str]) -> list[int]:
+    known = [name.lower() for name in names_of("classes", classes)]
+    names = names_of("classes", chosen)
+    if not names or any(name.lower() not in known for name in names):
+        raise ValueError(f"classes is {chosen!r}, and must be some of the model's: {', '.join(classes)}")
+    return [known.index(name.lower()) for name in names]
+
+
 class Detector:
     """Runs a model file, or the shipped model. Threads that share a Detector take turns; give each its own.
 
     An option that is None is as the model has it. `area` is the least x and y to look at, then the greatest;
     `sensor_rotation` is roll, pitch and yaw in degrees. A scan that needs more than `memory` is thinned.
+
+    A model may estimate its sensor from each scan, as the shipped one does; `sensor="auto"` makes any do so, and
+    "fixed" none. A part that is stated is never estimated. `classes` are those to give, in any letter case.
     """
 
     def __init__(
@@ -77,15 +100,22 @@ class Detector:
         device: Device = "cpu",
         memory: int | str | None = None,
         threads: int | None = None,
+        sensor: SensorSource = None,
+        classes: Sequence[str] | None = None,
     ) -> None:
         self._model, self._detector = Model(model, area, precision, device), c_void_p()
         weakref.finalize(self, release, self._detector, self._model).atexit = False
         self._lock = threading.Lock()
-        self._has_checked_sensor = False
         self.classes: tuple[str, ...] = self._model.classes
+        self._chosen = indices_of(self.classes if classes is None else classes, self.classes)
+
+        stated, estimated = choose_sensor(self._model, sensor, intensity_scale, sensor_height, sensor_rotation)
+        self._must_check_sensor = not estimated
+        self._mountings_told: set[Mounting] = set()
         self._options = c.DetectorOptions(
             threads=threads_of(threads),
-            sensor=pointer(self._model.sensor(intensity_scale, sensor_height, sensor_rotation)),
+            sensor=pointer(stated),
+            estimate=sum(ESTIMATES[part] for part in estimated) or ESTIMATE_NOTHING,
             min_score=None if min_score is None else pointer(c_double(min_score)),
             workspace_size=bytes_of(memory),
         )
@@ -106,7 +136,7 @@ class Detector:
         c.call("vn_detector_create", self._model.handle, byref(self._options), byref(self._detector))
 
     def _check_sensor(self, scan: Any) -> None:
-        self._has_checked_sensor = True
+        self._must_check_sensor = False
         try:
             c.call("vn_detector_check_sensor", self._detector, byref(scan))
         except ValueError as doubt:
@@ -116,7 +146,7 @@ class Detector:
         """`points` is N x 4, N x 3 if there is no intensity, or structured, with the fields x, y, z and intensity.
 
         A model's extra features are further columns, or fields of their names.
-        Warns if the first scan does not fit the sensor.
+        Warns if the first scan does not fit a fixed sensor, and once if an estimate finds no ground, or a ceiling.
         """
         _arrays, scan = points_of(points, self.extra_features)
         boxes = np.empty(MOST_BOXES, c.DETECTION)
@@ -126,8 +156,14 @@ class Detector:
                 self._make_room(scan.count)
             c.call("vn_detector_run", self._detector, byref(scan), byref(found))
             counts = PointCounts(**{field.name: count for field, count in zip(fields(PointCounts), found.points)})
-            if counts.used and not self._has_checked_sensor:
+            if counts.used and self._must_check_sensor:
                 self._check_sensor(scan)
+
+            sensor, mounting = sensor_of(found.sensor), get_args(Mounting)[found.mounting]
+            if counts.used and mounting not in self._mountings_told:
+                self._mountings_told.add(mounting)
+                if doubt := doubt_of(mounting, sensor):
+                    warnings.warn(doubt, stacklevel=2)
 
         if counts.read and not counts.used:
             warnings.warn(
@@ -136,6 +172,7 @@ class Detector:
         if counts.thinned:
             warnings.warn("a scan has too many voxels for `memory` or the model, and is thinned evenly", stacklevel=2)
         boxes = boxes[: found.count]
+        boxes = boxes[np.isin(boxes["class_index"], self._chosen)]
         indices = boxes["class_index"].astype(np.intp)
         return Detections(
             boxes=boxes["box"].copy(),
@@ -143,4 +180,6 @@ class Detector:
             labels=np.array(self.classes)[indices],
             class_indices=indices,
             points=counts,
+            sensor=sensor,
+            mounting=mounting,
         )

@@ -22,6 +22,7 @@ from voxelnet._arguments import (
 )
 from voxelnet._dataset import Dataset, handle_of
 from voxelnet._model import Model
+from voxelnet._sensor import SensorSource, choose_sensor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ def evaluate(
     iou: Iou | None = None,
     min_score: float | None = None,
     area: Sequence[float] | None = None,
+    sensor: SensorSource = None,
     intensity_scale: IntensityScale | None = None,
     sensor_height: float | None = None,
     sensor_rotation: Sequence[float] | None = None,
@@ -53,7 +55,8 @@ def evaluate(
     """Scores `model`, or a folder or archive of `results`, or else the shipped model, on `split` or the val frames.
 
     KITTI's labels get KITTI's metric. Others, or any with `iou`, are scored in the lidar's frame. `iou` is the overlap
-    that a match needs, as one number or by class. The arguments after it are as for a Detector.
+    that a match needs, as one number or by class. The arguments after it are as for a Detector, but the sensor is
+    either wholly as the model has it, or wholly fixed.
     """
     options = c.EvaluationOptions(
         dataset=handle_of(data),
@@ -66,11 +69,16 @@ def evaluate(
         threads=threads_of(threads),
         reporter=_jobs.REPORTER,
     )
+    parts = (intensity_scale, sensor_height, sensor_rotation)
     if model is not None or results is None:
         loaded = Model(model, area, precision, device)
         options.model = loaded.handle
-        options.sensor = pointer(loaded.sensor(intensity_scale, sensor_height, sensor_rotation))
-    elif any(option is not None for option in (min_score, area, intensity_scale, sensor_height, sensor_rotation)):
+        stated, estimated = choose_sensor(loaded, sensor, *parts)
+        if not estimated:
+            options.sensor = pointer(stated)
+        elif estimated != loaded.estimated or any(part is not None for part in parts):
+            raise ValueError('evaluate estimates just what the model does; state nothing, or give sensor="fixed"')
+    elif any(option is not None for option in (min_score, area, sensor, *parts)):
         raise ValueError("min_score, area and the sensor are for a model; results are scored as they are")
 
     evaluation = c.Handle("vn_evaluation_free")

@@ -12,6 +12,17 @@ import numpy as np
 
 OMP_PAUSE_SOFT = 1
 DETECTION = np.dtype([("box", "f4", 7), ("score", "f4"), ("class_index", np.uintp)], align=True)
+TRACK = np.dtype(
+    [
+        ("detection", DETECTION),
+        ("id", "u8"),
+        ("velocity", "f4", 2),
+        ("unseen", "f4"),
+        ("box_index", "i4"),
+        ("reserved", "u8", 4),
+    ],
+    align=True,
+)
 Notice = CFUNCTYPE(None, c_void_p, c_char_p)
 Progress = CFUNCTYPE(None, c_void_p, c_char_p, c_uint64, c_uint64)
 ShouldStop = CFUNCTYPE(c_bool, c_void_p)
@@ -55,12 +66,27 @@ DetectorOptions = struct(
     min_score=POINTER(c_double),
     workspace=c_void_p,
     workspace_size=c_size_t,
-    reserved=c_uint64 * 16,
+    estimate=c_uint64,
+    reserved=c_uint64 * 15,
 )
-Detections = struct(boxes=c_void_p, **sizes("capacity", "count", "dropped"), points=c_size_t * 6, reserved=c_uint64 * 8)
+Detections = struct(
+    boxes=c_void_p,
+    **sizes("capacity", "count", "dropped"),
+    points=c_size_t * 6,
+    sensor=Sensor,
+    mounting=c_int,
+    reserved=c_uint64 * 2,
+)
+
+# tracker.h
+TrackerOptions = struct(
+    max_tracks=c_size_t, **dict.fromkeys(("max_unseen", "min_score", "far_score"), c_double), reserved=c_uint64 * 8
+)
+TrackerScan = struct(boxes=c_void_p, count=c_size_t, time=c_double, pose=POINTER(c_double), reserved=c_uint64 * 4)
+Tracks = struct(tracks=c_void_p, **sizes("capacity", "count", "dropped"), reserved=c_uint64 * 4)
 
 # dataset.h
-DatasetOptions = struct(cache=c_char_p, reporter=POINTER(Reporter), reserved=c_uint64 * 8)
+DatasetOptions = struct(cache=c_char_p, reporter=POINTER(Reporter), class_map=c_char_p, reserved=c_uint64 * 8)
 SplitRequest = struct(
     name=c_char_p,
     usual=c_int,
@@ -120,6 +146,15 @@ EvaluationOptions = struct(
 )
 
 # training.h
+TrainingSet = struct(
+    dataset=c_void_p,
+    split=c_char_p,
+    weight=c_double,
+    gives=c_int,
+    sensor=POINTER(Sensor),
+    sector=c_double * 2,
+    reserved=c_uint64 * 8,
+)
 TrainingData = struct(
     dataset=c_void_p,
     split=c_char_p,
@@ -129,6 +164,8 @@ TrainingData = struct(
     no_validation=c_bool,
     ious=POINTER(ClassIou),
     iou_count=c_size_t,
+    sets=POINTER(TrainingSet),
+    set_count=c_size_t,
     reserved=c_uint64 * 8,
 )
 TrainingOptions = struct(
@@ -184,7 +221,7 @@ WORDINGS = {
     r"--sensor-rotation ([-\d.]+),([-\d.]+),(-?\d+(?:\.\d+)?)": r"--sensor-rotation=(\1, \2, \3)",
     r"--classes A,B,C": "classes=[...]",
     r"--(batch|sensor-height|intensity-scale) (?=-?\d)": r"--\1=",
-    r"--(intensity|paste|sensor|val)-(scale|from|height|rotation|split)": r"\1_\2",
+    r"--(class|intensity|paste|sensor|val)-(map|scale|from|height|rotation|split)": r"\1_\2",
     r"--(batch|cache|checkpoint|classes|epochs|iou|memory|model|range|resume|split|steps)\b": r"\1",
 }
 

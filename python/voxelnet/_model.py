@@ -1,12 +1,14 @@
 """Model files."""
 
+import json
+import os
 from collections.abc import Sequence
 from ctypes import byref, c_size_t
 from pathlib import Path
 from typing import Any
 
 from voxelnet import _library as c
-from voxelnet._arguments import Device, IntensityScale, PathLike, Precision, choice_of, numbers_of, path_of, scale_of
+from voxelnet._arguments import Device, PathLike, Precision, choice_of, numbers_of, path_of
 
 SHIPPED_MODEL = Path(__file__).parent / "models/lite.safetensors"
 
@@ -32,28 +34,23 @@ class Model:
             choice_of("device", device, Device),
         )
         self.handle = c.Handle("vn_model_free")
-        c.call(
-            "vn_model_load", model_path_of("shipped" if model is None else model), byref(options), byref(self.handle)
-        )
+        path = model_path_of("shipped" if model is None else model)
+        c.call("vn_model_load", path, byref(options), byref(self.handle))
 
         self.classes = tuple(
             c.decoded(c.library().vn_model_class_name(self.handle, c_size_t(index)))
             for index in range(c.library().vn_model_class_count(self.handle))
         )
         self.extra_features = listed(c.decoded(c.library().vn_model_extra_features(self.handle)))
+        self.sensor = c.library().vn_model_sensor(self.handle)
+        self.estimated = frozenset(part for part, wanted in stored_config(path).get("estimate", {}).items() if wanted)
 
-    def sensor(
-        self, intensity_scale: IntensityScale | None, height: float | None, rotation: Sequence[float] | None
-    ) -> Any:
-        """Its vn_sensor, changed by those that are not None."""
-        sensor = c.library().vn_model_sensor(self.handle)
-        if intensity_scale is not None:
-            sensor.intensity_scale = scale_of(intensity_scale)
-        if height is not None:
-            sensor.height = height
-        if rotation is not None:
-            sensor.rotation = numbers_of("sensor_rotation", rotation, 3)
-        return sensor
+
+def stored_config(path: bytes) -> Any:
+    """Of a file that the library has accepted."""
+    with Path(os.fsdecode(path)).open("rb") as file:
+        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+    return json.loads(header["__metadata__"]["voxelnet.config"])
 
 
 def listed(names: str) -> tuple[str, ...]:

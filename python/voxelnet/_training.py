@@ -7,9 +7,9 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from ctypes import byref, c_void_p, pointer
-from dataclasses import dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from voxelnet import _jobs
 from voxelnet import _library as c
@@ -21,6 +21,7 @@ from voxelnet._arguments import (
     choice_of,
     count_of,
     iou_members,
+    numbers_of,
     optional_path_of,
     path_of,
     threads_of,
@@ -29,6 +30,25 @@ from voxelnet._dataset import Dataset, Frame, boxes_of, handle_of
 from voxelnet._model import Model, listed
 from voxelnet._options import Checkpointing, TrainingOptions, config_of, model_members
 from voxelnet._points import points_of
+from voxelnet._sensor import Sensor, struct_of
+
+Gives: TypeAlias = Literal["both", "frames", "objects"]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """One of several data sets that are trained on at once. The val frames are the first's."""
+
+    dataset: Dataset
+    _: KW_ONLY
+    split: PathLike | None = None
+    weight: float = 1  # how often each of its frames is seen in an epoch
+    gives: Gives = "both"  # frames to train on, objects for ground-truth sampling, or both
+    sensor: Sensor | None = None  # None: the configuration's, estimated from each scan if that says so
+    sector: Sequence[float] | None = None  # the bearings that are labelled, in degrees counter-clockwise from x
+
+
+Data: TypeAlias = Dataset | Iterable[TrainingSet] | Iterable[Frame]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,11 +99,33 @@ def extra_features_of(options: TrainingOptions, resumed: Path | None) -> Sequenc
     return ()
 
 
-def data_of(data: Dataset, options: TrainingOptions) -> Any:
+def set_of(given: TrainingSet) -> Any:
+    if not isinstance(given, TrainingSet):
+        raise TypeError(f"each of several sets must be a TrainingSet(dataset), and one is a {type(given).__name__}")
+    if not given.weight > 0:
+        raise ValueError(f'weight is {given.weight}, and must be more than 0; for no frames, say gives="objects"')
+    return c.TrainingSet(
+        dataset=handle_of(given.dataset),
+        split=optional_path_of(given.split),
+        weight=given.weight,
+        gives=choice_of("gives", given.gives, Gives),
+        sensor=None if given.sensor is None else pointer(struct_of(given.sensor)),
+        sector=() if given.sector is None else numbers_of("sector", given.sector, 2),
+    )
+
+
+def source_members(data: Dataset | Sequence[TrainingSet], options: TrainingOptions) -> dict[str, Any]:
+    if isinstance(data, Dataset):
+        donor = None if options.paste_from is None else handle_of(options.paste_from)
+        return {"dataset": handle_of(data), "split": optional_path_of(options.split), "paste_from": donor}
+    if options.split is not None or options.paste_from is not None:
+        raise ValueError("split and paste_from are for one Dataset; a TrainingSet has its own `split` and `gives`")
+    return {"sets": (c.TrainingSet * len(data))(*map(set_of, data)), "set_count": len(data)}
+
+
+def data_of(data: Dataset | Sequence[TrainingSet], options: TrainingOptions) -> Any:
     return c.TrainingData(
-        dataset=handle_of(data),
-        split=optional_path_of(options.split),
-        paste_from=None if options.paste_from is None else handle_of(options.paste_from),
+        **source_members(data, options),
         val_split=optional_path_of(options.val_split),
         val_every=count_of("val_every", options.val_every, least=0),
         no_validation=options.val_every == 0,
@@ -101,9 +143,7 @@ def interval_of(seconds: float | None) -> float:
 class Request:
     """A vn_training_options, with all that it points to."""
 
-    def __init__(
-        self, frames: Dataset | Iterable[Frame], options: TrainingOptions, resumed: Path | None = None
-    ) -> None:
+    def __init__(self, frames: Data, options: TrainingOptions, resumed: Path | None = None) -> None:
         self.options = c.TrainingOptions(
             **model_members(options),
             no_augment=not options.augment,
@@ -121,16 +161,19 @@ class Request:
             progress=_jobs.PROGRESS,
         )
         self.progress, self.interrupted = None, threading.Event()
-        if isinstance(frames, Dataset):
-            self.datasets, self.progress = (frames, options.paste_from), frames._progress
-            self.options.data = pointer(data_of(frames, options))
-            self.options.should_stop = _jobs.SHOULD_STOP
-        else:
-            self._take_frames(frames, options, resumed)
-
-    def _take_frames(self, frames: Iterable[Frame], options: TrainingOptions, resumed: Path | None) -> None:
         if isinstance(frames, (str, Path)):
             raise TypeError(f"training needs frames or a Dataset, such as Dataset({str(frames)!r})")
+
+        given: Dataset | list[Any] = frames if isinstance(frames, Dataset) else list(frames)
+        if isinstance(given, Dataset) or any(isinstance(each, (TrainingSet, Dataset)) for each in given):
+            self.options.data = pointer(data_of(given, options))
+            self.options.should_stop = _jobs.SHOULD_STOP
+            self.datasets = (given, options.paste_from)
+            self.progress = (given if isinstance(given, Dataset) else given[0].dataset)._progress
+        else:
+            self._take_frames(given, options, resumed)
+
+    def _take_frames(self, frames: Iterable[Frame], options: TrainingOptions, resumed: Path | None) -> None:
         for name in ("split", "val_split", "val_every", "iou", "paste_from"):
             if getattr(options, name):
                 raise ValueError(f"{name} is for a Dataset, and these are frames in memory")
@@ -149,7 +192,7 @@ class Request:
         _jobs.run(name, *arguments, progress=self.progress, interrupted=self.interrupted)
 
 
-def plan(frames: Dataset | Iterable[Frame], options: TrainingOptions | None = None) -> Plan:
+def plan(frames: Data, options: TrainingOptions | None = None) -> Plan:
     """What a Trainer would hold in memory. If that cannot be within `memory`, MemoryError says what would do."""
     request = Request(frames, options or TrainingOptions())
     forecast = c.Forecast()
@@ -174,7 +217,7 @@ class Trainer(AbstractContextManager["Trainer"]):
 
     def __init__(
         self,
-        frames: Dataset | Iterable[Frame],
+        frames: Data,
         folder: PathLike,
         options: TrainingOptions | None = None,
         *,
@@ -252,9 +295,7 @@ class Trainer(AbstractContextManager["Trainer"]):
             self.close()
 
 
-def train(
-    frames: Dataset | Iterable[Frame], folder: PathLike, options: TrainingOptions | None = None, *, resume: bool = False
-) -> Path:
+def train(frames: Data, folder: PathLike, options: TrainingOptions | None = None, *, resume: bool = False) -> Path:
     """Runs a Trainer to its end, and returns its best model. After Ctrl-C the run is saved, and may be resumed."""
     with Trainer(frames, folder, options, resume=resume) as trainer:
         for step in trainer:

@@ -100,6 +100,11 @@ class Reading(unittest.TestCase):
             self.assertEqual(list(frame.labels), ["Car"])
         self.assertEqual(DATA.split(labels=False)[0].boxes.shape, (0, 7))
 
+    def test_a_class_map_renames_labels(self):
+        for renamings in ({"ca*": "Van"}, "Car=Van"):
+            self.assertEqual(list(voxelnet.Dataset(SITE, class_map=renamings).split()[0].labels), ["Van"])
+        self.assertRaisesRegex(ValueError, "comma", voxelnet.Dataset, SITE, class_map={"Car,Van": "Car"})
+
     def test_a_notice_is_a_warning_of_the_callers_line(self):
         site = write_site("spoilt")
         (site / "labels/2.txt").write_text("1 2 three\n")
@@ -170,6 +175,20 @@ class Training(unittest.TestCase):
         for model in (trainer.model, trainer.best_model):
             self.assertEqual(model.read_bytes(), (FOLDER / "theirs" / model.name).read_bytes())
 
+    def test_several_sets_are_trained_on_by_their_weights_and_sensors(self):
+        low = voxelnet.Dataset(write_site("low", lambda points: points + [0, 0, 1, 0]))
+        first = voxelnet.TrainingSet(DATA)
+        second = voxelnet.TrainingSet(low, weight=2, sensor=voxelnet.Sensor(height=0.73), sector=(-90, 90))
+        options = replace(OPTIONS, val_every=0, steps=None, epochs=1)
+        self.assertEqual(voxelnet.plan([first, second], options).steps, 12)
+        self.assertEqual(voxelnet.plan([first, replace(second, gives="objects")], options).steps, 4)
+
+        others = (second, replace(second, sensor=voxelnet.Sensor(height=0.8)), replace(second, sector=(-40, 40)))
+        runs = [voxelnet.train([first, each], FOLDER / f"mix {i}", options) for i, each in enumerate(others)]
+        self.assertEqual(len({run.read_bytes() for run in runs}), 3)
+        self.assertRaisesRegex(TypeError, "TrainingSet", voxelnet.plan, [DATA, low], options)
+        self.assertRaisesRegex(ValueError, "weight", voxelnet.plan, [first, replace(second, weight=0)], options)
+
     def test_a_split_is_planned_as_its_data_set_is(self):
         options = replace(OPTIONS, val_every=0, steps=None, epochs=3)
         self.assertEqual([voxelnet.plan(each, options).steps for each in (DATA, DATA.split("train"))], [12, 12])
@@ -221,6 +240,20 @@ class Scoring(unittest.TestCase):
         self.assertGreater(scores.mean_ap, 0)
         self.assertEqual(scores.details, command("eval", SITE, "--model", MODEL, "--iou", "Car=0.25"))
         self.assertEqual(voxelnet.evaluate(DATA, MODEL, iou=0.25, min_score=1).mean_ap, 0)
+
+    def test_a_model_that_estimates_its_sensor_scores_as_on_the_command_line(self):
+        options = replace(OPTIONS, model=MODEL, config={"estimate": {"height": True}}, steps=1, val_every=0)
+        model = voxelnet.train(DATA, FOLDER / "estimating", replace(options, augment=False))
+        site = write_site("sunk", lambda points: points - [0, 0, 1.5, 0])
+        for index, frame in enumerate(FRAMES):
+            box = frame.boxes[0] - [0, 0, 1.5, 0, 0, 0, 0]
+            (site / f"labels/{index}.txt").write_text(" ".join(map(str, [*box, "Car\n"])))
+
+        data = voxelnet.Dataset(site)
+        scores = voxelnet.evaluate(data, model, iou=0.25)
+        self.assertEqual(scores.details, command("eval", site, "--model", model, "--iou", "0.25"))
+        with self.assertWarnsRegex(UserWarning, "sensor_height"):
+            self.assertLess(voxelnet.evaluate(data, model, iou=0.25, sensor="fixed").mean_ap, scores.mean_ap)
 
     def test_results_that_are_the_labels_score_full_marks(self):
         (FOLDER / "results").mkdir()

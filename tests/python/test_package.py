@@ -139,6 +139,48 @@ class Detecting(unittest.TestCase):
         found = detect(points, sensor_height=0.4, intensity_scale=255)
         np.testing.assert_allclose(found.boxes[0] - [0, 0, 1.33, 0, 0, 0, 0], detect(FRAME.points).boxes[0], atol=0.01)
 
+    def test_each_part_of_the_sensor_is_estimated_unless_it_is_stated(self):
+        raised = FRAME.points + [0, 0, 1, 0]
+        found = detect(raised, sensor="auto", intensity_scale=1)
+        self.assertEqual((found.mounting, found.sensor.intensity_scale), ("found", 1))
+        self.assertAlmostEqual(found.sensor.height, 0.73, delta=0.03)
+        np.testing.assert_allclose(found.boxes[0] - [0, 0, 1, 0, 0, 0, 0], FRAME.boxes[0], atol=0.3)
+
+        sloping = FRAME.points + np.outer(FRAME.points[:, 0], [0, 0, np.tan(np.radians(5)), 0])
+        sensor = detect(sloping, sensor="auto", sensor_height=1.7).sensor
+        self.assertEqual((sensor.height, round(abs(sensor.rotation[1]))), (1.7, 5))
+        self.assertEqual(detect(FRAME.points).mounting, "stated")
+
+    def test_a_model_that_estimates_its_sensor_does_so_until_it_is_fixed(self):
+        options = replace(OPTIONS, config={**TINY, "estimate": {"height": True}}, steps=1)
+        model = voxelnet.train([FRAME], FOLDER / "estimating", options)
+        for arguments, mounting in (
+            ({}, "found"),
+            ({"sensor_rotation": [0, 0, 1]}, "found"),
+            ({"sensor_height": 1.73}, "stated"),
+            ({"sensor": "fixed"}, "stated"),
+        ):
+            self.assertEqual(voxelnet.Detector(model, **arguments).detect(FRAME.points).mounting, mounting)
+
+    def test_no_ground_is_warned_of_once(self):
+        wall = np.random.default_rng(0).uniform([6, -8, -2, 0], [6.02, 8, 1, 1], (3000, 4))
+        detector = voxelnet.Detector(MODEL, sensor="auto")
+        self.assertWarnsRegex(UserWarning, "nothing in it is level.*sensor_height", detector.detect, wall)
+        self.assertEqual(detector.detect(wall).mounting, "no_ground")
+
+    def test_only_the_chosen_classes_are_given(self):
+        every, some = (voxelnet.Detector(min_score=0, classes=each).detect(FRAME.points) for each in (None, ["CAR"]))
+        self.assertLess(0, len(some))
+        self.assertLess(len(some), len(every))
+        np.testing.assert_array_equal(some.boxes, every.boxes[every.labels == "Car"])
+        self.assertRaisesRegex(ValueError, "Tram.*Car, Pedestrian", voxelnet.Detector, classes=["Tram"])
+
+    def test_a_tracker_takes_detections(self):
+        found = detect(FRAME.points)
+        tracks = voxelnet.Tracker().step(found, 0)
+        np.testing.assert_allclose(tracks.boxes, found.boxes, atol=1e-5)
+        np.testing.assert_array_equal(tracks.labels, found.labels)
+
     def test_bf16_gives_nearly_the_same_boxes(self):
         coarse, fine = (detect(FRAME.points, precision=precision).boxes[0] for precision in ("bf16", "f32"))
         self.assertTrue(0 < abs(coarse - fine).max() < 0.1)
@@ -181,6 +223,71 @@ class Detecting(unittest.TestCase):
         thread.join()
         self.assertTrue(was_detecting)
         self.assert_same(mine, rounds[0])
+
+
+def scene(time, ego_speed=0):
+    """A car that drives along x at 5 m/s and a pedestrian who stands, as a sensor that moves along x sees them."""
+    boxes = np.array([[10 + 5 * time, 3, -1, 4, 1.8, 1.5, 0], [20, -6, -1, 0.6, 0.6, 1.7, 1]])
+    boxes[:, 0] -= ego_speed * time
+    return boxes, np.array([0.6, 0.9]), np.array(["Car", "Pedestrian"])
+
+
+def pose_at(x):
+    pose = np.eye(4)
+    pose[0, 3] = x
+    return pose
+
+
+class Tracking(unittest.TestCase):
+    def test_objects_keep_their_ids_and_have_their_velocity_over_the_ground(self):
+        for shaped in (lambda pose: pose, lambda pose: pose[:3], lambda pose: pose[:3].ravel().tolist()):
+            tracker = voxelnet.Tracker()
+            for time in np.arange(20) / 10:
+                tracks = tracker.step(scene(time, 8), 1.7e9 + time, shaped(pose_at(8 * time)))
+                self.assertEqual((list(tracks.ids), list(tracks.box_indices)), ([1, 2], [1, 0]))
+            self.assertEqual(list(tracks.labels), ["Pedestrian", "Car"])
+            np.testing.assert_allclose(tracks.velocities, [[0, 0], [5, 0]], atol=0.2)
+            np.testing.assert_allclose(tracks.boxes, scene(time, 8)[0][::-1], atol=0.1)
+            np.testing.assert_allclose(tracks.scores, [0.9, 0.6], atol=1e-3)
+
+    def test_a_hidden_object_is_predicted_and_a_reset_forgets_it(self):
+        tracker = voxelnet.Tracker()
+        for time in np.arange(10) / 10:
+            tracker.step(scene(time), time, np.eye(4))
+        tracks = tracker.step([each[1:] for each in scene(1)], 1, np.eye(4))
+        self.assertEqual((list(tracks.seen), tracks.labels[1], tracks.box_indices[1]), ([True, False], "Car", -1))
+        np.testing.assert_allclose([tracks.boxes[1, 0], *tracks.unseen], [15, 0, 0.1], atol=0.09)
+
+        tracker.reset()
+        self.assertEqual(tracker.step(([], [], []), 0).boxes.shape, (0, 7))
+        tracks = tracker.step((*scene(0)[:2], [7, 3]), 0.1)
+        self.assertEqual((list(tracks.ids), list(tracks.labels)), ([3, 4], [3, 7]))
+
+    def test_the_options_reach_the_library(self):
+        tracker = voxelnet.Tracker(min_score=0.7)
+        steps = [tracker.step(scene(time), time) for time in np.arange(10) / 10]
+        self.assertEqual(list(steps[-1].labels), ["Pedestrian"])
+        with self.assertWarnsRegex(UserWarning, "max_tracks"):
+            self.assertEqual(len(voxelnet.Tracker(max_tracks=1).step(scene(0), 0)), 1)
+
+    def test_a_mistake_is_named_and_changes_nothing(self):
+        tracker, (boxes, scores, labels) = voxelnet.Tracker(), scene(0)
+        tracker.step(scene(0), 0)
+        for error, words, mistake in (
+            (ValueError, "not after", lambda: tracker.step(scene(0), 0)),
+            (ValueError, "every scan or with none", lambda: tracker.step(scene(0), 1, np.eye(4))),
+            (ValueError, "transposed", lambda: tracker.step(scene(0), 1, pose_at(5).T)),
+            (ValueError, r"\(4, 3\)", lambda: tracker.step(scene(0), 1, np.eye(4, 3))),
+            (ValueError, r"\(2, 6\)", lambda: tracker.step((boxes[:, :6], scores, labels), 1)),
+            (ValueError, r"\(1,\)", lambda: tracker.step((boxes, scores[:1], labels), 1)),
+            (ValueError, "sigmoid", lambda: tracker.step((boxes, scores * 9, labels), 1)),
+            (TypeError, "tuple", lambda: tracker.step(boxes, 1)),
+            (TypeError, "copied", lambda: copy.copy(tracker)),
+            (ValueError, "max_unseen", lambda: voxelnet.Tracker(max_unseen=0)),
+            (ValueError, "far_score", lambda: voxelnet.Tracker(min_score=0.3, far_score=0.5)),
+        ):
+            self.assertRaisesRegex(error, words, mistake)
+        self.assertEqual(list(tracker.step(scene(0.1), 0.1).ids), [1, 2])
 
 
 class Training(unittest.TestCase):
