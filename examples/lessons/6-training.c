@@ -13,7 +13,7 @@ enum {
 
 static const bool augment = true;
 
-/* What is not said here is as in `lite`, the shipped model's preset. */
+/* What is not said here is as in the preset `lite`. */
 static const char config[] =
     "{\"range\": [0, -19.2, -3, 38.4, 19.2, 1],"
     " \"voxels\": {\"size\": [0.4, 0.4, 0.4]},"

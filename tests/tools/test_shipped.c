@@ -68,22 +68,49 @@ TEST(it_is_the_file_in_models_and_evals_default)
 
     const command_result twice = voxelnet("info", "shipped", "shipped", "--json");
     assert_exits(&twice, 0, "");
-    assert_string_equal(json_string_value(json_at(command_json(&twice, 1), "config.name")), "lite");
+    assert_string_equal(json_string_value(json_at(command_json(&twice, 1), "config.name")), "lite-360");
 }
 
-static double first_loss(command_result result)
+static double first_loss(command_result result, const char *announced)
 {
-    assert_exits(&result, 0, "lite on 8 frames: 1 step of");
+    assert_exits(&result, 0, announced);
     return json_number_at(command_json(&result, 0), "loss");
 }
 
 #define ONE_STEP "train", streets.text, "--steps", "1", "--batch", "1", "--val-every", "0", "--json", "-o"
 
-TEST(fine_tuning_starts_from_it_and_training_by_default_from_its_preset)
+TEST(fine_tuning_starts_from_it_and_training_by_default_from_lite)
 {
-    const double untrained = first_loss(voxelnet(ONE_STEP, run_path("fresh").text));
-    const double tuned = first_loss(voxelnet(ONE_STEP, run_path("tuned").text, "--model", "shipped"));
-    assert_true(tuned < 0.75 * untrained);
+    first_loss(voxelnet(ONE_STEP, run_path("usual").text), "lite on 8 frames: 1 step of");
+
+    const char *announced = "lite-360 on 8 frames: 1 step of";
+    const double untrained = first_loss(voxelnet(ONE_STEP, run_path("fresh").text, "--preset", "lite-360"), announced);
+    const double tuned = first_loss(voxelnet(ONE_STEP, run_path("tuned").text, "--model", "shipped"), announced);
+    const double fewer_classes = first_loss(
+        voxelnet(ONE_STEP, run_path("fewer").text, "--model", "shipped", "--classes", "Pedestrian,Car"), announced);
+    assert_true(tuned < 0.75 * untrained && fewer_classes < 0.75 * untrained);
+}
+
+TEST(the_options_that_a_front_view_model_needs_still_work_with_it)
+{
+    const vn_path scan = scratch_path("streets/training/velodyne/000004.bin");
+    const vn_path calibration = scratch_path("streets/training/calib/000004.txt");
+    const char *const options[][2] = {{"--range", "-70,-40,-3,70,40,1"}, {"--sensor-height", "1.73"},
+                                      {"--sensor-rotation", "0,0,90"},   {"--intensity-scale", "255"},
+                                      {"--intensity-scale", "none"},     {"--calib", calibration.text}};
+    for (size_t i = 0; i < VN_COUNT(options); i++) {
+        const command_result result = voxelnet("detect", scan.text, options[i][0], options[i][1], "--json");
+        assert_exits(&result, 0, "");
+        assert_string_equal(result.err, "");
+        assert_contains(result.out, "\"Car\"");
+    }
+
+    const vn_path results = scratch_path("results");
+    command_result result = voxelnet("detect", streets.text, "--split", "val", "--format", "kitti", "-o", results.text);
+    assert_exits(&result, 0, "");
+    result = voxelnet("eval", streets.text, "--results", results.text, "--json");
+    assert_exits(&result, 0, "");
+    assert_true(json_number_at(command_json(&result, 0), "ap.Car.bev.R11.2") > 0);
 }
 
 int main(void)
@@ -91,7 +118,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_finds_the_cars_in_the_demos_street_and_little_else_in_under_48_mib),
         cmocka_unit_test(it_is_the_file_in_models_and_evals_default),
-        cmocka_unit_test(fine_tuning_starts_from_it_and_training_by_default_from_its_preset),
+        cmocka_unit_test(fine_tuning_starts_from_it_and_training_by_default_from_lite),
+        cmocka_unit_test(the_options_that_a_front_view_model_needs_still_work_with_it),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }
