@@ -201,7 +201,10 @@ static vn_status start_sampler(vn_loader *loader, const vn_loader_options *optio
 /* Of what a set brings to the run. One that is taken as it comes has its split's. */
 static uint64_t fingerprint_of(const vn_sample_set *set)
 {
-    const uint64_t own = vn_split_about(set->split)->fingerprint;
+    uint64_t own = vn_split_about(set->split)->fingerprint;
+    if (set->own_sensor)
+        own = vn_hash(own, &set->sensor, sizeof set->sensor);
+
     const double settings[] = {set->weight, set->sector[0], set->sector[1]};
     return set->weight == 1 && set->sector[0] == set->sector[1] ? own : vn_hash(own, settings, sizeof settings);
 }
@@ -266,8 +269,8 @@ static vn_status prepare(vn_loader *loader, const vn_loader_options *options, co
     VN_TRY(vn_pool_status(&loader->pool, error));
 
     for (const vn_sample_set *set = options->sets; set < options->sets + options->set_count; set++)
-        if (set->weight > 0 && !vn_any_part(set->estimated))
-            VN_TRY(vn_preflight_sensor(set->split, &set->sensor, loader->slots[0].sample.points, reporter, error));
+        if (set->weight > 0)
+            VN_TRY(vn_preflight_sensor(set, loader->slots[0].sample.points, reporter, error));
 
     source->bytes += sizeof *loader + loader->pool.bytes + loader->sampler.database.pool.bytes + STACK_BYTES;
     order_epoch(loader, 0);

@@ -17,7 +17,7 @@ vn_status vn_preflight_labels(const vn_split *split, const vn_class_list *classe
                               vn_error *error)
 {
     vn_census *census = NULL;
-    VN_TRY(vn_census_take(split, classes, &VN_KITTI_SENSOR, &census, error));
+    VN_TRY(vn_census_take(&(vn_sample_set){split, .sensor = VN_KITTI_SENSOR}, classes, &census, error));
     const size_t objects = census->objects;
     const size_t matched = census->wanted;
     const vn_error others = vn_census_listing(census, classes->count);
@@ -28,24 +28,25 @@ vn_status vn_preflight_labels(const vn_split *split, const vn_class_list *classe
     else if (matched == 0)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "no label matches a class, so there is nothing to learn; name the labels' classes with "
-                       "--classes A,B,C, which fits their anchors. The classes are %s; the labels are %s",
+                       "--classes A,B,C, or rename them with --class-map. The classes are %s; the labels are %s",
                        vn_class_listing(classes).text, others.message);
     else if (matched < objects)
         vn_notice(reporter, "labels that match no class train as background: %s", others.message);
     return VN_OK;
 }
 
-vn_status vn_preflight_sensor(const vn_split *split, const vn_sensor *sensor, vn_point *points,
-                              const vn_reporter *reporter, vn_error *error)
+vn_status vn_preflight_sensor(const vn_sample_set *set, vn_point *points, const vn_reporter *reporter, vn_error *error)
 {
+    const vn_split *split = set->split;
     for (size_t frame = 0; frame < vn_split_about(split)->frame_count; frame++) {
         vn_frame_summary about = vn_split_frame(split, frame);
         if (about.point_count == 0)
             continue;
 
         VN_TRY(vn_split_read_points(split, frame, points, error));
-        vn_sensor_check(sensor, about.id, &(vn_cloud){points, .count = about.point_count}, about.has_intensity,
-                        &(vn_sensor_warnings){0}, reporter);
+        vn_sensor_warnings sent = {set->estimated.height, set->estimated.intensity_scale};
+        vn_sensor_check(&set->sensor, about.id, &(vn_cloud){points, .count = about.point_count}, about.has_intensity,
+                        &sent, reporter);
         break;
     }
     return VN_OK;

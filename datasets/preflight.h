@@ -9,9 +9,9 @@
 vn_status vn_preflight_labels(const vn_split *split, const vn_class_list *classes, const vn_reporter *reporter,
                               vn_error *error);
 
-/* vn_sensor_check, on the first scan that has points. `points` has room for any. */
-vn_status vn_preflight_sensor(const vn_split *split, const vn_sensor *sensor, vn_point *points,
-                              const vn_reporter *reporter, vn_error *error);
+/* vn_sensor_check, for the parts that are not estimated, on the first scan that has points. `points` has room for any.
+ */
+vn_status vn_preflight_sensor(const vn_sample_set *set, vn_point *points, const vn_reporter *reporter, vn_error *error);
 
 /* For a message: "Van, Tram". */
 vn_listing vn_class_listing(const vn_class_list *names);

@@ -1,5 +1,6 @@
 #include "datasets/sample.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/box.h"
@@ -41,6 +42,27 @@ vn_sample_reader vn_sample_reader_take(vn_pool *pool, const vn_sample_set *set, 
         take_resident(pool, vn_any_part(set->estimated) ? about->frame_count : 0, sizeof(vn_sensor))};
 }
 
+static vn_sensor estimate_from(const vn_sample_set *set, vn_cloud cloud)
+{
+    const vn_points points = vn_points_of(cloud);
+    return vn_sensor_estimate_of(&points, &set->sensor, set->estimated).sensor;
+}
+
+vn_status vn_set_sensor_at(const vn_sample_set *set, size_t frame, vn_sensor *sensor, vn_error *error)
+{
+    *sensor = set->sensor;
+    if (!vn_any_part(set->estimated))
+        return VN_OK;
+
+    const size_t count = vn_split_frame(set->split, frame).point_count;
+    vn_point *points = vn_allocate(count, sizeof *points, error);
+    const vn_status status = points ? vn_split_read_points(set->split, frame, points, error) : VN_NO_MEMORY;
+    if (status == VN_OK)
+        *sensor = estimate_from(set, (vn_cloud){points, .count = count});
+    free(points);
+    return status;
+}
+
 /* `sample` has the frame's points as they were stored. */
 static const vn_sensor *sensor_of(const vn_sample_reader *reader, size_t frame, const vn_sample *sample)
 {
@@ -48,18 +70,18 @@ static const vn_sensor *sensor_of(const vn_sample_reader *reader, size_t frame, 
         return &reader->set.sensor;
 
     vn_sensor *estimate = &reader->estimates[frame];
-    if (estimate->intensity_scale == 0) {
-        const vn_points points = vn_points_of(vn_sample_cloud(sample));
-        *estimate = vn_sensor_estimate_of(&points, &reader->set.sensor, reader->set.estimated).sensor;
-    }
+    if (estimate->intensity_scale == 0)
+        *estimate = estimate_from(&reader->set, vn_sample_cloud(sample));
     return estimate;
 }
 
-static vn_sector sector_of(const double degrees[2], const vn_mounting *mounting)
+vn_sector vn_set_sector(const vn_sample_set *set, const vn_sensor *sensor)
 {
+    const double *degrees = set->sector;
+    const vn_mounting mounting = vn_mounting_of(sensor);
     const double width = vn_wrap_angle(degrees[1] - degrees[0], 0, 360) * M_PI / 180;
     const vn_box along = {.yaw = (float)(degrees[0] * M_PI / 180 + width / 2)};
-    const float middle = vn_box_to_model(mounting, &along).yaw;
+    const float middle = vn_box_to_model(&mounting, &along).yaw;
     return width > 0 ? (vn_sector){cosf(middle), sinf(middle), (float)cos(width / 2)} : (vn_sector){0};
 }
 
@@ -80,8 +102,9 @@ vn_status vn_sample_read(const vn_sample_reader *reader, size_t frame, vn_sample
     VN_TRY(vn_split_read_labels(split, frame, reader->labels, error));
     sample->point_count = about.point_count;
 
-    const vn_mounting mounting = vn_mounting_of(sensor_of(reader, frame, sample));
-    sample->labelled = sector_of(reader->set.sector, &mounting);
+    const vn_sensor *sensor = sensor_of(reader, frame, sample);
+    const vn_mounting mounting = vn_mounting_of(sensor);
+    sample->labelled = vn_set_sector(&reader->set, sensor);
     sample->sensor_z = mounting.lift;
     for (size_t i = 0; i < about.point_count; i++)
         sample->points[i] = vn_point_to_model(&mounting, &sample->points[i]);

@@ -48,7 +48,14 @@ typedef struct {
     double sector[2];          /* the bearings that are labelled, in degrees in the sensor's frame. Equal: all */
     double weight;             /* how often each frame is seen in an epoch */
     bool gives_objects;        /* to the ground-truth database */
+    bool own_sensor;           /* rather than the configuration's */
 } vn_sample_set;
+
+/* The set's sensor as it is for one frame. If any part is estimated, this reads the scan, and allocates for that. */
+vn_status vn_set_sensor_at(const vn_sample_set *set, size_t frame, vn_sensor *sensor, vn_error *error);
+
+/* The set's labelled bearings, in the frame that `sensor` leads to. */
+vn_sector vn_set_sector(const vn_sample_set *set, const vn_sensor *sensor);
 
 /* One that has a weight has a frame in each epoch. */
 static inline size_t vn_share_of_epoch(const vn_sample_set *set)

@@ -100,9 +100,10 @@ static void warn_of_geometry(const vn_model_choice *choice, const char *path, co
     for (size_t i = 0; i < VN_COUNT(now->range); i++)
         same_extent &= now->range[i] == then->range[i] || i % 3 == 2;
 
-    if (!same_anchors)
+    const bool has_anchors = vn_head_has_anchors(now);
+    if (has_anchors && !same_anchors)
         vn_notice(reporter, "%s: was made for other anchors, and its boxes will be off by the difference", path);
-    else if (!same_extent && now->anchor_spacing == VN_ANCHORS_END_TO_END)
+    else if (has_anchors && !same_extent && now->anchor_spacing == VN_ANCHORS_END_TO_END)
         vn_notice(reporter,
                   "%s: its anchors run from end to end of the range, so in another range its boxes shift, by up "
                   "to a cell of the map",

@@ -63,6 +63,8 @@ static vn_status index_set(const vn_gt_options *options, size_t set, const vn_re
 
     const size_t before = database->entry_count;
     database->fingerprint += vn_split_about(own->split)->fingerprint;
+    if (own->own_sensor)
+        database->fingerprint = vn_hash(database->fingerprint, &own->sensor, sizeof own->sensor);
     for (size_t frame = 0; frame < frames && status == VN_OK; frame++) {
         if (!withheld[frame])
             status = index_frame(database, set, frame, options->augmentation, capacity, error);

@@ -44,9 +44,23 @@ static int commoner_first(const void *first, const void *second)
     return a->count == b->count ? strcmp(a->name, b->name) : (a->count < b->count) - (a->count > b->count);
 }
 
-vn_status vn_census_take(const vn_split *split, const vn_class_list *wanted, const vn_sensor *sensor,
-                         vn_census **census, vn_error *error)
+static vn_status count_frame(const vn_sample_set *set, size_t frame, vn_label *labels, vn_census *census,
+                             vn_error *error)
 {
+    vn_sensor sensor;
+    VN_TRY(vn_set_sensor_at(set, frame, &sensor, error));
+    VN_TRY(vn_split_read_labels(set->split, frame, labels, error));
+
+    const vn_mounting mounting = vn_mounting_of(&sensor);
+    for (size_t i = 0; i < vn_split_frame(set->split, frame).label_count; i++)
+        if (vn_label_is_object(&labels[i]))
+            count_object(census, &labels[i], &mounting);
+    return VN_OK;
+}
+
+vn_status vn_census_take(const vn_sample_set *set, const vn_class_list *wanted, vn_census **census, vn_error *error)
+{
+    const vn_split *split = set->split;
     vn_census *taken = vn_allocate(1, sizeof **census, error);
     vn_label *labels = taken ? vn_allocate(vn_split_about(split)->max_labels, sizeof *labels, error) : NULL;
     if (!labels) {
@@ -56,14 +70,9 @@ vn_status vn_census_take(const vn_split *split, const vn_class_list *wanted, con
     for (; taken->row_count < wanted->count; taken->row_count++)
         memcpy(taken->rows[taken->row_count].name, wanted->names[taken->row_count], VN_NAME_SIZE);
 
-    const vn_mounting mounting = vn_mounting_of(sensor);
     vn_status status = VN_OK;
-    for (size_t frame = 0; status == VN_OK && frame < vn_split_about(split)->frame_count; frame++) {
-        status = vn_split_read_labels(split, frame, labels, error);
-        for (size_t i = 0; status == VN_OK && i < vn_split_frame(split, frame).label_count; i++)
-            if (!labels[i].dont_care && !vn_same_class(labels[i].name, VN_IGNORED_NAME))
-                count_object(taken, &labels[i], &mounting);
-    }
+    for (size_t frame = 0; status == VN_OK && frame < vn_split_about(split)->frame_count; frame++)
+        status = count_frame(set, frame, labels, taken, error);
     free(labels);
 
     qsort(taken->rows + wanted->count, taken->row_count - wanted->count, sizeof *taken->rows, commoner_first);

@@ -1,10 +1,9 @@
-/* A split's objects by name, from its labels alone. */
+/* A split's objects by name, from its labels and each frame's sensor. */
 #ifndef VN_DATASETS_CHECKS_CENSUS_H
 #define VN_DATASETS_CHECKS_CENSUS_H
 
-#include "core/sensor.h"
 #include "datasets/checks/spread.h"
-#include "datasets/dataset.h"
+#include "datasets/sample.h"
 
 enum {
     VN_CENSUS_NAMES = 4 * VN_MAX_CLASSES
@@ -24,8 +23,7 @@ typedef struct {
 } vn_census;
 
 /* `census` is for free(). */
-vn_status vn_census_take(const vn_split *split, const vn_class_list *wanted, const vn_sensor *sensor,
-                         vn_census **census, vn_error *error);
+vn_status vn_census_take(const vn_sample_set *set, const vn_class_list *wanted, vn_census **census, vn_error *error);
 
 /* "Van (12), Tram (3)": the commonest of the names from row `first` on that have objects. */
 vn_error vn_census_listing(const vn_census *census, size_t first);

@@ -5,8 +5,10 @@
 #include "core/box.h"
 #include "core/ground.h"
 #include "core/memory.h"
+#include "core/points.h"
 #include "core/sensor_fit.h"
 #include "datasets/checks/spread.h"
+#include "datasets/labels/class_map.h"
 
 enum {
     SAMPLED_FRAMES = 48
@@ -85,37 +87,39 @@ static vn_status survey_values(sample *frames, vn_sensor_survey *survey, vn_erro
 
 typedef struct {
     double share; /* of the scans with points, those in which ground was found */
-    double height, slope_x, slope_y;
+    double height, up[3];
 } usual_ground;
 
 static vn_status find_ground(sample *frames, const vn_sensor *sensor, usual_ground *usual, vn_error *error)
 {
     vn_spread heights = {0};
-    vn_spread slopes_x = {0};
-    vn_spread slopes_y = {0};
+    vn_spread ups[3] = {0};
     size_t scans = 0;
     for (size_t i = 0; i < frames->count; i++) {
         VN_TRY(read_frame(frames, i, error));
-        const vn_ground ground = vn_ground_of(&frames->cloud, sensor);
-        scans += frames->cloud.count > 0;
-        if (ground.found) {
-            vn_spread_add(&heights, ground.sensor_height);
-            vn_spread_add(&slopes_x, ground.slope_x);
-            vn_spread_add(&slopes_y, ground.slope_y);
-        }
+        const vn_points points = vn_points_of(frames->cloud);
+        const vn_ground_plane ground = vn_ground_plane_of(&points, sensor);
+        scans += points.count > 0;
+        if (ground.outcome != VN_GROUND_FOUND)
+            continue;
+
+        vn_spread_add(&heights, ground.height);
+        for (size_t axis = 0; axis < 3; axis++)
+            vn_spread_add(&ups[axis], ground.up[axis]);
     }
 
-    *usual = (usual_ground){(double)heights.count / (double)vn_max(scans, 1), vn_median(&heights), vn_median(&slopes_x),
-                            vn_median(&slopes_y)};
+    *usual = (usual_ground){(double)heights.count / (double)vn_max(scans, 1),
+                            vn_median(&heights),
+                            {vn_median(&ups[0]), vn_median(&ups[1]), vn_median(&ups[2])}};
     return VN_OK;
 }
 
-/* Ground is found only if it is near level. So where there is none, other mountings are tried: upside down, tipped
- * towards each side, and with a camera's axes. */
-static vn_status search_ground(sample *frames, vn_sensor *sensor, usual_ground *ground, vn_error *error)
+/* Ground is found only within 35 degrees of level. So where there is none, other mountings are tried: upside down,
+ * looking steeply down, and with a camera's axes. */
+static vn_status search_ground(sample *frames, vn_sensor_survey *survey, usual_ground *ground, vn_error *error)
 {
-    static const double mountings[][3] = {{180, 0, 0}, {0, 20, 0},  {0, 40, 0},    {0, -20, 0},
-                                          {20, 0, 0},  {-20, 0, 0}, {-90, 0, -90}, {90, 0, 0}};
+    static const double mountings[][3] = {{180, 0, 0}, {0, 40, 0}, {-90, 0, -90}, {90, 0, 0}};
+    vn_sensor *sensor = &survey->fitted;
     VN_TRY(find_ground(frames, sensor, ground, error));
     for (size_t i = 0; i < VN_COUNT(mountings) && ground->share < 0.5; i++) {
         vn_sensor other = {
@@ -125,6 +129,7 @@ static vn_status search_ground(sample *frames, vn_sensor *sensor, usual_ground *
         if (found.share >= 0.75) {
             *sensor = other;
             *ground = found;
+            survey->upset = true;
         }
     }
     return VN_OK;
@@ -136,26 +141,20 @@ static vn_status survey_ground(sample *frames, vn_sensor_survey *survey, vn_erro
     vn_sensor *sensor = &survey->fitted;
     const vn_mounting stated = vn_mounting_of(sensor);
     usual_ground ground;
-    VN_TRY(search_ground(frames, sensor, &ground, error));
+    VN_TRY(search_ground(frames, survey, &ground, error));
     if (ground.share < 0.5)
         return VN_OK;
 
-    /* The ground's normal, in the sensor's frame. */
-    const vn_mounting found = vn_mounting_of(sensor);
-    double up[3];
+    const double *up = ground.up;
     double cosine = 0;
-    for (size_t axis = 0; axis < 3; axis++) {
-        up[axis] = (found.rotation[2][axis] - ground.slope_x * found.rotation[0][axis] -
-                    ground.slope_y * found.rotation[1][axis]) /
-                   hypot(1, hypot(ground.slope_x, ground.slope_y));
-        cosine += up[axis] * stated.rotation[2][axis];
-    }
+    for (size_t axis = 0; axis < 3; axis++)
+        cosine += up[axis] * stated.rotation[2][axis] / hypot(up[0], hypot(up[1], up[2]));
 
     survey->tilt = acos(fmax(fmin(cosine, 1), -1)) / degree;
     if (survey->tilt > level_enough) {
-        sensor->rotation[0] = vn_rounded(atan2(up[1], up[2]) / degree, 1);
-        sensor->rotation[1] = vn_rounded(atan2(-up[0], hypot(up[1], up[2])) / degree, 1);
-        VN_TRY(find_ground(frames, sensor, &ground, error));
+        vn_sensor_level(sensor, up);
+        sensor->rotation[0] = vn_rounded(sensor->rotation[0], 1);
+        sensor->rotation[1] = vn_rounded(sensor->rotation[1], 1);
     }
 
     survey->height = vn_rounded(ground.height, 2);
@@ -185,7 +184,7 @@ static vn_status survey_facing(sample *frames, const double range[6], vn_sensor_
     for (size_t i = 0; i < frames->count; i++) {
         VN_TRY(read_frame(frames, i, error));
         for (size_t j = 0; j < vn_min(frames->about.label_count, boxes_per_frame); j++) {
-            if (frames->labels[j].dont_care || !holds_a_point(&frames->labels[j].box, &frames->cloud))
+            if (!vn_label_is_object(&frames->labels[j]) || !holds_a_point(&frames->labels[j].box, &frames->cloud))
                 continue;
             const vn_box box = vn_box_to_model(&mounting, &frames->labels[j].box);
             sum_x += cosf(atan2f(box.y, box.x));

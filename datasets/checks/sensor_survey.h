@@ -15,6 +15,7 @@ typedef struct {
     double tilt;    /* degrees between the stated up and the ground's */
     double bearing; /* degrees from x to the objects, if they lie to one side and outside the range; else 0 */
     double peak;    /* the highest intensity, as stored */
+    bool upset;     /* the ground is too far from the stated level to be found from there */
 } vn_sensor_survey;
 
 /* `range` is the configuration's. */

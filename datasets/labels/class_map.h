@@ -12,6 +12,16 @@ enum {
 /* A box of this name is no object and no background: it has no loss, and counts neither for nor against a score. */
 #define VN_IGNORED_NAME "ignore"
 
+static inline bool vn_label_is_ignored(const vn_label *label)
+{
+    return !label->dont_care && vn_same_class(label->name, VN_IGNORED_NAME);
+}
+
+static inline bool vn_label_is_object(const vn_label *label)
+{
+    return !label->dont_care && !vn_label_is_ignored(label);
+}
+
 typedef struct {
     struct {
         char from[VN_NAME_SIZE], to[VN_NAME_SIZE];

@@ -33,6 +33,12 @@ static double image_intersection(const vn_kitti_row *a, const vn_kitti_row *b)
     return width > 0 && height > 0 ? width * height : 0;
 }
 
+static double ground_intersection(const vn_kitti_row *a, const vn_kitti_row *b)
+{
+    return vn_footprint_intersection(&(vn_footprint){a->x, a->z, a->length, a->width, -a->rotation},
+                                     &(vn_footprint){b->x, b->z, b->length, b->width, -b->rotation});
+}
+
 static double overlap_of(size_t measure, const vn_kitti_row *a, const vn_kitti_row *b)
 {
     if (measure == VN_MEASURE_IMAGE) {
@@ -41,8 +47,7 @@ static double overlap_of(size_t measure, const vn_kitti_row *a, const vn_kitti_r
     }
 
     bool solid = measure == VN_MEASURE_3D;
-    double shared = vn_footprint_intersection(&(vn_footprint){a->x, a->z, a->length, a->width, -a->rotation},
-                                              &(vn_footprint){b->x, b->z, b->length, b->width, -b->rotation});
+    double shared = ground_intersection(a, b);
     if (solid)
         shared *= fmin(a->y, b->y) - fmax(a->y - a->height, b->y - b->height);
     double both = a->length * a->width * (solid ? a->height : 1) + b->length * b->width * (solid ? b->height : 1);
@@ -95,14 +100,27 @@ static bool join_by_score(const contest *match, size_t level)
     return false;
 }
 
+static bool excuses(const contest *match, const vn_label *label, const vn_kitti_row *found)
+{
+    const vn_kitti_row *row = &label->kitti;
+    const bool in_image = match->measure == VN_MEASURE_IMAGE;
+    if (label->dont_care) {
+        double shared = in_image ? image_intersection(row, found) : 0;
+        return shared > 0 && shared / image_area(found) > match->score->iou;
+    }
+    if (!vn_label_is_ignored(label))
+        return false;
+    return in_image
+               ? vn_lies_on(image_intersection(row, found), image_area(row), image_area(found))
+               : vn_lies_on(ground_intersection(row, found), row->length * row->width, found->length * found->width);
+}
+
 static bool is_excused(const contest *match, const vn_label *detection)
 {
     const vn_labels *labels = match->frame->labels;
-    for (size_t i = 0; i < labels->count && match->measure == VN_MEASURE_IMAGE; i++) {
-        double shared = labels->items[i].dont_care ? image_intersection(&labels->items[i].kitti, &detection->kitti) : 0;
-        if (shared > 0 && shared / image_area(&detection->kitti) > match->score->iou)
+    for (size_t i = 0; i < labels->count; i++)
+        if (excuses(match, &labels->items[i], &detection->kitti))
             return true;
-    }
     return false;
 }
 

@@ -1,4 +1,4 @@
-/* Average precision of boxes in the lidar's frame, for any class. Every object counts. */
+/* Average precision of boxes in the lidar's frame, for any class. Every object counts, however hard it is. */
 #include <math.h>
 
 #include "core/box.h"
@@ -32,6 +32,18 @@ static bool join(vn_seat *seats, size_t count, const vn_box *detection, size_t m
     return best != NULL;
 }
 
+static bool is_excused(const vn_labels *labels, const vn_box *detection)
+{
+    const vn_footprint found = vn_footprint_of(detection);
+    for (const vn_label *label = labels->items; label < labels->items + labels->count; label++) {
+        const vn_footprint own = vn_footprint_of(&label->box);
+        if (vn_label_is_ignored(label) &&
+            vn_lies_on(vn_footprint_intersection(&found, &own), found.length * found.width, own.length * own.width))
+            return true;
+    }
+    return false;
+}
+
 void vn_lidar_match(vn_matching *frame, vn_class_score *score, vn_outcome *outcomes)
 {
     size_t objects = 0;
@@ -42,8 +54,11 @@ void vn_lidar_match(vn_matching *frame, vn_class_score *score, vn_outcome *outco
             const vn_label *detection = frame->ranked[i];
             if (!vn_same_class(score->name, detection->name))
                 continue;
-            bool found = join(frame->seats, objects, &detection->box, measure, score->iou);
-            next++->marks[measure][0] = found ? VN_TRUE_POSITIVE : VN_FALSE_POSITIVE;
+            if (join(frame->seats, objects, &detection->box, measure, score->iou))
+                next->marks[measure][0] = VN_TRUE_POSITIVE;
+            else if (!is_excused(frame->labels, &detection->box))
+                next->marks[measure][0] = VN_FALSE_POSITIVE;
+            next++;
         }
     }
     score->lidar.objects += objects;
@@ -53,8 +68,11 @@ void vn_lidar_match(vn_matching *frame, vn_class_score *score, vn_outcome *outco
 static vn_lidar_ap average_of(const vn_class_score *score, const vn_outcome *outcomes, size_t measure)
 {
     size_t found = 0;
-    for (size_t i = 0; i < score->detections; i++)
+    size_t counted = 0; /* for or against */
+    for (size_t i = 0; i < score->detections; i++) {
         found += outcomes[i].marks[measure][0] == VN_TRUE_POSITIVE;
+        counted += outcomes[i].marks[measure][0] != 0;
+    }
 
     vn_lidar_ap result = {0};
     double objects = (double)score->lidar.objects;
@@ -64,8 +82,8 @@ static vn_lidar_ap average_of(const vn_class_score *score, const vn_outcome *out
     for (size_t kept = score->detections; found > 0; kept--) {
         const vn_outcome *last = &outcomes[kept - 1];
         if (kept == score->detections || last->score > last[1].score) {
-            double precision = (double)found / (double)kept;
-            double f1 = 2 * (double)found / ((double)kept + objects);
+            double precision = (double)found / (double)counted;
+            double f1 = 2 * (double)found / ((double)counted + objects);
             if (f1 >= best_f1) {
                 result.threshold = last->score;
                 result.precision = 100 * precision;
@@ -80,6 +98,7 @@ static vn_lidar_ap average_of(const vn_class_score *score, const vn_outcome *out
                 result.curve.precision[step] = (float)(100 * best_precision);
             found--;
         }
+        counted -= last->marks[measure][0] != 0;
     }
     result.ap = sum > 0 ? 100 * sum / objects : 0;
     return result;

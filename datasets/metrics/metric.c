@@ -106,7 +106,7 @@ static vn_status admit(vn_metric *metric, const vn_labels *labels, vn_error *err
         if (lidar && label->kitti.length > 0 && label->box.length == 0)
             return VN_FAIL(error, VN_BAD_INPUT, "KITTI's rows need their calibration to be scored in the lidar frame");
 
-        if (!lidar || metric->settings.classes.count ||
+        if (!lidar || metric->settings.classes.count || vn_label_is_ignored(label) ||
             vn_class_find(&metric->classes, label->name) < metric->classes.count)
             continue;
         if (metric->classes.count == VN_MAX_CLASSES)

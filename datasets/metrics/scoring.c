@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/wording.h"
+#include "datasets/labels/class_map.h"
 #include "datasets/labels/kitti.h"
 #include "datasets/preflight.h"
 #include "datasets/store/index.h"
@@ -24,6 +25,7 @@ typedef struct {
 struct vn_scoring {
     const vn_split *split;
     vn_class_list model_classes;
+    vn_sector labelled;
     vn_class_list label_names;
     bool too_many_names;
     vn_metric_settings settings;
@@ -78,7 +80,7 @@ static vn_status survey_labels(vn_scoring *scoring, bool *kitti_rows, vn_error *
         *kitti_rows &= scoring->labels.count == 0 || scoring->labels.format == VN_LABELS_KITTI;
         for (size_t i = 0; i < scoring->labels.count; i++) {
             const vn_label *label = &scoring->labels.items[i];
-            scoring->too_many_names |= !label->dont_care && !note_name(&scoring->label_names, label->name);
+            scoring->too_many_names |= vn_label_is_object(label) && !note_name(&scoring->label_names, label->name);
         }
     }
     if (about->max_labels == 0)
@@ -146,6 +148,7 @@ vn_status vn_scoring_create(const vn_split *split, const vn_scoring_request *req
         return VN_NO_MEMORY;
     made->split = split;
     made->model_classes = request->model_classes;
+    made->labelled = request->labelled;
 
     vn_status status = choose_metric(made, request, reporter, error);
     if (status == VN_OK)
@@ -193,6 +196,20 @@ static void project(vn_labels *results, const vn_camera *camera)
     results->format = VN_LABELS_KITTI;
 }
 
+/* A label just outside the sector may well be found just inside it, so it is ignored rather than dropped. */
+static void keep_to_sector(const vn_sector *sector, vn_labels *labels, vn_labels *results)
+{
+    for (vn_label *label = labels->items; label < labels->items + labels->count; label++)
+        if (!label->dont_care && !vn_sector_holds(sector, label->box.x, label->box.y))
+            memcpy(label->name, VN_IGNORED_NAME, sizeof VN_IGNORED_NAME);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < results->count; i++)
+        if (vn_sector_holds(sector, results->items[i].box.x, results->items[i].box.y))
+            results->items[kept++] = results->items[i];
+    results->count = kept;
+}
+
 static vn_status score_frame(vn_scoring *scoring, size_t frame, const vn_camera *camera, vn_error *error)
 {
     vn_labels *results = &scoring->results;
@@ -201,6 +218,7 @@ static vn_status score_frame(vn_scoring *scoring, size_t frame, const vn_camera 
                        "frame %s: KITTI's rows, which are in a camera's frame, cannot meet boxes in the lidar's frame "
                        "without calibration; add the calib/ folder or its archive to the data",
                        vn_split_frame(scoring->split, frame).id);
+    keep_to_sector(&scoring->labelled, &scoring->labels, results);
     if (camera && results->format != VN_LABELS_KITTI && scoring->settings.kind == VN_METRIC_KITTI)
         project(results, camera);
 

@@ -18,6 +18,7 @@ typedef struct {
     vn_class_list model_classes; /* none for result files */
     const vn_class_iou *ious;    /* any ask for the lidar frame's metric */
     size_t iou_count;
+    vn_sector labelled; /* in the sensor's frame. Outside it, no label and no detection counts */
 } vn_scoring_request;
 
 /* `split` has labels, and must outlast the scoring. Warns of the classes that it must leave out. */

@@ -5,6 +5,7 @@
 #ifndef VN_DATASETS_TALLY_H
 #define VN_DATASETS_TALLY_H
 
+#include "datasets/labels/class_map.h"
 #include "datasets/metrics/metric.h"
 
 enum {
@@ -46,6 +47,13 @@ typedef struct {
     size_t detection_count;
     vn_seat seats[VN_MAX_OBJECTS];
 } vn_matching;
+
+/* A detection that matches no label is no false positive if it lies on an ignored one: they share over half of the
+ * smaller's area. */
+static inline bool vn_lies_on(double shared, double area, double other_area)
+{
+    return shared > 0 && 2 * shared > (area < other_area ? area : other_area);
+}
 
 /* Counts the frame's objects, and marks `outcomes`: one for each ranked detection of the class. */
 void vn_kitti_match(vn_matching *frame, vn_class_score *score, vn_outcome *outcomes);

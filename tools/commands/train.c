@@ -215,7 +215,11 @@ const vn_command vn_train_command = {
                   "best on the val split. Ctrl-C saves and stops; --resume goes on to the same\n"
                   "result. --model fine-tunes, from a file or from `shipped`. RUN/loss.png shows\n"
                   "how it goes. `voxelnet plan` predicts memory and time. The usual preset is lite.\n\n"
-                  "  voxelnet train kitti/ -o run --batch 4 --memory 1G\n",
+                  "DATA may be one mix file, NAME.json, that lists several data sets to train on\n"
+                  "at once: {\"sets\": [{\"data\": [\"site/\"], \"weight\": 2}, {\"data\": [\"kitti/\"]}]}.\n"
+                  "A set may also have a split, class_map, sector, sensor and what it gives.\n\n"
+                  "  voxelnet train kitti/ -o run --batch 4 --memory 1G\n"
+                  "  voxelnet train mix.json --preset lite-360 -o run\n",
     .usage.output = {"RUN", "the folder for the run's models, checkpoint and log"},
     .usage.required = {OPTION_OUTPUT},
     .usage.optional = {VN_TRAINING_OPTIONS},

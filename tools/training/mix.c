@@ -5,7 +5,6 @@
 
 #include "core/schema.h"
 #include "datasets/text.h"
-#include "voxelnet/model/config.h"
 
 enum {
     MAX_SOURCES = 8,
@@ -26,10 +25,15 @@ struct vn_mix_file {
     size_t set_count;
 };
 
-/* No sensor is as high as this, so it says that none was given. */
-#define NO_HEIGHT 1e9
+/* A sensor that is given has a height. */
+static const entry blank_entry = {.weight = 1, .sensor = {.intensity_scale = 1, .height = NAN}};
+static const vn_key sensor_fields[] = {
+    {VN_KEY(vn_sensor, height, VN_KEY_NUMBER), .low = -100, .high = 100},
+    {VN_ARRAY_KEY(vn_sensor, rotation, VN_KEY_NUMBER), .low = -360, .high = 360, .optional = true},
+    {VN_KEY(vn_sensor, intensity_scale, VN_KEY_NUMBER), .low = 1e-6, .high = VN_NO_INTENSITY, .optional = true},
+    {0},
+};
 
-static const entry blank_entry = {.weight = 1, .sensor = {.intensity_scale = 1, .height = NO_HEIGHT}};
 static const vn_key entry_fields[] = {
     {VN_NAMED_ARRAY_KEY("data", entry, sources, VN_KEY_TEXT), .length_offset = offsetof(entry, source_count),
      .least = 1},
@@ -39,7 +43,7 @@ static const vn_key entry_fields[] = {
     {VN_ARRAY_KEY(entry, sector, VN_KEY_NUMBER), .low = -360, .high = 360, .optional = true},
     {VN_KEY(entry, gives, VN_KEY_CHOICE), .choices = (const char *const[]){"both", "frames", "objects", NULL},
      .optional = true},
-    {VN_KEY(entry, sensor, VN_KEY_OBJECT), .fields = vn_sensor_fields, .optional = true},
+    {VN_KEY(entry, sensor, VN_KEY_OBJECT), .fields = sensor_fields, .optional = true},
     {0},
 };
 
@@ -76,11 +80,6 @@ static vn_status read_file(const char *path, struct vn_mix_file *file, vn_error 
 static vn_status open_entry(const entry *given, const vn_options *options, vn_console *console, vn_training_set *set,
                             vn_error *error)
 {
-    const bool has_sensor = given->sensor.height != NO_HEIGHT;
-    if (!has_sensor && memcmp(&given->sensor, &blank_entry.sensor, sizeof given->sensor) != 0)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: the sensor of %s needs its height too", options->operands[0],
-                       given->sources[0]);
-
     const char *sources[MAX_SOURCES];
     for (size_t i = 0; i < given->source_count; i++)
         sources[i] = given->sources[i];
@@ -94,7 +93,7 @@ static vn_status open_entry(const entry *given, const vn_options *options, vn_co
         .split = given->split[0] ? given->split : NULL,
         .weight = given->weight,
         .gives = given->gives,
-        .sensor = has_sensor ? &given->sensor : NULL,
+        .sensor = isnan(given->sensor.height) ? NULL : &given->sensor,
         .sector = {given->sector[0], given->sector[1]},
     };
     return VN_OK;

@@ -1,5 +1,7 @@
 #include "voxelnet/detect/pipeline.h"
 
+#include "voxelnet/detect/sensor_check.h"
+
 /* Thinning a scan to fewer voxels than this would leave nothing to find. */
 enum {
     FEWEST_VOXELS = 1000
@@ -28,16 +30,9 @@ void vn_pipeline_destroy(vn_pipeline *pipeline)
 
 vn_mounting_outcome vn_pipeline_mount(vn_pipeline *pipeline, const vn_points *points, vn_sensor *sensor)
 {
-    const vn_sensor_parts wanted = vn_config_estimated(&pipeline->config);
-    const vn_sensor_estimate estimate = vn_sensor_estimate_of(points, &pipeline->config.sensor, wanted);
-    *sensor = estimate.sensor;
+    const vn_mounting_outcome outcome = vn_config_mount(&pipeline->config, points, sensor);
     pipeline->runner.voxeliser.mounting = vn_mounting_of(sensor);
-
-    if (!wanted.height && !wanted.tilt)
-        return VN_MOUNTING_STATED;
-    if (estimate.ground == VN_GROUND_FOUND)
-        return estimate.indoors ? VN_MOUNTING_INDOORS : VN_MOUNTING_FOUND;
-    return estimate.ground == VN_GROUND_TOO_FEW_POINTS ? VN_MOUNTING_TOO_FEW_POINTS : VN_MOUNTING_NO_GROUND;
+    return outcome;
 }
 
 static size_t plan_at_most(vn_pipeline *pipeline, size_t points, size_t voxels)

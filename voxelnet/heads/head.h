@@ -73,9 +73,16 @@ typedef struct vn_head_kind {
     bool (*decode)(const vn_head *head, const float *map, const vn_candidate *candidate, vn_box *box);
 } vn_head_kind;
 
-/* The first in the table if the configuration names none; NULL if it has not passed the check. */
 vn_status vn_head_check(const vn_config *config, vn_error *error);
+
+/* The first in the table if the configuration names none; NULL if it has not passed the check. */
 const vn_head_kind *vn_head_kind_of(const vn_config *config);
+
+/* If not, the classes' sizes and thresholds play no part. */
+static inline bool vn_head_has_anchors(const vn_config *config)
+{
+    return vn_head_kind_of(config)->suits != NULL;
+}
 
 vn_head_outputs vn_head_outputs_of(const vn_config *config);
 size_t vn_head_channel_count(const vn_config *config);
@@ -91,8 +98,7 @@ bool vn_values_are_tame(const float *values, size_t count);
 /* Not one that is ignored, out of range, or outside the labelled sector. */
 bool vn_object_is_learnt(const vn_config *config, const vn_scan_loss *scan, const vn_object *object);
 
-/* Among a map of targets, makes VN_IGNORED_TARGET of each score's 0 in an ignored box or outside the labelled sector.
- */
+/* In a map of targets, a score's 0 becomes VN_IGNORED_TARGET in an ignored box and outside the labelled sector. */
 void vn_ignore_unlabelled(const vn_head *head, const vn_scan_loss *scan, float *targets);
 
 /* A square within `beta` of 0, and a line beyond. */

@@ -14,7 +14,7 @@
 #define LIST(type, length, fewest) .length_offset = offsetof(type, length), .least = (fewest)
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
 
-const vn_key vn_sensor_fields[] = {
+static const vn_key sensor_fields[] = {
     {VN_KEY(vn_sensor, intensity_scale, VN_KEY_NUMBER), WITHIN(1e-6, 1e12)},
     {VN_KEY(vn_sensor, height, VN_KEY_NUMBER), WITHIN(-100, 100)},
     {VN_ARRAY_KEY(vn_sensor, rotation, VN_KEY_NUMBER), WITHIN(-360, 360)},
@@ -144,7 +144,7 @@ static const vn_key config_fields[] = {
     {VN_KEY(vn_config, name, VN_KEY_TEXT)},
     {VN_ARRAY_KEY(vn_config, range, VN_KEY_NUMBER), WITHIN(-1e4, 1e4)},
     {VN_KEY(vn_config, in_halves, VN_KEY_FLAG)},
-    {VN_KEY(vn_config, sensor, VN_KEY_OBJECT), .fields = vn_sensor_fields},
+    {VN_KEY(vn_config, sensor, VN_KEY_OBJECT), .fields = sensor_fields},
     {VN_KEY(vn_config, estimate, VN_KEY_OBJECT), .fields = estimate_fields},
     {VN_KEY(vn_config, extra_features, VN_KEY_TEXT), .optional = true},
     {VN_KEY(vn_config, voxels, VN_KEY_OBJECT), .fields = voxel_fields},

@@ -116,9 +116,6 @@ typedef struct {
     vn_nms_config nms;
 } vn_config;
 
-/* The keys of "sensor", for core/schema.h. */
-extern const struct vn_key vn_sensor_fields[];
-
 /* Keys that a stored configuration lacks have this preset's values, so there a new key must mean the old behaviour. */
 #define VN_BASE_PRESET "paper"
 

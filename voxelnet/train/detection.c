@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/wording.h"
+#include "voxelnet/detect/sensor_check.h"
 
 static vn_detector_options detector_options(const vn_detection_job *job)
 {
@@ -135,19 +136,8 @@ static void warn_of_mounting(vn_detection_job *job, const vn_named_cloud *scan, 
 {
     const bool told = job->mountings_told >> found->mounting & 1;
     job->mountings_told |= 1U << found->mounting;
-    if (told || found->mounting <= VN_MOUNTING_FOUND)
-        return;
-
-    if (found->mounting == VN_MOUNTING_INDOORS)
-        vn_notice(job->reporter, "%s: seems to be indoors, under a ceiling; a model of streets may find little there",
-                  scan->name);
-    else
-        vn_notice(job->reporter,
-                  "%s: no ground was found, as %s. The sensor is taken to be %.2f m above it; if it is not, give "
-                  "--sensor-height and --sensor-rotation",
-                  scan->name,
-                  found->mounting == VN_MOUNTING_NO_GROUND ? "nothing in it is level" : "it has too few points",
-                  found->sensor.height);
+    if (!told)
+        vn_warn_of_mounting(scan->name, found->mounting, &found->sensor, job->reporter);
 }
 
 static void warn_of_no_intensity(vn_detection_job *job, const vn_sensor *sensor, const vn_named_cloud *scan)
@@ -166,14 +156,11 @@ static void warn_of_no_intensity(vn_detection_job *job, const vn_sensor *sensor,
 vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn_detection_result *result,
                            vn_error *error)
 {
-    const vn_sensor *sensor = job->sensor ? job->sensor : &job->model->config.sensor;
-    const vn_config *config = &job->model->config;
-    job->warnings.height |= !job->sensor && config->estimate.height;
-    job->warnings.intensity |= !config->encoder.intensity || (!job->sensor && config->estimate.intensity_scale);
-    vn_sensor_check(sensor, scan->name, &scan->cloud, scan->has_intensity, &job->warnings, job->reporter);
-
     if (!job->detector)
         return refuse_scan(job, scan, error);
+
+    const vn_config *config = vn_detector_config(job->detector);
+    vn_config_check_scan(config, scan->name, &scan->cloud, scan->has_intensity, &job->warnings, job->reporter);
 
     vn_points points = vn_points_of(scan->cloud);
     *result = (vn_detection_result){*scan, {job->boxes, .capacity = job->model->config.nms.max_boxes}, 0};
@@ -182,7 +169,7 @@ vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn
     result->seconds = vn_now() - start;
 
     if (status == VN_OK && result->detections.points.used > 0)
-        warn_of_no_intensity(job, sensor, scan);
+        warn_of_no_intensity(job, &config->sensor, scan);
     if (status == VN_OK) {
         warn_of_points(job, scan, &result->detections.points);
         warn_of_mounting(job, scan, &result->detections);

@@ -136,7 +136,7 @@ static vn_status make_model(vn_training *training, const vn_training_options *op
     VN_TRY(vn_config_choose(&request, reporter_of(training), &choice, error));
     VN_TRY(select_frames(training, options, &choice.config, error));
     if (classes.count)
-        VN_TRY(vn_fit_new_classes(training->sets.splits[0], &classes, &choice.config, error));
+        VN_TRY(vn_fit_new_classes(&training->sets.items[0], &classes, &choice.config, error));
     return vn_model_begin(&choice, options->seed, reporter_of(training), &training->model, error);
 }
 

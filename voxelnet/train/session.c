@@ -37,16 +37,17 @@ static vn_status take_memory(vn_training *training, const vn_training_options *o
     if (!training->val)
         return VN_OK;
 
+    const vn_sample_set *first = &training->sets.items[0];
     const vn_scoring_request request = {.model_classes = vn_classes_of(&training->model->config),
                                         .ious = options->data->ious,
-                                        .iou_count = options->data->iou_count};
+                                        .iou_count = options->data->iou_count,
+                                        .labelled = vn_set_sector(first, &VN_KITTI_SENSOR)};
     VN_TRY(vn_scoring_create(training->val, &request, reporter, &training->scoring, error));
 
     training->val_reporter = *reporter;
     training->detection =
         (vn_detection_job){training->model, training->host.budget, .reporter = &training->val_reporter};
-    if (!vn_any_part(training->sets.items[0].estimated))
-        training->detection.sensor = &training->sets.items[0].sensor;
+    training->detection.sensor = first->own_sensor ? &first->sensor : NULL;
     training->detection.warnings = (vn_sensor_warnings){true, true}; /* the training frames have brought those */
     return vn_detection_prepare_guest(&training->detection, training->val, training->trainer.arena, error);
 }

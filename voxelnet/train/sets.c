@@ -43,14 +43,19 @@ static void add(vn_training_sets *sets, const vn_training_set *set, const vn_con
     estimated.height &= gives_frames;
     estimated.tilt &= gives_frames;
 
+    vn_sensor sensor = set->sensor ? *set->sensor : config->sensor;
+    if (!vn_config_uses_intensity(config))
+        sensor.intensity_scale = VN_NO_INTENSITY;
+
     sets->items[sets->count] = (vn_sample_set){
         .split = sets->splits[sets->count],
         .data = set->dataset,
-        .sensor = set->sensor ? *set->sensor : config->sensor,
+        .sensor = sensor,
         .estimated = estimated,
         .sector = {set->sector[0], set->sector[1]},
         .weight = gives_frames ? set->weight + (set->weight == 0) : 0,
         .gives_objects = set->gives != VN_GIVES_FRAMES,
+        .own_sensor = set->sensor != NULL,
     };
     sets->count++;
 }

@@ -10,7 +10,8 @@
 static vn_status select_splits(const vn_dataset *dataset, const vn_check_options *options, vn_examination *e,
                                vn_error *error)
 {
-    vn_split_request request = {options->split, VN_SPLIT_TRAIN, .scans = true, .labels = true, .skip_unreadable = true};
+    vn_split_request request = {options->split, VN_SPLIT_TRAIN,          .scans = true,
+                                .labels = true, .skip_unreadable = true, .extra_features = e->config.extra_features};
     VN_TRY(vn_dataset_select(dataset, &request, &e->split, error));
 
     request.name = options->val_split;
@@ -25,12 +26,16 @@ static vn_status examine(vn_examination *e, const vn_class_list *classes, const 
 {
     e->stated = e->config.sensor;
     VN_TRY(vn_survey_sensor(e->split, &e->stated, e->config.range, &e->sensor, error));
+    if (!e->config.encoder.intensity || e->config.estimate.intensity_scale)
+        e->sensor.fitted.intensity_scale = e->stated.intensity_scale;
     e->config.sensor = e->sensor.fitted;
+
+    const vn_sample_set set = vn_set_for(e->split, &e->config);
     if (classes->count)
-        VN_TRY(vn_fit_new_classes(e->split, classes, &e->config, error));
+        VN_TRY(vn_fit_new_classes(&set, classes, &e->config, error));
 
     const vn_class_list wanted = vn_classes_of(&e->config);
-    VN_TRY(vn_census_take(e->split, &wanted, &e->config.sensor, &e->census, error));
+    VN_TRY(vn_census_take(&set, &wanted, &e->census, error));
     VN_TRY(vn_survey_frames(e->split, &e->config, reporter, &e->survey, error));
     vn_diagnose(e, &e->findings);
     return VN_OK;

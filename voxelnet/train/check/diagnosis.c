@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "core/memory.h"
+#include "voxelnet/heads/head.h"
 
 static VN_PRINTF(3) void add(vn_findings *findings, vn_finding finding, const char *format, ...)
 {
@@ -99,8 +100,10 @@ static void judge_sensor(const vn_examination *e, vn_findings *out)
     const vn_sensor *stated = &e->stated;
     const vn_sensor *fitted = &e->sensor.fitted;
     const double *turn = fitted->rotation;
+    const vn_sensor_parts *estimated = &e->config.estimate;
 
-    if (turn[0] != stated->rotation[0] || turn[1] != stated->rotation[1])
+    const bool levelled = estimated->tilt && !e->sensor.upset;
+    if (!levelled && (turn[0] != stated->rotation[0] || turn[1] != stated->rotation[1]))
         add(out, FINDING(VN_PROBLEM, "sensor_tilt", .fittable = true),
             "the ground is %.0f degrees from level. Give --sensor-rotation %g,%g,%g", e->sensor.tilt, turn[0], turn[1],
             turn[2]);
@@ -113,7 +116,7 @@ static void judge_sensor(const vn_examination *e, vn_findings *out)
         add(out, FINDING(VN_NOTE, "no_ground"),
             "no ground was found within 10 m under the sensor, so its height and tilt are unchecked. Measure them, and "
             "give --sensor-height and --sensor-rotation");
-    else if (fitted->height != stated->height)
+    else if (!estimated->height && fitted->height != stated->height)
         add(out,
             FINDING(fabs(fitted->height - stated->height) > VN_GROUND_TOLERANCE ? VN_PROBLEM : VN_NOTE, "sensor_height",
                     .fittable = true),
@@ -255,7 +258,8 @@ static void judge_class(const vn_examination *e, size_t index, vn_severity none_
             "%s: %zu of %zu boxes hold no point. Remove boxes that the lidar did not see, and if there are many, see "
             "that each label file is that of its scan",
             row->name, seen->empty.count, row->count);
-    judge_anchor(&e->config.classes[index], row, seen, out);
+    if (vn_head_has_anchors(&e->config))
+        judge_anchor(&e->config.classes[index], row, seen, out);
 
     if (row->count < 100)
         add(out, FINDING(VN_NOTE, "few_objects"), "%s: has only %zu box%s. Label some hundreds%s", row->name,

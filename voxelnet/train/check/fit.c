@@ -86,10 +86,10 @@ static vn_status verify(vn_config *config, vn_error *error)
     return status;
 }
 
-vn_status vn_fit_new_classes(const vn_split *split, const vn_class_list *names, vn_config *config, vn_error *error)
+vn_status vn_fit_new_classes(const vn_sample_set *set, const vn_class_list *names, vn_config *config, vn_error *error)
 {
     vn_census *census = NULL;
-    VN_TRY(vn_census_take(split, names, &config->sensor, &census, error));
+    VN_TRY(vn_census_take(set, names, &census, error));
     vn_status status = take_rows(census, names->count, config, error);
     free(census);
     return status == VN_OK ? verify(config, error) : status;
@@ -144,7 +144,8 @@ static size_t most_classes(const vn_config *config)
 vn_status vn_fit_all(const vn_split *split, const vn_class_list *names, vn_config *config, vn_error *error)
 {
     vn_census *census = NULL;
-    VN_TRY(vn_census_take(split, names, &config->sensor, &census, error));
+    const vn_sample_set set = vn_set_for(split, config);
+    VN_TRY(vn_census_take(&set, names, &census, error));
     size_t count = names->count ? names->count : vn_min(census->row_count, most_classes(config));
     vn_status status = take_rows(census, count, config, error);
     if (status == VN_OK) {

@@ -5,6 +5,9 @@
 
 #include "core/box.h"
 #include "core/ground.h"
+#include "core/points.h"
+#include "datasets/labels/class_map.h"
+#include "voxelnet/detect/sensor_check.h"
 #include "voxelnet/detect/voxeliser.h"
 #include "voxelnet/model/network.h"
 #include "voxelnet/train/choice.h"
@@ -20,11 +23,11 @@ typedef struct {
     vn_class_list classes;
     vn_head head;
     vn_voxeliser voxeliser;
-    vn_mounting mounting;
     size_t weigh_every; /* frames */
 
     /* The frame in hand. */
     const char *id;
+    vn_mounting mounting;
     vn_label *labels;
     vn_point *stored;
     vn_point *points; /* in the model's frame, strip by strip */
@@ -97,7 +100,7 @@ static void survey_object(const surveyor *s, const vn_object *object, size_t poi
 static bool repeats_an_earlier(const vn_label *labels, const vn_label *label)
 {
     for (const vn_label *other = labels; other < label; other++)
-        if (fabsf(other->box.x - label->box.x) < label->box.width && !other->dont_care &&
+        if (fabsf(other->box.x - label->box.x) < label->box.width && vn_label_is_object(other) &&
             vn_box_iou_3d(&other->box, &label->box) > 0.9)
             return true;
     return false;
@@ -153,14 +156,19 @@ static vn_status survey_frame(surveyor *s, size_t frame, vn_error *error)
 
     const vn_cloud cloud = {s->stored, .count = about.point_count};
     s->id = about.id;
-    s->ground = vn_ground_of(&cloud, &s->head.config->sensor);
+
+    const vn_points points = vn_points_of(cloud);
+    vn_sensor sensor;
+    vn_config_mount(s->head.config, &points, &sensor);
+    s->mounting = s->voxeliser.mounting = vn_mounting_of(&sensor);
+    s->ground = vn_ground_of(&cloud, &sensor);
     survey_points(s, &cloud);
     sort_into_strips(s, cloud.count);
 
     bool has_objects = false;
     for (const vn_label *label = s->labels; label < s->labels + about.label_count; label++) {
-        has_objects |= !label->dont_care;
-        if (!label->dont_care)
+        has_objects |= vn_label_is_object(label);
+        if (vn_label_is_object(label))
             survey_label(s, label, frame % s->weigh_every == 0);
     }
     note_if(!has_objects, &s->survey->without_objects, s->id);
@@ -183,7 +191,6 @@ vn_status vn_survey_frames(const vn_split *split, const vn_config *config, const
     surveyor s = {.split = split,
                   .survey = survey,
                   .classes = vn_classes_of(config),
-                  .mounting = vn_mounting_of(&config->sensor),
                   .weigh_every = 1 + label_count(split) / BOXES_TO_WEIGH,
                   .labels = vn_pool_take(&pool, about->max_labels, sizeof(vn_label)),
                   .stored = vn_pool_take(&pool, about->max_points, sizeof(vn_point)),
