@@ -454,6 +454,13 @@ TEST(real_results_get_the_official_figures)
     assert_official("kitti/eval/voxelnet_pytorch.zip", "kitti/eval/voxelnet_pytorch.json");
 }
 
+TEST(an_ignored_box_excuses_a_detection_in_every_measure)
+{
+    const vn_labels *results = LIST(at("Car", 0, 0.5), at("Car", 500, 0.9));
+    assert_all(score(CAR, LIST(at("Car", 0, 1), at("ignore", 549, 1), at("ignore", 0, 1)), results), FOUND);
+    assert_all(score(CAR, LIST(at("Car", 0, 1), at("ignore", 551, 1)), results), FOUND / 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -470,6 +477,7 @@ int main(void)
         cmocka_unit_test(measures_without_their_fields_are_not_scored),
         cmocka_unit_test(crowded_frames_score_as_the_plain_rules_say),
         cmocka_unit_test(real_results_get_the_official_figures),
+        cmocka_unit_test(an_ignored_box_excuses_a_detection_in_every_measure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -525,6 +525,66 @@ TEST(objects_sampled_anywhere_keep_their_distance_stand_on_the_ground_and_shade_
     close_data(&database);
 }
 
+static int mark_of(const vn_frame *frame)
+{
+    return (int)lroundf(100 * frame->cloud.points[BAD_POINTS + GROUND_POINTS].intensity);
+}
+
+TEST(a_sets_frames_come_as_often_as_its_weight_says)
+{
+    recipe yard = street;
+    yard.folder = "weighed";
+    yard.mark = 30;
+    fixture data;
+    fixture other;
+    open_data(&street, &data);
+    open_data(&yard, &other);
+    data.sets[0].weight = 2;
+    data.sets[1] = other.sets[0];
+    data.sets[1].weight = 0.25;
+    data.options.set_count = 2;
+    load(&data, &(vn_augmentation){.mirror = false});
+    assert_int_equal(data.source.frame_count, 2 * 8 + 2);
+
+    size_t seen[40] = {0};
+    for (uint64_t draw = 0; draw < 4 * data.source.frame_count; draw++) {
+        const vn_frame frame = drawn(&data, draw);
+        seen[mark_of(&frame)]++;
+    }
+    for (int frame = 0; frame < 8; frame++)
+        assert_true(seen[street.mark + frame] == 8 && seen[yard.mark + frame] == 1);
+    close_data(&data);
+    close_data(&other);
+}
+
+TEST(the_labelled_sector_moves_with_the_objects_and_faint_ones_are_ignored)
+{
+    fixture data;
+    open_data(&street, &data);
+    data.sets[0].sensor.rotation[2] = 70;
+    data.sets[0].sector[1] = 90;
+    load(&data, &(vn_augmentation){.mirror = false});
+    bool to_the_left[8][OBJECTS] = {{false}};
+    for (uint64_t draw = 0; draw < 8; draw++) {
+        const vn_frame frame = drawn(&data, draw);
+        for (size_t i = 0; i < frame.object_count; i++)
+            to_the_left[number_of(&frame)][i] =
+                atan2f(frame.objects[i].box.y, frame.objects[i].box.x) > 70 * M_PI / 180;
+    }
+
+    load(&data, &(vn_augmentation){.mirror = true, .turn = M_PI, .tilt = 0.05, .min_points = SPARSE_POINTS + 1});
+    for (uint64_t draw = 0; draw < 32; draw++) {
+        const vn_frame frame = drawn(&data, draw);
+        assert_int_equal(frame.object_count, 3);
+        for (size_t i = 0; i < frame.object_count; i++) {
+            const vn_box *box = &frame.objects[i].box;
+            assert_int_equal(vn_sector_holds(&frame.labelled, box->x, box->y), to_the_left[number_of(&frame)][i]);
+            assert_int_equal(frame.objects[i].class_index == VN_IGNORED_CLASS, i == 2);
+        }
+    }
+    close_data(&data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -543,6 +603,8 @@ int main(void)
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(
             objects_sampled_anywhere_keep_their_distance_stand_on_the_ground_and_shade_only_the_background),
+        cmocka_unit_test(a_sets_frames_come_as_often_as_its_weight_says),
+        cmocka_unit_test(the_labelled_sector_moves_with_the_objects_and_faint_ones_are_ignored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -197,6 +197,19 @@ TEST(failed_allocations_are_reported)
         assert_true(fail_each(FAULT_ALLOCATION, create_and_validate, NULL, &kind) > 1);
 }
 
+TEST(an_ignored_box_counts_neither_for_nor_against)
+{
+    /* The first two detections lie on the ignored box, and the third only touches it. The last is right. */
+    vn_label labels[] = {at("boat", 0, 1), at("ignore", 50, 1), at("Ignore", 200, 1), at("ignore", 0, 1)};
+    vn_label results[] = {at("boat", 50, 0.9), at("boat", 54, 0.8), at("boat", 56, 0.7), at("boat", 0, 0.6)};
+    const vn_scores scores = scores_of(&any_class, FRAME(labels), FRAME(results));
+    assert_int_equal(scores.class_count, 1);
+    assert_int_equal(scores.classes[0].lidar.objects, 1);
+    assert_near(scores.classes[0].lidar.bev.ap, 50, 1e-9);
+    assert_near(scores.classes[0].lidar.volume.precision, 50, 1e-9);
+    assert_near(scores.classes[0].lidar.volume.threshold, 0.6, 1e-9);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +222,7 @@ int main(void)
         cmocka_unit_test(kittis_metric_scores_only_those_of_its_classes_that_are_listed),
         cmocka_unit_test(a_reset_metric_forgets_its_frames_and_allocates_no_more),
         cmocka_unit_test(failed_allocations_are_reported),
+        cmocka_unit_test(an_ignored_box_counts_neither_for_nor_against),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

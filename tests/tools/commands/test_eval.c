@@ -184,6 +184,17 @@ TEST(real_results_get_the_official_figures)
     }
 }
 
+TEST(a_class_map_renames_labels_and_ignores_others)
+{
+    const vn_path results = write_frames("mapped", 2, "10 0 0 4 2 1 0 wagon 0.5\n5 5 0 1 1 2 0 wagon 0.9\n");
+    command_result result = eval(lidar_labels(), results, "--class-map", "cart=wagon", "--json");
+    assert_near(json_number_at(command_json(&result, 0), "lidar_ap.wagon.3d"), 50, 1e-6);
+
+    result = eval(lidar_labels(), results, "--class-map", "cart=wagon,post=ignore", "--json");
+    assert_near(json_number_at(command_json(&result, 0), "mean_ap"), 100, 1e-6);
+    assert_int_equal(json_object_size(json_at(command_json(&result, 0), "classes")), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +207,7 @@ int main(void)
         cmocka_unit_test(iou_and_classes_decide_what_counts_in_the_lidar_frame),
         cmocka_unit_test(the_two_frames_meet_only_through_calibration),
         cmocka_unit_test(real_results_get_the_official_figures),
+        cmocka_unit_test(a_class_map_renames_labels_and_ignores_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

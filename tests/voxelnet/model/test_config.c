@@ -96,6 +96,14 @@ TEST(a_mistake_is_reported_by_its_key)
     }
 }
 
+TEST(the_example_configuration_loads)
+{
+    vn_error error;
+    vn_config config = {0};
+    assert_ok(vn_config_load("examples/demo.json", &config, &error));
+    assert_string_equal(config.name, "demo");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +111,7 @@ int main(void)
         cmocka_unit_test(the_papers_grid_is_10_by_400_by_352),
         cmocka_unit_test(a_file_changes_only_the_keys_that_it_has),
         cmocka_unit_test(a_mistake_is_reported_by_its_key),
+        cmocka_unit_test(the_example_configuration_loads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
