@@ -15,7 +15,7 @@ vn_config paper_config(void)
         .anchor_yaws = {0, 1.5707963267949},
         .class_count = 1,
         .yaw_count = 2,
-        .encoder = {VN_LEARNED_ENCODER, {16, 64, 128}, 3},
+        .encoder = {VN_LEARNED_ENCODER, {16, 64, 128}, 3, true},
         .middle = {{VN_EXACT, 64, {3, 3, 3}, {2, 1, 1}, {1, 1, 1}},
                    {VN_EXACT, 64, {3, 3, 3}, {1, 1, 1}, {0, 1, 1}},
                    {VN_EXACT, 64, {3, 3, 3}, {2, 1, 1}, {1, 1, 1}}},
@@ -23,6 +23,7 @@ vn_config paper_config(void)
         .middle_count = 3,
         .bev_block_count = 3,
         .norm = {.epsilon = 0.001, .momentum = 0.1},
+        .head = "anchor",
         .loss = {VN_SECOND_LOSS, 2, 0.2},
         .optimiser = {VN_ADAMW, VN_ONE_CYCLE, 0.003, 0.9, 0.99, 0.01, 10},
         .augmentation =
