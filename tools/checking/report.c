@@ -4,6 +4,8 @@
 
 #include "tools/console.h"
 
+#include "voxelnet/heads/head.h"
+
 static void print_split(const char *name, const vn_split *split)
 {
     const vn_split_summary *about = vn_split_about(split);
@@ -25,20 +27,24 @@ static void print_scans(const vn_examination *e)
     printf("\nrange      %s\n", vn_range_text(e->config.range).text);
 
     if (!isnan(e->sensor.height))
-        printf("ground     %.2f m under the sensor, %.1f degrees from level\n", e->sensor.height, e->sensor.tilt);
+        printf("ground     %.2f m under the sensor, %.1f degrees from level%s\n", e->sensor.height, e->sensor.tilt,
+               e->config.estimate.height || e->config.estimate.tilt ? "; estimated from each scan" : "");
     if (e->survey.gaps.count)
         printf("boxes      the median one's bottom is %+.2f m from the ground\n",
                vn_rounded(vn_median(&e->survey.gaps), 2));
-    if (e->sensor.peak > 0 && e->stated.intensity_scale == VN_NO_INTENSITY)
+    if (e->sensor.peak > 0 && (e->stated.intensity_scale == VN_NO_INTENSITY || !e->config.encoder.intensity))
         printf("intensity  up to %g, which the configuration ignores\n", e->sensor.peak);
+    else if (e->sensor.peak > 0 && e->config.estimate.intensity_scale)
+        printf("intensity  up to %g, on a scale that is estimated from each scan\n", e->sensor.peak);
     else if (e->sensor.peak > 0)
         printf("intensity  up to %g, on a scale of 0 to %g\n", e->sensor.peak, e->stated.intensity_scale);
 }
 
 static void print_classes(const vn_examination *e)
 {
-    printf("\n%-16s %7s  %-20s %7s %6s %12s %9s\n", "class", "objects", "median size, m", "points", "empty",
-           "out of range", "no anchor");
+    const bool has_anchors = vn_head_has_anchors(&e->config);
+    printf("\n%-16s %7s  %-20s %7s %6s %12s%s\n", "class", "objects", "median size, m", "points", "empty",
+           "out of range", has_anchors ? " no anchor" : "");
     for (size_t i = 0; i < e->census->row_count; i++) {
         const vn_census_row *row = &e->census->rows[i];
         printf("%-16s %7zu", row->name, row->count);
@@ -49,8 +55,9 @@ static void print_classes(const vn_examination *e)
             printf("  not in the configuration");
         } else if (row->count) {
             const vn_class_survey *seen = &e->survey.classes[i];
-            printf(" %7.0f %6zu %12zu %9zu", vn_median(&seen->points), seen->empty.count, seen->out_of_range.count,
-                   seen->unmatched.count);
+            printf(" %7.0f %6zu %12zu", vn_median(&seen->points), seen->empty.count, seen->out_of_range.count);
+            if (has_anchors)
+                printf(" %9zu", seen->unmatched.count);
         }
         printf("\n");
     }

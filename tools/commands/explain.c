@@ -2,7 +2,6 @@
  * and multiplies nothing. */
 #include <stdlib.h>
 
-#include "core/sensor_fit.h"
 #include "datasets/points/points.h"
 #include "datasets/simulator/simulator.h"
 #include "tools/commands.h"
@@ -10,6 +9,7 @@
 #include "tools/models.h"
 #include "tools/shipped.h"
 #include "voxelnet/detect/guest.h"
+#include "voxelnet/detect/sensor_check.h"
 
 typedef struct {
     const vn_options *options;
@@ -18,7 +18,8 @@ typedef struct {
     vn_scan scan;
     vn_scene scene; /* in its place */
     vn_cloud cloud;
-    vn_sensor sensor;
+    size_t cropped;
+    vn_sensor sensor; /* as it is used */
     vn_detector *detector;
     vn_runner trainer;
     vn_pool pool;
@@ -40,31 +41,42 @@ static vn_status open_model(explainer *e, vn_error *error)
     return vn_model_set_precision(e->model, options->precision, error);
 }
 
+static vn_mounting_outcome mount(explainer *e, const vn_config *config)
+{
+    const vn_points points = vn_points_of(e->cloud);
+    return vn_config_mount(config, &points, &e->sensor);
+}
+
 static vn_status simulate_scan(explainer *e, vn_error *error)
 {
     VN_TRY(vn_scene_simulate(&(vn_simulation){e->options->seed, .beams = e->options->beams}, 0, &e->scene, error));
     e->found.scan = "a simulated scan";
     e->found.simulated = true;
     e->cloud = (vn_cloud){e->scene.points, .count = e->scene.point_count};
-    e->sensor = VN_KITTI_SENSOR;
+
+    vn_config config = e->model->config;
+    config.sensor = VN_KITTI_SENSOR;
+    mount(e, &config);
     return VN_OK;
 }
 
 static vn_status read_scan(explainer *e, vn_error *error)
 {
     const vn_reporter *reporter = &e->console->reporter;
+    const vn_config *config = &e->model->config;
     e->found.scan = e->options->operands[0];
-    VN_TRY(vn_scan_load(e->found.scan, &(vn_scan_options){.reporter = reporter}, &e->scan, error));
-    e->cloud = (vn_cloud){e->scan.points, .count = e->scan.count};
-    e->sensor = e->model->config.sensor;
-
+    VN_TRY(vn_scan_load(e->found.scan, &(vn_scan_options){reporter, .extra_features = config->extra_features}, &e->scan,
+                        error));
     if (e->options->calib) {
         vn_camera camera;
         VN_TRY(vn_camera_load(e->options->calib, &camera, error));
-        e->cloud.count = vn_camera_crop(&camera, e->scan.points, e->scan.count);
+        e->cropped = vn_scan_crop(&e->scan, &camera);
     }
+    e->cloud = vn_scan_cloud(&e->scan);
+
     const bool intensity_matters = false;
-    vn_sensor_check(&e->sensor, e->found.scan, &e->cloud, intensity_matters, &(vn_sensor_warnings){0}, reporter);
+    vn_config_check_scan(config, e->found.scan, &e->cloud, intensity_matters, &(vn_sensor_warnings){0}, reporter);
+    vn_warn_of_mounting(e->found.scan, mount(e, config), &e->sensor, reporter);
     return VN_OK;
 }
 
@@ -88,8 +100,7 @@ static vn_status plan_detection(explainer *e, vn_error *error)
     if (in_halves)
         count_pass(e, VN_REAR_HALF, &passes[1]);
     count_pass(e, in_halves ? VN_FRONT_HALF : VN_WHOLE_SCAN, &passes[0]);
-    if (e->options->calib)
-        passes[0].points.read += e->scan.count - e->cloud.count;
+    passes[0].points.read += e->cropped;
 
     if (passes[0].points.used + passes[1].points.used == 0)
         vn_notice(&e->console->reporter, "%s: has no point within the range, so no site is active", e->found.scan);

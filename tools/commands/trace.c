@@ -7,6 +7,7 @@
 #include "tools/models.h"
 #include "tools/outputs.h"
 #include "voxelnet/detect/runner.h"
+#include "voxelnet/detect/sensor_check.h"
 
 typedef struct {
     const vn_options *options;
@@ -71,6 +72,11 @@ static vn_status voxelise(tracer *t, vn_console *console, vn_error *error)
     for (size_t i = 0; i < batch; i++) {
         vn_point_counts counts;
         const vn_cloud cloud = vn_scan_cloud(&t->scans[i]);
+        const vn_points points = vn_points_of(cloud);
+        vn_sensor sensor;
+        vn_warn_of_mounting(t->options->operands[i], vn_config_mount(&t->model->config, &points, &sensor), &sensor,
+                            &console->reporter);
+        t->runner.voxeliser.mounting = vn_mounting_of(&sensor);
         vn_voxeliser_add(&t->runner.voxeliser, &cloud, SIZE_MAX, &counts);
     }
     return VN_OK;

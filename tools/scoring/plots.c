@@ -21,6 +21,7 @@ static vn_status detect_again(drawing *d, size_t frame, vn_error *error)
 {
     vn_detection_result result;
     VN_TRY(vn_detection_run_frame(&d->job, d->split, frame, &result, error));
+    d->gallery.setting.sensor = result.detections.sensor;
     return vn_labels_from_detections(result.detections.boxes, result.detections.count, &d->gallery.setting.classes,
                                      NULL, &d->found, error);
 }

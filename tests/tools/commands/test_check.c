@@ -381,6 +381,47 @@ TEST(any_allocation_or_write_may_fail)
     assert_true(fail_each(FAULT_WRITE, check_and_fit, NULL, &options) >= 3); /* a write, a sync and a rename */
 }
 
+TEST(ignored_boxes_are_passed_over)
+{
+    put_file("10 0 -1\n10.5 0 -1\n11 0.5 -1\n", "ignoring/points/a.xyz");
+    put_file("10 0 -1 3.9 1.6 1.5 0 Zone\n10 0 -1 3.9 1.6 1.5 0 Car\n30 0 9 50 50 50 0 Zone\n40 0 9 50 50 50 0 Zone\n",
+             "ignoring/labels/a.txt");
+    const vn_path data = scratch_path("ignoring");
+    assert_problems("label_units", 1, data.text, "--preset", "paper");
+
+    const command_result result =
+        voxelnet("check", data.text, "--preset", "paper", "--class-map", "Zone=ignore", "--json");
+    assert_string_equal(problems_in(&result).message, "");
+    assert_int_equal(json_array_size(json_at(command_json(&result, 0), "classes")), 1);
+    assert_null(strstr(result.out, "doubled"));
+}
+
+#define ALL_ROUND "--preset", "lite-360", "--classes", "Car,Pedestrian"
+
+TEST(what_a_model_estimates_or_does_without_is_no_finding)
+{
+    const vn_path data = put_own_data("askew", &(spoiling){.sensor = {255, 3, {4, -12, 0}}, .all_round = true});
+    assert_problems("", 0, data.text, ALL_ROUND);
+    assert_problems("sensor_tilt sensor_height", 0, data.text, ALL_ROUND, "--sensor", "fixed", "--intensity-scale",
+                    "1");
+
+    const command_result text = voxelnet("check", data.text, ALL_ROUND);
+    assert_true(!strstr(text.out, "anchor") && !strstr(text.out, "--sensor"));
+    assert_contains(text.out, "estimated from each scan");
+
+    const vn_path hung = put_own_data("hung", &(spoiling){.sensor = {1, 3, {180, 0, 0}}, .all_round = true});
+    assert_problems("sensor_tilt", 0, hung.text, ALL_ROUND);
+}
+
+TEST(boxes_are_judged_by_each_frames_own_estimate)
+{
+    const vn_path data = scratch_path("varied");
+    voxelnet("simulate", "-o", data.text, "--frames", "10", "--varied", "--beams", "32");
+    const command_result result = voxelnet("check", data.text, ALL_ROUND, "--json");
+    assert_string_equal(problems_in(&result).message, "");
+    assert_near(json_number_at(command_json(&result, 0), "ground.box_gap"), 0, 0.1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -399,6 +440,9 @@ int main(void)
         cmocka_unit_test(frames_that_are_left_out_or_in_both_splits_are_counted),
         cmocka_unit_test(boxes_that_float_or_repeat_and_scans_that_are_thinned_are_problems),
         cmocka_unit_test(any_allocation_or_write_may_fail),
+        cmocka_unit_test(ignored_boxes_are_passed_over),
+        cmocka_unit_test(what_a_model_estimates_or_does_without_is_no_finding),
+        cmocka_unit_test(boxes_are_judged_by_each_frames_own_estimate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
