@@ -5,11 +5,10 @@
 
 size_t vn_budget_room(const vn_budget *budget, const vn_kernels *kernels)
 {
-    if (!vn_budgets_host(kernels))
-        return vn_default_device_budget(kernels);
-    if (!budget->whole_process)
-        return VN_LARGEST_BUDGET;
-    return vn_min(vn_available_memory(VN_THIS_MACHINE) / 10 * 9, VN_LARGEST_BUDGET) / (budget->neighbours + 1);
+    size_t in_host = VN_LARGEST_BUDGET;
+    if (budget->whole_process)
+        in_host = vn_min(vn_available_memory(VN_THIS_MACHINE) / 10 * 9, in_host) / (budget->neighbours + 1);
+    return kernels->footprint(in_host, vn_default_device_budget(kernels));
 }
 
 size_t vn_budget_bytes(const vn_budget *budget, const vn_kernels *kernels)
@@ -36,10 +35,10 @@ size_t vn_budget_program(const vn_budget *budget, size_t accounted)
     return vn_max(start, usual_start) + still_to_load + budget->threads * for_each_thread;
 }
 
-size_t vn_budget_for_reading(const vn_budget *budget, bool on_host)
+size_t vn_budget_for_reading(const vn_budget *budget, bool budgets_host)
 {
     size_t held = vn_budget_resident(budget) + 2 * VN_MIB;
-    size_t bytes = (on_host ? vn_budget_bytes : vn_budget_room)(budget, &vn_cpu_kernels);
+    size_t bytes = (budgets_host ? vn_budget_bytes : vn_budget_room)(budget, &vn_cpu_kernels);
 
     /* A budget that is spent already will be refused, but with the right minimum only if usual scans are read first. */
     return vn_max(bytes > held ? bytes - held : 0, 4 * VN_MIB);

@@ -19,7 +19,7 @@ typedef struct {
 /* A job on a GPU is bounded in the device's memory alone. */
 static inline bool vn_budgets_host(const vn_kernels *kernels)
 {
-    return kernels->on_host;
+    return kernels->footprint(1, 0) > 0;
 }
 
 /* The bound where none is stated: most of what the machine, its container or its GPU has to give. */
@@ -35,7 +35,7 @@ size_t vn_budget_resident(const vn_budget *budget);
  */
 size_t vn_budget_program(const vn_budget *budget, size_t accounted);
 
-/* What it leaves, at this moment, to read a scan in. */
-size_t vn_budget_for_reading(const vn_budget *budget, bool on_host);
+/* What it leaves, at this moment, to read a scan in. A bound that is stated for a GPU does not limit that. */
+size_t vn_budget_for_reading(const vn_budget *budget, bool budgets_host);
 
 #endif

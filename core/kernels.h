@@ -192,8 +192,7 @@ vn_status vn_check_threads(size_t threads, vn_error *error);
 
 struct vn_kernels {
     const char *name;
-    bool on_host;        /* its buffers are host memory */
-    size_t free_bytes;   /* or else, the memory that it had when the table was made */
+    size_t free_bytes;   /* of its own memory, if it has any, when the table was made */
     size_t headroom;     /* the most that it is worth allocating and perhaps never using */
     size_t most_callers; /* threads that gain by calling it at once */
     size_t most_fused;   /* of what may follow a convolution: 1 is the norm, and 2 `next` too */

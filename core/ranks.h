@@ -1,4 +1,4 @@
-/* Processes that train one model together. The library knows them by this table alone: MPI is one filling of it.
+/* Processes that train one model together. The library knows them by this table alone: MPI is one backend for it.
  *
  * Every rank must make the same calls in the same order, and each call waits for them all. None fails: a transport that
  * breaks ends the job. To the functions below, NULL is a process by itself. */

@@ -10,12 +10,6 @@ static inline vn_budget vn_budget_of(const vn_options *options)
     return (vn_budget){options->memory, options->threads, .whole_process = true, options->neighbours};
 }
 
-static inline size_t vn_machine_share(const vn_options *options, const vn_kernels *kernels)
-{
-    const vn_budget budget = vn_budget_of(options);
-    return vn_budget_room(&budget, kernels);
-}
-
 static inline size_t vn_reading_room(const vn_options *options)
 {
     const vn_budget budget = vn_budget_of(options);

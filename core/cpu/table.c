@@ -79,7 +79,6 @@ static void clear(const vn_device *device, vn_view view)
 
 const vn_kernels vn_cpu_kernels = {
     .name = "the processor",
-    .on_host = true,
     .headroom = SIZE_MAX, /* a page costs nothing until it is written */
     .most_callers = VN_MAX_THREADS,
     .most_fused = 2,

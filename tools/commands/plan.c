@@ -22,21 +22,12 @@ static json_t *blocks_json(const vn_training *training)
     return blocks;
 }
 
-static size_t activation_bytes(const vn_training *training)
+static json_t *shares_json(const vn_plan *plan)
 {
-    size_t bytes = 0;
-    for (size_t i = 0; i < training->model->network.graph.block_count; i++)
-        bytes += training->plan.blocks[i].bytes;
-    return bytes;
-}
-
-static json_t *shares_json(const vn_training *training)
-{
-    const vn_plan *plan = &training->plan;
     json_t *json = vn_json_set(json_object(), "weights", vn_json_count(plan->weights));
     json = vn_json_set(json, "optimiser", vn_json_count(plan->optimiser));
-    json = vn_json_set(json, "activations", vn_json_count(activation_bytes(training)));
-    json = vn_json_set(json, "scratch", vn_json_count(plan->arena - activation_bytes(training)));
+    json = vn_json_set(json, "activations", vn_json_count(plan->activations));
+    json = vn_json_set(json, "scratch", vn_json_count(plan->arena - plan->activations));
     json = vn_json_set(json, "voxels", vn_json_count(plan->tables));
     json = vn_json_set(json, "loader", vn_json_count(plan->loader));
     return vn_json_set(json, "program", vn_json_count(plan->request.program));
@@ -55,7 +46,7 @@ static json_t *plan_json(const vn_training *training, double seconds)
     json = vn_json_set(json, "largest_batch", vn_json_count(plan->largest_batch));
     json = vn_json_set(json, "steps", vn_json_count(training->run.state.steps));
     json = vn_json_set(json, "frames", vn_json_count(training->source.frame_count));
-    json = vn_json_set(json, "bytes", shares_json(training));
+    json = vn_json_set(json, "bytes", shares_json(plan));
     return vn_json_set(json, "blocks", blocks_json(training));
 }
 
@@ -68,7 +59,6 @@ static void print_memory(const vn_training *training, bool on_gpu)
 {
     const vn_plan *plan = &training->plan;
     const vn_graph *graph = &training->model->network.graph;
-    const size_t activations = activation_bytes(training);
     double flops = 0;
     for (size_t i = 0; i < graph->block_count; i++)
         flops += plan->blocks[i].flops - plan->blocks[i].recomputed_flops;
@@ -78,7 +68,7 @@ static void print_memory(const vn_training *training, bool on_gpu)
            vn_size_text(plan->request.budget).text);
     print_share("weights", plan->weights, on_gpu ? "" : "with room to save them");
     print_share("optimiser", plan->optimiser, "with the gradients");
-    print_share("activations", activations, "of the largest batch expected, at their fullest:");
+    print_share("activations", plan->activations, "of the largest batch expected, at their fullest:");
     for (size_t i = 0; i < graph->block_count; i++) {
         char name[32];
         char remark[64] = "";
@@ -88,7 +78,7 @@ static void print_memory(const vn_training *training, bool on_gpu)
                      100 * plan->blocks[i].recomputed_flops / flops);
         print_share(name, plan->blocks[i].bytes, remark);
     }
-    print_share("scratch", plan->arena - activations, "the kernels' panels, and slack");
+    print_share("scratch", plan->arena - plan->activations, "the kernels' panels, and slack");
     if (on_gpu) {
         print_share("voxels", plan->tables, "the batch's sites and neighbours, and those of a scan to score");
         return;

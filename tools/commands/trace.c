@@ -79,9 +79,9 @@ static vn_status voxelise(tracer *t, vn_console *console, vn_error *error)
 static vn_status run_forward(tracer *t, vn_error *error)
 {
     vn_schedule *schedule = &t->runner.executor.schedule;
-    const vn_kernels *kernels = t->model->device.kernels;
-    if (!vn_schedule_fit(schedule, vn_runner_survey(&t->runner), t->options->checkpoint,
-                         vn_machine_share(t->options, kernels)))
+    const vn_budget budget = vn_budget_of(t->options);
+    const size_t room = vn_budget_room(&budget, t->model->device.kernels);
+    if (!vn_schedule_fit(schedule, vn_runner_survey(&t->runner), t->options->checkpoint, room))
         return VN_FAIL(error, VN_NO_MEMORY, "these scans need %s as one batch, which is more memory than there is",
                        vn_size_text(schedule->arena_bytes).text);
 

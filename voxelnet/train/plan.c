@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "core/budget.h"
 #include "layers/norm.h"
 #include "voxelnet/train/trainer.h"
 
@@ -23,18 +22,17 @@ static size_t plan_fixed(vn_forecast *forecast, const vn_frame_source *source, v
     plan->limits.batch_points = vn_min(plan->limits.batch_points, 2 * expected + plan->limits.batch_points / batch);
 
     const vn_graph *graph = &model->network.graph;
-    plan->weights = vn_model_bytes(model);
+    const vn_kernels *kernels = model->device.kernels;
+    const vn_batch_limits to_score = {1, model->config.voxels.max_count};
+    const size_t own_tables = vn_executor_device_bytes(graph, (vn_batch_limits){batch, plan->limits.scan_voxels}) +
+                              vn_executor_device_bytes(graph, to_score);
+
+    plan->weights =
+        vn_model_bytes(model) + kernels->footprint(vn_catalogue_file_overhead(&model->network.catalogue), 0);
     plan->optimiser = vn_optimiser_bytes(&model->config.optimiser, &forecast->runner.executor.device, graph);
-    if (vn_budgets_host(model->device.kernels)) {
-        plan->weights += vn_catalogue_file_overhead(&model->network.catalogue);
-        plan->loader = source->bytes;
-        plan->tables = vn_trainer_bytes(model, source, &plan->limits);
-    } else {
-        vn_batch_limits to_score = {1, model->config.voxels.max_count};
-        plan->request.program = 0;
-        plan->tables = vn_executor_device_bytes(graph, (vn_batch_limits){batch, plan->limits.scan_voxels}) +
-                       vn_executor_device_bytes(graph, to_score);
-    }
+    plan->loader = kernels->footprint(source->bytes, 0);
+    plan->tables = kernels->footprint(vn_trainer_bytes(model, source, &plan->limits), own_tables);
+    plan->request.program = kernels->footprint(plan->request.program, 0);
     return plan->request.program + plan->weights + plan->optimiser + plan->loader + plan->tables;
 }
 
@@ -101,15 +99,15 @@ static void plan_arena(vn_forecast *forecast, size_t room, vn_plan *plan)
     vn_rows worst;
     const vn_voxel_config *voxels = &forecast->model->config.voxels;
     vn_sites_bound(schedule->graph, voxels->max_count * voxels->max_points, voxels->max_count, worst.of);
-    size_t untouched = vn_budgets_host(schedule->kernels) ? vn_schedule_plan(schedule, worst.of, 0) : 0;
+    size_t untouched = vn_min(vn_schedule_plan(schedule, worst.of, 0), schedule->kernels->headroom);
     plan->reserve = vn_max(plan->arena, vn_min(room, untouched));
 
     if (!vn_schedule_fit(schedule, plan->largest.of, request->checkpointing, plan->arena)) {
         plan->largest = vn_forecast_rows(forecast, request->batch, VN_LARGEST_ORDINARY_BATCH);
         vn_schedule_fit(schedule, plan->largest.of, request->checkpointing, plan->arena);
     }
-    plan->scratch = schedule->scratch_bytes;
     vn_schedule_costs(schedule, plan->largest.of, plan->blocks);
+    plan->activations = vn_schedule_total_cost(schedule, plan->largest.of).bytes;
 
     vn_rows mean = vn_forecast_rows(forecast, request->batch, VN_MEAN_BATCH);
     vn_schedule_fit(schedule, mean.of, request->checkpointing, plan->arena);

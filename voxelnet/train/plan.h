@@ -33,8 +33,8 @@ typedef struct {
     vn_rows largest; /* a batch with no more rows than these is sure to fit */
 
     /* For people. */
-    size_t scratch;                      /* the part of the arena that is the kernels' */
     vn_block_cost blocks[VN_MAX_BLOCKS]; /* for the largest batch */
+    size_t activations;                  /* the sum of their bytes */
     double flops, recomputed_flops;      /* in a step with an average batch */
     size_t unconstrained;                /* the peak with nothing recomputed */
     size_t dense;                        /* the least that the same network needs with dense tensors */
