@@ -98,15 +98,15 @@ void vn_file_close(vn_file *file)
     file->descriptor = -1;
 }
 
-static vn_status load_whole(const vn_file *file, size_t limit, vn_bytes *bytes, vn_error *error)
+vn_status vn_file_load_part(const vn_file *file, uint64_t offset, size_t size, vn_bytes *bytes, vn_error *error)
 {
-    if (file->size > limit)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is larger than the limit of %g MiB for such a file", file->path,
-                       (double)limit / VN_MIB);
-
-    bytes->size = (size_t)file->size;
-    bytes->data = vn_allocate(bytes->size + 1, 1, error);
-    return bytes->data ? vn_file_read(file, 0, bytes->data, bytes->size, error) : VN_NO_MEMORY;
+    *bytes = (vn_bytes){vn_allocate(size + 1, 1, error), size};
+    vn_status status = bytes->data ? vn_file_read(file, offset, bytes->data, size, error) : VN_NO_MEMORY;
+    if (status != VN_OK) {
+        free(bytes->data);
+        *bytes = (vn_bytes){0};
+    }
+    return status;
 }
 
 vn_status vn_file_load(const char *path, size_t limit, vn_bytes *bytes, vn_error *error)
@@ -115,12 +115,12 @@ vn_status vn_file_load(const char *path, size_t limit, vn_bytes *bytes, vn_error
     vn_file file;
     VN_TRY(vn_file_open(path, &file, error));
 
-    vn_status status = load_whole(&file, limit, bytes, error);
+    vn_status status = VN_BAD_INPUT;
+    if (file.size <= limit)
+        status = vn_file_load_part(&file, 0, (size_t)file.size, bytes, error);
+    else
+        vn_error_set(error, "%s: is larger than the limit of %g MiB for such a file", path, (double)limit / VN_MIB);
     vn_file_close(&file);
-    if (status != VN_OK) {
-        free(bytes->data);
-        *bytes = (vn_bytes){0};
-    }
     return status;
 }
 

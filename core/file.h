@@ -52,6 +52,7 @@ typedef struct {
 
 /* Refuses a file of more than `limit` bytes without reading it. */
 vn_status vn_file_load(const char *path, size_t limit, vn_bytes *bytes, vn_error *error);
+vn_status vn_file_load_part(const vn_file *file, uint64_t offset, size_t size, vn_bytes *bytes, vn_error *error);
 
 /* Writes all of `data` to a descriptor. `path` is for the message. */
 vn_status vn_write_all(int descriptor, const char *path, const void *data, size_t size, vn_error *error);

@@ -101,6 +101,14 @@ json_t *vn_json_count(size_t count)
     return json_integer((json_int_t)count);
 }
 
+json_t *vn_json_counts(const size_t *counts, size_t length)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < length; i++)
+        array = vn_json_append(array, vn_json_count(counts[i]));
+    return array;
+}
+
 json_t *vn_json_text(const char *text)
 {
     json_t *string = json_string(text);

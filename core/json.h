@@ -27,6 +27,7 @@ json_t *vn_json_float(float value);
 json_t *vn_json_triple(float first, float second, float third);
 
 json_t *vn_json_count(size_t count);
+json_t *vn_json_counts(const size_t *counts, size_t length);
 
 /* A string. If `text` is not UTF-8, as a file's name need not be, its bytes above 127 are spelled \xNN. */
 json_t *vn_json_text(const char *text);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,17 +46,13 @@ static vn_status check_entries(const vn_safetensors *file, vn_error *error)
 
 static vn_status read_header(vn_safetensors *file, size_t size, vn_error *error)
 {
-    char *text = vn_allocate(size, 1, error);
-    if (!text)
-        return VN_NO_MEMORY;
+    vn_bytes text;
+    VN_TRY(vn_file_load_part(&file->file, sizeof(uint64_t), size, &text, error));
 
-    vn_status status = vn_file_read(&file->file, sizeof(uint64_t), text, size, error);
-    if (status == VN_OK) {
-        status = vn_json_parse(text, size, &file->header, error);
-        if (status != VN_OK)
-            vn_error_prefix(error, "%s: cannot read the header", file->file.path);
-    }
-    free(text);
+    vn_status status = vn_json_parse(text.data, size, &file->header, error);
+    if (status != VN_OK)
+        vn_error_prefix(error, "%s: cannot read the header", file->file.path);
+    free(text.data);
     return status;
 }
 
@@ -119,20 +114,12 @@ bool vn_safetensors_has(const vn_safetensors *file, const vn_tensor_info *info)
     return json_is_array(shape) && json_array_size(shape) == info->rank;
 }
 
-static json_t *shape_json(const vn_tensor_info *info)
-{
-    json_t *shape = json_array();
-    for (size_t i = 0; i < info->rank; i++)
-        shape = vn_json_append(shape, json_integer((json_int_t)info->shape[i]));
-    return shape;
-}
-
 static vn_status refuse_shape(const vn_safetensors *file, const vn_tensor_info *info, const json_t *found,
                               vn_error *error)
 {
     char has[100] = "";
     char needs[100] = "";
-    json_t *needed = shape_json(info);
+    json_t *needed = vn_json_counts(info->shape, info->rank);
     json_dumpb(found, has, sizeof has - 1, 0);
     json_dumpb(needed, needs, sizeof needs - 1, 0);
     json_decref(needed);
@@ -226,9 +213,9 @@ static json_t *header_of(const vn_tensor_source *tensors, size_t count, const ch
     for (const vn_tensor_source *tensor = tensors; tensor < tensors + count; tensor++) {
         json_int_t begin = end;
         end += (json_int_t)(vn_tensor_elements(&tensor->info) * sizeof(float));
-        header = vn_json_set(
-            header, tensor->info.name,
-            json_pack("{ss so s[II]}", "dtype", "F32", "shape", shape_json(&tensor->info), "data_offsets", begin, end));
+        json_t *shape = vn_json_counts(tensor->info.shape, tensor->info.rank);
+        header = vn_json_set(header, tensor->info.name,
+                             json_pack("{ss so s[II]}", "dtype", "F32", "shape", shape, "data_offsets", begin, end));
     }
     return header;
 }

@@ -7,15 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-typedef struct {
-    char text[400];
-} phrase;
-
-static void append(phrase *list, const char *separator, const char *word)
-{
-    size_t length = strlen(list->text);
-    snprintf(list->text + length, sizeof list->text - length, "%s%s", length ? separator : "", word);
-}
+#include "core/wording.h"
 
 static vn_status read_number(const vn_key *field, const json_t *json, const char *path, void *value, vn_error *error)
 {
@@ -48,13 +40,13 @@ static vn_status read_string(const vn_key *field, const char *text, const char *
         return end > text && !*end ? VN_OK : VN_FAIL(error, VN_BAD_INPUT, "%s must be a hexadecimal string", path);
     }
 
-    phrase choices = {""};
+    vn_listing choices = {0};
     for (int i = 0; field->choices[i]; i++) {
         if (strcasecmp(text, field->choices[i]) == 0) {
             *(int *)value = i;
             return VN_OK;
         }
-        append(&choices, ", ", field->choices[i]);
+        vn_listing_add(&choices, "%s", field->choices[i]);
     }
     return VN_FAIL(error, VN_BAD_INPUT, "%s must be one of: %s", path, choices.text);
 }
@@ -95,8 +87,8 @@ static vn_status read_array(const vn_key *field, const json_t *json, const char 
         memcpy(record + field->length_offset, &length, sizeof length);
 
     for (size_t i = 0; i < length; i++) {
-        phrase item;
-        snprintf(item.text, sizeof item.text, "%.300s[%zu]", path, i);
+        vn_long_text item;
+        snprintf(item.text, sizeof item.text, "%.100s[%zu]", path, i);
         VN_TRY(read_value(field, json_array_get(json, i), item.text, true, record + field->offset + i * field->size,
                           error));
     }
@@ -105,9 +97,9 @@ static vn_status read_array(const vn_key *field, const json_t *json, const char 
 
 static vn_status check_keys(const vn_key *fields, const json_t *json, const char *path, vn_error *error)
 {
-    phrase keys = {""};
+    vn_listing keys = {0};
     for (const vn_key *field = fields; field->key; field++)
-        append(&keys, ", ", field->key);
+        vn_listing_add(&keys, "%s", field->key);
     if (!json_is_object(json))
         return VN_FAIL(error, VN_BAD_INPUT, "%s must be an object, with the keys: %s", path, keys.text);
 
@@ -131,9 +123,8 @@ static vn_status read_object(const vn_key *fields, const json_t *json, const cha
 {
     VN_TRY(check_keys(fields, json, path, error));
     for (const vn_key *field = fields; field->key; field++) {
-        phrase member = {""};
-        append(&member, ".", path);
-        append(&member, ".", field->key);
+        vn_long_text member;
+        snprintf(member.text, sizeof member.text, "%.80s%s%.40s", path, path[0] ? "." : "", field->key);
 
         const json_t *value = json_object_get(json, vn_json_key(json, field->key));
         if (!value && complete && !field->optional)
@@ -157,7 +148,7 @@ static json_t *write_value(const vn_key *field, const void *value)
     case VN_KEY_NUMBER:
         return json_real(*(const double *)value);
     case VN_KEY_COUNT:
-        return json_integer((json_int_t) * (const size_t *)value);
+        return vn_json_count(*(const size_t *)value);
     case VN_KEY_BITS:
         return json_sprintf("%" PRIx64, *(const uint64_t *)value);
     case VN_KEY_FLAG:

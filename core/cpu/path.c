@@ -1,9 +1,10 @@
 /* Which instruction sets this processor has, and the choice among them. */
 #include "core/cpu/path.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+
+#include "core/wording.h"
 
 #if defined(__x86_64__)
 
@@ -64,8 +65,7 @@ const vn_cpu_path *vn_cpu_path_at(size_t index)
 vn_status vn_cpu_open(vn_device *device, vn_error *error)
 {
     const char *wanted = getenv("VOXELNET_KERNELS");
-    char offered[64] = "";
-    size_t length = 0;
+    vn_listing offered = {0};
 
     for (const vn_cpu_path *path = paths; path < paths + VN_COUNT(paths); path++) {
         if (!path->is_supported())
@@ -74,8 +74,8 @@ vn_status vn_cpu_open(vn_device *device, vn_error *error)
             device->context = path;
             return VN_OK;
         }
-        length += (size_t)snprintf(offered + length, sizeof offered - length, "%s%s", length ? ", " : "", path->name);
+        vn_listing_add(&offered, "%s", path->name);
     }
     return VN_FAIL(error, VN_BAD_INPUT, "VOXELNET_KERNELS is \"%.40s\"; on this processor it may be %s", wanted,
-                   offered);
+                   offered.text);
 }

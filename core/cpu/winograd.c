@@ -308,9 +308,7 @@ static vn_span slice_of(size_t channels, size_t slice, size_t slices)
 
 static vn_view columns_of(vn_view view, vn_span columns)
 {
-    view.offset += columns.begin * vn_element_size(view.element);
-    view.columns = columns.end - columns.begin;
-    return view;
+    return vn_view_columns(view, columns.begin, columns.end - columns.begin);
 }
 
 /* Transforms the task's next tiles whose patch is not empty, and says how many. */

@@ -240,15 +240,5 @@ vn_status vn_catalog_load(const vn_catalog *catalog, const vn_entry *entry, vn_b
     *bytes = (vn_bytes){0};
     if (entry->problem)
         return VN_FAIL(error, VN_BAD_INPUT, "%s", vn_cache_string(&catalog->cache, entry->problem));
-
-    char *data = vn_allocate((size_t)entry->size + 1, 1, error);
-    if (!data)
-        return VN_NO_MEMORY;
-
-    vn_status status = vn_file_read(&catalog->cache.file, entry->offset, data, entry->size, error);
-    if (status == VN_OK)
-        *bytes = (vn_bytes){data, entry->size};
-    else
-        free(data);
-    return status;
+    return vn_file_load_part(&catalog->cache.file, entry->offset, entry->size, bytes, error);
 }

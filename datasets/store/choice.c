@@ -1,10 +1,11 @@
 #include "datasets/store/choice.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+
+#include "core/wording.h"
 
 static const char *list_name(const vn_dataset *dataset, const vn_entry *list)
 {
@@ -126,19 +127,16 @@ static vn_status choose_file(vn_choice *choice, const char *path, vn_error *erro
 
 static vn_status no_such_split(const vn_dataset *dataset, const char *name, vn_error *error)
 {
-    char known[512] = "";
-    size_t length = 0;
-    for (size_t i = 0; i < dataset->list_count && length < sizeof known; i++)
-        length +=
-            (size_t)snprintf(known + length, sizeof known - length, ", %s", list_name(dataset, dataset->lists[i]));
-    if (dataset->testing.ids.count > 0 && length < sizeof known)
-        length += (size_t)snprintf(known + length, sizeof known - length, "%s, testing",
-                                   dataset->has_halves && dataset->main.ids.count > 0 ? ", training" : "");
+    vn_listing known = {0};
+    for (size_t i = 0; i < dataset->list_count; i++)
+        vn_listing_add(&known, "%s", list_name(dataset, dataset->lists[i]));
+    if (dataset->testing.ids.count > 0)
+        vn_listing_add(&known, "%stesting", dataset->has_halves && dataset->main.ids.count > 0 ? "training, " : "");
 
     return VN_FAIL(error, VN_BAD_INPUT,
                    "%s: is neither a split of the data set nor a file; %s%s. For a file of ids, give its path with its "
                    "extension, such as lists/train.txt",
-                   name, length > 0 ? "its splits are" : "it has no lists in ImageSets/", known + (length > 0));
+                   name, known.text[0] ? "its splits are " : "it has no lists in ImageSets/", known.text);
 }
 
 static vn_status choose_named(vn_choice *choice, const char *name, vn_error *error)

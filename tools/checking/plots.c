@@ -1,4 +1,4 @@
-#include "tools/checking/plots.h"
+#include "tools/checking/checking.h"
 
 #include <string.h>
 

@@ -1,8 +1,6 @@
-#include "tools/checking/report.h"
+#include "tools/checking/checking.h"
 
 #include <math.h>
-
-#include "tools/console.h"
 
 static void print_split(const char *name, const vn_split *split)
 {

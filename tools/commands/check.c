@@ -2,8 +2,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "tools/checking/plots.h"
-#include "tools/checking/report.h"
+#include "tools/checking/checking.h"
 #include "tools/commands.h"
 #include "tools/data.h"
 #include "tools/models.h"
@@ -17,16 +16,13 @@ static vn_status check_data(const vn_options *options, vn_console *console, vn_c
     if (!config)
         return VN_NO_MEMORY;
 
-    const char *classes[VN_MAX_CLASSES];
-    for (size_t i = 0; i < VN_MAX_CLASSES; i++)
-        classes[i] = options->classes.names[i];
     const vn_check_options asked = {.split = options->split,
                                     .val_split = options->val_split,
                                     .model = choice.weights.path,
                                     .model_data = choice.weights.data,
                                     .model_size = choice.weights.size,
                                     .config = config,
-                                    .classes = classes,
+                                    .classes = options->class_names,
                                     .class_count = options->classes.count,
                                     .keep_range = options->given[OPTION_RANGE],
                                     .keep_intensity_scale = options->given[OPTION_INTENSITY_SCALE],

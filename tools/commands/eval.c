@@ -4,8 +4,7 @@
 #include "tools/data.h"
 #include "tools/models.h"
 #include "tools/pictures/precision_recall.h"
-#include "tools/scoring/plots.h"
-#include "tools/scoring/scores.h"
+#include "tools/scoring/scoring.h"
 
 /* `model` is NULL for result files. */
 static vn_status score(const vn_model *model, const vn_options *options, vn_console *console,

@@ -2,14 +2,6 @@
 #include "tools/json.h"
 #include "tools/explaining/explanation.h"
 
-static json_t *sizes_json(const size_t *sizes, size_t count)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        array = vn_json_append(array, vn_json_count(sizes[i]));
-    return array;
-}
-
 static json_t *cost_json(const vn_layer_cost *cost)
 {
     return json_pack("{sI sI sI sI sI sI}", "dense_bytes", (json_int_t)cost->dense_bytes, "dense_flops",
@@ -21,7 +13,7 @@ static json_t *layer_json(const vn_layer_count *layer)
 {
     json_t *object = json_pack(
         "{ss ss so sI sI sb}", "name", layer->name.text, "kind", vn_layer_kind_names[layer->kind], "dense_shape",
-        sizes_json(layer->shape.size, layer->shape.rank), "active_rows", (json_int_t)layer->active_rows,
+        vn_json_counts(layer->shape.size, layer->shape.rank), "active_rows", (json_int_t)layer->active_rows,
         "background_rows", (json_int_t)layer->background_rows, "winograd", layer->by_winograd);
     if (json_object_update_new(object, cost_json(&layer->cost)) == 0)
         return object;
@@ -31,7 +23,7 @@ static json_t *layer_json(const vn_layer_count *layer)
 
 static json_t *shape_json(const vn_dense_shape *shape)
 {
-    return json_pack("{so sI}", "dense_shape", sizes_json(shape->size, shape->rank), "dense_bytes",
+    return json_pack("{so sI}", "dense_shape", vn_json_counts(shape->size, shape->rank), "dense_bytes",
                      (json_int_t)vn_dense_shape_bytes(shape));
 }
 

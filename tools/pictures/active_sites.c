@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "core/memory.h"
-#include "tools/console.h"
 #include "tools/pictures/chart.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/console.h"
+#include "core/wording.h"
 #include "tools/pictures/chart.h"
 
 enum {

@@ -1,5 +1,6 @@
 #include "tools/pictures/canvas.h"
 
+#include <libgen.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -118,22 +119,13 @@ static cairo_status_t take_png_bytes(void *context, const unsigned char *data, u
     return png->status == VN_OK ? CAIRO_STATUS_SUCCESS : CAIRO_STATUS_WRITE_ERROR;
 }
 
-static vn_status make_folder_of(const char *path, vn_error *error)
-{
-    const char *slash = strrchr(path, '/');
-    if (!slash)
-        return VN_OK;
-
-    vn_path folder;
-    VN_TRY(vn_path_format(&folder, error, "%.*s", (int)(slash - path), path));
-    return vn_folder_make(folder.text, error);
-}
-
 vn_status vn_canvas_save(const vn_canvas *canvas, const char *path, vn_error *error)
 {
     png_stream png = {.error = error};
+    vn_path copy;
     VN_TRY(vn_picture_check_replaceable(path, error));
-    VN_TRY(make_folder_of(path, error));
+    VN_TRY(vn_path_format(&copy, error, "%s", path));
+    VN_TRY(vn_folder_make(dirname(copy.text), error));
     VN_TRY(vn_writer_open(path, &png.writer, error));
 
     cairo_status_t drawn = cairo_status(canvas->pen);

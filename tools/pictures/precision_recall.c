@@ -1,7 +1,8 @@
 #include "tools/pictures/precision_recall.h"
 
+#include <stdio.h>
+
 #include "core/memory.h"
-#include "tools/console.h"
 #include "tools/pictures/chart.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "tools/scoring/plots.h"
+#include "tools/scoring/scoring.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "tools/scoring/scores.h"
+#include "tools/scoring/scoring.h"
 
 #include <stdio.h>
 #include <string.h>
