@@ -1,8 +1,6 @@
-#include "tools/checking/report.h"
+#include "tools/checking/checking.h"
 
 #include <math.h>
-
-#include "tools/console.h"
 
 #include "voxelnet/heads/head.h"
 
