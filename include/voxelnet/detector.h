@@ -125,7 +125,8 @@ typedef struct {
 vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_detections *found, vn_error *error);
 
 /* For start-up, as it allocates. Fails with VN_BAD_INPUT, and the value to give, if the scan's ground or intensities do
- * not fit the detector's sensor, or if no point is in range. Such scans run, but little is found in them. */
+ * not fit what is stated of the detector's sensor, if no ground is found for the estimate, or if no point is in range.
+ * Such scans run, but little may be found in them. */
 vn_status vn_detector_check_sensor(const vn_detector *detector, const vn_points *points, vn_error *error);
 
 VN_END_PUBLIC

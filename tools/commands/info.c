@@ -164,26 +164,52 @@ static json_t *file_json(const model_file *file, vn_error *error)
     return file->model ? with_network(json, file->model, error) : vn_json_set(json, "config", json_null());
 }
 
+static void print_classes(const vn_config *config)
+{
+    for (const vn_class_config *class = config->classes; class < config->classes + config->class_count; class ++) {
+        printf("  %-10s %s", class == config->classes ? "classes" : "", class->name);
+        if (vn_head_has_anchors(config))
+            printf(": anchors of %g x %g x %g m, at z = %g", class->size[0], class->size[1], class->size[2], class->z);
+        printf("\n");
+    }
+}
+
+static void print_sensor(const vn_config *config)
+{
+    const vn_sensor *sensor = &config->sensor;
+    printf("  sensor     height %g m, rotation %g,%g,%g, ", sensor->height, sensor->rotation[0], sensor->rotation[1],
+           sensor->rotation[2]);
+    if (vn_config_uses_intensity(config))
+        printf("intensity 0 to %g\n", sensor->intensity_scale);
+    else
+        printf("no intensity\n");
+
+    const vn_sensor_parts parts = vn_config_estimated(config);
+    vn_listing estimated = {0};
+    if (parts.height)
+        vn_listing_add(&estimated, "height");
+    if (parts.tilt)
+        vn_listing_add(&estimated, "tilt");
+    if (parts.intensity_scale)
+        vn_listing_add(&estimated, "intensity scale");
+    if (vn_any_part(parts))
+        printf("  estimates  %s from each scan\n", estimated.text);
+    if (config->extra_features[0])
+        printf("  features   %s\n", config->extra_features);
+}
+
 static void print_network(const vn_model *model)
 {
     const vn_config *config = &model->config;
-    printf("  name       %s\n", config->name);
-    for (const vn_class_config *class = config->classes; class < config->classes + config->class_count; class ++)
-        printf("  %-10s %s: anchors of %g x %g x %g m, at z = %g\n", class == config->classes ? "classes" : "",
-               class->name, class->size[0], class->size[1], class->size[2], class->z);
+    printf("  name       %s\n  head       %s\n", config->name, vn_head_kind_of(config)->name);
+    print_classes(config);
 
     const double *voxel = config->voxels.size;
-    const vn_sensor *sensor = &config->sensor;
     const vn_grid grid = vn_config_grid(config);
     printf("  range      %s\n", vn_range_text(config->range).text);
     printf("  grid       %zu x %zu x %zu voxels of %g x %g x %g m\n", grid.padded[VN_X], grid.padded[VN_Y],
            grid.padded[VN_Z], voxel[0], voxel[1], voxel[2]);
-    printf("  sensor     height %g m, rotation %g,%g,%g, ", sensor->height, sensor->rotation[0], sensor->rotation[1],
-           sensor->rotation[2]);
-    if (sensor->intensity_scale == VN_NO_INTENSITY)
-        printf("no intensity\n");
-    else
-        printf("intensity 0 to %g\n", sensor->intensity_scale);
+    print_sensor(config);
     printf("  parameters %zu, verified\n", model->network.graph.parameter_count);
 }
 
