@@ -41,6 +41,13 @@ static const option_row table[OPTION_COUNT] = {
         VALUE(plot, plot, "PNG|DIR")},
     [OPTION_LABELS] = {"labels", "the scan's labels, for --plot to draw too",
         VALUE(text, labels, "FILE")},
+    [OPTION_TRACK] = {"track", .help = "take the scans as a sequence, and give each object an id and a velocity"},
+    [OPTION_TIMES] = {"times", "for --track, a line a scan: its time in seconds, or its date stamp",
+        VALUE(text, times, "FILE")},
+    [OPTION_RATE] = {"rate", "scans a second, in place of --times",
+        VALUE(numbers, rate, "HZ", WITHIN(0.001, 1000)), "10"},
+    [OPTION_POSES] = {"poses", "for --track, a line a scan: its 3x4 sensor-to-world matrix by rows",
+        VALUE(text, poses, "FILE")},
     [OPTION_SPLIT] = {"split", "the frames to use: a name in ImageSets/ or a file of ids",
         VALUE(text, split, "SPLIT")},
     [OPTION_VAL_SPLIT] = {"val-split", "the frames to score while training (default: val)",
@@ -110,6 +117,7 @@ static const option_row table[OPTION_COUNT] = {
 static const vn_option rivals[][2] = {
     {OPTION_PRESET, OPTION_CONFIG},
     {OPTION_STEPS, OPTION_EPOCHS},
+    {OPTION_TIMES, OPTION_RATE},
     {OPTION_MODEL, OPTION_RESULTS},
 };
 

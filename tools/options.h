@@ -19,6 +19,10 @@ typedef enum {
     OPTION_MIN_SCORE,
     OPTION_PLOT,
     OPTION_LABELS,
+    OPTION_TRACK,
+    OPTION_TIMES,
+    OPTION_RATE,
+    OPTION_POSES,
     OPTION_SPLIT,
     OPTION_VAL_SPLIT,
     OPTION_BATCH,
@@ -67,7 +71,7 @@ typedef struct {
     bool given[OPTION_COUNT]; /* all that there is to an option without a value */
 
     const char *output, *preset, *config, *model, *calib, *plot, *labels, *split, *val_split, *results, *backward;
-    const char *cache;
+    const char *cache, *times, *poses;
     const char *class_map;
     vn_path_list paste_from;
     vn_class_list classes;
@@ -79,6 +83,7 @@ typedef struct {
     uint64_t seed;
     double min_score;
     double save_every; /* seconds */
+    double rate;       /* scans a second */
     double range[6];
     vn_sensor sensor; /* see vn_options_sensor */
 

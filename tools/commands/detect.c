@@ -1,7 +1,10 @@
 /* voxelnet detect: the objects in scans, or in a data set's frames. */
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "datasets/points/points.h"
+#include "datasets/preflight.h"
 #include "tools/budget.h"
 #include "tools/commands.h"
 #include "tools/data.h"
@@ -9,6 +12,7 @@
 #include "tools/models.h"
 #include "tools/outputs.h"
 #include "tools/pictures/gallery.h"
+#include "tools/tracking/tracking.h"
 #include "voxelnet/train/detection.h"
 
 typedef struct {
@@ -19,15 +23,29 @@ typedef struct {
     vn_labels rows; /* the boxes, to write or to draw */
     vn_labels labels;
     vn_gallery gallery;
+    vn_tracking tracking;
     size_t total, done;
 } detect_state;
 
-static json_t *box_json(const detect_state *state, const vn_detection *found)
+/* NULL without --track. */
+static const vn_track *track_of(const detect_state *state, size_t box)
+{
+    return state->tracking.tracker ? &state->tracking.followed.tracks[box] : NULL;
+}
+
+static json_t *box_json(const detect_state *state, const vn_detection *found, const vn_track *track)
 {
     const vn_box *box = &found->box;
-    return json_pack("{so so so so so}", "label", vn_json_text(state->classes.names[found->class_index]), "score",
-                     vn_json_float(found->score), "center", vn_json_triple(box->x, box->y, box->z), "size",
-                     vn_json_triple(box->length, box->width, box->height), "yaw", vn_json_float(box->yaw));
+    json_t *json =
+        json_pack("{so so so so so}", "label", vn_json_text(state->classes.names[found->class_index]), "score",
+                  vn_json_float(found->score), "center", vn_json_triple(box->x, box->y, box->z), "size",
+                  vn_json_triple(box->length, box->width, box->height), "yaw", vn_json_float(box->yaw));
+    if (!track)
+        return json;
+
+    json = vn_json_set(json, "id", vn_json_count(track->id));
+    return vn_json_set(json, "velocity",
+                       json_pack("[oo]", vn_json_float(track->velocity[0]), vn_json_float(track->velocity[1])));
 }
 
 static json_t *points_json(const vn_point_counts *points, size_t outside_camera)
@@ -52,12 +70,31 @@ static json_t *result_json(const detect_state *state, const vn_named_cloud *scan
 {
     json_t *boxes = json_array();
     for (size_t i = 0; boxes && i < result->detections.count; i++)
-        boxes = vn_json_append(boxes, box_json(state, &result->detections.boxes[i]));
+        boxes = vn_json_append(boxes, box_json(state, &result->detections.boxes[i], track_of(state, i)));
 
     return json_pack("{so so so so so}", "scan", vn_json_text(scan->name), "seconds",
                      vn_json_float((float)result->seconds), "boxes", boxes, "points",
                      points_json(&result->detections.points, scan->outside_camera), "sensor",
                      sensor_json(&result->detections.sensor));
+}
+
+static void print_heading(bool tracked)
+{
+    printf("  %-12s %5s %7s %7s %6s %7s %6s %6s %6s", "class", "score", "x", "y", "z", "length", "width", "height",
+           "yaw");
+    if (tracked)
+        printf(" %5s %6s %6s", "id", "vx", "vy");
+    printf("\n");
+}
+
+static void print_row(const detect_state *state, const vn_detection *found, const vn_track *track)
+{
+    const vn_box *box = &found->box;
+    printf("  %-12s %5.2f %7.2f %7.2f %6.2f %7.2f %6.2f %6.2f %6.2f", state->classes.names[found->class_index],
+           found->score, box->x, box->y, box->z, box->length, box->width, box->height, box->yaw);
+    if (track)
+        printf(" %5" PRIu64 " %6.1f %6.1f", track->id, track->velocity[0], track->velocity[1]);
+    printf("\n");
 }
 
 static vn_status print_table(const detect_state *state, const vn_named_cloud *scan, const vn_detection_result *result,
@@ -72,12 +109,9 @@ static vn_status print_table(const detect_state *state, const vn_named_cloud *sc
     printf("\n");
 
     if (found->count)
-        printf("  %-12s %5s %7s %7s %6s %7s %6s %6s %6s\n", "class", "score", "x", "y", "z", "length", "width",
-               "height", "yaw");
-    for (const vn_detection *object = found->boxes; object < found->boxes + found->count; object++)
-        printf("  %-12s %5.2f %7.2f %7.2f %6.2f %7.2f %6.2f %6.2f %6.2f\n", state->classes.names[object->class_index],
-               object->score, object->box.x, object->box.y, object->box.z, object->box.length, object->box.width,
-               object->box.height, object->box.yaw);
+        print_heading(state->tracking.tracker != NULL);
+    for (size_t i = 0; i < found->count; i++)
+        print_row(state, &found->boxes[i], track_of(state, i));
     return vn_flush_output(error);
 }
 
@@ -97,11 +131,37 @@ static vn_status draw(detect_state *state, const vn_named_cloud *scan, const vn_
     VN_TRY(vn_labels_from_detections(found->boxes, found->count, &state->classes, NULL, &state->rows, error));
     const vn_sight sight = {scan->name, NULL, scan->cloud, state->options->labels ? &state->labels : NULL,
                             &state->rows};
+    state->gallery.setting.sensor = found->sensor;
+    state->gallery.trails = state->tracking.trails;
     return vn_gallery_add(&state->gallery, &sight, error);
 }
 
-static vn_status show(detect_state *state, const vn_detection_result *result, const vn_camera *camera, vn_error *error)
+static vn_status check_classes(const vn_class_list *chosen, const vn_class_list *known, vn_error *error)
 {
+    for (size_t i = 0; i < chosen->count; i++)
+        if (vn_class_find(known, chosen->names[i]) == known->count)
+            return VN_FAIL(error, VN_BAD_INPUT, "--classes: the model has no class %s; it has %s", chosen->names[i],
+                           vn_class_listing(known).text);
+    return VN_OK;
+}
+
+static void keep_classes(const detect_state *state, vn_detections *found)
+{
+    const vn_class_list *chosen = &state->options->classes;
+    size_t kept = 0;
+    for (size_t i = 0; i < found->count; i++)
+        if (vn_class_find(chosen, state->classes.names[found->boxes[i].class_index]) < chosen->count)
+            found->boxes[kept++] = found->boxes[i];
+    found->count = kept;
+}
+
+static vn_status show(detect_state *state, vn_detection_result *result, const vn_camera *camera, vn_error *error)
+{
+    if (state->options->classes.count)
+        keep_classes(state, &result->detections);
+    if (state->tracking.tracker)
+        VN_TRY(vn_tracking_step(&state->tracking, state->done, &result->detections, error));
+
     const vn_named_cloud *scan = &result->scan;
     if (vn_gallery_wants(&state->gallery, state->done))
         VN_TRY(draw(state, scan, &result->detections, error));
@@ -114,6 +174,11 @@ static vn_status show(detect_state *state, const vn_detection_result *result, co
     if (state->options->given[OPTION_JSON])
         return vn_print_json(state->console, result_json(state, scan, result), error);
     return state->options->format == FORMAT_KITTI ? VN_OK : print_table(state, scan, result, error);
+}
+
+static size_t held_bytes(const detect_state *state)
+{
+    return vn_gallery_bytes(&state->gallery) + state->tracking.bytes;
 }
 
 /* `room` is what the detector leaves for reading. A scan that needs more is read with the detector out of the way. */
@@ -144,8 +209,8 @@ static vn_status detect_file(detect_state *state, const char *path, const vn_cam
     vn_status status = VN_OK;
     if (!state->job.detector || scan.count > state->job.max_points) {
         *room = points + vn_min(points + VN_MIB, 4 * VN_MIB);
-        status = vn_detection_prepare(&state->job, vn_min(scan.count + 8192, VN_MAX_POINTS),
-                                      *room + vn_gallery_bytes(&state->gallery), error);
+        status = vn_detection_prepare(&state->job, vn_min(scan.count + 8192, VN_MAX_POINTS), *room + held_bytes(state),
+                                      error);
     }
     vn_detection_result result;
     if (status == VN_OK)
@@ -172,6 +237,8 @@ static vn_status begin(detect_state *state, size_t total, vn_error *error)
 {
     const vn_setting setting = vn_setting_of(&state->job.model->config);
     state->total = total;
+    VN_TRY(vn_tracking_open(&state->tracking, state->options, total, state->job.model->config.nms.max_boxes,
+                            state->console, error));
     return vn_gallery_open(&state->gallery, state->options->plot, &setting, total, error);
 }
 
@@ -191,10 +258,23 @@ static vn_status detect_files(detect_state *state, vn_error *error)
     return VN_OK;
 }
 
+static void note_frames(const detect_state *state, const vn_split *split)
+{
+    const vn_options *options = state->options;
+    const size_t count = vn_split_count(split);
+    const char *which = options->split ? options->split : "val";
+    if (!options->split && (options->given[OPTION_TRACK] || vn_split_about(split)->fell_back))
+        vn_console_note(state->console, "taking every frame: %zu", count);
+    else
+        vn_console_note(state->console, "taking the %zu frame%s of the split %s%s", count, vn_plural(count), which,
+                        options->split ? "" : "; --split chooses others");
+}
+
 static vn_status detect_frames(detect_state *state, const vn_split *split, vn_error *error)
 {
+    note_frames(state, split);
     VN_TRY(begin(state, vn_split_about(split)->frame_count, error));
-    VN_TRY(vn_detection_prepare_split(&state->job, split, vn_gallery_bytes(&state->gallery), error));
+    VN_TRY(vn_detection_prepare_split(&state->job, split, held_bytes(state), error));
 
     for (size_t frame = 0; frame < state->total; frame++) {
         vn_detection_result result;
@@ -218,9 +298,12 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
                           .classes = vn_classes_of(&model->config)};
 
     vn_split *split = NULL;
-    const vn_split_request request = {
-        .usual = VN_SPLIT_VAL, .scans = true, .extra_features = model->config.extra_features};
-    vn_status status = options->format == FORMAT_KITTI ? vn_kitti_output_open(options->output, error) : VN_OK;
+    const vn_split_request request = {.usual = options->given[OPTION_TRACK] ? VN_SPLIT_ALL : VN_SPLIT_VAL,
+                                      .scans = true,
+                                      .extra_features = model->config.extra_features};
+    vn_status status = check_classes(&options->classes, &state.classes, error);
+    if (status == VN_OK && options->format == FORMAT_KITTI)
+        status = vn_kitti_output_open(options->output, error);
     if (status == VN_OK && vn_is_dataset(options->operands[0]))
         status = vn_data_select(options, request, console, &split, error);
     if (status == VN_OK)
@@ -231,6 +314,7 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
         vn_gallery_report(&state.gallery, console);
 
     vn_split_close(split);
+    vn_tracking_close(&state.tracking);
     vn_gallery_close(&state.gallery);
     vn_labels_free(&state.labels);
     vn_labels_free(&state.rows);
@@ -258,6 +342,8 @@ static vn_status check(const vn_options *options, vn_error *error)
             return VN_FAIL(error, VN_BAD_INPUT, "give scans or a data set, not both: %s and %s", options->operands[0],
                            options->operands[i]);
 
+    if (!options->given[OPTION_TRACK] && (options->times || options->poses || options->given[OPTION_RATE]))
+        return VN_FAIL(error, VN_BAD_INPUT, "--times, --rate and --poses are for --track");
     if (kitti != (options->output != NULL))
         return VN_FAIL(error, VN_BAD_INPUT, "--format kitti and -o DIR go together");
     if (options->labels && (!options->plot || data || options->operand_count > 1))
@@ -282,14 +368,20 @@ const vn_command vn_detect_command = {
     .usage.summary = "find objects in scans, or in a data set",
     .usage.help = "Boxes are in the scan's frame: x forward, y left, z up, in metres, with yaw in\n"
                   "radians from +x. Of a data set it takes the val split, or else every frame.\n"
-                  "Without --model it uses the shipped one: cars, pedestrians and cyclists.\n\n"
+                  "Without --model it uses the shipped one, which finds the sensor's height and\n"
+                  "tilt itself, and looks all round for cars, pedestrians, cyclists and trucks.\n\n"
+                  "--track takes the scans in the order given, or all of a data set's frames.\n"
+                  "Velocities are in m/s along the scan's x and y: over the ground with --poses,\n"
+                  "and otherwise relative to the sensor.\n\n"
                   "  voxelnet detect scan.bin --plot scan.png\n"
                   "  voxelnet detect scan.bin --model run/model.safetensors --json\n"
+                  "  voxelnet detect drive/*.pcd --track --times times.txt --classes Car,Truck\n"
                   "  voxelnet detect kitti/ --split testing --model M --format kitti -o results/\n",
     .usage.output = {"DIR", "the folder for --format kitti"},
-    .usage.optional = {OPTION_MODEL, OPTION_PRESET, OPTION_CONFIG, OPTION_CALIB, OPTION_PLOT, OPTION_LABELS,
-                       OPTION_SPLIT, OPTION_FORMAT, OPTION_OUTPUT, OPTION_MIN_SCORE, VN_SPACE_OPTIONS, OPTION_MEMORY,
-                       OPTION_JSON, VN_COMPUTING_OPTIONS, OPTION_CACHE},
+    .usage.optional = {OPTION_MODEL,     OPTION_PRESET, OPTION_CONFIG, OPTION_CALIB,         OPTION_PLOT,
+                       OPTION_LABELS,    OPTION_SPLIT,  OPTION_FORMAT, OPTION_OUTPUT,        OPTION_MIN_SCORE,
+                       OPTION_CLASSES,   OPTION_TRACK,  OPTION_TIMES,  OPTION_RATE,          OPTION_POSES,
+                       VN_SPACE_OPTIONS, OPTION_MEMORY, OPTION_JSON,   VN_COMPUTING_OPTIONS, OPTION_CACHE},
     .check = check,
     .run = run,
 };

@@ -1,5 +1,6 @@
 #include "tools/pictures/birds_eye.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "core/memory.h"
@@ -21,6 +22,7 @@ typedef struct {
 typedef struct {
     const vn_setting *setting;
     const vn_sight *sight;
+    const vn_trail *trails;
     vn_mounting mounting;
     extent horizon; /* in metres. A box that reaches beyond it is left out, or all else would shrink to a dot */
     vn_chart chart;
@@ -235,6 +237,19 @@ static void draw_boxes(const view *v, const vn_labels *labels)
     }
 }
 
+static void draw_trails(const view *v)
+{
+    for (size_t i = 0; v->trails && i < count_of(v->sight->found); i++) {
+        const vn_trail *trail = &v->trails[i];
+        for (size_t age = 0; age < trail->count; age++) {
+            const vn_point point = vn_point_to_model(&v->mounting, &trail->points[age]);
+            const vn_spot spot = vn_chart_place(&v->chart, (vn_spot){point.x, point.y});
+            cairo_line_to(v->chart.canvas->pen, spot.x, spot.y);
+        }
+        vn_canvas_stroke(v->chart.canvas, (vn_line){colour_of(v, &v->sight->found->items[i]), 2, false});
+    }
+}
+
 static bool overlap(vn_area a, vn_area b)
 {
     return a.left < b.left + b.width && b.left < a.left + a.width && a.top < b.top + b.height &&
@@ -297,7 +312,7 @@ static void draw_tag(view *v, const vn_box *box, vn_colour colour, const char *t
     }
 }
 
-/* Scores, and the names that the legend does not give. */
+/* Scores or ids, and the names that the legend does not give. */
 static void draw_tags(view *v, const vn_labels *labels)
 {
     for (size_t i = 0; i < count_of(labels) && v->tag_count < MOST_TAGS; i++) {
@@ -306,9 +321,11 @@ static void draw_tags(view *v, const vn_labels *labels)
         const bool named = subject ? !v->in_legend[class_of(v, label)] : class_of(v, label) == VN_MAX_CLASSES;
         const bool scored = labels == v->sight->found;
 
-        char text[VN_NAME_SIZE + 16];
+        char text[VN_NAME_SIZE + 32];
         const int length = snprintf(text, sizeof text, "%s%s", named ? label->name : "", named && scored ? " " : "");
-        if (scored)
+        if (scored && v->trails)
+            snprintf(text + length, sizeof text - (size_t)length, "#%" PRIu64, v->trails[i].id);
+        else if (scored)
             snprintf(text + length, sizeof text - (size_t)length, "%.2f", label->score);
 
         vn_box box;
@@ -361,7 +378,13 @@ static vn_area draw_title(const vn_canvas *canvas, vn_area page, const vn_sight 
 
 void vn_birds_eye_draw(const vn_canvas *canvas, vn_area page, const vn_setting *setting, const vn_sight *sight)
 {
-    view v = {setting, sight, vn_mounting_of(&setting->sensor), .chart.canvas = canvas};
+    vn_birds_eye_draw_tracks(canvas, page, setting, sight, NULL);
+}
+
+void vn_birds_eye_draw_tracks(const vn_canvas *canvas, vn_area page, const vn_setting *setting, const vn_sight *sight,
+                              const vn_trail *trails)
+{
+    view v = {setting, sight, trails, vn_mounting_of(&setting->sensor), .chart.canvas = canvas};
     extent shown = {{-2, -2}, {2, 2}}; /* the sensor */
     if (!frame_points(&v, setting->range, &shown))
         frame_points(&v, NULL, &shown);
@@ -378,6 +401,7 @@ void vn_birds_eye_draw(const vn_canvas *canvas, vn_area page, const vn_setting *
 
     vn_chart_clip(&v.chart);
     draw_sensor_and_range(&v);
+    draw_trails(&v);
     draw_boxes(&v, sight->found);
     draw_boxes(&v, sight->labels);
     draw_tags(&v, sight->found);

@@ -72,7 +72,8 @@ vn_status vn_gallery_add(vn_gallery *gallery, const vn_sight *sight, vn_error *e
     const size_t row = gallery->drawn / TILE_COLUMNS;
     const size_t column = gallery->drawn % TILE_COLUMNS;
     const vn_area tile = {(double)column * TILE_WIDTH, (double)row * TILE_HEIGHT, TILE_WIDTH, TILE_HEIGHT};
-    vn_birds_eye_draw(&gallery->sheet, has_tiles(gallery) ? tile : gallery->sheet.area, &gallery->setting, sight);
+    vn_birds_eye_draw_tracks(&gallery->sheet, has_tiles(gallery) ? tile : gallery->sheet.area, &gallery->setting, sight,
+                             gallery->trails);
     gallery->drawn++;
     if (has_tiles(gallery) && gallery->drawn < gallery->room)
         return VN_OK;

@@ -19,6 +19,7 @@ typedef struct {
     size_t room;  /* for so many of them */
     size_t drawn;
     vn_canvas sheet;
+    const vn_trail *trails; /* of the next sight's boxes, if they are tracked */
 } vn_gallery;
 
 /* Writes nothing, but fails at once if the one picture would replace another's file. `plot` may be NULL. */

@@ -8,6 +8,7 @@
 #include "core/frame.h"
 #include "voxelnet/detect/ego_motion.h"
 #include "voxelnet/detect/matching.h"
+#include "voxelnet/detect/pose.h"
 
 enum {
     DEFAULT_TRACKS = 512,
@@ -121,35 +122,6 @@ static vn_status check_box(const vn_detection *detection, size_t index, vn_error
     return VN_OK;
 }
 
-/* Its rows have a length of 1, and each is the cross product of the next two. */
-static bool is_rotation(const double *pose)
-{
-    const double tolerance = 0.01;
-    for (size_t i = 0; i < 3; i++) {
-        const double *row = &pose[4 * i];
-        const double *a = &pose[4 * ((i + 1) % 3)];
-        const double *b = &pose[4 * ((i + 2) % 3)];
-        double error = fabs(row[0] * row[0] + row[1] * row[1] + row[2] * row[2] - 1);
-        for (size_t j = 0; j < 3; j++)
-            error += fabs(a[(j + 1) % 3] * b[(j + 2) % 3] - a[(j + 2) % 3] * b[(j + 1) % 3] - row[j]);
-        if (!(error < tolerance))
-            return false;
-    }
-    return true;
-}
-
-static vn_status check_pose(const double *pose, vn_error *error)
-{
-    const double farthest = 1e12;
-    if (!(fabs(pose[3]) + fabs(pose[7]) + fabs(pose[11]) < farthest))
-        return VN_FAIL(error, VN_BAD_INPUT, "the pose's position must be finite, and within %g m", farthest);
-    if (!is_rotation(pose))
-        return VN_FAIL(
-            error, VN_BAD_INPUT,
-            "the pose's first three columns are not a rotation; give the 3x4 sensor-to-world matrix by rows");
-    return VN_OK;
-}
-
 static vn_status check_scan(const vn_tracker *tracker, const vn_tracker_scan *scan, vn_error *error)
 {
     VN_TRY(VN_CHECK_RESERVED(scan, error));
@@ -164,7 +136,7 @@ static vn_status check_scan(const vn_tracker *tracker, const vn_tracker_scan *sc
         return VN_FAIL(error, VN_BAD_INPUT, "this scan has %s; give a pose with every scan or with none",
                        scan->pose ? "a pose, and those before had none" : "no pose, and those before had one");
     if (scan->pose)
-        VN_TRY(check_pose(scan->pose, error));
+        VN_TRY(vn_pose_check(scan->pose, error));
 
     if (scan->count > VN_MAX_OBJECTS)
         return VN_FAIL(error, VN_BAD_INPUT, "the scan has %zu boxes; the limit is %d", scan->count, VN_MAX_OBJECTS);
@@ -200,20 +172,6 @@ static void predict(vn_tracker *tracker, double seconds)
     }
 }
 
-/* From one pose's frame to another's. The positions are subtracted first, as they may be huge. */
-static vn_rigid_motion between(const vn_rigid_motion *from, const vn_rigid_motion *to)
-{
-    vn_rigid_motion result = {0};
-    for (size_t i = 0; i < 3; i++) {
-        for (size_t k = 0; k < 3; k++) {
-            for (size_t j = 0; j < 3; j++)
-                result.rows[i][j] += to->rows[k][i] * from->rows[k][j];
-            result.rows[i][3] += to->rows[k][i] * (from->rows[k][3] - to->rows[k][3]);
-        }
-    }
-    return result;
-}
-
 /* The transform from the last scan's frame to this one's. */
 static vn_rigid_motion follow_sensor(vn_tracker *tracker, const double *pose, double seconds)
 {
@@ -221,7 +179,7 @@ static vn_rigid_motion follow_sensor(vn_tracker *tracker, const double *pose, do
         const vn_rigid_motion last = tracker->pose;
         memcpy(tracker->pose.rows, pose, sizeof tracker->pose.rows);
         tracker->ego = (vn_ego_motion){0};
-        return between(&last, &tracker->pose);
+        return vn_pose_change(&last, &tracker->pose);
     }
 
     const vn_scan_pair scans = {tracker->targets, tracker->target_count, tracker->boxes, tracker->box_count, seconds};
