@@ -58,7 +58,7 @@ uninstall:
 	    $(addsuffix /voxelnet,$(INCLUDEDIR) $(LIBDIR)/cmake $(DATADIR) $(DATADIR)/doc); do \
 	    rmdir '$(DESTDIR)'$${folder%/.} 2>/dev/null || true; done
 
-DISTRIBUTED = $(SOURCE_FOLDERS) include tools tests examples python models docs make scripts .ci .clang-format \
+DISTRIBUTED = $(SOURCE_FOLDERS) include tools tests examples python ros2 models docs make scripts .ci .clang-format \
               .clang-tidy .gitignore LICENSE Makefile MANIFEST.in README.md pyproject.toml ruff.toml setup.py
 
 dist:

@@ -2,7 +2,8 @@
 
 .PHONY: lint includes
 
-PYTHON_FILES := $(call sources,tools tests python examples,*.py) setup.py
+PYTHON_FILES := $(call sources,tools tests python ros2 examples,*.py) setup.py
+TYPED_FILES := $(filter-out tests/% ros2/%/setup.py,$(PYTHON_FILES))
 VENV = $(BUILD)/venv
 
 lint: includes $(patsubst %,$(BUILD)/lint/%.format,$(C_FILES) $(wildcard examples/*.cpp)) \
@@ -22,8 +23,8 @@ $(BUILD)/lint/%.tidy: % .clang-tidy | packages
 $(BUILD)/lint/python: $(PYTHON_FILES) ruff.toml $(VENV)/installed
 	$(call step,RUFF,'$(PYTHON_FILES)') $(VENV)/bin/ruff check --quiet --no-cache $(PYTHON_FILES) && \
 	    $(VENV)/bin/ruff format --quiet --no-cache --diff $(PYTHON_FILES)
-	$(call step,MYPY,'$(filter-out tests/%,$(PYTHON_FILES))') $(VENV)/bin/mypy --strict --ignore-missing-imports --allow-subclassing-any \
-	    --no-error-summary --cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES)) && touch $@
+	$(call step,MYPY,'$(TYPED_FILES)') $(VENV)/bin/mypy --strict --ignore-missing-imports --allow-subclassing-any \
+	    --no-error-summary --cache-dir $(BUILD)/mypy $(TYPED_FILES) && touch $@
 
 $(VENV)/installed: make/lint.mk
 	$(call step,PIP,'ruff mypy') python3 -m venv $(VENV) && \

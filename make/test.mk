@@ -10,6 +10,7 @@ PYTHON_TESTS := $(call tests_in,.py)
 
 # Python cannot load a library that was built for a sanitizer.
 ifneq ($(filter -fsanitize=%,$(CFLAGS)),)
+PYTHON_TESTS := $(filter-out %/test_view $(BUILD)/tests/python/test_ros_%,$(PYTHON_TESTS))
 PYTHON_TESTS := $(filter-out %/test_package %/test_datasets %/test_drawing,$(PYTHON_TESTS))
 endif
 
@@ -35,6 +36,11 @@ numpy matplotlib: packages
 matplotlib: numpy
 $(BUILD)/tests/python/test_drawing: private ALSO = matplotlib
 $(BUILD)/tests/python/test_drawing: | matplotlib
+
+# These need what only pip has, and scripts/check-ros installs it. Without that they are skipped.
+$(BUILD)/tests/python/test_ros_bags: private ALSO = rosbags,mcap
+$(BUILD)/tests/python/test_ros_node: private ALSO = rosbags,rclpy
+$(BUILD)/tests/python/test_view: private ALSO = rosbags,mcap,rerun
 
 # A Python test is started by a script, so that it is a program like the others.
 $(PYTHON_TESTS): $(BUILD)/%: %.py make/test.mk | $(PROGRAM) $(BUILD)/libvoxelnet.a $(BUILD)/libvoxelnet.so numpy
