@@ -138,7 +138,9 @@ class View(ExitStack):
         """As long as a second's travel."""
         moving = np.hypot(*tracks.velocities.T) >= LEAST_SPEED
         vectors = np.pad(tracks.velocities[moving], [(0, 0), (0, 1)])
-        return self._rerun.Arrows3D(origins=tracks.boxes[moving, :3], vectors=vectors, colors=colours_of(tracks)[moving])
+        return self._rerun.Arrows3D(
+            origins=tracks.boxes[moving, :3], vectors=vectors, colors=colours_of(tracks)[moving]
+        )
 
     def _follow(self, tracks: Tracks, time: float, matrix: NDArray[np.float64]) -> Any:
         self._trails = {number: self._trails.get(number, deque()) for number in tracks.ids.tolist()}

@@ -11,7 +11,6 @@ from mcap.writer import CompressionType, IndexType
 from mcap.writer import Writer as McapWriter
 from ros_support import SECOND, SPEED, START, cloud, drive, tf
 from rosbags import rosbag1, rosbag2
-
 from voxelnet.ros.__main__ import main
 from voxelnet.ros.dialect import CLOUD, TF, dialect
 

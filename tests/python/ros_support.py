@@ -57,4 +57,6 @@ def street():
 
 def drive(count):
     """Stamps and scans, at 10 Hz along x, through a street in which nothing moves."""
-    return [(START + index * SECOND // 10, street() - np.float32([SPEED * index / 10, 0, 0, 0])) for index in range(count)]
+    return [
+        (START + index * SECOND // 10, street() - np.float32([SPEED * index / 10, 0, 0, 0])) for index in range(count)
+    ]

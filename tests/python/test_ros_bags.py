@@ -15,11 +15,11 @@ from ros_bags import CONTAINERS, Case, drive_records, write_bag
 from ros_support import SECOND, SPEED, START, cloud, drive, tf
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import get_types_from_msg
-
-import voxelnet
 from voxelnet.ros import points_of
 from voxelnet.ros.dialect import CLOUD, DETECTIONS, TF, dialect
 from voxelnet.ros.recording import Recording
+
+import voxelnet
 
 REAL = Path(os.environ.get("VOXELNET_SHARED", "../shared"), "recordings")
 TOOL = [sys.executable, "-m", "voxelnet.ros"]
@@ -84,7 +84,9 @@ class Reading(Case):
             file = next(path.glob("*.db3")) if path.is_dir() else path
             for share in (0.99, 0.5, 0.01):
                 os.truncate(file, int(file.stat().st_size * share))
-                self.assert_refused(f"{name} was cut off.*{remedy}", "extract", path, "-o", self.folder / f"{name}{share}")
+                self.assert_refused(
+                    f"{name} was cut off.*{remedy}", "extract", path, "-o", self.folder / f"{name}{share}"
+                )
 
         (path / "metadata.yaml").unlink()
         self.assert_refused("no metadata.yaml.*ros2 bag reindex", "detect", path)
@@ -112,7 +114,9 @@ class Reading(Case):
         lines = self.detect(self.write("sqlite", records), status=1)
         self.assertEqual([line["scan"] for line in lines], ["000000", "000003"])
         self.assertRegex(self.told, "(?s)need 1584 bytes.*bytes are not a sensor_msgs.*2 unreadable")
-        self.assert_refused("no cloud on /points can be read", "detect", self.folder / "sqlite", "--intensity-field", "q")
+        self.assert_refused(
+            "no cloud on /points can be read", "detect", self.folder / "sqlite", "--intensity-field", "q"
+        )
 
     def test_memory_does_not_grow_with_the_clouds_even_while_they_wait_for_tf(self):
         records = [("/tf", TF, START, tf("odom", "other")), *small(300, points=4000)]  # 19 MB
@@ -131,7 +135,9 @@ class Detecting(Case):
         lines = [json.loads(line) for line in self.run_tool("detect", bag, "--json").splitlines()]
         self.run_tool("extract", bag, "-o", scans)
         sequence = ["--track", "--times", scans / "times.txt", "--poses", scans / "poses.txt", "--json"]
-        printed = subprocess.check_output([os.environ["VOXELNET"], "detect", *sorted(scans.glob("points/*")), *sequence])
+        printed = subprocess.check_output(
+            [os.environ["VOXELNET"], "detect", *sorted(scans.glob("points/*")), *sequence]
+        )
 
         self.assertEqual(len(lines), 5)
         for line, expected in zip(lines, map(json.loads, printed.splitlines()), strict=True):
@@ -190,7 +196,9 @@ class Writing(Case):
                 self.assertAlmostEqual(2 * np.arctan2(center.orientation.z, center.orientation.w), box["yaw"])
                 self.assertEqual((cube.id, cube.pose, cube.scale), (box["id"], center, size))
                 if name == "out.bag":
-                    self.assertEqual((voxelnet.Detector().classes[result.id], result.score), (box["label"], box["score"]))
+                    self.assertEqual(
+                        (voxelnet.Detector().classes[result.id], result.score), (box["label"], box["score"])
+                    )
                 else:
                     self.assertEqual((detection.id, result.hypothesis.class_id), (str(box["id"]), box["label"]))
 

@@ -8,9 +8,9 @@ from unittest import mock
 
 import numpy as np
 from ros_support import DATATYPES, SECOND, START, as_object, cloud, tf
+from voxelnet.ros import Follower, Pose, Scan, Transforms, messages, points_of, scan_of
 
 import voxelnet
-from voxelnet.ros import Follower, Pose, Scan, Transforms, messages, points_of, scan_of
 
 CAR = ([[10, 2, -1, 4, 2, 1.5, 0.5]], [0.9], ["Car"])
 

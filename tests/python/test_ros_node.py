@@ -15,11 +15,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 from ros_support import SECOND, START, cloud, street, tf
-
-import voxelnet
 from voxelnet.ros.cloud import stamp_of
 from voxelnet.ros.dialect import DETECTIONS, dialect
 from voxelnet.ros.follower import DETECTOR_OPTIONS
+
+import voxelnet
 
 PACKAGE, STAND_INS = Path("ros2/voxelnet_ros"), Path(__file__).with_name("ros_stand_ins")
 LOGS = tempfile.TemporaryDirectory()
@@ -160,7 +160,9 @@ class Running(unittest.TestCase):
 
 class Package(unittest.TestCase):
     def test_a_bad_parameter_ends_the_program_with_its_cause(self):
-        run = subprocess.run([*NODE, "-p", "model:=absent.safetensors"], capture_output=True, text=True, timeout=PATIENCE)
+        run = subprocess.run(
+            [*NODE, "-p", "model:=absent.safetensors"], capture_output=True, text=True, timeout=PATIENCE
+        )
         self.assertEqual((run.returncode, run.stderr), (1, ""))
         self.assertRegex(run.stdout, "FATAL.*absent.safetensors")
 

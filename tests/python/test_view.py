@@ -9,9 +9,9 @@ import rerun
 from rerun.chunk import RrdReader
 from ros_bags import Case, drive_records
 from ros_support import street
+from voxelnet.view import View
 
 import voxelnet
-from voxelnet.view import View
 
 
 def logged(path, entity, component):

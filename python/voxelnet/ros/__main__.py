@@ -54,7 +54,9 @@ def parser() -> argparse.ArgumentParser:
 
     add = add_command(commands, "detect", "find and track the objects in each cloud")
     add("--json", action="store_true", help="print one JSON object for each cloud, as `voxelnet detect --track` does")
-    add("-o", "--output", metavar="OUT", type=Path, help="write a new recording: .mcap, ROS 1's .bag, or a ROS 2 folder")
+    add(
+        "-o", "--output", metavar="OUT", type=Path, help="write a new recording: .mcap, ROS 1's .bag, or a ROS 2 folder"
+    )
     add("--no-clouds", action="store_true", help="leave the clouds themselves out of that recording")
     add("--view", action="store_true", help="show it in Rerun's 3D viewer as it runs")
     add("--save-view", metavar="FILE.rrd", type=Path, help="save that view to a new file")

@@ -67,7 +67,9 @@ def points_of(cloud: Any, intensity: str | None = None, extra_features: Sequence
     if intensity := intensity or field_named(INTENSITY, names):
         columns.append(column(intensity))
     elif len(names) > len(columns):
-        warnings.warn(f"clouds have no intensity among {listed}; if one is, give it as the intensity field", stacklevel=2)
+        warnings.warn(
+            f"clouds have no intensity among {listed}; if one is, give it as the intensity field", stacklevel=2
+        )
     if extra_features and not intensity:
         columns.append(np.zeros_like(columns[0]))
     columns += map(column, extra_features)

@@ -132,4 +132,6 @@ def open_container(path: Path, stack: ExitStack) -> Container:
         raise ValueError(f"{path} is one part of a ROS 2 bag. Name the folder that holds it")
     if not start:
         raise ValueError(f"{path} is empty: it was cut off before anything was written. Copy or record it again")
-    raise ValueError(f"{path} is not a ROS 1 bag, a ROS 2 bag or an MCAP file. For a scan's file, use `voxelnet detect`")
+    raise ValueError(
+        f"{path} is not a ROS 1 bag, a ROS 2 bag or an MCAP file. For a scan's file, use `voxelnet detect`"
+    )

@@ -37,7 +37,11 @@ def detections_of(header: Message, tracks: Tracks, ros1_classes: Sequence[str] |
         box, label, score = tracks.boxes[index].tolist(), str(tracks.labels[index]), float(tracks.scores[index])
         center = placed(box[:3], box[6])
         result: Message = {"pose": {"pose": center}}
-        detection: Message = {"header": header, "results": [result], "bbox": {"center": center, "size": vector(box[3:6])}}
+        detection: Message = {
+            "header": header,
+            "results": [result],
+            "bbox": {"center": center, "size": vector(box[3:6])},
+        }
         if ros1_classes is None:
             result["hypothesis"] = {"class_id": label, "score": score}
             detection["id"] = str(tracks.ids[index])

@@ -16,10 +16,10 @@ from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
-
-from voxelnet import Detector, Tracker
 from voxelnet.ros import Follower, Transforms, messages, scan_of
 from voxelnet.ros.follower import DETECTOR_OPTIONS
+
+from voxelnet import Detector, Tracker
 
 TF_DEPTH = 100  # as tf2's listener has it
 
@@ -79,7 +79,9 @@ class DetectorNode(Node):
         if self._parameter("use_tf", True):
             latched = QoSProfile(depth=TF_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
             self.create_subscription(TFMessage, "/tf", lambda message: self._transforms.add(message), TF_DEPTH)
-            self.create_subscription(TFMessage, "/tf_static", lambda message: self._transforms.add(message, True), latched)
+            self.create_subscription(
+                TFMessage, "/tf_static", lambda message: self._transforms.add(message, True), latched
+            )
         clouds = self.create_subscription(PointCloud2, "points", self._receive, qos_profile_sensor_data)
 
         self._worker = threading.Thread(target=self._work)

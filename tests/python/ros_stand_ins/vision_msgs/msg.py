@@ -2,7 +2,6 @@
 real one's bytes, under the type support of another message."""
 
 from std_msgs.msg import String
-
 from voxelnet.ros.dialect import DETECTIONS, dialect
 
 
