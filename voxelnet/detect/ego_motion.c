@@ -16,7 +16,7 @@ static const double CLUTTER_COST = 9;                        /* -log of the dens
 static const double LOST_COST = 6;                           /* -log of the chance that the motion so far is wrong */
 
 typedef struct {
-    vn_estimate expected; /* in the last scan's frame */
+    vn_gaussian expected; /* in the last scan's frame */
     const vn_target *target;
     vn_shortlist boxes;
 } landmark;

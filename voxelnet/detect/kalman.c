@@ -15,7 +15,7 @@ static void add_block(vn_kalman_mode *mode, size_t at, vn_covariance block)
     mode->covariance[at + 1][at + 1] += block.yy;
 }
 
-vn_kalman vn_kalman_start(vn_estimate position, vn_covariance velocity)
+vn_kalman vn_kalman_start(vn_gaussian position, vn_covariance velocity)
 {
     vn_kalman_mode still = {.mean = {position.mean.x, position.mean.y}, .probability = 1 - MOVING_SHARE};
     add_block(&still, 0, position.covariance);
@@ -97,15 +97,15 @@ void vn_kalman_transform(vn_kalman *filter, const vn_rigid_motion *transform, do
     }
 }
 
-vn_estimate vn_kalman_expected(const vn_kalman_mode *mode, vn_covariance noise)
+vn_gaussian vn_kalman_expected(const vn_kalman_mode *mode, vn_covariance noise)
 {
     vn_covariance own = {mode->covariance[0][0], mode->covariance[0][1], mode->covariance[1][1]};
-    return (vn_estimate){{mode->mean[0], mode->mean[1]}, vn_covariance_sum(own, noise)};
+    return (vn_gaussian){{mode->mean[0], mode->mean[1]}, vn_covariance_sum(own, noise)};
 }
 
 vn_likelihood vn_kalman_likelihood(const vn_kalman_mode *mode, vn_covariance noise)
 {
-    vn_estimate expected = vn_kalman_expected(mode, noise);
+    vn_gaussian expected = vn_kalman_expected(mode, noise);
     double area = 2 * M_PI * sqrt(vn_determinant(expected.covariance));
     return (vn_likelihood){expected.mean, vn_inverse(expected.covariance), mode->probability / area};
 }
@@ -121,7 +121,7 @@ double vn_likelihood_reach(const vn_likelihood *likelihood, double density, vn_v
     return offset + sqrt(distance * fmax(spread.xx, spread.yy));
 }
 
-static void update_mode(vn_kalman_mode *mode, vn_estimate measured)
+static void update_mode(vn_kalman_mode *mode, vn_gaussian measured)
 {
     const vn_kalman_mode old = *mode;
     vn_likelihood expected = vn_kalman_likelihood(mode, measured.covariance);
@@ -138,7 +138,7 @@ static void update_mode(vn_kalman_mode *mode, vn_estimate measured)
     }
 }
 
-void vn_kalman_update(vn_kalman *filter, vn_estimate measured)
+void vn_kalman_update(vn_kalman *filter, vn_gaussian measured)
 {
     vn_kalman_mode *still = &filter->modes[VN_STILL];
     vn_kalman_mode *moving = &filter->modes[VN_MOVING];

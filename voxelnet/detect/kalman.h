@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     vn_vector mean;
     vn_covariance covariance;
-} vn_estimate;
+} vn_gaussian;
 
 /* A change of frame, as a 3x4 matrix. */
 typedef struct {
@@ -65,17 +65,17 @@ static inline double vn_mahalanobis(vn_covariance inverse, vn_vector from, vn_ve
 }
 
 /* `velocity` is the spread about 0 of its velocity, if it moves. */
-vn_kalman vn_kalman_start(vn_estimate position, vn_covariance velocity);
+vn_kalman vn_kalman_start(vn_gaussian position, vn_covariance velocity);
 
 void vn_kalman_predict(vn_kalman *filter, double seconds);
 
 /* Into another frame, for an object at the height `z`. `doubt` is what the transform's error adds to the position's. */
 void vn_kalman_transform(vn_kalman *filter, const vn_rigid_motion *transform, double z, vn_covariance doubt);
 
-void vn_kalman_update(vn_kalman *filter, vn_estimate measured);
+void vn_kalman_update(vn_kalman *filter, vn_gaussian measured);
 
 /* Where one mode expects a measurement that has this noise. */
-vn_estimate vn_kalman_expected(const vn_kalman_mode *mode, vn_covariance noise);
+vn_gaussian vn_kalman_expected(const vn_kalman_mode *mode, vn_covariance noise);
 
 vn_vector vn_kalman_position(const vn_kalman *filter);
 vn_vector vn_kalman_velocity(const vn_kalman *filter);
