@@ -67,7 +67,7 @@ vn_target vn_target_start(const vn_detection *seen, double margin)
     };
 
     double speed = fmin(fmax(SPEED_PER_METRE * box->length, MIN_SPEED), MAX_SPEED);
-    vn_estimate position = {vn_centre_of(seen), vn_target_noise(&target)};
+    vn_gaussian position = {vn_centre_of(seen), vn_target_noise(&target)};
     target.filter = vn_kalman_start(position, ellipse(box->yaw, speed, SIDEWAYS_SPEED));
     return target;
 }
@@ -135,7 +135,7 @@ void vn_target_update(vn_target *target, const vn_detection *seen, double margin
     target->misses = 0;
     target->unseen = 0;
 
-    vn_kalman_update(&target->filter, (vn_estimate){vn_centre_of(seen), vn_target_noise(target)});
+    vn_kalman_update(&target->filter, (vn_gaussian){vn_centre_of(seen), vn_target_noise(target)});
     update_heading(target, seen);
     update_class(target, seen);
     follow(&target->z, seen->box.z, target->hits, Z_GAIN);
