@@ -11,7 +11,9 @@ fuzz:
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' packages $(FUZZERS:%=run-fuzzer-%)
 
 $(FUZZERS:%=$(BUILD)/fuzz_%): $(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(BUILD)/libinternal.a
-	$(call step,LINK,$@) $(LINK) -fsanitize=fuzzer $^ $(LIBRARIES) -o $@
+	$(call step,LINK,$@) $(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) -o $@
+
+$(BUILD)/fuzz_sequence: $(call objects,tools/tracking/sequence.c)
 
 run-fuzzer-%: $(BUILD)/fuzz_%
 	$(call step,FUZZ,'$* for $(FUZZ_SECONDS) s') mkdir -p $<.corpus && \
