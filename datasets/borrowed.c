@@ -77,7 +77,8 @@ static vn_status check_scan(const vn_labelled_scan *scan, const vn_sensor *senso
 {
     VN_TRY(VN_CHECK_RESERVED(scan, error));
     VN_TRY(vn_points_check(&scan->points, error));
-    VN_TRY(vn_points_check_scale(&scan->points, sensor, error));
+    if (sensor)
+        VN_TRY(vn_points_check_scale(&scan->points, sensor, error));
     if (scan->box_count > VN_MAX_OBJECTS)
         return VN_FAIL(error, VN_BAD_INPUT, "it has %zu boxes; the limit is %d", scan->box_count, VN_MAX_OBJECTS);
     if (scan->box_count && !scan->boxes)

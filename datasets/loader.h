@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct {
-    const vn_sample_set *sets; /* their splits must outlast the loader; the rest need not. The first has a weight */
+    const vn_sample_set *sets; /* each `split` must outlast the loader; the rest need not. The first has a weight */
     size_t set_count;
     vn_class_list classes; /* labels with other names only keep sampled objects away */
     vn_augmentation augmentation;

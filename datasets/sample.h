@@ -49,6 +49,7 @@ typedef struct {
     double weight;             /* how often each frame is seen in an epoch */
     bool gives_objects;        /* to the ground-truth database */
     bool own_sensor;           /* rather than the configuration's */
+    const vn_split *withheld;  /* frames with these ids give no objects; or NULL */
 } vn_sample_set;
 
 /* The set's sensor as it is for one frame. If any part is estimated, this reads the scan, and allocates for that. */
@@ -57,10 +58,10 @@ vn_status vn_set_sensor_at(const vn_sample_set *set, size_t frame, vn_sensor *se
 /* The set's labelled bearings, in the frame that `sensor` leads to. */
 vn_sector vn_set_sector(const vn_sample_set *set, const vn_sensor *sensor);
 
-/* One that has a weight has a frame in each epoch. */
+/* Rounded up, so one that has a weight has a frame in each epoch. In binary, 1.1 * 100 is a little over 110. */
 static inline size_t vn_share_of_epoch(const vn_sample_set *set)
 {
-    return (size_t)ceil(set->weight * (double)vn_split_count(set->split));
+    return (size_t)ceil(set->weight * (double)vn_split_count(set->split) * (1 - 1e-14));
 }
 
 /* For one thread at a time. */

@@ -4,6 +4,7 @@
 
 #include "core/random.h"
 #include "datasets/augment/placing.h"
+#include "datasets/checks/leaks.h"
 #include "datasets/preflight.h"
 
 static vn_status index_frame(vn_gt_database *database, size_t set, size_t frame, const vn_augmentation *augmentation,
@@ -60,6 +61,8 @@ static vn_status index_set(const vn_gt_options *options, size_t set, const vn_re
     for (size_t i = 0; i < VN_COUNT(guards) && status == VN_OK; i++)
         if (guards[i])
             status = vn_dataset_mark_listed(guards[i], "val", own->split, withheld, error);
+    if (status == VN_OK && own->withheld)
+        vn_mark_shared_ids(own->withheld, own->split, withheld);
 
     const size_t before = database->entry_count;
     database->fingerprint += vn_split_about(own->split)->fingerprint;

@@ -71,7 +71,10 @@ const char *vn_split_id(const vn_split *split, size_t frame); /* NULL if there i
 
 typedef struct {
     vn_box box;
-    const char *name; /* of its class, in any letter case. Other names than the configuration's are background */
+
+    /* Of its class, in any letter case. Nothing is learnt where a box is called "ignore". Any other name that the
+     * configuration lacks is background. */
+    const char *name;
 } vn_labelled_box;
 
 /* In the frame of the sensor that recorded it. */

@@ -65,7 +65,8 @@ typedef enum {
     VN_RECOMPUTE_BLOCKS,
 } vn_recomputing;
 
-/* The scans aside, nothing that they point to is needed once the training has started: a data set may be closed. */
+/* The scans and `context` must outlast the training. Nothing else that these point to is needed once it has started: a
+ * data set may be closed. */
 typedef struct {
     const vn_labelled_scan *scans; /* they and all that they point to must outlast the training, unchanged */
     size_t scan_count;
@@ -120,7 +121,8 @@ vn_status vn_training_plan(const vn_training_options *options, vn_training_forec
 typedef struct vn_training vn_training;
 
 /* Plans, takes and touches all of the memory, and locks the folder. Refuses one that has a run, unless to resume. A run
- * that was stopped while it was scored is scored now. */
+ * that was stopped while it was scored is scored now. So is a model that is to be fine-tuned, as step 0 of log.csv: it
+ * stays best.safetensors until a later one scores as well. */
 vn_status vn_training_start(const vn_training_options *options, vn_training **training, vn_error *error);
 
 /* Does not save. */
@@ -134,7 +136,7 @@ typedef struct {
     bool skipped; /* it was not finite or no scan fitted, and the weights are as they were */
 
     double mean_ap;     /* on the val frames, as vn_evaluation_mean_ap gives it. NAN unless this step was scored */
-    uint64_t best_step; /* whose model is best.safetensors; 0 if none */
+    uint64_t best_step; /* whose model is best.safetensors; 0 if none, or if the starting model */
     uint64_t scans;     /* fewer than the batch, if some could not fit even alone */
     uint64_t parts;     /* more than 1 if the batch had to be split */
     uint64_t reserved[4];

@@ -72,7 +72,7 @@ class Step:
     seconds: float
     skipped: bool  # it was not finite or no scan fitted, and the weights are as they were
     mean_ap: float | None = None  # on the val frames, if this step was scored
-    best_step: int = 0  # whose model is Trainer.best_model; 0 if none
+    best_step: int = 0  # whose model is Trainer.best_model; 0 if none, or if the model being fine-tuned
     scans: int = 0  # fewer than the batch, if some could not fit even alone
     parts: int = 1  # more if the batch had to be split
 

@@ -73,6 +73,13 @@ TEST(the_stored_run_resumes_to_the_same_losses_and_remembers_its_best_score)
     assert_near(json_number_at(command_json(&result, 1), "loss"), 0.161751, 1e-4);
     assert_true(saved_state("run").val_data == stored.val_data);
     assert_true(saved_state("run").log_bytes > stored.log_bytes);
+
+    const vn_bytes log = load_file(run_file("run", "log.csv"));
+    size_t commas = 0;
+    for (size_t i = 0; i < log.size; i++)
+        commas += log.data[i] == ',';
+    assert_int_equal(commas, 9 * (1 + 42));
+    free(log.data);
 }
 
 int main(void)

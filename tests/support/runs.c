@@ -111,13 +111,11 @@ static vn_bytes log_without_seconds(const char *run)
 {
     vn_bytes log = load_file(run_file(run, "log.csv"));
     char *kept = log.data;
-    char *last_comma = kept;
-    for (size_t i = 0; i < log.size; i++) {
-        if (log.data[i] == ',')
-            last_comma = kept;
-        if (log.data[i] == '\n')
-            kept = last_comma;
-        *kept++ = log.data[i];
+    const size_t seconds = 9;
+    for (size_t i = 0, column = 0; i < log.size; i++) {
+        column = log.data[i] == '\n' ? 0 : column + (log.data[i] == ',');
+        if (column != seconds)
+            *kept++ = log.data[i];
     }
     *kept = '\0';
     return log;
@@ -126,7 +124,7 @@ static vn_bytes log_without_seconds(const char *run)
 void assert_same_runs(const char *a, const char *b)
 {
     assert_true(same_bytes(run_file(a, "model.safetensors"), run_file(b, "model.safetensors")));
-    if (saved_state(a).best_step || saved_state(b).best_step)
+    if (exists(run_file(a, "best.safetensors")) || exists(run_file(b, "best.safetensors")))
         assert_true(same_bytes(run_file(a, "best.safetensors"), run_file(b, "best.safetensors")));
 
     const vn_bytes first = log_without_seconds(a);

@@ -123,6 +123,54 @@ TEST(a_mistake_in_the_file_is_named_by_its_key)
     assert_exits(&result, 1, "several sets take the place of");
 }
 
+TEST(val_frames_that_another_set_trains_on_are_not_scored_whatever_their_ids)
+{
+    const vn_path copies = put_toy_frame("copies", TOY_OPENPCDET, 0, toy_street(7, 600));
+    vn_error error;
+    vn_path text;
+    assert_ok(vn_path_format(&text, &error, "{\"sets\": [{\"data\": [\"%s\"]}, {\"data\": [\"%s\"]}]}", plain.text,
+                             copies.text));
+    command_result result = toy_train(scratch_text("leaky.json", text.text), "{}", "leaky", "--steps", "1");
+    assert_exits(&result, 0, "1 of the val frames is a training frame too");
+
+    put_toy_frame("copies", TOY_OPENPCDET, 7, toy_street(8, 600));
+    put_toy_frame("copies", TOY_OPENPCDET, 0, toy_street(9, 600));
+    result = toy_train(scratch_path("leaky.json"), "{}", "sound", "--steps", "1");
+    assert_exits(&result, 0, "step 1: 3D AP");
+}
+
+TEST(no_object_is_sampled_from_a_val_split_that_was_named)
+{
+    const vn_path objects = put_toy_frame("objects", TOY_OPENPCDET, 3, toy_street(3, 600));
+    const command_result result =
+        toy_train(plain, VARIED, "named-val", "--steps", "1", "--paste-from", objects.text, "--split",
+                  scratch_text("few.txt", "000001\n").text, "--val-split", scratch_text("held.txt", "000003\n").text);
+    assert_exits(&result, 0, "nothing will be pasted");
+}
+
+TEST(a_weight_that_gives_a_whole_number_of_frames_is_not_rounded_up)
+{
+    const vn_path fifty = put_toy_set("fifty", TOY_OPENPCDET, 50, 0);
+    const command_result result =
+        toy_train(mix_of(fifty, "\"weight\": 1.1,", NULL), "{}", "whole-share", "--steps", "1");
+    assert_exits(&result, 0, "on 55 frames");
+}
+
+TEST(a_model_that_was_trained_without_intensity_is_given_none_by_an_option)
+{
+    const char *json = "{" EAGER "}";
+    command_result result = toy_train(plain, json, "blind", "--steps", "2", "--intensity-scale", "none");
+    assert_exits(&result, 0, "");
+    result = toy_train(plain, json, "blind", "--steps", "3", "--intensity-scale", "none", "--resume");
+    assert_exits(&result, 0, "resuming");
+
+    const vn_path model = run_file("blind", "model.safetensors");
+    const command_result usual = voxelnet("detect", plain.text, "--model", model.text, "--json");
+    result = voxelnet("detect", plain.text, "--model", model.text, "--json", "--intensity-scale", "0.01");
+    assert_true(json_array_size(json_at(command_json(&usual, 0), "boxes")) > 0);
+    assert_true(json_equal(json_at(command_json(&usual, 0), "boxes"), json_at(command_json(&result, 0), "boxes")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +179,10 @@ int main(void)
         cmocka_unit_test(a_mixed_run_resumes_to_the_same_bits_and_only_with_the_same_mix),
         cmocka_unit_test(validation_keeps_to_the_first_sets_sector),
         cmocka_unit_test(a_mistake_in_the_file_is_named_by_its_key),
+        cmocka_unit_test(val_frames_that_another_set_trains_on_are_not_scored_whatever_their_ids),
+        cmocka_unit_test(no_object_is_sampled_from_a_val_split_that_was_named),
+        cmocka_unit_test(a_weight_that_gives_a_whole_number_of_frames_is_not_rounded_up),
+        cmocka_unit_test(a_model_that_was_trained_without_intensity_is_given_none_by_an_option),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }

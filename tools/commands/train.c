@@ -72,8 +72,9 @@ static void show_score(train_state *state, const vn_training_report *report)
         return;
 
     const size_t frames = vn_split_count(state->training->val);
+    const char *remark = report->mean_ap > state->best_score ? ", the best so far" : "";
     vn_console_note(state->console, "step %zu: 3D AP %.2f on the %zu val frame%s%s", report->step, report->mean_ap,
-                    frames, vn_plural(frames), report->mean_ap > state->best_score ? ", the best so far" : "");
+                    frames, vn_plural(frames), report->step == 0 ? ", before fine-tuning" : remark);
     state->best_score = fmax(state->best_score, report->mean_ap);
 }
 
@@ -134,6 +135,11 @@ static void conclude(const train_state *state)
     if (run->state.best_step)
         vn_console_note(state->console, "%s: the best on the val frames, with 3D AP %.2f after step %zu",
                         run->best.text, run->state.best_score, run->state.best_step);
+    else if (run->state.start_scored)
+        vn_console_note(state->console,
+                        "%s: still the starting model, as no step reached its 3D AP of %.2f. Look at the labels with "
+                        "`voxelnet check`, or train for longer or at a lower optimiser.rate",
+                        run->best.text, run->state.best_score);
 }
 
 /* Output fails between steps, so what has been learnt can still be kept. Ctrl-C on `train | tee` comes this way. */
@@ -166,7 +172,7 @@ static vn_status train(train_state *state, const vn_training_options *options, v
     if (vn_leads(ranks))
         announce(state);
     vn_training_report report;
-    state->best_score = training->run.state.best_step ? training->run.state.best_score : NAN;
+    state->best_score = vn_run_has_best(&training->run.state) ? training->run.state.best_score : NAN;
     VN_TRY(vn_training_open(training, options, &report, error));
     show_score(state, &report);
     VN_TRY(take_steps(state, error));

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 #include "tools/pictures/chart.h"
@@ -12,6 +13,7 @@ enum {
     HEIGHT = 540,
     BINS = 120, /* of steps, each drawn as its mean */
     SERIES = 4, /* the log's columns after the step */
+    SCORE_COLUMN = 10,
 };
 
 static const char *const series_names[SERIES] = {"loss", "score", "box", "direction"};
@@ -22,7 +24,28 @@ typedef struct {
         size_t count;
         double step, values[SERIES]; /* sums */
     } bins[BINS];
+    vn_spot scores[1 + BINS]; /* the val AP at step 0, and the highest of each bin that has any */
+    size_t score_count;
 } history;
+
+static void add_score(history *h, const char *row, size_t last_step)
+{
+    const char *cell = row;
+    for (size_t column = 0; cell && column < SCORE_COLUMN; column++)
+        cell = strchr(cell + 1, ',');
+
+    char *end = NULL;
+    const size_t step = strtoul(row, NULL, 10);
+    const vn_spot score = {(double)step, cell ? strtod(cell + 1, &end) : NAN};
+    if (!(score.y >= 0 && score.y <= 100) || end == cell + 1 || step > last_step)
+        return;
+
+    vn_spot *last = h->score_count ? &h->scores[h->score_count - 1] : NULL;
+    if (!last || vn_divide_up(step, h->steps_a_bin) > vn_divide_up((size_t)last->x, h->steps_a_bin))
+        h->scores[h->score_count++] = score;
+    else if (score.y > last->y && score.x > last->x)
+        *last = score;
+}
 
 /* Leaves out the header, skipped steps, and rows that have been tampered with. */
 static void add_row(history *h, const char *row, size_t last_step)
@@ -51,8 +74,10 @@ static vn_status read_log(const vn_run *run, history *h, vn_error *error)
     if (!log)
         return vn_io_error(run->log.text, "open", error);
 
-    for (char row[512]; fgets(row, sizeof row, log);)
+    for (char row[512]; fgets(row, sizeof row, log);) {
         add_row(h, row, run->state.step);
+        add_score(h, row, run->state.step);
+    }
     const vn_status status = ferror(log) ? vn_io_error(run->log.text, "read", error) : VN_OK;
     fclose(log);
     return status;
@@ -98,6 +123,25 @@ static void mark_best(const vn_chart *chart, const vn_run_state *state, vn_legen
     vn_legend_add(legend, line, text);
 }
 
+static void draw_scores(const vn_chart *losses, vn_area area, const history *h, const vn_run_state *state,
+                        vn_legend *legend)
+{
+    vn_axis axis = {100, 0, "val 3D AP", .logarithmic = false};
+    for (size_t i = 0; i < h->score_count; i++) {
+        axis.low = fmin(axis.low, fmax(h->scores[i].y - 2, -0.5));
+        axis.high = fmax(axis.high, h->scores[i].y + 2);
+    }
+
+    const vn_chart chart = {losses->canvas, vn_chart_plot_in(area), losses->x, axis};
+    const vn_line line = {vn_series_colour(SERIES - 1), 2, false};
+    vn_chart_draw_axes(&chart);
+    vn_chart_draw_curve(&chart, h->scores, h->score_count, line);
+    for (size_t i = 0; i < h->score_count; i++)
+        vn_chart_draw_curve(&chart, &h->scores[i], 1, (vn_line){line.colour, 6, false});
+    vn_legend_add(legend, line, "val AP");
+    mark_best(&chart, state, legend);
+}
+
 static void draw(const vn_canvas *canvas, const history *h, const vn_run_state *state)
 {
     char remark[128];
@@ -107,7 +151,10 @@ static void draw(const vn_canvas *canvas, const history *h, const vn_run_state *
 
     vn_area body = vn_page_draw(canvas, canvas->area, "Training loss", remark);
     body.width -= 12; /* for half of the last tick's number */
-    const vn_axis steps = {0, 1.01 * fmax((double)state->step, 1), "step", .whole = true};
+    const double below = h->score_count ? 0.38 * body.height : 0;
+    body.height -= below;
+    const double last = fmax((double)state->step, 1);
+    const vn_axis steps = {state->start_scored ? -0.01 * last : 0, 1.01 * last, "step", .whole = true};
     const vn_chart chart = {canvas, vn_chart_plot_in(body), steps, loss_axis(h)};
     vn_chart_draw_axes(&chart);
 
@@ -119,7 +166,9 @@ static void draw(const vn_canvas *canvas, const history *h, const vn_run_state *
         vn_chart_draw_curve(&chart, means, count, (vn_line){line.colour, count > 1 ? line.width : 6, false});
         vn_legend_add(&legend, line, series_names[series]);
     }
-    if (state->best_step)
+    if (h->score_count)
+        draw_scores(&chart, (vn_area){body.left, body.top + body.height, body.width, below}, h, state, &legend);
+    else if (vn_run_has_best(state))
         mark_best(&chart, state, &legend);
 }
 

@@ -6,7 +6,7 @@
 
 #define VN_LOSS_CURVE_FILE "loss.png"
 
-/* Draws the loss and its terms, from step 1 to the run's present one, into the run's folder. */
+/* Draws the loss, its terms and the val AP, up to the run's present step, into the run's folder. */
 vn_status vn_loss_curve_save(const vn_run *run, vn_error *error);
 
 /* The resident memory that this takes, however long the log is. */

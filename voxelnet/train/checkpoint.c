@@ -8,11 +8,13 @@
 #define COUNT(member, least, most) VN_KEY(vn_run_state, member, VN_KEY_COUNT), .low = (least), .high = (most)
 
 static const vn_key state_fields[] = {
+    {COUNT(revision, 0, VN_RUN_REVISION)},
     {VN_KEY(vn_run_state, seed, VN_KEY_BITS)},
     {COUNT(batch, 1, VN_MAX_BATCH)},
     {COUNT(steps, 1, 0x1p53)},
     {VN_KEY(vn_run_state, augment, VN_KEY_FLAG)},
     {VN_KEY(vn_run_state, sync_norms, VN_KEY_FLAG)},
+    {VN_KEY(vn_run_state, fine_tunes, VN_KEY_FLAG)},
     {VN_KEY(vn_run_state, precision, VN_KEY_CHOICE), .choices = (const char *const[]){"f32", "bf16", NULL}},
     {VN_KEY(vn_run_state, checkpointing, VN_KEY_CHOICE),
      .choices = (const char *const[]){"auto", "none", "block", NULL}},
@@ -26,6 +28,7 @@ static const vn_key state_fields[] = {
     {COUNT(diverged_steps, 0, 0x1p53)},
     {COUNT(validated_step, 0, 0x1p53)},
     {COUNT(best_step, 0, 0x1p53)},
+    {VN_KEY(vn_run_state, start_scored, VN_KEY_FLAG)},
     {VN_KEY(vn_run_state, best_score, VN_KEY_NUMBER), .low = -1e300, .high = 1e300},
     {COUNT(log_bytes, 0, 0x1p53)},
     {0},

@@ -8,12 +8,20 @@
 /* Of the metadata that holds the state. */
 #define VN_RUN_STATE_KEY "voxelnet.run"
 
+/* A run goes on by the rules that it began under. Those of revision 0, which is release 0.1.0, have no val AP in the
+ * log, leave the classes out of `val_data`, and keep only the val list out of ground-truth sampling. */
+enum {
+    VN_RUN_REVISION = 1
+};
+
 typedef struct {
+    size_t revision;
+
     /* What was asked for. */
     uint64_t seed;
     size_t batch; /* of all ranks together, so that their number may change */
     size_t steps;
-    bool augment, sync_norms;
+    bool augment, sync_norms, fine_tunes;
     vn_precision precision;
     vn_checkpointing checkpointing;
     size_t budget;
@@ -26,9 +34,15 @@ typedef struct {
     size_t step, updates;
     size_t diverged_steps; /* in a row */
     size_t validated_step, best_step;
+    bool start_scored; /* the model that is being fine-tuned, at step 0 */
     double best_score;
     size_t log_bytes;
 } vn_run_state;
+
+static inline bool vn_run_has_best(const vn_run_state *state)
+{
+    return state->best_step > 0 || state->start_scored;
+}
 
 vn_status vn_checkpoint_save(const char *path, const vn_trainer *trainer, const vn_run_state *state, vn_error *error);
 vn_status vn_checkpoint_read_state(const char *path, vn_run_state *state, vn_error *error);

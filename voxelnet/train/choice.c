@@ -15,6 +15,11 @@ vn_status vn_config_change(const char *file, const char *json, vn_config *config
     return status;
 }
 
+void vn_config_settle_intensity(vn_config *config)
+{
+    config->encoder.intensity = vn_config_uses_intensity(config);
+}
+
 vn_status vn_config_choose(const vn_config_request *request, const vn_reporter *reporter, vn_model_choice *choice,
                            vn_error *error)
 {
@@ -30,6 +35,8 @@ vn_status vn_config_choose(const vn_config_request *request, const vn_reporter *
     choice->weights = request->weights;
     choice->bare = request->weights.path && !found;
     choice->stored = *config;
+    if (found)
+        vn_config_settle_intensity(config);
 
     /* Bare weights are of the preset or the file. Only without those does the JSON say which network they are. */
     VN_TRY(vn_config_change(request->file, request->preset || request->file ? NULL : request->json, config, error));
@@ -41,7 +48,9 @@ vn_status vn_config_choose(const vn_config_request *request, const vn_reporter *
 vn_status vn_model_begin(const vn_model_choice *choice, uint64_t seed, const vn_reporter *reporter, vn_model **model,
                          vn_error *error)
 {
-    VN_TRY(vn_model_create(&choice->config, &vn_cpu_kernels, model, error));
+    vn_config config = choice->config;
+    vn_config_settle_intensity(&config);
+    VN_TRY(vn_model_create(&config, &vn_cpu_kernels, model, error));
     VN_TRY(vn_model_initialise(*model, seed, error));
     return choice->weights.path ? vn_model_inherit(*model, choice->weights, &choice->stored, reporter, error) : VN_OK;
 }

@@ -70,7 +70,8 @@ static vn_status select_val(vn_training *training, const vn_training_options *op
     request.may_be_empty = !data->val_split;
     VN_TRY(vn_dataset_select(training->sets.items[0].data, &request, &training->val, error));
 
-    const size_t shared = vn_split_overlap(training->sets.splits[0], training->val);
+    size_t shared = 0;
+    VN_TRY(vn_sets_overlap(&training->sets, training->val, &shared, error));
     if (shared > 0)
         vn_notice(reporter,
                   "%zu of the val frames %s too. A score on them would mislead, so the model will not be scored",
@@ -112,6 +113,8 @@ static vn_status select_frames(vn_training *training, const vn_training_options 
         return VN_OK;
     if (!run->has_checkpoint && vn_config_uses_intensity(config))
         warn_of_no_intensity(training);
+    if (data->val_split && (!run->has_checkpoint || run->state.revision > 0))
+        VN_TRY(vn_sets_withhold(&training->sets, data->val_split, error));
 
     const bool wanted = !run->has_checkpoint || run->state.validate_every || data->val_every || data->val_split;
     return wanted && !data->no_validation && vn_leads(run->ranks) ? select_val(training, options, config, error)

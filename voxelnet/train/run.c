@@ -11,8 +11,7 @@
 
 #include "core/clock.h"
 
-static const char log_header[] =
-    "step,loss,score_loss,box_loss,direction_loss,gradient_norm,rate,scans,parts,seconds\n";
+static const char log_header[] = "step,loss,score_loss,box_loss,direction_loss,gradient_norm,rate,scans,parts,seconds";
 
 static bool has_contents(const vn_path *path)
 {
@@ -71,6 +70,55 @@ static vn_status append_to_log(vn_run *run, const char *text, vn_error *error)
     return VN_OK;
 }
 
+/* A row's last cell is its step's score. That may come only once the run is resumed, so it is written by itself. */
+static vn_status begin_row(vn_run *run, const char *cells, vn_error *error)
+{
+    run->row_is_open = run->state.revision > 0;
+    VN_TRY(append_to_log(run, cells, error));
+    return append_to_log(run, run->row_is_open ? "," : "\n", error);
+}
+
+static vn_status end_row(vn_run *run, const char *cell, vn_error *error)
+{
+    if (!run->row_is_open)
+        return VN_OK;
+
+    run->row_is_open = false;
+    return append_to_log(run, cell, error);
+}
+
+static bool validation_is_due(const vn_run *run)
+{
+    const vn_run_state *state = &run->state;
+    if (!vn_leads(run->ranks) || !run->hooks.validate || !state->validate_every)
+        return false;
+    if (state->step == 0)
+        return state->fine_tunes && !state->start_scored;
+    return state->step > state->validated_step &&
+           (state->step % state->validate_every == 0 || state->step == state->steps);
+}
+
+/* The rows after the checkpoint will be written again. */
+static vn_status rewind_log(vn_run *run, vn_error *error)
+{
+    const off_t size = lseek(run->log_descriptor, 0, SEEK_END);
+    run->state.log_bytes = vn_min(run->state.log_bytes, (size_t)size);
+    const off_t end = (off_t)run->state.log_bytes;
+    char last = '\n';
+    if (size < 0 || ftruncate(run->log_descriptor, end) != 0 ||
+        (end && pread(run->log_descriptor, &last, 1, end - 1) < 0))
+        return vn_io_error(run->log.text, "write", error);
+    run->row_is_open = last == ',';
+
+    if (end == 0) {
+        VN_TRY(begin_row(run, log_header, error));
+        VN_TRY(end_row(run, "val_ap\n", error));
+    }
+    if (run->state.step == 0 && !run->row_is_open && validation_is_due(run))
+        return begin_row(run, "0,nan,nan,nan,nan,nan,0,0,0,0", error);
+    return VN_OK;
+}
+
 static vn_status check_divergence(const vn_run *run, vn_error *error)
 {
     const vn_run_state *state = &run->state;
@@ -116,7 +164,7 @@ static vn_status lock_folder(const vn_run *run, vn_error *error)
 static vn_status open_folder(vn_run *run, vn_trainer *trainer, vn_error *error)
 {
     VN_TRY(vn_folder_make(run->folder.text, error));
-    run->log_descriptor = open(run->log.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    run->log_descriptor = open(run->log.text, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (run->log_descriptor < 0)
         return vn_io_error(run->log.text, "create", error);
 
@@ -127,26 +175,12 @@ static vn_status open_folder(vn_run *run, vn_trainer *trainer, vn_error *error)
         run->trainer->optimiser.updates = run->state.updates;
     }
     VN_TRY(vn_run_save(run, error)); /* the last run may have died between its checkpoint and its model */
-
-    /* The rows after the checkpoint will be written again. */
-    off_t size = lseek(run->log_descriptor, 0, SEEK_END);
-    run->state.log_bytes = vn_min(run->state.log_bytes, (size_t)size);
-    if (size < 0 || ftruncate(run->log_descriptor, (off_t)run->state.log_bytes) != 0)
-        return vn_io_error(run->log.text, "write", error);
-    return run->state.log_bytes ? VN_OK : append_to_log(run, log_header, error);
+    return rewind_log(run, error);
 }
 
 size_t vn_run_steps_left(const vn_run *run)
 {
     return run->stopped ? 0 : run->state.steps - run->state.step;
-}
-
-static bool validation_is_due(const vn_run *run)
-{
-    const vn_run_state *state = &run->state;
-    return vn_leads(run->ranks) && run->hooks.validate && state->validate_every &&
-           state->step > state->validated_step &&
-           (state->step % state->validate_every == 0 || state->step == state->steps);
 }
 
 static vn_status validate(vn_run *run, double *score, vn_error *error)
@@ -158,9 +192,15 @@ static vn_status validate(vn_run *run, double *score, vn_error *error)
     if (status != VN_OK || isnan(*score))
         return status;
 
+    char cell[32];
+    snprintf(cell, sizeof cell, "%.6g\n", *score);
+    VN_TRY(end_row(run, cell, error));
+
+    const bool is_worse = vn_run_has_best(state) && *score < state->best_score;
     state->validated_step = state->step;
+    state->start_scored |= state->step == 0;
     run->unsaved = true;
-    if (state->best_step && *score < state->best_score)
+    if (is_worse)
         return VN_OK;
 
     /* Saved at once, or a resumed run would not know how good the best model is. */
@@ -174,7 +214,9 @@ static vn_status validate(vn_run *run, double *score, vn_error *error)
 static vn_status follow_step(vn_run *run, vn_training_report *report, vn_error *error)
 {
     const vn_run_hooks *hooks = &run->hooks;
-    VN_TRY(vn_ranks_agree(run->ranks, validation_is_due(run) ? validate(run, &report->mean_ap, error) : VN_OK, error));
+    const vn_status scoring =
+        validation_is_due(run) ? validate(run, &report->mean_ap, error) : end_row(run, "nan\n", error);
+    VN_TRY(vn_ranks_agree(run->ranks, scoring, error));
     report->best_step = run->state.best_step;
     run->stopped = vn_ranks_any(run->ranks, hooks->should_stop && hooks->should_stop(hooks->context));
 
@@ -188,9 +230,9 @@ vn_status vn_run_open(vn_run *run, vn_trainer *trainer, const vn_run_hooks *hook
                       vn_error *error)
 {
     *report = (vn_training_report){run->state.step, .mean_ap = NAN};
+    run->hooks = *hooks;
     VN_TRY(vn_ranks_agree(run->ranks, vn_leads(run->ranks) ? open_folder(run, trainer, error) : VN_OK, error));
     run->trainer = trainer;
-    run->hooks = *hooks;
     vn_trainer_join(trainer, run->ranks, run->state.sync_norms);
     return follow_step(run, report, error);
 }
@@ -229,10 +271,10 @@ static vn_status take_step(vn_run *run, vn_training_report *report, vn_error *er
         vn_notice(run->trainer->reporter, "step %zu is skipped: its loss or gradient is not finite", state->step);
 
     char row[256];
-    snprintf(row, sizeof row, "%zu,%.9g,%.6g,%.6g,%.6g,%.6g,%.6g,%zu,%zu,%.4f\n", state->step, report->loss,
+    snprintf(row, sizeof row, "%zu,%.9g,%.6g,%.6g,%.6g,%.6g,%.6g,%zu,%zu,%.4f", state->step, report->loss,
              result.loss.score, result.loss.box, result.loss.direction, result.gradient_norm, result.rate, result.scans,
              result.parts, report->seconds);
-    return append_to_log(run, row, error);
+    return begin_row(run, row, error);
 }
 
 vn_status vn_run_step(vn_run *run, vn_training_report *report, vn_error *error)

@@ -2,8 +2,8 @@
  *
  *     checkpoint.safetensors   all that resuming needs
  *     model.safetensors        the weights at the last checkpoint
- *     best.safetensors         those with the best validation score
- *     log.csv                  a row for each step
+ *     best.safetensors         those with the best validation score, which may be the ones that it began with
+ *     log.csv                  a row for each step, and one for step 0 if that is scored
  *
  * Of several ranks, only rank 0 looks at the folder. All of them open and step, and fail together.
  */
@@ -41,6 +41,7 @@ typedef struct {
     vn_trainer *trainer;
     vn_run_hooks hooks;
     int log_descriptor; /* locked */
+    bool row_is_open;   /* the log's last row still lacks its score */
     double saved_at;
     bool unsaved, stopped;
 } vn_run;

@@ -1,6 +1,7 @@
 #include "voxelnet/train/sets.h"
 
 #include "datasets/borrowed.h"
+#include "datasets/checks/leaks.h"
 
 static vn_status check_set(const vn_training_set *set, bool first, vn_error *error)
 {
@@ -65,8 +66,9 @@ vn_status vn_sets_open(const vn_training_options *options, const vn_config *conf
 {
     const vn_training_data *data = options->data;
     if (!data) {
-        VN_TRY(vn_split_of_scans(options->scans, options->scan_count, &config->sensor, config->extra_features,
-                                 &sets->splits[0], error));
+        const bool scale_is_stated = vn_config_uses_intensity(config) && !config->estimate.intensity_scale;
+        VN_TRY(vn_split_of_scans(options->scans, options->scan_count, scale_is_stated ? &config->sensor : NULL,
+                                 config->extra_features, &sets->splits[0], error));
         add(sets, &(vn_training_set){0}, config);
         return VN_OK;
     }
@@ -92,6 +94,30 @@ void vn_sets_close(vn_training_sets *sets)
 {
     for (size_t i = 0; i < sets->count; i++)
         vn_split_close(sets->splits[i]);
+    vn_split_close(sets->withheld);
+}
+
+vn_status vn_sets_withhold(vn_training_sets *sets, const char *name, vn_error *error)
+{
+    for (vn_sample_set *set = sets->items; set < sets->items + sets->count; set++) {
+        if (set->weight > 0)
+            continue;
+        if (!sets->withheld)
+            VN_TRY(vn_dataset_select(sets->items[0].data, &(vn_split_request){.name = name, .may_be_empty = true},
+                                     &sets->withheld, error));
+        set->withheld = sets->withheld;
+    }
+    return VN_OK;
+}
+
+/* Another data set may have the same ids for other frames, and other ids for the same. */
+vn_status vn_sets_overlap(const vn_training_sets *sets, const vn_split *val, size_t *count, vn_error *error)
+{
+    *count = vn_split_overlap(sets->splits[0], val);
+    for (size_t i = 1; i < sets->count && *count == 0; i++)
+        if (sets->items[i].weight > 0)
+            VN_TRY(vn_count_shared_scans(val, sets->splits[i], count, error));
+    return VN_OK;
 }
 
 size_t vn_sets_epoch_frames(const vn_training_sets *sets)

@@ -33,6 +33,8 @@ vn_status vn_check_resumed_config(const vn_run *run, const vn_training_options *
     const vn_config *stored = &run->config;
     vn_config asked = *stored;
     VN_TRY(vn_config_change(options->config_file, options->config, &asked, error));
+    if (!stored->encoder.intensity)
+        vn_config_settle_intensity(&asked);
 
     /* Their anchors are those that were fitted when the run began. */
     for (size_t i = 0; i < classes->count; i++)
@@ -53,14 +55,23 @@ vn_status vn_check_resumed_config(const vn_run *run, const vn_training_options *
 }
 
 /* Scores compare only if they are of the same frames, at the same overlaps. */
-static uint64_t scoring_fingerprint(const vn_split *val, const vn_training_data *data)
+static uint64_t scoring_fingerprint(const vn_training *training, const vn_training_data *data)
 {
+    const vn_class_list classes = vn_classes_of(&training->model->config);
+    const bool by_class = training->run.state.revision > 0;
     double others = 0;
-    double named[VN_MAX_CLASSES + 1];
-    size_t count = 0;
-    for (size_t i = 0; i < data->iou_count; i++)
-        *(data->ious[i].name ? &named[count++] : &others) = data->ious[i].iou;
-    return vn_hash(vn_hash(vn_split_about(val)->fingerprint, &others, sizeof others), named, count * sizeof *named);
+    double named[VN_MAX_CLASSES + 1] = {0};
+    size_t count = by_class ? classes.count : 0;
+    for (size_t i = 0; i < data->iou_count; i++) {
+        const vn_class_iou *given = &data->ious[i];
+        if (given->name)
+            named[by_class ? vn_class_find(&classes, given->name) : count++] = given->iou;
+        else
+            others = given->iou;
+    }
+
+    const uint64_t frames = vn_split_about(training->val)->fingerprint;
+    return vn_hash(vn_hash(frames, &others, sizeof others), named, count * sizeof *named);
 }
 
 /* The whole batch is what a run keeps to. Any number of ranks that divides it may resume. */
@@ -91,7 +102,11 @@ static vn_status settle_fixed(vn_training *training, const vn_training_options *
     vn_run_state *state = &run->state;
     if (!run->has_checkpoint) {
         const size_t each = options->batch ? options->batch : training->model->config.training.batch;
-        *state = (vn_run_state){options->seed, each * vn_rank_count(run->ranks), .augment = !options->no_augment,
+        *state = (vn_run_state){.revision = VN_RUN_REVISION,
+                                .seed = options->seed,
+                                .batch = each * vn_rank_count(run->ranks),
+                                .augment = !options->no_augment,
+                                .fine_tunes = options->model || options->model_data,
                                 .precision = options->precision};
     }
 
@@ -103,7 +118,7 @@ static vn_status settle_fixed(vn_training *training, const vn_training_options *
     if ((options->precision || training->host.precision_given) && options->precision != state->precision)
         return vn_refuse_change(run, "precision", error);
 
-    uint64_t val_data = training->val ? scoring_fingerprint(training->val, options->data) : state->val_data;
+    uint64_t val_data = training->val ? scoring_fingerprint(training, options->data) : state->val_data;
     if (state->val_data && val_data != state->val_data)
         return vn_refuse_change(run, "val split or IoU", error);
     state->val_data = val_data;

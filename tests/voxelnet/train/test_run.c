@@ -1,6 +1,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -22,6 +23,7 @@ typedef struct {
     size_t stop_after;    /* 0: never */
     const double *scores; /* after each step; NULL for no validation */
     double save_every;
+    double start_score; /* unless it is 0, the run fine-tunes */
     const vn_run_state *state;
 } job;
 
@@ -44,12 +46,14 @@ static vn_status look_up_score(void *context, double *score, vn_error *error)
 {
     (void)error;
     const job *j = context;
-    *score = is_time_to_stop(context) ? NAN : j->scores[j->state->step - 1];
+    *score = is_time_to_stop(context) ? NAN : j->state->step ? j->scores[j->state->step - 1] : j->start_score;
     return VN_OK;
 }
 
 static vn_status train_found(job *j, vn_run *run, vn_error *error)
 {
+    run->state.revision = VN_RUN_REVISION;
+    run->state.fine_tunes = j->start_score > 0;
     run->state.batch = 1;
     run->state.steps = j->steps;
     run->state.validate_every = 1;
@@ -90,6 +94,7 @@ TEST(a_run_stopped_after_every_step_ends_as_an_unbroken_one_with_either_optimise
         vn_error error;
         job whole = job_of(kind == VN_SGD ? "sgd" : "adamw", 5);
         whole.config.optimiser.kind = kind;
+        whole.start_score = kind == VN_SGD ? 2 : 0;
         whole.scores = (double[]){1, 3, 2, 2.5, 0};
         assert_ok(train(whole, &error));
 
@@ -221,6 +226,26 @@ TEST(each_failed_allocation_or_write_is_a_clean_error_from_which_the_run_resumes
     }
 }
 
+TEST(a_model_that_is_worse_than_the_starting_one_is_never_the_best)
+{
+    vn_error error;
+    job j = job_of("worsened", 2);
+    j.start_score = 5;
+    j.scores = (double[]){1, 4.5, 6};
+    assert_ok(train(j, &error));
+    assert_true(saved_state(j.name).best_step == 0 && saved_state(j.name).best_score == 5);
+    assert_false(same_bytes(run_file(j.name, "best.safetensors"), run_file(j.name, "model.safetensors")));
+
+    j.steps = 3;
+    assert_ok(train(j, &error));
+    assert_true(same_bytes(run_file(j.name, "best.safetensors"), run_file(j.name, "model.safetensors")));
+
+    const vn_bytes log = load_file(run_file(j.name, "log.csv"));
+    assert_contains(log.data, ",seconds,val_ap\n0,nan,nan,nan,nan,nan,0,0,0,0,5\n1,");
+    assert_contains(log.data, ",4.5\n3,");
+    free(log.data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +256,7 @@ int main(void)
         cmocka_unit_test(a_run_that_went_on_after_it_was_found_is_not_set_back),
         cmocka_unit_test(a_damaged_checkpoint_is_named_and_a_lost_log_starts_again),
         cmocka_unit_test(each_failed_allocation_or_write_is_a_clean_error_from_which_the_run_resumes),
+        cmocka_unit_test(a_model_that_is_worse_than_the_starting_one_is_never_the_best),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

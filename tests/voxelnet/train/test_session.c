@@ -225,6 +225,27 @@ TEST(each_failed_allocation_or_write_is_a_clean_error)
     assert_true(fail_each(FAULT_WRITE, train_anew, NULL, &count) > 20);
 }
 
+TEST(whole_intensities_need_a_scale_only_if_it_is_used)
+{
+    vn_labelled_scan bytes = scans[0];
+    bytes.points = (vn_points){.data = points[0],
+                               .count = POINTS,
+                               .stride = sizeof(vn_point),
+                               .x = {0, VN_FLOAT32},
+                               .y = {4, VN_FLOAT32},
+                               .z = {8, VN_FLOAT32},
+                               .intensity = {12, VN_UINT8}};
+    const char *const changes[] = {"{}", "{\"encoder\": {\"intensity\": false}}",
+                                   "{\"estimate\": {\"intensity_scale\": true}}"};
+    const vn_path file = toy_config_file("{}");
+    for (size_t i = 0; i < VN_COUNT(changes); i++) {
+        vn_error error;
+        vn_training_forecast forecast;
+        const vn_training_options options = {&bytes, 1, .config = changes[i], .config_file = file.text};
+        assert_int_equal(vn_training_plan(&options, &forecast, &error), i ? VN_OK : VN_BAD_INPUT);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +257,7 @@ int main(void)
         cmocka_unit_test(fine_tuning_starts_from_the_models_weights_and_configuration),
         cmocka_unit_test(a_faulty_scan_or_box_is_named_and_an_unknown_class_is_told_of),
         cmocka_unit_test(each_failed_allocation_or_write_is_a_clean_error),
+        cmocka_unit_test(whole_intensities_need_a_scale_only_if_it_is_used),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

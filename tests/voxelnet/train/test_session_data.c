@@ -216,6 +216,35 @@ TEST(each_failed_allocation_is_a_clean_error)
     assert_true(fail_each(FAULT_ALLOCATION, train_anew, NULL, &count) > 20);
 }
 
+TEST(an_iou_that_moves_to_another_class_is_refused_on_resuming)
+{
+    vn_error error;
+    vn_class_iou ious[] = {{"Car", 0.3}, {"Van", 0.6}};
+    const vn_path folder = run_path("overlaps");
+    vn_training_options options = options_for(&folder);
+    options.data = &(vn_training_data){data.dataset, .ious = ious, .iou_count = 2};
+    options.config = "{\"classes\": [{\"name\": \"Car\", \"size\": [4, 2, 2], \"z\": -1},"
+                     " {\"name\": \"Van\", \"size\": [5, 2, 2], \"z\": -1}]}";
+    options.steps = 1;
+    options.resume = true;
+    assert_ok(train(&options, &error));
+
+    memcpy(ious, (vn_class_iou[]){{"van", 0.6}, {"CAR", 0.3}}, sizeof ious);
+    assert_ok(train(&options, &error));
+    memcpy(ious, (vn_class_iou[]){{"Van", 0.3}, {"Car", 0.6}}, sizeof ious);
+    assert_fails(train(&options, &error), VN_BAD_INPUT, "another val split or IoU");
+}
+
+TEST(fine_tuning_that_only_does_harm_keeps_the_starting_model_as_the_best)
+{
+    const vn_path start = run_file("command", "best.safetensors");
+    const command_result result = toy_train(streets, "{\"optimiser\": {\"rate\": 10}}", "harmed", "--model", start.text,
+                                            "--steps", "3", "--iou", "0.1");
+    assert_exits(&result, 0, "best.safetensors: still the starting model");
+    assert_contains(result.err, "step 0: 3D AP");
+    assert_near(score_of(run_file("harmed", "best.safetensors")), score_of(start), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +253,8 @@ int main(void)
         cmocka_unit_test(fine_tuning_from_memory_with_other_classes_splits_and_objects_is_the_command_lines),
         cmocka_unit_test(bad_options_are_refused_before_anything_is_written),
         cmocka_unit_test(each_failed_allocation_is_a_clean_error),
+        cmocka_unit_test(an_iou_that_moves_to_another_class_is_refused_on_resuming),
+        cmocka_unit_test(fine_tuning_that_only_does_harm_keeps_the_starting_model_as_the_best),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
