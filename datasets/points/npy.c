@@ -20,6 +20,11 @@ static vn_status read_matrix(const vn_reading *reading, const vn_npy_header *hea
             error, VN_BAD_INPUT,
             "%s: the array is %zu by %zu; reshape it to a row a point, of x, y, z and at most %d more values",
             reading->name, shape.rows, shape.columns, MAX_VALUES - 3);
+    if (shape.axes > 2 && shape.sizes[0] <= USUAL_VALUES && shape.sizes[0] >= 3 && shape.columns > 2 * USUAL_VALUES)
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: the array's first axis has %zu values and its last %zu, so it seems to be stored channels "
+                       "first; move that axis to the end",
+                       reading->name, shape.sizes[0], shape.columns);
     if (wide && !on_its_side)
         vn_notice(reading->reporter,
                   "%s: the array is %zu by %zu, and is read as %zu points; transpose it if it is %zu", reading->name,
@@ -27,7 +32,8 @@ static vn_status read_matrix(const vn_reading *reading, const vn_npy_header *hea
 
     vn_record layout = vn_record_unnamed(header->type, value_count, vn_extra_count(reading->extras));
     vn_order order = on_its_side == header->fortran_order ? VN_BY_POINT : VN_BY_FIELD;
-    return vn_reading_decode(reading, &layout, count, header->data, order, error);
+    VN_TRY(vn_reading_decode(reading, &layout, count, header->data, order, error));
+    return vn_reading_check_guess(reading, "put x, y and z first, or name the fields", error);
 }
 
 vn_status vn_parse_npy(const vn_reading *reading, vn_error *error)

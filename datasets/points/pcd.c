@@ -129,8 +129,9 @@ static vn_status read_row(vn_text *text, const vn_record *layout, vn_scan *scan,
 
     double values[VN_COLUMN_ROLES] = {0};
     for (size_t role = 0; role < VN_COLUMN_ROLES; role++) {
-        if (layout->columns[role].rank)
-            VN_TRY(vn_text_number(text, fields[role], &values[role], error));
+        const vn_column *column = &layout->columns[role];
+        if (column->rank)
+            VN_TRY(vn_text_number(text, fields[vn_record_role_at(layout, column->index)], &values[role], error));
     }
     vn_scan_store(scan, index, values);
     return VN_OK;

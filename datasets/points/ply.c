@@ -163,6 +163,9 @@ static vn_status read_row(ply_file *ply, const ply_element *element, double valu
         if (property->length_type.size)
             VN_TRY(take_values(ply, property->length_type, 1, &count, error));
         VN_TRY(take_values(ply, property->type, count, role == VN_COLUMN_ROLES ? NULL : &values[role], error));
+        for (size_t also = role + 1; also < VN_COLUMN_ROLES; also++)
+            if (ply->layout.columns[also].rank && ply->layout.columns[also].index == i)
+                values[also] = values[role];
     }
     if (!ply->binary && element == ply->vertices && ply->text.line.length)
         return VN_TEXT_FAIL(&ply->text, error, "has more values than the header's properties");

@@ -1,5 +1,6 @@
 #include "datasets/points/points.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,9 +8,11 @@
 
 #include "datasets/points/reading.h"
 
+typedef vn_status scan_parser(const vn_reading *reading, vn_error *error);
+
 typedef struct {
     const char *extension;
-    vn_status (*parse)(const vn_reading *reading, vn_error *error);
+    scan_parser *parse;
 } scan_format;
 
 static const scan_format formats[] = {
@@ -18,10 +21,84 @@ static const scan_format formats[] = {
     {".pcd", vn_parse_pcd},
     {".ply", vn_parse_ply},
     {".npy", vn_parse_npy},
+    {".las", vn_parse_las},
     {".xyz", vn_parse_table},
     {".txt", vn_parse_table},
     {".csv", vn_parse_table},
+    {".laz", vn_parse_las}, /* last, and only to be told how to convert it */
 };
+
+/* A file that says what it is overrules its name. */
+static const struct {
+    const char *start;
+    scan_parser *parse;
+    const char *refusal;
+} signatures[] = {
+    {"\x93NUMPY", .parse = vn_parse_npy},
+    {"LASF", .parse = vn_parse_las},
+    {"# .PCD v", .parse = vn_parse_pcd},
+    {"VERSION 0.7", .parse = vn_parse_pcd},
+    {"VERSION .7", .parse = vn_parse_pcd},
+    {"ply\nformat", .parse = vn_parse_ply},
+    {"ply\r\nformat", .parse = vn_parse_ply},
+    {"PK\3\4", .refusal = "a zip archive, as from numpy.savez or torch.save; save the points with numpy.save"},
+    {"\x1F\x8B\x08", .refusal = "compressed with gzip; unpack it"},
+    {"\x80\x04\x95", .refusal = "a Python pickle; save the points with numpy.save"},
+    {"\x80\x05\x95", .refusal = "a Python pickle; save the points with numpy.save"},
+    {"\x89HDF", .refusal = "HDF5; save the points with numpy.save"},
+    {"ASTM-E57", .refusal = "E57; convert it with `pdal translate scan.e57 scan.las`"},
+    {"#ROSBAG", .refusal = "a ROS bag; take its scans out with `voxelnet-ros extract`"},
+    {"\x89MCAP", .refusal = "an MCAP recording; take its scans out with `voxelnet-ros extract`"},
+    {"\xD4\xC3\xB2\xA1", .refusal = "a capture of network packets; export its scans with the vendor's viewer"},
+    {"version https://git-lfs", .refusal = "a Git LFS pointer; fetch the file with `git lfs pull`"},
+};
+
+static bool starts_as_text(const vn_bytes *bytes)
+{
+    const size_t length = vn_min(bytes->size, 1024);
+    for (size_t i = 0; i < length; i++)
+        if ((bytes->data[i] < ' ' || bytes->data[i] > '~') && !memchr("\t\r\n", bytes->data[i], 3))
+            return false;
+    return length > sizeof(vn_point) && memchr(bytes->data, '\n', length);
+}
+
+static vn_status parse(const scan_format *named, const vn_reading *reading, vn_error *error)
+{
+    const vn_bytes *bytes = reading->bytes;
+    for (size_t i = 0; i < VN_COUNT(signatures); i++) {
+        const size_t length = strlen(signatures[i].start);
+        if (bytes->size < length || memcmp(bytes->data, signatures[i].start, length) != 0)
+            continue;
+        if (signatures[i].refusal)
+            return VN_FAIL(error, VN_BAD_INPUT, "%s: is %s", reading->name, signatures[i].refusal);
+        return signatures[i].parse(reading, error);
+    }
+    if (strstr(named->extension, ".bin") && starts_as_text(bytes))
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is text, not binary floats; if it is a table of points, name it .txt",
+                       reading->name);
+    return named->parse(reading, error);
+}
+
+/* A map's cloud lies wholly far from the origin, and is small beside that distance. */
+static void warn_of_map_coordinates(const vn_reading *reading)
+{
+    const float far = 1e5F;
+    const size_t fewest = 5;
+    const vn_scan *scan = reading->scan;
+    float nearest = INFINITY;
+    float farthest = 0;
+    for (size_t i = 0; i < scan->count && nearest > far; i++) {
+        const float reach = fmaxf(fabsf(scan->points[i].x), fabsf(scan->points[i].y));
+        nearest = fminf(nearest, reach);
+        farthest = isfinite(reach) ? fmaxf(farthest, reach) : farthest;
+    }
+    if (scan->count >= fewest && nearest > far && nearest <= farthest && farthest < 1.05F * nearest)
+        vn_notice(reading->reporter,
+                  "%s: lies %.0f km from its origin, as a georeferenced cloud does, where float32 rounds to %.2g m and "
+                  "no detector looks; subtract the sensor's position from the points, as PDAL's filters.transformation "
+                  "can",
+                  reading->name, nearest / 1000, nextafterf(farthest, INFINITY) - farthest);
+}
 
 static const scan_format *format_of(const char *name)
 {
@@ -36,7 +113,7 @@ static vn_status unknown_format(const char *name, vn_error *error)
 {
     char known[VN_COUNT(formats) * 16];
     size_t length = 0;
-    for (size_t i = 0; i < VN_COUNT(formats); i++)
+    for (size_t i = 0; i + 1 < VN_COUNT(formats); i++)
         length += (size_t)snprintf(known + length, sizeof known - length, " %.14s", formats[i].extension);
     return VN_FAIL(error, VN_BAD_INPUT, "%s: is not named as a point cloud is; convert or rename it to one of:%s", name,
                    known);
@@ -66,8 +143,10 @@ vn_status vn_scan_parse(const char *name, const vn_bytes *bytes, const vn_scan_o
     if (vn_extra_count(reading.extras) > VN_MAX_EXTRAS)
         return VN_FAIL(error, VN_BAD_INPUT, "extra_features has more names than the limit of %d", VN_MAX_EXTRAS);
 
-    vn_status status = format->parse(&reading, error);
-    if (status != VN_OK)
+    vn_status status = parse(format, &reading, error);
+    if (status == VN_OK)
+        warn_of_map_coordinates(&reading);
+    else
         vn_scan_free(scan);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Point cloud files: KITTI and nuScenes .bin, PCD, PLY, .npy and text tables. See docs/data.md. */
+/* Point cloud files: KITTI and nuScenes .bin, PCD, PLY, .npy, LAS and text tables. See docs/data.md. */
 #ifndef VN_DATASETS_POINTS_H
 #define VN_DATASETS_POINTS_H
 

@@ -1,5 +1,7 @@
 #include "datasets/points/reading.h"
 
+#include <math.h>
+
 #include "core/frame.h"
 
 vn_status vn_reading_cut_short(const vn_reading *reading, vn_error *error)
@@ -52,6 +54,25 @@ vn_status vn_reading_decode(const vn_reading *reading, const vn_record *layout, 
     size_t size = reading->bytes->size - (size_t)(data - reading->bytes->data);
     VN_TRY(vn_reading_allocate(reading, layout, count, size / layout->record_size, error));
     vn_record_decode(layout, data, order, reading->scan);
+    return VN_OK;
+}
+
+bool vn_is_wild(double coordinate)
+{
+    return isfinite(coordinate) && coordinate != 0 && (fabs(coordinate) > 1e8 || fabs(coordinate) < 1e-30);
+}
+
+vn_status vn_reading_check_guess(const vn_reading *reading, const char *remedy, vn_error *error)
+{
+    const vn_scan *scan = reading->scan;
+    size_t wild = 0;
+    for (const vn_point *point = scan->points; point < scan->points + scan->count; point++)
+        wild += vn_is_wild(point->x) || vn_is_wild(point->y) || vn_is_wild(point->z);
+    if (wild > 1 && wild > scan->count / 2)
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: the first three values of a point are implausible as x, y and z, and may be time stamps "
+                       "or numbers of another type, such as integers; %s",
+                       reading->name, remedy);
     return VN_OK;
 }
 

@@ -20,6 +20,7 @@ vn_status vn_parse_nuscenes_bin(const vn_reading *reading, vn_error *error);
 vn_status vn_parse_pcd(const vn_reading *reading, vn_error *error);
 vn_status vn_parse_ply(const vn_reading *reading, vn_error *error);
 vn_status vn_parse_npy(const vn_reading *reading, vn_error *error);
+vn_status vn_parse_las(const vn_reading *reading, vn_error *error);
 vn_status vn_parse_table(const vn_reading *reading, vn_error *error);
 
 /* Whether there is the memory for the file, so many points, and `more` bytes. */
@@ -32,6 +33,12 @@ vn_status vn_reading_allocate(const vn_reading *reading, const vn_record *layout
 /* Allocates and decodes `count` binary records that start at `data`, within the file. */
 vn_status vn_reading_decode(const vn_reading *reading, const vn_record *layout, size_t count, const char *data,
                             vn_order order, vn_error *error);
+
+/* Whether it is no place on earth: a time stamp, or the bytes of another type. */
+bool vn_is_wild(double coordinate);
+
+/* For points that were read from columns with no names. Fails if most are wild. */
+vn_status vn_reading_check_guess(const vn_reading *reading, const char *remedy, vn_error *error);
 
 /* Says that the file holds less than its header promises. */
 vn_status vn_reading_cut_short(const vn_reading *reading, vn_error *error);

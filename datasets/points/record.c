@@ -8,16 +8,17 @@
 #include "core/memory.h"
 
 enum {
-    MAX_NAMES = 8
+    MAX_NAMES = 9
 };
 
-/* Best first, as vn_field_plain spells them. Points:0 is ParaView's, Points_m_XYZ:0 VeloView's. */
+/* Best first, as vn_field_plain spells them. Points:0 is ParaView's, Points_m_XYZ:0 VeloView's, and X1 the
+ * first return in Ouster's. */
 static const char *const role_names[VN_COLUMN_EXTRAS][MAX_NAMES] = {
-    {"x", "points0", "pointsmxyz0", "pointx", "posx", "positionx", "xcoordinate", "easting"},
-    {"y", "points1", "pointsmxyz1", "pointy", "posy", "positiony", "ycoordinate", "northing"},
-    {"z", "points2", "pointsmxyz2", "pointz", "posz", "positionz", "zcoordinate", "height"},
+    {"x", "points0", "pointsmxyz0", "pointx", "posx", "positionx", "xcoordinate", "easting", "x1"},
+    {"y", "points1", "pointsmxyz1", "pointy", "posy", "positiony", "ycoordinate", "northing", "y1"},
+    {"z", "points2", "pointsmxyz2", "pointz", "posz", "positionz", "zcoordinate", "height", "z1"},
     {"intensity", "scalarintensity", "intensities", "reflectance", "reflectivity", "scalarreflectance", "remission",
-     "i"},
+     "i", "signal"},
 };
 
 bool vn_scalar_is_number(vn_scalar type)
@@ -93,7 +94,7 @@ vn_record vn_record_unnamed(vn_scalar type, size_t value_count, size_t extra_cou
 {
     vn_record layout = {0};
     for (size_t role = 0; role < vn_min(value_count, VN_COLUMN_EXTRAS + extra_count); role++) {
-        layout.columns[role] = (vn_column){1, .type = type, role, role * type.size, type.size};
+        layout.columns[role] = (vn_column){1, .type = type, role, role * type.size, .size = type.size};
         vn_record_add(&layout, (vn_field){0}, type, 1);
     }
     vn_record_add(&layout, (vn_field){0}, type, value_count - layout.value_count);
@@ -141,6 +142,8 @@ void vn_record_decode(const vn_record *layout, const char *data, vn_order order,
                                                  : column->offset * scan->count + i * column->size;
             if (column->rank)
                 values[role] = vn_scalar_read(column->type, data + offset);
+            if (column->scale != 0)
+                values[role] = values[role] * column->scale + column->origin;
         }
         vn_scan_store(scan, i, values);
     }

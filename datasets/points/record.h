@@ -28,9 +28,10 @@ typedef struct {
     size_t rank;   /* of its name: a higher one is preferred, and 0 means that there is no such column */
     bool repeated; /* another has the same name */
     vn_scalar type;
-    size_t index;  /* the values before it in a record */
-    size_t offset; /* their bytes */
-    size_t size;   /* its own bytes in a record */
+    size_t index;         /* the values before it in a record */
+    size_t offset;        /* their bytes */
+    size_t size;          /* its own bytes in a record */
+    double scale, origin; /* of a binary value, unless the scale is 0 */
 } vn_column;
 
 /* Start from one with just `extras`, and add a record's fields in order. */
@@ -49,6 +50,7 @@ vn_record vn_record_unnamed(vn_scalar type, size_t value_count, size_t extra_cou
 /* Fails unless x, y and z are each there once, as numbers. */
 vn_status vn_record_check(const vn_record *layout, const char *name, vn_error *error);
 
+/* The first role of a record's value. It may also be an extra feature. */
 vn_column_role vn_record_role_at(const vn_record *layout, size_t index);
 void vn_scan_store(vn_scan *scan, size_t index, const double values[VN_COLUMN_ROLES]);
 

@@ -38,15 +38,15 @@ static bool fit_wordy_header(vn_record *layout, size_t width)
     while (vn_record_role_at(layout, first) == VN_COLUMN_ROLES)
         first++;
 
-    vn_record fitted = *layout;
     size_t named = 0;
-    for (vn_column_role role; (role = vn_record_role_at(layout, first + named)) != VN_COLUMN_ROLES;)
-        fitted.columns[role].index = named++;
+    while (vn_record_role_at(layout, first + named) != VN_COLUMN_ROLES)
+        named++;
 
     bool together = named == (layout->columns[VN_COLUMN_INTENSITY].rank ? VN_COLUMN_EXTRAS : VN_COLUMN_INTENSITY);
     if (!together || !(width == named || (first == 0 && width > named)))
         return false;
-    *layout = fitted;
+    for (vn_column *column = layout->columns; column < layout->columns + VN_COLUMN_ROLES; column++)
+        column->index -= column->rank ? first : 0;
     layout->value_count = width;
     return true;
 }
@@ -67,9 +67,25 @@ static vn_status use_header(const vn_table_header *header, point_columns *column
     return vn_record_check(&columns->layout, header->line.name, error);
 }
 
+/* A comment with a name for each column is a header in words that we do not know, if it starts with something that is
+ * no coordinate, or if there are too many columns to guess. */
+static bool is_foreign_header(const vn_table *table)
+{
+    const vn_text title = vn_text_prefer_tabs(vn_text_split_at(table->title.line, table->row.separator));
+    vn_field words = title.line;
+    return vn_text_width(title) == table->count &&
+           ((table->count > VN_COLUMN_EXTRAS && title.separator != ' ') ||
+            vn_field_is_any(vn_field_take_word(&words, " \t,;\"([_"),
+                            "t time timestamp id index ring channel laser r range distance azimuth elevation lat "
+                            "latitude lon longitude"));
+}
+
 static vn_status guess_columns(const vn_reading *reading, const vn_table *table, point_columns *columns,
                                vn_error *error)
 {
+    if (is_foreign_header(table))
+        return VN_TEXT_FAIL(&table->title.line, error, "\"%.*s\" is a header with no x, y and z; " REMEDY,
+                            VN_FIELD_QUOTE(table->title.line.line));
     if (table->column_numbers)
         vn_notice(reading->reporter,
                   "%s: line %zu is taken for the columns' numbers, not a point; if it is one, " REMEDY, reading->name,
@@ -111,6 +127,27 @@ static vn_status find_columns(const vn_reading *reading, vn_table *table, point_
     return table->count ? vn_row_status(&table->row, guess_columns(reading, table, columns, error), error) : VN_OK;
 }
 
+/* Livox Viewer 2 puts a row with the lidar's serial number under its header. */
+static bool is_device_row(const vn_table *table)
+{
+    return table->header.count && table->count && vn_field_is(table->header.names[0], "version") &&
+           !vn_field_is_number(table->cells[0]);
+}
+
+/* Many unnamed columns may start with the row's number. */
+static vn_status check_guess(const vn_reading *reading, size_t width, vn_error *error)
+{
+    const size_t enough = 10;
+    const vn_scan *scan = reading->scan;
+    size_t run = 1;
+    while (run < scan->count && scan->points[run].x == scan->points[run - 1].x + 1)
+        run++;
+    if (width > VN_COLUMN_EXTRAS && run == scan->count && run >= enough)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: the first column counts the rows, and is no x; " REMEDY,
+                       reading->name);
+    return vn_reading_check_guess(reading, REMEDY, error);
+}
+
 /* An empty cell is NaN, as pandas writes it. */
 static vn_status read_row(vn_table *table, const point_columns *columns, vn_scan *scan, size_t index, bool *has_gap,
                           vn_error *error)
@@ -142,6 +179,9 @@ vn_status vn_parse_table(const vn_reading *reading, vn_error *error)
     VN_TRY(vn_table_open(text, is_header, &table, error));
     VN_TRY(find_columns(reading, &table, &columns, error));
 
+    if (is_device_row(&table))
+        vn_table_next_row(&table.row);
+
     size_t count = 0;
     for (text = table.row; text.line.length && count <= VN_MAX_POINTS; vn_table_next_row(&text))
         count++;
@@ -158,5 +198,5 @@ vn_status vn_parse_table(const vn_reading *reading, vn_error *error)
     if (gaps)
         vn_notice(reading->reporter, "%s: line %zu: an empty cell is read as NaN (rows with one: %zu)", reading->name,
                   first_gap, gaps);
-    return VN_OK;
+    return table.header.count ? VN_OK : check_guess(reading, columns.layout.value_count, error);
 }

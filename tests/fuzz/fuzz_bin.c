@@ -2,7 +2,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    assert(check_scan("a.bin", data, size) == (size % 16 ? 0 : size / 16));
-    assert(check_scan("a.pcd.bin", data, size) == (size % 20 ? 0 : size / 20));
+    assert(check_scan("a.bin", data, size) * 3 <= size * 88); /* it may be a compressed PCD under that name */
+    check_scan("a.pcd.bin", data, size);
     return 0;
 }

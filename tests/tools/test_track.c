@@ -26,7 +26,7 @@ TEST(times_are_seconds_or_date_stamps_however_they_are_saved)
         "0\n0.25\n1.5\n",
         "\xEF\xBB\xBFtime\r\n\"7\"\r\n\r\n7,25\r\n8,5;;",
         "# seconds\n1.0e+00\n1.25e+00\n2.5e+00\n",
-        "2011-09-26 23:59:59.000000000\n2011-09-26 23:59:59.25\n2011-09-27T00:00:00.5Z\n",
+        "2011-09-26 23:59:59.000000000\n2011/09/26 23:59:59.25\n2011-09-27T00:00:00.5Z\n",
     };
     for (size_t i = 0; i < VN_COUNT(texts); i++) {
         vn_error error;
@@ -44,6 +44,7 @@ TEST(times_that_do_not_fit_the_scans_are_refused_with_the_line)
         {"0\n1\n2\n", "line 3: is one more"},       {"1\n1\n", "line 2: \"1\" is not later"},
         {"0\nnan\n", "line 2: \"nan\" is no time"}, {"0.1x\n0.2\n0.3\n", "line 1: \"0.1x\" is no time"},
         {"0 0.1\n1 0.2\n", "is no time"},           {"1,000\n2,000\n", "decimals or thousands"},
+        {"n/a\n1\n", "line 1: \"n/a\" is no time"}, {"frame,ms\n0,10\n1,11\n", "several columns"},
     };
     for (size_t i = 0; i < VN_COUNT(cases); i++) {
         vn_error error;

@@ -24,7 +24,9 @@ static bool is_date_stamp(vn_field field, double *seconds)
     snprintf(text, sizeof text, "%.*s", VN_FIELD_QUOTE(field));
 
     struct tm date = {0};
-    const char *rest = strptime(text, vn_field_holds(field, "T") ? "%Y-%m-%dT%H:%M:" : "%Y-%m-%d %H:%M:", &date);
+    const bool slashes = field.length > 4 && text[4] == '/';
+    const char *rest = strptime(text, slashes ? "%Y/%m/%d" : "%Y-%m-%d", &date);
+    rest = rest ? strptime(rest + (*rest == 'T'), " %H:%M:", &date) : NULL;
     if (!rest || !vn_field_number(vn_field_trim(vn_field_of(rest), "Z"), seconds))
         return false;
     *seconds += (double)timegm(&date);
@@ -61,10 +63,16 @@ vn_status vn_times_parse(const char *name, const vn_bytes *bytes, double *times,
 {
     vn_text row;
     VN_TRY(vn_text_open(name, bytes, &row, error));
-    while (vn_table_next_row(&row) && is_title(&row))
+    vn_text title = row;
+    for (; vn_table_next_row(&row) && is_title(&row); title = row)
         VN_TRY(vn_header_check_size(&row, error));
+    if (title.separator == ',' && row.separator == ',' && vn_text_width(title) == vn_text_width(row))
+        return VN_TEXT_FAIL(&title, error, "names several columns; give only the times");
 
     for (size_t i = 0; i < count; i++, vn_table_next_row(&row)) {
+        if (i + 1 == count && !row.line.length && title.line.length)
+            return VN_TEXT_FAIL(&title, error, "\"%.*s\" is no time, and without it there is one too few for the scans",
+                                VN_FIELD_QUOTE(title.line));
         VN_TRY(check_count(&row, i, count, "time", error));
         VN_TRY(read_time(&row, &times[i], error));
         if (i > 0 && times[i] <= times[i - 1])

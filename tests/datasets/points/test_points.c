@@ -9,15 +9,16 @@
 #include "core/frame.h"
 #include "tests/support/clouds.h"
 
-static const char *const names[] = {"a.bin", "a.pcd.bin", "a.pcd", "a.ply", "a.npy", "a.xyz", "a.txt", "a.CSV"};
+static const char *const names[] = {"a.bin", "a.pcd.bin", "a.pcd", "a.ply", "a.npy",
+                                    "a.las", "a.xyz",     "a.txt", "a.CSV"};
 
 TEST(a_cloud_is_known_by_its_extension_in_any_case)
 {
     for (size_t i = 0; i < VN_COUNT(names); i++)
         assert_int_equal(vn_scan_extension_length(names[i]), strlen(names[i]) - 1);
-    assert_int_equal(vn_scan_extension_length("a.bin/b.las"), 0);
+    assert_int_equal(vn_scan_extension_length("a.bin/b.obj"), 0);
     assert_int_equal(vn_scan_extension_length("bin"), 0);
-    assert_text_refused("a.las", "LASF", "convert or rename it to one of: .pcd.bin .bin .pcd");
+    assert_text_refused("a.obj", "v 1 2 3", "convert or rename it to one of: .pcd.bin .bin .pcd");
 }
 
 TEST(a_file_of_no_bytes_has_no_points)
@@ -58,10 +59,11 @@ TEST(endless_headers_and_rows_meet_their_limits)
     assert_repeats_refused("a.txt", "1 2 3\n", VN_MAX_POINTS + 1, "limit of 16777216");
 }
 
-static void fail_on_notice(void *context, const char *message)
+static void fail_on_doubt(void *context, const char *message)
 {
     (void)context;
-    fail_msg("%s", message);
+    if (!strstr(message, "georeferenced"))
+        fail_msg("%s", message);
 }
 
 /* `expected` is the count and mean of the finite points, and their largest intensity or NaN. */
@@ -70,7 +72,7 @@ static void assert_summary(const char *path, const double expected[5])
     vn_error error;
     vn_scan scan;
     assert_ok(
-        vn_scan_load(path, &(vn_scan_options){.reporter = &(vn_reporter){.notice = fail_on_notice}}, &scan, &error));
+        vn_scan_load(path, &(vn_scan_options){.reporter = &(vn_reporter){.notice = fail_on_doubt}}, &scan, &error));
 
     double count = 0;
     double sums[3] = {0};
