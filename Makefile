@@ -13,10 +13,10 @@ THREADS = -pthread
 # Some parameters serve only the pragmas for threads.
 VARIANT = -DVN_MINIMAL -fopenmp-simd -Wno-unused-parameter
 else
-LIBRARY_PACKAGES = jansson openblas libarchive liblzf
+LIBRARY_PACKAGES = jansson openblas libarchive liblzf expat
 PACKAGES = $(LIBRARY_PACKAGES) popt cairo
 THREADS = -pthread -fopenmp
-VARIANT = -DVN_COMPRESSION
+VARIANT = -DVN_COMPRESSION -DVN_XML
 PROGRAM = $(BUILD)/voxelnet
 endif
 

@@ -50,13 +50,27 @@ def check_needs() -> None:
         raise SystemExit("voxelnet needs the Jansson library and its header. On Debian: apt install libjansson-dev")
 
 
-def compression() -> tuple[list[str], list[str]]:
-    """The flags with which to compile and to link, so that archives and compressed PCD are read; or none."""
-    flags, libraries = (pkg_config(option, "libarchive", "liblzf") for option in ("--cflags", "--libs"))
-    program = "#include <archive.h>\n#include <lzf.h>\nint main(void) { archive_read_new(); }"
-    if libraries and builds(program, flags + LIBRARIES + libraries):
-        return ["-DVN_COMPRESSION", *flags], libraries
-    return [], []
+# What the library does without where it is missing: a macro, its packages, and a program that needs them.
+OPTIONAL = [
+    (
+        "VN_COMPRESSION",
+        ["libarchive", "liblzf"],
+        "#include <archive.h>\n#include <lzf.h>\nint main(void) { archive_read_new(); }",
+    ),
+    ("VN_XML", ["expat"], "#include <expat.h>\nint main(void) { XML_ParserCreate(0); }"),
+]
+
+
+def optional() -> tuple[list[str], list[str]]:
+    """The flags with which to compile and to link, for those of the optional libraries that are installed."""
+    all_flags: list[str] = []
+    all_libraries: list[str] = []
+    for macro, packages, program in OPTIONAL:
+        flags, libraries = (pkg_config(option, *packages) for option in ("--cflags", "--libs"))
+        if libraries and builds(program, flags + LIBRARIES + libraries):
+            all_flags += [f"-D{macro}", *flags]
+            all_libraries += libraries
+    return all_flags, all_libraries
 
 
 class BuildLibrary(build_ext):
@@ -67,8 +81,8 @@ class BuildLibrary(build_ext):
         check_needs()
         threaded = builds("#include <omp.h>\nint main(void) { omp_get_thread_num(); }", ["-fopenmp"])
         compiler = [*CC, "-pthread", "-fopenmp" if threaded else "-fopenmp-simd"]
-        compression_flags, compression_libraries = compression()
-        flags = [*from_make("DIALECT"), *from_make("ARITHMETIC"), *from_make("LINKAGE"), *INCLUDES, *compression_flags]
+        optional_flags, optional_libraries = optional()
+        flags = [*from_make("DIALECT"), *from_make("ARITHMETIC"), *from_make("LINKAGE"), *INCLUDES, *optional_flags]
 
         def compile_one(source: str) -> Path:
             output = Path(self.build_temp, source).with_suffix(".o")
@@ -80,7 +94,7 @@ class BuildLibrary(build_ext):
 
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             objects = list(pool.map(compile_one, extension.sources))
-        libraries = LIBRARIES + compression_libraries
+        libraries = LIBRARIES + optional_libraries
         library = Path(self.get_ext_fullpath(extension.name))
         library.parent.mkdir(parents=True, exist_ok=True)
         subprocess.run(

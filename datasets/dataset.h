@@ -12,7 +12,7 @@ enum {
 /* Whether `path` is a folder or an archive, rather than a single scan. It goes by the name, and reads nothing. */
 bool vn_is_dataset(const char *path);
 
-/* Whether ImageSets/ has a list of that name, such as "val". */
+/* Whether there is a split of that name, such as "val": a list in ImageSets/, or a folder. */
 bool vn_dataset_has_list(const vn_dataset *dataset, const char *name);
 
 typedef struct {
@@ -46,8 +46,8 @@ typedef struct {
     size_t label_count;    /* with KITTI's DontCare rows */
     vn_label_format label_format;
     bool has_intensity;
-    bool has_camera;
-    bool labelled; /* it has a label file, perhaps an empty one */
+    bool has_camera; /* a true one. The scan is cropped to it if vn_camera_has_view */
+    bool labelled;   /* it has a label file, perhaps an empty one */
 } vn_frame_summary;
 
 vn_frame_summary vn_split_frame(const vn_split *split, size_t frame);

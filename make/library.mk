@@ -1,6 +1,7 @@
 # What the libraries are made of, and how. setup.py reads this too, so it holds plain words on single lines.
 
 # With -DVN_COMPRESSION they need libarchive and liblzf. Without it they refuse archives and compressed PCD.
+# With -DVN_XML they need Expat. Without it they refuse tracklets.
 LIBRARY_SOURCES = core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c datasets/*.c datasets/*/*.c voxelnet/*/*.c voxelnet/*/*/*.c
 
 DIALECT = -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_FILE_OFFSET_BITS=64

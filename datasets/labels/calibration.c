@@ -22,6 +22,7 @@ typedef enum {
     ROTATION,     /* raw: TO_CAMERA in two */
     TRANSLATION,
     IMAGE_SIZE,
+    TO_FIRST_CAMERA, /* Waymo: its labels are in that camera's frame */
     ENTRIES,
 } entry;
 
@@ -36,6 +37,7 @@ static const struct {
     [ROTATION] = {3, 3, "R"},
     [TRANSLATION] = {1, 3, "T"},
     [IMAGE_SIZE] = {1, 2, "S_rect_02"},
+    [TO_FIRST_CAMERA] = {3, 4, "Tr_velo_to_cam_0"},
 };
 
 typedef struct {
@@ -60,10 +62,24 @@ static bool is_image_side(double pixels)
     return pixels >= 1 && pixels <= VN_MAX_IMAGE_SIDE;
 }
 
+/* What people write where a tool demands a matrix that they do not have: zeros, or an identity. */
+static bool is_placeholder(const double m[3][4])
+{
+    const double diagonal = m[0][0] != 0;
+    for (size_t i = 0; i < 9; i++) {
+        if (m[i / 3][i % 3] != (i / 3 == i % 3 ? diagonal : 0))
+            return false;
+    }
+    return true;
+}
+
 /* What is wrong with an entry, or NULL. */
 static const char *fault_of(const calibration *read, entry which)
 {
     const double(*m)[4] = read->values[which];
+    if (which != IMAGE_SIZE && is_placeholder(m))
+        return NULL;
+
     switch (which) {
     case PROJECTION:
         return fabs(vn_determinant(vn_affine_column(m, 0), vn_affine_column(m, 1), vn_affine_column(m, 2))) > 1e-6
@@ -138,14 +154,11 @@ static vn_status read_text(const char *name, const vn_bytes *bytes, calibration 
     return VN_OK;
 }
 
-/* What keeps the entries from making one camera, or NULL. */
+/* What keeps the entries from making one transform, or NULL. */
 static const char *gap_in(const bool given[ENTRIES])
 {
     bool raw = given[ROTATION] && given[TRANSLATION];
-    int transforms = given[TO_CAMERA] + given[TO_RECTIFIED] + raw;
-    if (!given[PROJECTION])
-        return "has no P2 or P_rect_02, the left colour camera's projection; give a KITTI calibration file, or a "
-               "folder with " RAW_LIDAR_FILE " and " RAW_CAMERA_FILE;
+    int transforms = (given[TO_CAMERA] || given[TO_FIRST_CAMERA]) + given[TO_RECTIFIED] + raw;
     if (transforms == 0)
         return "has no Tr_velo_to_cam, Tr_velo_cam, Tr, or R and T; add the transform from the lidar to the camera";
     if (transforms > 1)
@@ -155,20 +168,38 @@ static const char *gap_in(const bool given[ENTRIES])
     return NULL;
 }
 
-static vn_status assemble(const char *name, const calibration *read, vn_camera *camera, vn_error *error)
+/* KITTI's files leave the size out. It holds only for a camera whose axis meets the image about where KITTI's does. */
+static void size_image(const calibration *read, vn_camera *camera)
+{
+    const vn_camera kittis = vn_camera_ideal();
+    if (read->given[IMAGE_SIZE]) {
+        camera->width = (uint32_t)read->values[IMAGE_SIZE][0][0];
+        camera->height = (uint32_t)read->values[IMAGE_SIZE][0][1];
+    } else if (fabs(camera->projection[0][2] / kittis.projection[0][2] - 1) < 0.05 &&
+               fabs(camera->projection[1][2] / kittis.projection[1][2] - 1) < 0.15) {
+        camera->width = kittis.width;
+        camera->height = kittis.height;
+    }
+}
+
+static vn_status assemble(const char *name, const calibration *read, vn_calibration *made, vn_error *error)
 {
     const char *gap = gap_in(read->given);
     if (gap)
         return VN_FAIL(error, VN_BAD_INPUT, "%s: %s", name, gap);
 
-    *camera = vn_camera_ideal();
-    memcpy(camera->projection, read->values[PROJECTION], sizeof camera->projection);
-    if (read->given[IMAGE_SIZE]) {
-        camera->width = (uint32_t)read->values[IMAGE_SIZE][0][0];
-        camera->height = (uint32_t)read->values[IMAGE_SIZE][0][1];
-    }
+    const entry transform = read->given[TO_CAMERA]         ? TO_CAMERA
+                            : read->given[TO_RECTIFIED]    ? TO_RECTIFIED
+                            : read->given[TO_FIRST_CAMERA] ? TO_FIRST_CAMERA
+                                                           : ROTATION;
+    *made = (vn_calibration){.per_camera = transform == TO_FIRST_CAMERA};
+    made->projects = !made->per_camera && !is_placeholder(read->values[PROJECTION]);
 
-    entry transform = read->given[TO_CAMERA] ? TO_CAMERA : read->given[TO_RECTIFIED] ? TO_RECTIFIED : ROTATION;
+    vn_camera *camera = &made->camera;
+    memcpy(camera->projection, read->values[PROJECTION], sizeof camera->projection);
+    if (made->projects)
+        size_image(read, camera);
+
     const double *shift = read->values[TRANSLATION][0];
     for (int i = 0; i < 4; i++) {
         vn_vector column = vn_affine_column(read->values[transform], i);
@@ -180,14 +211,43 @@ static vn_status assemble(const char *name, const calibration *read, vn_camera *
         camera->from_lidar[1][i] = column.y;
         camera->from_lidar[2][i] = column.z;
     }
+    made->is_dummy = is_placeholder(read->values[transform]) ||
+                     (read->given[RECTIFICATION] && !is_rotation(read->values[RECTIFICATION]));
     return VN_OK;
+}
+
+static vn_status assemble_camera(const char *name, const calibration *read, vn_camera *camera, vn_error *error)
+{
+    if (!read->given[PROJECTION])
+        return VN_FAIL(
+            error, VN_BAD_INPUT,
+            "%s: has no P2 or P_rect_02, the left colour camera's projection; give a KITTI calibration file, "
+            "or a folder with " RAW_LIDAR_FILE " and " RAW_CAMERA_FILE,
+            name);
+
+    vn_calibration made;
+    VN_TRY(assemble(name, read, &made, error));
+    if (made.is_dummy || is_placeholder(read->values[PROJECTION]))
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%s: is a dummy calibration: %s is an identity or singular zeros; leave it out, or give the "
+                       "camera's own",
+                       name, made.is_dummy ? "the transform" : "P2");
+    *camera = made.camera;
+    return VN_OK;
+}
+
+vn_status vn_calibration_parse(const char *name, const vn_bytes *bytes, vn_calibration *made, vn_error *error)
+{
+    calibration read = {0};
+    VN_TRY(read_text(name, bytes, &read, error));
+    return assemble(name, &read, made, error);
 }
 
 vn_status vn_camera_parse(const char *name, const vn_bytes *bytes, vn_camera *camera, vn_error *error)
 {
     calibration read = {0};
     VN_TRY(read_text(name, bytes, &read, error));
-    return assemble(name, &read, camera, error);
+    return assemble_camera(name, &read, camera, error);
 }
 
 static vn_status read_file(const char *path, calibration *read, vn_error *error)
@@ -231,7 +291,7 @@ vn_status vn_camera_load(const char *path, vn_camera *camera, vn_error *error)
         VN_TRY(read_raw(path, (size_t)(name - path), &read, error));
     else
         VN_TRY(read_file(path, &read, error));
-    return assemble(path, &read, camera, error);
+    return assemble_camera(path, &read, camera, error);
 }
 
 vn_status vn_camera_save(const char *path, const vn_camera *camera, vn_error *error)

@@ -1,8 +1,5 @@
 #include "datasets/labels/camera.h"
 
-#include <arpa/inet.h>
-#include <string.h>
-
 #include "core/sensor.h"
 #include "datasets/labels/affine.h"
 
@@ -14,25 +11,6 @@ vn_camera vn_camera_ideal(void)
         .width = 1242,
         .height = 375,
     };
-}
-
-vn_status vn_camera_fit_image(const char *name, const vn_bytes *png, vn_camera *camera, vn_error *error)
-{
-    static const char opening[] = "\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
-    if (png->size < VN_PNG_HEADER_BYTES || memcmp(png->data, opening, sizeof opening - 1) != 0)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is not a PNG image, or is cut short; replace or remove it", name);
-
-    uint32_t sides[2];
-    memcpy(sides, png->data + sizeof opening - 1, sizeof sides);
-    uint32_t width = ntohl(sides[0]);
-    uint32_t height = ntohl(sides[1]);
-    if (width < 1 || height < 1 || width > VN_MAX_IMAGE_SIDE || height > VN_MAX_IMAGE_SIDE)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: the image's sides must be 1 to %d pixels; replace or remove it", name,
-                       VN_MAX_IMAGE_SIDE);
-
-    camera->width = width;
-    camera->height = height;
-    return VN_OK;
 }
 
 static bool sees(const vn_camera *camera, const vn_point *point)
@@ -47,7 +25,7 @@ size_t vn_camera_crop(const vn_camera *camera, vn_point *points, size_t count)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        if (sees(camera, &points[i]) || !vn_point_is_finite(&points[i]))
+        if (!vn_camera_has_view(camera) || sees(camera, &points[i]) || !vn_point_is_finite(&points[i]))
             points[kept++] = points[i];
     }
     return kept;

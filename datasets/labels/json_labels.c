@@ -38,27 +38,40 @@ vn_status vn_label_json_triple(const json_t *object, const char *key, const char
     return VN_OK;
 }
 
+vn_status vn_label_json_array(const json_t *array, const char *name, double triple[3], vn_error *error)
+{
+    for (size_t i = 0; i < 3; i++) {
+        const json_t *number = json_array_get(array, i);
+        triple[i] = json_number_value(number);
+        if (json_array_size(array) != 3 || !json_is_number(number) || fabs(triple[i]) > VN_MAX_MAGNITUDE)
+            return VN_FAIL(error, VN_BAD_INPUT, "needs \"%s\": an array of three numbers below %g, without quotes",
+                           name, VN_MAX_MAGNITUDE);
+    }
+    return VN_OK;
+}
+
 typedef struct {
     const char *key; /* NULL if the file is the array */
     vn_label_format format;
-    vn_status (*read_object)(const json_t *object, vn_angle_unit unit, vn_label *label, vn_error *error);
+    vn_status (*read_object)(const json_t *object, const vn_json_file *file, vn_label *label, vn_error *error);
 } json_format;
 
 static const json_format formats[] = {
+    {"figures", VN_LABELS_SUPERVISELY, vn_supervisely_read_object}, /* which has "objects" too */
     {"objects", VN_LABELS_LABELCLOUD, vn_labelcloud_read_object},
     {"objs", VN_LABELS_SUSTECHPOINTS, vn_sustechpoints_read_object},
     {NULL, VN_LABELS_SUSTECHPOINTS, vn_sustechpoints_read_object},
 };
 
-static vn_status read_objects(const json_format *format, const json_t *objects, vn_angle_unit angles, vn_labels *labels,
+static vn_status read_objects(const json_format *format, const json_t *objects, vn_json_file file, vn_labels *labels,
                               vn_error *error)
 {
     labels->format = format->format;
-    if (angles == VN_ANGLES_UNKNOWN)
-        angles = vn_labelcloud_evident_unit(objects);
+    if (file.angles == VN_ANGLES_UNKNOWN)
+        file.angles = vn_labelcloud_evident_unit(objects);
     for (size_t i = 0; i < json_array_size(objects); i++) {
         vn_label label;
-        vn_status status = format->read_object(json_array_get(objects, i), angles, &label, error);
+        vn_status status = format->read_object(json_array_get(objects, i), &file, &label, error);
         if (status == VN_OK)
             status = vn_labels_add(labels, &label, error);
         if (status != VN_OK) {
@@ -74,9 +87,11 @@ static vn_status read_root(const json_t *root, vn_angle_unit angles, vn_labels *
     for (size_t i = 0; i < VN_COUNT(formats); i++) {
         const json_t *objects = formats[i].key ? json_object_get(root, formats[i].key) : root;
         if (json_is_array(objects))
-            return read_objects(&formats[i], objects, angles, labels, error);
+            return read_objects(&formats[i], objects, (vn_json_file){root, angles}, labels, error);
     }
-    return VN_FAIL(error, VN_BAD_INPUT, "is neither SUSTechPOINTS' array of objects nor labelCloud's \"objects\"");
+    return VN_FAIL(
+        error, VN_BAD_INPUT,
+        "is neither SUSTechPOINTS' array of objects nor labelCloud's \"objects\" nor Supervisely's \"figures\"");
 }
 
 vn_status vn_labels_parse_json(const vn_text *text, vn_angle_unit angles, vn_labels *labels, vn_error *error)

@@ -52,6 +52,39 @@ void vn_kitti_place(vn_labels *labels, const vn_camera *camera)
     }
 }
 
+/* The tools that write these keep a box upright in the lidar's frame, and never turn its heading with the camera. */
+static vn_box foreign_box_of(const vn_kitti_row *row, const vn_label_context *context)
+{
+    vn_vector centre = {row->x, row->y, row->z};
+    double yaw = row->rotation;
+    if (context->rows != VN_ROWS_LIDAR) {
+        centre = vn_affine_move_back(context->camera->from_lidar, centre);
+        centre.z += row->height / 2;
+        yaw = (context->rows == VN_ROWS_LABELCLOUD ? M_PI_2 : -M_PI_2) - yaw;
+    }
+    return (vn_box){(float)centre.x,   (float)centre.y,    (float)centre.z,    (float)row->length,
+                    (float)row->width, (float)row->height, (float)wrapped(yaw)};
+}
+
+void vn_kitti_interpret(vn_labels *labels, const vn_label_context *context)
+{
+    if (labels->format != VN_LABELS_KITTI || (!context->camera && context->rows != VN_ROWS_LIDAR))
+        return;
+    if (context->rows == VN_ROWS_KITTI) {
+        vn_kitti_place(labels, context->camera);
+        return;
+    }
+
+    labels->format = VN_LABELS_BOXES;
+    labels->scored &= context->rows != VN_ROWS_WAYMO;
+    for (size_t i = 0; i < labels->count; i++) {
+        vn_label *label = &labels->items[i];
+        label->score = labels->scored ? label->score : 1;
+        if (!label->dont_care)
+            label->box = foreign_box_of(&label->kitti, context);
+    }
+}
+
 /* Undoes box_of. The heading slides along the lidar's vertical until it is level for the camera. */
 static vn_kitti_row row_of(const vn_box *box, const vn_camera *camera)
 {
@@ -131,8 +164,10 @@ bool vn_kitti_project(vn_label *label, const vn_camera *camera)
 {
     vn_kitti_row row = row_of(&label->box, camera);
     rectangle whole = outline_of(&row, camera);
-    rectangle seen = {fmax(whole.left, 0), fmax(whole.top, 0), fmin(whole.right, camera->width - 1.0),
-                      fmin(whole.bottom, camera->height - 1.0)};
+    const bool has_view = vn_camera_has_view(camera);
+    rectangle seen = {fmax(whole.left, 0), fmax(whole.top, 0),
+                      fmin(whole.right, (has_view ? camera->width : VN_MAX_IMAGE_SIDE) - 1.0),
+                      fmin(whole.bottom, (has_view ? camera->height : VN_MAX_IMAGE_SIDE) - 1.0)};
 
     bool visible = seen.left < seen.right && seen.top < seen.bottom;
     row.truncation = 1;
@@ -144,7 +179,7 @@ bool vn_kitti_project(vn_label *label, const vn_camera *camera)
         row.truncation -= area_of(&seen) / area_of(&whole);
     }
     label->kitti = row;
-    return visible;
+    return visible || !has_view;
 }
 
 vn_status vn_labels_from_detections(const vn_detection *detections, size_t count, const vn_class_list *classes,

@@ -7,8 +7,11 @@
 /* Gives KITTI rows their boxes, for labels that were parsed before their camera was. Other formats stay as they are. */
 void vn_kitti_place(vn_labels *labels, const vn_camera *camera);
 
+/* The same under any convention, as far as the context allows. Rows of another than KITTI's become VN_LABELS_BOXES. */
+void vn_kitti_interpret(vn_labels *labels, const vn_label_context *context);
+
 /* Fills label->kitti from label->box: the 2D box is clipped to the image, truncation is the share that this cuts off,
- * and occlusion is 0. False if no part of the box is in the image. */
+ * and occlusion is 0. False if the camera has a view, and no part of the box is in it. */
 bool vn_kitti_project(vn_label *label, const vn_camera *camera);
 
 /* Replaces `results` with detections that are in the lidar's frame, ready to score. With a camera they are KITTI rows,

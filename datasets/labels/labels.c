@@ -48,8 +48,7 @@ vn_status vn_labels_parse(const char *name, const vn_bytes *bytes, const vn_labe
                            : vn_labels_parse_text(&text, labels, error);
     if (status != VN_OK)
         vn_labels_clear(labels);
-    if (known.camera)
-        vn_kitti_place(labels, known.camera);
+    vn_kitti_interpret(labels, &known);
     return status;
 }
 

@@ -24,7 +24,7 @@ typedef struct {
     vn_box box;         /* lidar frame; zeros if dont_care, and for a KITTI row that has met no camera */
     uint32_t dont_care; /* 1 for a row that is no object in space: DontCare, or a result with only a 2D box */
     double score;       /* 1 where the file has none */
-    vn_kitti_row kitti; /* zeros in the other formats */
+    vn_kitti_row kitti; /* zeros if the file has no such columns */
 } vn_label;
 
 typedef enum {
@@ -33,6 +33,8 @@ typedef enum {
     VN_LABELS_OPENPCDET,
     VN_LABELS_SUSTECHPOINTS,
     VN_LABELS_LABELCLOUD,
+    VN_LABELS_SUPERVISELY,
+    VN_LABELS_BOXES, /* from a table of many frames, or from KITTI's columns where KITTI's metric cannot use them */
 } vn_label_format;
 
 /* Start from {0}. Parsing replaces the contents and reuses the memory. */
@@ -49,10 +51,19 @@ typedef enum {
     VN_ANGLES_RADIANS,
 } vn_angle_unit;
 
+/* What the position and the angle in KITTI's columns mean. */
+typedef enum {
+    VN_ROWS_KITTI,
+    VN_ROWS_LIDAR,      /* the centre and the yaw, in the lidar's frame */
+    VN_ROWS_LABELCLOUD, /* the bottom in the camera's frame, and pi/2 - yaw */
+    VN_ROWS_WAYMO,      /* the same, and -pi/2 - yaw. A last column is the camera's number */
+} vn_row_convention;
+
 /* What a label file does not say itself. All zeros, or NULL, means that nothing is known. */
 typedef struct {
     const vn_camera *camera; /* gives KITTI rows their boxes */
-    vn_angle_unit angles;    /* labelCloud's, from vn_labelcloud_parse_classes */
+    vn_angle_unit angles;    /* labelCloud's */
+    vn_row_convention rows;
 } vn_label_context;
 
 /* The length of a label file's extension, in any letter case, or 0 if `name` has none. */
@@ -63,8 +74,9 @@ size_t vn_labels_extension_length(const char *name);
 vn_status vn_labels_parse(const char *name, const vn_bytes *bytes, const vn_label_context *context, vn_labels *labels,
                           vn_error *error);
 
-/* Reads the unit of angles from labelCloud's _classes.json. */
-vn_status vn_labelcloud_parse_classes(const char *name, const vn_bytes *bytes, vn_angle_unit *angles, vn_error *error);
+/* Sets `angles` and `rows` by the format that labelCloud's _classes.json names. */
+vn_status vn_labelcloud_parse_classes(const char *name, const vn_bytes *bytes, vn_label_context *context,
+                                      vn_error *error);
 
 /* Refuses more than VN_MAX_OBJECTS. */
 vn_status vn_labels_add(vn_labels *labels, const vn_label *label, vn_error *error);

@@ -1,9 +1,9 @@
 /* SUSTechPOINTS: {"obj_type": NAME, "psr": {"position": XYZ, "scale": XYZ, "rotation": XYZ}}, in radians. */
 #include "datasets/labels/formats.h"
 
-vn_status vn_sustechpoints_read_object(const json_t *object, vn_angle_unit unit, vn_label *label, vn_error *error)
+vn_status vn_sustechpoints_read_object(const json_t *object, const vn_json_file *file, vn_label *label, vn_error *error)
 {
-    (void)unit;
+    (void)file;
     VN_TRY(vn_label_json_name(object, "obj_type", label, error));
     const json_t *pose = json_object_get(object, "psr");
     if (!pose)

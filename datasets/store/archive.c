@@ -26,7 +26,7 @@ static vn_status broken(const char *source, const char *cause, vn_error *error)
                    source, cause);
 }
 
-vn_status vn_archive_read(const vn_member *member, void *data, size_t size, vn_error *error)
+vn_status vn_archive_read(const vn_member *member, uint64_t offset, void *data, size_t size, vn_error *error)
 {
     if (member->is_link)
         return VN_FAIL(error, VN_BAD_INPUT,
@@ -37,7 +37,7 @@ vn_status vn_archive_read(const vn_member *member, void *data, size_t size, vn_e
     /* Asking for more at the end is what makes libarchive compare the checksum. */
     char beyond;
     la_ssize_t count = archive_read_data(member->archive, data, size);
-    la_ssize_t more = count >= 0 && size == member->size ? archive_read_data(member->archive, &beyond, 1) : 0;
+    la_ssize_t more = count >= 0 && offset + size == member->size ? archive_read_data(member->archive, &beyond, 1) : 0;
     if (count == (la_ssize_t)size && more == 0)
         return VN_OK;
 
@@ -150,7 +150,7 @@ static vn_status refuse(const char *name, vn_error *error)
                    name);
 }
 
-vn_status vn_archive_read(const vn_member *member, void *data, size_t size, vn_error *error)
+vn_status vn_archive_read(const vn_member *member, uint64_t offset, void *data, size_t size, vn_error *error)
 {
     return refuse(member->name, error);
 }

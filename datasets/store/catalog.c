@@ -6,9 +6,14 @@
 #include <string.h>
 
 #include "core/random.h"
+#include "datasets/labels/tables.h"
 #include "datasets/store/ids.h"
-#include "datasets/store/source.h"
 #include "voxelnet/version.h"
+
+enum {
+    READING = 1, /* raised when a release comes to read the same files otherwise, which outdates its caches */
+    USUAL_IMAGE_HEADER_BYTES = 4096,
+};
 
 /* The real path, but for a last name such as velodyne, which says what is inside even if it is a link's. */
 static vn_status resolve(const char *source, vn_path *resolved, vn_error *error)
@@ -49,8 +54,8 @@ static vn_status add_lists_beside(vn_catalog *catalog, vn_path source, vn_error 
     if (catalog->holding != VN_HOLDS_DATA || !vn_is_layout_name(source.text))
         return VN_OK;
 
-    char *half = vn_half_named(source.text) != VN_HALF_NONE ? source.text : dirname(source.text);
-    if (vn_half_named(half) == VN_HALF_NONE)
+    char *half = vn_is_kitti_half(source.text) ? source.text : dirname(source.text);
+    if (!vn_is_kitti_half(half))
         return VN_OK;
 
     static const char *const spellings[] = {"ImageSets", "imagesets", "Imagesets", "imageSets", "IMAGESETS"};
@@ -90,6 +95,7 @@ typedef struct {
     uint64_t stamp;
     vn_cache_writer *writer;
     size_t source;
+    char *buffer; /* of VN_MAX_IMAGE_HEADER_BYTES */
 } catalog_pass;
 
 /* A sum, since a folder's files come in any order. Other files, such as a run's, may change as they like. */
@@ -97,7 +103,7 @@ static vn_status stamp_member(void *context, const vn_member *member, vn_error *
 {
     (void)error;
     catalog_pass *pass = context;
-    if (vn_place_of(member->name, pass->catalog->holding).role != VN_ROLE_NONE)
+    if (vn_place_of(member, pass->catalog->holding).role != VN_ROLE_NONE)
         pass->stamp += vn_hash(member->stamp, member->name, strlen(member->name));
     return VN_OK;
 }
@@ -114,41 +120,71 @@ static vn_status stamp_source(catalog_pass *pass, const char *source, vn_error *
     return VN_OK;
 }
 
-static vn_status load_member(const vn_member *member, vn_role role, vn_bytes *bytes, vn_error *error)
+static uint64_t size_limit(const vn_member *member, vn_role role)
 {
     switch (role) {
-    case VN_ROLE_IMAGE:
-        return vn_member_load_start(member, VN_PNG_HEADER_BYTES, bytes, error);
     case VN_ROLE_CALIBRATION:
-        return vn_member_load(member, VN_MAX_CALIBRATION_BYTES, bytes, error);
+        return VN_MAX_CALIBRATION_BYTES;
     case VN_ROLE_LIST:
-        return vn_member_load(member, VN_MAX_LIST_BYTES, bytes, error);
+        return VN_MAX_LIST_BYTES;
+    case VN_ROLE_TABLE:
+        return vn_field_ends_with(vn_field_of(member->name), ".txt") ? VN_MAX_LIST_BYTES : VN_MAX_TABLE_BYTES;
     default:
-        return vn_member_load(member, VN_MAX_LABEL_BYTES, bytes, error);
+        return VN_MAX_LABEL_BYTES;
     }
 }
 
 /* A file that cannot be read matters only to those who will ask for it. */
-static vn_status copy_member(vn_cache_writer *writer, const vn_member *member, vn_entry *entry, vn_error *error)
+static vn_status put_problem(const catalog_pass *pass, vn_entry *entry, vn_error *error)
 {
-    vn_bytes bytes;
-    vn_status status = load_member(member, (vn_role)entry->role, &bytes, error);
-    if (status == VN_NO_MEMORY)
-        return status;
-    if (status != VN_OK)
-        return vn_cache_put_string(writer, error->message, strlen(error->message), &entry->problem, error);
+    return vn_cache_put_string(pass->writer, error->message, strlen(error->message), &entry->problem, error);
+}
 
-    entry->size = (uint32_t)bytes.size;
-    entry->identity = vn_hash(0, bytes.data, bytes.size);
-    status = vn_cache_put_data(writer, bytes.data, bytes.size, &entry->offset, error);
-    free(bytes.data);
-    return status;
+static vn_status put_piece(const catalog_pass *pass, const void *data, size_t size, vn_entry *entry, vn_error *error)
+{
+    uint64_t end;
+    VN_TRY(vn_cache_put_data(pass->writer, data, size, entry->size ? &end : &entry->offset, error));
+    entry->identity = vn_hash(entry->size ? entry->identity : 0, data, size);
+    entry->size += size;
+    return VN_OK;
+}
+
+static vn_status copy_member(const catalog_pass *pass, const vn_member *member, vn_entry *entry, vn_error *error)
+{
+    if (vn_member_check_size(member, size_limit(member, (vn_role)entry->role), error) != VN_OK)
+        return put_problem(pass, entry, error);
+
+    do {
+        const size_t size = vn_min((size_t)(member->size - entry->size), VN_TABLE_CHUNK_BYTES);
+        if (vn_member_read(member, entry->size, pass->buffer, size, error) != VN_OK)
+            return put_problem(pass, entry, error);
+        VN_TRY(put_piece(pass, pass->buffer, size, entry, error));
+    } while (entry->size < member->size);
+    return VN_OK;
+}
+
+/* Reads further only if the size does not come early. */
+static vn_status measure_image(const catalog_pass *pass, const vn_member *member, vn_entry *entry, vn_error *error)
+{
+    static const size_t lengths[] = {USUAL_IMAGE_HEADER_BYTES, VN_MAX_IMAGE_HEADER_BYTES};
+    vn_bytes start = {pass->buffer, 0};
+    for (size_t i = 0; i < VN_COUNT(lengths); i++) {
+        const size_t more = (member->size < lengths[i] ? (size_t)member->size : lengths[i]) - start.size;
+        if (vn_member_read(member, start.size, start.data + start.size, more, error) != VN_OK)
+            break;
+        start.size += more;
+
+        vn_camera camera;
+        if (vn_camera_fit_image(member->name, &start, &camera, error) == VN_OK)
+            return put_piece(pass, (uint32_t[]){camera.width, camera.height}, 2 * sizeof(uint32_t), entry, error);
+    }
+    return put_problem(pass, entry, error);
 }
 
 static vn_status enter_member(void *context, const vn_member *member, vn_error *error)
 {
     const catalog_pass *pass = context;
-    vn_place place = vn_place_of(member->name, pass->catalog->holding);
+    vn_place place = vn_place_of(member, pass->catalog->holding);
     if (place.role == VN_ROLE_NONE)
         return VN_OK;
     if (place.id.length >= VN_ID_SIZE)
@@ -157,13 +193,13 @@ static vn_status enter_member(void *context, const vn_member *member, vn_error *
 
     vn_entry entry = {.identity = member->stamp,
                       .source = (uint32_t)pass->source,
-                      .role = (uint16_t)place.role,
-                      .half = (uint16_t)place.half,
-                      .kitti = place.kitti};
+                      .role = (uint8_t)place.role,
+                      .part = (uint8_t)place.part,
+                      .layout = (uint8_t)place.layout};
     VN_TRY(vn_cache_put_string(pass->writer, member->path, strlen(member->path), &entry.path, error));
     VN_TRY(vn_cache_put_string(pass->writer, place.id.start, place.id.length, &entry.id, error));
     if (place.role != VN_ROLE_SCAN)
-        VN_TRY(copy_member(pass->writer, member, &entry, error));
+        VN_TRY((place.role == VN_ROLE_IMAGE ? measure_image : copy_member)(pass, member, &entry, error));
     return vn_cache_put_record(pass->writer, &entry, error);
 }
 
@@ -174,14 +210,20 @@ static vn_status fill_catalog(void *context, vn_cache_writer *writer, vn_error *
     const vn_visitor visitor = {.visit = enter_member, .context = pass, .reporter = &catalog->reporter};
 
     pass->writer = writer;
-    for (pass->source = 0; pass->source < catalog->source_count; pass->source++)
-        VN_TRY(vn_source_visit(catalog->sources[pass->source], &visitor, error));
-    return VN_OK;
+    pass->buffer = malloc(VN_MAX_IMAGE_HEADER_BYTES);
+    if (!pass->buffer)
+        return VN_FAIL(error, VN_NO_MEMORY, "out of memory while listing the data set");
+
+    vn_status status = VN_OK;
+    for (pass->source = 0; pass->source < catalog->source_count && status == VN_OK; pass->source++)
+        status = vn_source_visit(catalog->sources[pass->source], &visitor, error);
+    free(pass->buffer);
+    return status;
 }
 
 uint64_t vn_catalog_first_stamp(const vn_catalog *catalog)
 {
-    return vn_hash(catalog->key, VN_VERSION, sizeof VN_VERSION);
+    return vn_hash(catalog->key + READING, VN_VERSION, sizeof VN_VERSION);
 }
 
 static vn_status name_cache(const char *given, vn_path *folder, vn_error *error)
@@ -218,27 +260,76 @@ vn_status vn_catalog_open(vn_catalog *catalog, const char *const *sources, size_
                                     .fill = fill_catalog,
                                     .context = &pass,
                                     .reporter = &catalog->reporter};
-    return vn_cache_open(&recipe, &catalog->cache, error);
+    catalog->stamp = pass.stamp;
+    return vn_cache_open(&recipe, &catalog->files, error);
 }
 
 void vn_catalog_close(vn_catalog *catalog)
 {
-    vn_cache_close(&catalog->cache);
+    vn_cache_close(&catalog->files);
+    vn_cache_close(&catalog->derived);
     vn_pool_free(&catalog->pool);
+}
+
+const vn_entry *vn_catalog_entry(const vn_catalog *catalog, size_t index)
+{
+    const size_t files = catalog->files.record_count;
+    return index < files ? (const vn_entry *)catalog->files.records + index
+                         : (const vn_entry *)catalog->derived.records + (index - files);
+}
+
+static const vn_cache *cache_of(const vn_catalog *catalog, const vn_entry *entry)
+{
+    return entry->derived ? &catalog->derived : &catalog->files;
+}
+
+const char *vn_catalog_id(const vn_catalog *catalog, const vn_entry *entry)
+{
+    return vn_cache_string(cache_of(catalog, entry), entry->id);
+}
+
+const char *vn_catalog_path(const vn_catalog *catalog, const vn_entry *entry)
+{
+    return vn_cache_string(&catalog->files, entry->path);
 }
 
 vn_path vn_catalog_name(const vn_catalog *catalog, const vn_entry *entry)
 {
     vn_path name;
-    snprintf(name.text, sizeof name.text, "%s/%s", catalog->sources[entry->source],
-             vn_cache_string(&catalog->cache, entry->path));
+    snprintf(name.text, sizeof name.text, "%s/%s", catalog->sources[entry->source], vn_catalog_path(catalog, entry));
     return name;
+}
+
+bool vn_catalog_same_folder(const vn_catalog *catalog, const vn_entry *a, const vn_entry *b)
+{
+    const char *path = vn_catalog_path(catalog, a);
+    const char *other = vn_catalog_path(catalog, b);
+    const char *slash = strrchr(path, '/');
+    const size_t length = slash ? (size_t)(slash + 1 - path) : 0;
+    return a->source == b->source && strncmp(path, other, length) == 0 && !strchr(other + length, '/');
+}
+
+const vn_entry *vn_catalog_beside(const vn_catalog *catalog, const vn_entry *entry, const char *name)
+{
+    for (size_t i = 0; i < catalog->files.record_count; i++) {
+        const vn_entry *other = vn_catalog_entry(catalog, i);
+        if (other->role == VN_ROLE_TABLE && vn_field_is(vn_field_of(vn_catalog_id(catalog, other)), name) &&
+            vn_catalog_same_folder(catalog, entry, other))
+            return other;
+    }
+    return NULL;
+}
+
+vn_status vn_catalog_check(const vn_catalog *catalog, const vn_entry *entry, vn_error *error)
+{
+    if (entry->problem)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s", vn_cache_string(cache_of(catalog, entry), entry->problem));
+    return VN_OK;
 }
 
 vn_status vn_catalog_load(const vn_catalog *catalog, const vn_entry *entry, vn_bytes *bytes, vn_error *error)
 {
     *bytes = (vn_bytes){0};
-    if (entry->problem)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s", vn_cache_string(&catalog->cache, entry->problem));
-    return vn_file_load_part(&catalog->cache.file, entry->offset, entry->size, bytes, error);
+    VN_TRY(vn_catalog_check(catalog, entry, error));
+    return vn_file_load_part(&cache_of(catalog, entry)->file, entry->offset, (size_t)entry->size, bytes, error);
 }

@@ -9,7 +9,7 @@
 
 static const char *list_name(const vn_dataset *dataset, const vn_entry *list)
 {
-    return vn_cache_string(&dataset->catalog.cache, list->id);
+    return vn_catalog_id(&dataset->catalog, list);
 }
 
 /* As it is spelled, or else in any letter case. */
@@ -26,12 +26,7 @@ static const vn_entry *find_list(const vn_dataset *dataset, const char *name)
 
 bool vn_dataset_has_list(const vn_dataset *dataset, const char *name)
 {
-    return find_list(dataset, name) != NULL;
-}
-
-static const vn_shelf *usual_shelf(const vn_dataset *dataset)
-{
-    return dataset->main.ids.count > 0 ? &dataset->main : &dataset->testing;
+    return find_list(dataset, name) || dataset->is_split[vn_part_named(vn_field_of(name))];
 }
 
 static bool means_testing(const char *name)
@@ -42,9 +37,14 @@ static bool means_testing(const char *name)
 /* KITTI's ImageSets/test.txt has the ids of testing/, which are those of other frames in training/. */
 static const vn_shelf *shelf_of_list(const vn_dataset *dataset, const vn_entry *list)
 {
+    const bool for_val =
+        vn_part_named(vn_field_of(list_name(dataset, list))) == VN_PART_VAL || list->part == VN_PART_VAL;
+    if (for_val && dataset->val.ids.count > 0)
+        return &dataset->val;
+
     bool for_testing =
         means_testing(list_name(dataset, list)) && (dataset->has_halves || dataset->testing.ids.count > 0);
-    return for_testing || list->half == VN_HALF_TESTING ? &dataset->testing : &dataset->main;
+    return for_testing || list->part == VN_PART_TESTING ? &dataset->testing : &dataset->main;
 }
 
 static vn_status start(vn_choice *choice, const vn_shelf *shelf, bool all, vn_error *error)
@@ -56,6 +56,20 @@ static vn_status start(vn_choice *choice, const vn_shelf *shelf, bool all, vn_er
 
     for (size_t i = 0; i < shelf->ids.count; i++)
         choice->chosen[i] = all;
+    return VN_OK;
+}
+
+/* The frames in train/, val/ or test/. */
+static vn_status choose_part(vn_choice *choice, vn_part part, vn_error *error)
+{
+    const vn_dataset *dataset = choice->dataset;
+    const vn_shelf *own = part == VN_PART_VAL ? &dataset->val : &dataset->testing;
+    const bool is_apart = own->ids.count > 0 && vn_frame_part(&own->frames[0]) == part;
+    VN_TRY(start(choice, is_apart ? own : &dataset->main, false, error));
+
+    choice->part = part;
+    for (size_t i = 0; i < choice->shelf->ids.count; i++)
+        choice->chosen[i] = vn_frame_part(&choice->shelf->frames[i]) == part;
     return VN_OK;
 }
 
@@ -107,7 +121,7 @@ static const vn_shelf *shelf_of_file(const vn_choice *choice, const vn_bytes *te
     const vn_dataset *dataset = choice->dataset;
     bool named_so = strcasecmp(strrchr(choice->origin.text, '/'), "/test.txt") == 0 && !choice->request->labels;
     if (dataset->testing.ids.count == 0 || !(named_so || strstr(text->data, "testing/velodyne/")))
-        return usual_shelf(dataset);
+        return vn_usual_shelf(dataset);
 
     vn_notice(reporter_of(choice), "%s: these ids are taken from testing/, not training/", choice->origin.text);
     return &dataset->testing;
@@ -130,6 +144,11 @@ static vn_status no_such_split(const vn_dataset *dataset, const char *name, vn_e
     vn_listing known = {0};
     for (size_t i = 0; i < dataset->list_count; i++)
         vn_listing_add(&known, "%s", list_name(dataset, dataset->lists[i]));
+    static const char *const parts[] = {"train", "val", "test"};
+    for (size_t i = 0; i < VN_COUNT(parts); i++) {
+        if (!find_list(dataset, parts[i]) && vn_dataset_has_list(dataset, parts[i]))
+            vn_listing_add(&known, "%s", parts[i]);
+    }
     if (dataset->testing.ids.count > 0)
         vn_listing_add(&known, "%stesting", dataset->has_halves && dataset->main.ids.count > 0 ? "training, " : "");
 
@@ -146,6 +165,9 @@ static vn_status choose_named(vn_choice *choice, const char *name, vn_error *err
     if (list)
         return choose_list(choice, list, error);
 
+    const vn_part part = vn_part_named(vn_field_of(name));
+    if (dataset->is_split[part])
+        return choose_part(choice, part, error);
     if (means_testing(name) && dataset->testing.ids.count > 0)
         return start(choice, &dataset->testing, true, error);
     if (strcasecmp(name, "training") == 0 && dataset->has_halves)
@@ -206,23 +228,45 @@ static vn_status hold_out(vn_choice *choice, const vn_entry *list, size_t *count
 static const vn_entry *usual_list(const vn_dataset *dataset, const char *name)
 {
     const vn_entry *list = find_list(dataset, name);
-    return list && shelf_of_list(dataset, list) == usual_shelf(dataset) ? list : NULL;
+    const vn_shelf *shelf = list ? shelf_of_list(dataset, list) : NULL;
+    return shelf == vn_usual_shelf(dataset) || shelf == &dataset->val ? list : NULL;
+}
+
+/* Every frame that val/ and test/ do not keep back. */
+static vn_status choose_for_training(vn_choice *choice, vn_error *error)
+{
+    const vn_dataset *dataset = choice->dataset;
+    VN_TRY(start(choice, vn_usual_shelf(dataset), true, error));
+    for (size_t i = 0; i < choice->shelf->ids.count; i++) {
+        const vn_part part = vn_frame_part(&choice->shelf->frames[i]);
+        choice->chosen[i] = part == VN_PART_TRAIN || !dataset->is_split[part];
+        choice->holds_out |= !choice->chosen[i];
+    }
+    choice->summary.fell_back &= !dataset->is_split[VN_PART_VAL] && !dataset->is_split[VN_PART_TEST];
+    return VN_OK;
 }
 
 static vn_status choose_usual(vn_choice *choice, vn_usual_split usual, vn_error *error)
 {
     const vn_dataset *dataset = choice->dataset;
     const vn_entry *list = usual == VN_SPLIT_ALL ? NULL : usual_list(dataset, usual == VN_SPLIT_VAL ? "val" : "train");
-    const vn_entry *held_out = usual == VN_SPLIT_TRAIN ? usual_list(dataset, "val") : NULL;
-    choice->summary.fell_back = usual != VN_SPLIT_ALL && !list && !held_out;
+    const vn_entry *held_out = usual == VN_SPLIT_TRAIN && !dataset->val.ids.count ? usual_list(dataset, "val") : NULL;
+    if (usual == VN_SPLIT_VAL && !list && dataset->is_split[VN_PART_VAL])
+        return choose_part(choice, VN_PART_VAL, error);
 
-    VN_TRY(list ? choose_list(choice, list, error) : start(choice, usual_shelf(dataset), true, error));
+    choice->summary.fell_back = usual != VN_SPLIT_ALL && !list && !held_out;
+    if (list)
+        VN_TRY(choose_list(choice, list, error));
+    else if (usual == VN_SPLIT_TRAIN)
+        VN_TRY(choose_for_training(choice, error));
+    else
+        VN_TRY(start(choice, vn_usual_shelf(dataset), true, error));
     if (!held_out)
         return VN_OK;
 
     size_t count = 0;
     VN_TRY(hold_out(choice, held_out, &count, error));
-    choice->holds_out = count > 0;
+    choice->holds_out |= count > 0;
     choice->summary.held_out = list ? count : 0;
     if (list && count > 0)
         vn_notice(reporter_of(choice), "%s: frames left out for being in the val list too: %zu", choice->origin.text,

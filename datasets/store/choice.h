@@ -10,9 +10,16 @@ typedef struct {
     const vn_shelf *shelf;
     bool *chosen;             /* for each frame on the shelf; for free() */
     vn_path origin;           /* the list's file, or else the first source */
-    bool holds_out;           /* frames of the val list were taken away */
+    vn_part part;             /* the folder that is the split, if one is */
+    bool holds_out;           /* frames for validation or testing were taken away */
     vn_split_summary summary; /* frame_count, fell_back, and the frames left out so far */
 } vn_choice;
+
+/* Which shelf it is, in a form that outlasts the data set. */
+static inline uint8_t vn_choice_shelf(const vn_choice *choice)
+{
+    return choice->shelf == &choice->dataset->testing ? 1 : choice->shelf == &choice->dataset->val ? 2 : 0;
+}
 
 /* The caller sets the data set and the request, and zeros the rest. Chosen frames have the files that it asks for. */
 vn_status vn_choose(vn_choice *choice, vn_error *error);

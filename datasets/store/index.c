@@ -3,18 +3,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An entry with what it is sorted by. */
-typedef struct {
-    const char *id;
-    const vn_entry *entry;
-} keyed_entry;
+#include "datasets/store/tables.h"
 
 typedef enum {
     GROUP_CLASSES,
     GROUP_LISTS,
     GROUP_MAIN,
+    GROUP_VAL,
     GROUP_TESTING,
+    GROUP_TABLES,
 } entry_group;
+
+/* An entry with what it is sorted by. */
+typedef struct {
+    entry_group group;
+    const char *id;
+    const vn_entry *entry;
+} keyed_entry;
 
 static entry_group group_of(const vn_entry *entry)
 {
@@ -22,15 +27,16 @@ static entry_group group_of(const vn_entry *entry)
         return GROUP_CLASSES;
     if (entry->role == VN_ROLE_LIST)
         return GROUP_LISTS;
-    return entry->half == VN_HALF_TESTING ? GROUP_TESTING : GROUP_MAIN;
+    if (entry->role == VN_ROLE_TABLE)
+        return GROUP_TABLES;
+    return entry->part == VN_PART_TESTING ? GROUP_TESTING : GROUP_MAIN;
 }
 
 static int compare_keys(const void *left, const void *right)
 {
     const keyed_entry *a = left;
     const keyed_entry *b = right;
-    int order = (int)group_of(a->entry) - (int)group_of(b->entry);
-    return order != 0 ? order : vn_id_compare(a->id, b->id);
+    return a->group != b->group ? (int)a->group - (int)b->group : vn_id_compare(a->id, b->id);
 }
 
 /* The entries in order, taken from the front. */
@@ -44,9 +50,17 @@ typedef struct {
 static size_t count_group(const entry_queue *queue, entry_group group)
 {
     size_t count = 0;
-    while (queue->next + count < queue->end && group_of(queue->next[count].entry) == group)
+    while (queue->next + count < queue->end && queue->next[count].group == group)
         count++;
     return count;
+}
+
+/* Waymo's label_all/ has what its label_2/ has and more, and CVAT's scans are copies of any others. */
+static int rank_of(const vn_entry *entry)
+{
+    if (entry->role == VN_ROLE_SCAN)
+        return entry->layout == VN_LAYOUT_PLAIN || entry->layout == VN_LAYOUT_KITTI;
+    return entry->layout == VN_LAYOUT_WAYMO;
 }
 
 /* Takes the entries with the next id, and puts each in the slot of its role. */
@@ -56,7 +70,9 @@ static vn_status take_id(entry_queue *queue, const vn_entry *slots[VN_ROLE_NONE]
     for (; queue->next < queue->end && compare_keys(first, queue->next) == 0; queue->next++) {
         const vn_entry *entry = queue->next->entry;
         const vn_entry *rival = slots[entry->role];
-        if (rival && rival->identity != entry->identity)
+        if (rival && rank_of(rival) > rank_of(entry))
+            continue;
+        if (rival && rank_of(rival) == rank_of(entry) && rival->identity != entry->identity)
             return VN_FAIL(error, VN_BAD_INPUT,
                            "%.400s and %.400s: two files for the same id, %s; give only one of them, or rename one",
                            vn_catalog_name(queue->catalog, rival).text, vn_catalog_name(queue->catalog, entry).text,
@@ -68,17 +84,9 @@ static vn_status take_id(entry_queue *queue, const vn_entry *slots[VN_ROLE_NONE]
 
 static const vn_entry *classes_beside(const entry_queue *queue, const vn_entry *labels)
 {
-    const vn_cache *cache = &queue->catalog->cache;
-    const char *path = vn_cache_string(cache, labels->path);
-    const char *slash = strrchr(path, '/');
-    size_t folder_length = slash ? (size_t)(slash + 1 - path) : 0;
-
     for (size_t i = 0; i < queue->class_files; i++) {
-        const vn_entry *classes = queue->classes[i].entry;
-        const char *other = vn_cache_string(cache, classes->path);
-        if (strncmp(path, other, folder_length) == 0 && !strchr(other + folder_length, '/') &&
-            classes->source == labels->source)
-            return classes;
+        if (vn_catalog_same_folder(queue->catalog, labels, queue->classes[i].entry))
+            return queue->classes[i].entry;
     }
     return NULL;
 }
@@ -87,21 +95,20 @@ bool vn_frame_is_kitti(const vn_frame_files *frame)
 {
     const vn_entry *scan = frame->of[VN_ROLE_SCAN];
     const vn_entry *labels = frame->of[VN_ROLE_LABELS];
-    return (scan && scan->kitti) || (labels && labels->kitti);
+    const vn_entry *calibration = frame->of[VN_ROLE_CALIBRATION];
+    return (scan && scan->layout == VN_LAYOUT_KITTI) ||
+           (labels && (labels->layout == VN_LAYOUT_KITTI || labels->layout == VN_LAYOUT_WAYMO)) ||
+           (calibration && calibration->layout == VN_LAYOUT_TRACKLETS);
 }
 
 static void shelve(const entry_queue *queue, const char *id, vn_frame_files frame, vn_shelf *shelf)
 {
     if (!frame.of[VN_ROLE_SCAN] && !frame.of[VN_ROLE_LABELS])
         return;
-
-    /* In the other layouts labels go all around, so a calibration that lies by must not crop the scan. */
-    if (!vn_frame_is_kitti(&frame))
-        frame.of[VN_ROLE_CALIBRATION] = NULL;
     if (frame.of[VN_ROLE_LABELS])
         frame.of[VN_ROLE_CLASSES] = classes_beside(queue, frame.of[VN_ROLE_LABELS]);
 
-    shelf->has_cameras |= frame.of[VN_ROLE_CALIBRATION] != NULL;
+    shelf->has_cameras |= frame.of[VN_ROLE_CALIBRATION] && vn_frame_is_kitti(&frame);
     shelf->frames[shelf->ids.count] = frame;
     shelf->ids.items[shelf->ids.count++] = id;
 }
@@ -143,16 +150,61 @@ static vn_status take_lists(entry_queue *queue, vn_dataset *dataset, vn_error *e
     return VN_OK;
 }
 
+/* A folder called val or test is only a wrapper unless there are other frames beside it. */
+static void find_splits(vn_dataset *dataset)
+{
+    bool has[VN_PARTS] = {0};
+    for (size_t i = 0; i < vn_catalog_count(&dataset->catalog); i++) {
+        const vn_entry *entry = vn_catalog_entry(&dataset->catalog, i);
+        has[entry->part] |= entry->role == VN_ROLE_SCAN || entry->role == VN_ROLE_LABELS;
+        dataset->has_halves |=
+            entry->layout == VN_LAYOUT_KITTI && (entry->part == VN_PART_TRAINING || entry->part == VN_PART_TESTING);
+    }
+
+    bool *is_split = dataset->is_split;
+    is_split[VN_PART_VAL] = has[VN_PART_VAL] && (has[VN_PART_TRAIN] || has[VN_PART_TRAINING] || has[VN_PART_NONE]);
+    is_split[VN_PART_TEST] = has[VN_PART_TEST] && (has[VN_PART_TRAIN] || is_split[VN_PART_VAL]);
+    is_split[VN_PART_TRAIN] = has[VN_PART_TRAIN] && (is_split[VN_PART_VAL] || is_split[VN_PART_TEST]);
+}
+
+/* Whether some id has a file in that part, and one in the same role outside it. The keys are in order. */
+static bool shares_ids(const keyed_entry *keys, size_t count, vn_part part)
+{
+    unsigned roles[2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && compare_keys(&keys[i - 1], &keys[i]) != 0)
+            roles[0] = roles[1] = 0;
+        roles[keys[i].entry->part == part] |= 1U << keys[i].entry->role;
+        if (keys[i].group == GROUP_MAIN && (roles[0] & roles[1]))
+            return true;
+    }
+    return false;
+}
+
+static void set_apart(keyed_entry *keys, size_t count, vn_part part, entry_group group)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (keys[i].group == GROUP_MAIN && keys[i].entry->part == part)
+            keys[i].group = group;
+    }
+    qsort(keys, count, sizeof *keys, compare_keys);
+}
+
 static vn_status gather(vn_dataset *dataset, keyed_entry *keys, vn_error *error)
 {
     vn_catalog *catalog = &dataset->catalog;
-    const vn_entry *entries = catalog->cache.records;
-    size_t count = catalog->cache.record_count;
+    size_t count = vn_catalog_count(catalog);
     for (size_t i = 0; i < count; i++) {
-        keys[i] = (keyed_entry){vn_cache_string(&catalog->cache, entries[i].id), &entries[i]};
-        dataset->has_halves |= entries[i].kitti && entries[i].half != VN_HALF_NONE;
+        const vn_entry *entry = vn_catalog_entry(catalog, i);
+        keys[i] = (keyed_entry){group_of(entry), vn_catalog_id(catalog, entry), entry};
     }
     qsort(keys, count, sizeof *keys, compare_keys);
+
+    find_splits(dataset);
+    if (dataset->is_split[VN_PART_TEST] && shares_ids(keys, count, VN_PART_TEST))
+        set_apart(keys, count, VN_PART_TEST, GROUP_TESTING);
+    if (dataset->is_split[VN_PART_VAL] && shares_ids(keys, count, VN_PART_VAL))
+        set_apart(keys, count, VN_PART_VAL, GROUP_VAL);
 
     entry_queue queue = {.catalog = catalog, .next = keys, .end = keys + count, .classes = keys};
     queue.class_files = count_group(&queue, GROUP_CLASSES);
@@ -160,6 +212,7 @@ static vn_status gather(vn_dataset *dataset, keyed_entry *keys, vn_error *error)
 
     VN_TRY(take_lists(&queue, dataset, error));
     VN_TRY(take_frames(&queue, GROUP_MAIN, &catalog->pool, &dataset->main, error));
+    VN_TRY(take_frames(&queue, GROUP_VAL, &catalog->pool, &dataset->val, error));
     return take_frames(&queue, GROUP_TESTING, &catalog->pool, &dataset->testing, error);
 }
 
@@ -167,8 +220,9 @@ static vn_status index_sources(vn_dataset *dataset, const char *const *sources, 
                                const vn_dataset_options *options, vn_error *error)
 {
     VN_TRY(vn_catalog_open(&dataset->catalog, sources, source_count, options, error));
+    VN_TRY(vn_tables_open(&dataset->catalog, error));
 
-    keyed_entry *keys = vn_allocate(dataset->catalog.cache.record_count, sizeof *keys, error);
+    keyed_entry *keys = vn_allocate(vn_catalog_count(&dataset->catalog), sizeof *keys, error);
     vn_status status = keys ? gather(dataset, keys, error) : VN_NO_MEMORY;
     free(keys);
     if (status != VN_OK || dataset->main.ids.count + dataset->testing.ids.count > 0)

@@ -21,17 +21,29 @@ typedef struct {
 struct vn_dataset {
     vn_catalog catalog;
     vn_class_map class_map;
-    vn_shelf main, testing; /* `main` has all that is not in a testing/ folder */
+    vn_shelf main;          /* all that is on neither of the others */
+    vn_shelf val, testing;  /* testing/, and a val/ or test/ folder that uses the ids of train/ again */
     const vn_entry **lists; /* in the order of their names */
     size_t list_count;
-    bool has_halves; /* there is a training/ or a testing/ folder */
+    bool has_halves;         /* there is a training/ or a testing/ folder */
+    bool is_split[VN_PARTS]; /* train/, val/ or test/ stands beside another of them, and so is a split */
 };
+
+static inline const vn_shelf *vn_usual_shelf(const vn_dataset *dataset)
+{
+    return dataset->main.ids.count > 0 ? &dataset->main : &dataset->testing;
+}
+
+static inline vn_part vn_frame_part(const vn_frame_files *frame)
+{
+    return (vn_part)frame->of[frame->of[VN_ROLE_SCAN] ? VN_ROLE_SCAN : VN_ROLE_LABELS]->part;
+}
 
 /* Refuses sources that hold no frame. */
 vn_status vn_index_open(const char *const *sources, size_t source_count, vn_holding holding,
                         const vn_dataset_options *options, vn_dataset **dataset, vn_error *error);
 
-/* Whether the frame is in KITTI's layout, where labels cover only what the camera sees. */
+/* Whether the frame is in one of KITTI's layouts, where a calibration may bound what is labelled. */
 bool vn_frame_is_kitti(const vn_frame_files *frame);
 
 #endif

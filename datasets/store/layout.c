@@ -1,24 +1,37 @@
 #include "datasets/store/layout.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "core/memory.h"
-#include "datasets/labels/labels.h"
+#include "datasets/dataset.h"
 #include "datasets/points/points.h"
-#include "datasets/store/source.h"
 
 typedef struct {
     const char *name;
     vn_role role;
-    bool kitti;
+    vn_layout layout;
+    bool nests; /* CVAT keeps the folders that a task's .pcd files came in */
 } known_folder;
 
 static const known_folder known_folders[] = {
-    {"velodyne", VN_ROLE_SCAN, true},   {"label_2", VN_ROLE_LABELS, true}, {"calib", VN_ROLE_CALIBRATION, true},
-    {"image_2", VN_ROLE_IMAGE, true},   {"points", VN_ROLE_SCAN, false},   {"labels", VN_ROLE_LABELS, false},
-    {"lidar", VN_ROLE_SCAN, false},     {"label", VN_ROLE_LABELS, false},  {"pointclouds", VN_ROLE_SCAN, false},
-    {"ImageSets", VN_ROLE_LIST, false},
+    {"velodyne", VN_ROLE_SCAN, VN_LAYOUT_KITTI, false},
+    {"label_2", VN_ROLE_LABELS, VN_LAYOUT_KITTI, false},
+    {"calib", VN_ROLE_CALIBRATION, VN_LAYOUT_KITTI, false},
+    {"image_2", VN_ROLE_IMAGE, VN_LAYOUT_KITTI, false},
+    {"label_all", VN_ROLE_LABELS, VN_LAYOUT_WAYMO, false},
+    {"points", VN_ROLE_SCAN, VN_LAYOUT_PLAIN, false},
+    {"lidar", VN_ROLE_SCAN, VN_LAYOUT_PLAIN, false},
+    {"pointclouds", VN_ROLE_SCAN, VN_LAYOUT_PLAIN, false},
+    {"labels", VN_ROLE_LABELS, VN_LAYOUT_PLAIN, false},
+    {"label", VN_ROLE_LABELS, VN_LAYOUT_PLAIN, false},
+    {"ImageSets", VN_ROLE_LIST, VN_LAYOUT_PLAIN, false},
+    {"velodyne_points", VN_ROLE_SCAN, VN_LAYOUT_TRACKLETS, true},
+    {"point_clouds", VN_ROLE_SCAN, VN_LAYOUT_DATUMARO, true},
+    {"annotations", VN_ROLE_TABLE, VN_LAYOUT_DATUMARO, false},
+    {"pointcloud", VN_ROLE_SCAN, VN_LAYOUT_SUPERVISELY, true},
+    {"ann", VN_ROLE_LABELS, VN_LAYOUT_SUPERVISELY, true},
 };
 
 const char *vn_known_layouts(void)
@@ -26,7 +39,10 @@ const char *vn_known_layouts(void)
     return "  KITTI          training/velodyne/ID.bin  training/label_2/ID.txt  training/calib/ID.txt\n"
            "  OpenPCDet      points/ID.npy             labels/ID.txt\n"
            "  SUSTechPOINTS  lidar/ID.pcd              label/ID.json\n"
-           "  labelCloud     pointclouds/ID.ply        labels/ID.json           labels/_classes.json";
+           "  labelCloud     pointclouds/ID.ply        labels/ID.json           labels/_classes.json\n"
+           "  KITTI raw      velodyne_points/data/     tracklet_labels.xml\n"
+           "  Datumaro       point_clouds/SUBSET/      annotations/SUBSET.json\n"
+           "  Supervisely    pointcloud/ID.pcd         ann/ID.pcd.json";
 }
 
 /* Takes the last name off a path. */
@@ -58,24 +74,36 @@ static known_folder folder_named(vn_field name)
     return (known_folder){.role = VN_ROLE_NONE};
 }
 
-static vn_half half_named(vn_field name)
+vn_part vn_part_named(vn_field name)
 {
-    if (vn_field_is(name, "training"))
-        return VN_HALF_TRAINING;
-    return vn_field_is(name, "testing") ? VN_HALF_TESTING : VN_HALF_NONE;
+    static const char *const names[VN_PARTS] = {"", "training", "testing", "train", "val valid validation", "test"};
+    vn_part part = VN_PARTS - 1;
+    while (part > VN_PART_NONE && !vn_field_is_any(name, names[part]))
+        part--;
+    return part;
 }
 
-vn_half vn_half_named(const char *path)
+bool vn_is_kitti_half(const char *path)
 {
     vn_field rest = vn_field_of(path);
-    return half_named(take_folder(&rest));
+    const vn_part part = vn_part_named(take_folder(&rest));
+    return part == VN_PART_TRAINING || part == VN_PART_TESTING;
 }
 
 bool vn_is_layout_name(const char *path)
 {
     vn_field rest = vn_field_of(path);
     vn_field name = take_folder(&rest);
-    return half_named(name) != VN_HALF_NONE || folder_named(name).role != VN_ROLE_NONE;
+    return vn_part_named(name) != VN_PART_NONE || folder_named(name).role != VN_ROLE_NONE;
+}
+
+vn_field vn_scan_id(vn_field path)
+{
+    vn_field id = take_name(&path);
+    char name[2 * VN_ID_SIZE];
+    snprintf(name, sizeof name, "%.*s", (int)vn_min(id.length, sizeof name), id.start);
+    id.length -= vn_scan_extension_length(name);
+    return id;
 }
 
 /* 0 if no file in that role has the name's extension. */
@@ -86,16 +114,14 @@ static size_t extension_length(const char *name, vn_role role)
     if (role == VN_ROLE_LABELS)
         return vn_labels_extension_length(name);
 
-    static const char *const extensions[VN_ROLE_NONE + 1][2] = {
-        [VN_ROLE_CALIBRATION] = {".txt"},
-        [VN_ROLE_IMAGE] = {".png"},
-        [VN_ROLE_LIST] = {".txt", ".csv"},
+    static const char *const extensions[VN_ROLE_NONE + 1] = {
+        [VN_ROLE_CALIBRATION] = ".txt",
+        [VN_ROLE_IMAGE] = ".png .jpg .jpeg",
+        [VN_ROLE_LIST] = ".txt .csv",
+        [VN_ROLE_TABLE] = ".json",
     };
-    for (size_t i = 0; i < VN_COUNT(extensions[role]) && extensions[role][i]; i++) {
-        if (vn_field_ends_with(vn_field_of(name), extensions[role][i]))
-            return strlen(extensions[role][i]);
-    }
-    return 0;
+    const char *dot = strrchr(name, '.');
+    return dot && extensions[role] && vn_field_is_any(vn_field_of(dot), extensions[role]) ? strlen(dot) : 0;
 }
 
 static bool is_prose(vn_field id)
@@ -103,24 +129,68 @@ static bool is_prose(vn_field id)
     return strncasecmp(id.start, "readme", 6) == 0 || vn_field_is(id, "license") || vn_field_is(id, "classes");
 }
 
-vn_place vn_place_of(const char *name, vn_holding holding)
+/* Takes the folders off `path` up to the one that says what the file is. `inner` is the last that lay inside that. */
+static known_folder take_known_folder(const vn_member *member, vn_field *path, vn_field *inner)
 {
-    vn_field path = vn_field_of(name);
-    vn_place place = {.role = VN_ROLE_LABELS, .id = take_name(&path)};
-    if (holding == VN_HOLDS_DATA) {
-        known_folder folder = folder_named(take_folder(&path));
-        place.role = folder.role;
-        place.kitti = folder.kitti;
-        place.half = half_named(take_folder(&path));
+    const vn_field name = vn_field_of(member->name);
+    const bool may_nest = vn_field_ends_with(name, ".pcd") || vn_field_ends_with(name, ".pcd.json");
+    const size_t source_length = name.length - strlen(member->path) - 1;
+
+    *inner = take_folder(path);
+    vn_field rest = *path;
+    const known_folder own = folder_named(*inner);
+    for (size_t depth = 1; depth == 1 || (may_nest && rest.length > source_length); depth++) {
+        const bool in_source = rest.length > source_length;
+        const vn_field above = take_folder(&rest);
+        const known_folder folder = folder_named(above);
+        const bool is_raw = folder.layout == VN_LAYOUT_TRACKLETS && vn_field_is(*inner, "data");
+        if (is_raw || (folder.nests && may_nest && in_source && (own.role == VN_ROLE_NONE || own.nests))) {
+            *path = rest;
+            return folder;
+        }
+        *inner = above;
     }
 
-    if (place.role == VN_ROLE_LABELS && vn_field_is(place.id, "_classes.json")) {
+    /* These two hold only folders of scans, beside files such as timestamps.txt. */
+    *inner = vn_field_of("");
+    return own.role == VN_ROLE_SCAN && own.nests && !may_nest ? (known_folder){.role = VN_ROLE_NONE} : own;
+}
+
+static vn_place place_in_folder(const vn_member *member, vn_field path, vn_field name)
+{
+    vn_field inner;
+    const known_folder folder = take_known_folder(member, &path, &inner);
+    vn_field outer = take_folder(&path);
+    if (folder.layout == VN_LAYOUT_SUPERVISELY && vn_field_is(outer, "ds0"))
+        outer = take_folder(&path);
+
+    /* Datumaro names its subsets inside the layout. */
+    const vn_field stem = {name.start, name.length - extension_length(name.start, folder.role)};
+    const vn_part subset =
+        folder.layout == VN_LAYOUT_DATUMARO ? vn_part_named(folder.role == VN_ROLE_TABLE ? stem : inner) : VN_PART_NONE;
+    return (vn_place){folder.role, subset != VN_PART_NONE ? subset : vn_part_named(outer), folder.layout, name};
+}
+
+vn_place vn_place_of(const vn_member *member, vn_holding holding)
+{
+    vn_field path = vn_field_of(member->name);
+    const vn_field name = take_name(&path);
+    if (holding == VN_HOLDS_DATA &&
+        vn_field_is_any(name, "tracklet_labels.xml frame_list.txt calib_cam_to_cam.txt calib_velo_to_cam.txt"))
+        return (vn_place){VN_ROLE_TABLE, vn_part_named(take_folder(&path)), VN_LAYOUT_TRACKLETS, name};
+
+    vn_place place = {.role = VN_ROLE_LABELS, .id = name};
+    if (holding == VN_HOLDS_DATA)
+        place = place_in_folder(member, path, name);
+    if (place.role == VN_ROLE_LABELS && vn_field_is(name, "_classes.json")) {
         place.role = VN_ROLE_CLASSES;
         return place;
     }
 
-    size_t extension = extension_length(place.id.start, place.role);
-    place.id.length -= extension;
+    size_t extension = extension_length(name.start, place.role);
+    if (place.role == VN_ROLE_LABELS && place.layout == VN_LAYOUT_SUPERVISELY)
+        extension = vn_field_ends_with(name, ".pcd.json") ? strlen(".pcd.json") : 0;
+    place.id.length -= place.role == VN_ROLE_TABLE ? 0 : extension;
     if (extension == 0 || is_prose(place.id))
         place.role = VN_ROLE_NONE;
     return place;

@@ -5,18 +5,27 @@
 
 #include "core/random.h"
 #include "datasets/points/points.h"
-#include "datasets/store/annotations.h"
-#include "datasets/store/source.h"
+#include "datasets/store/conventions.h"
+
+#define WAYMO_EXTRAS "elongation,timestamp" /* after x, y, z and intensity */
+
+/* A scan that is still to come. It is known by its file, since a table may give a frame any id. */
+typedef struct {
+    uint64_t key;
+    uint32_t frame;
+    bool is_read;
+} awaited_scan;
 
 typedef struct {
     const vn_choice *choice;
     const vn_catalog *catalog;
     const vn_shelf *shelf;
+    vn_conventions conventions;
     vn_cache_writer *writer;
     vn_packed_frame *records; /* for each frame on the shelf */
-    bool *awaited;            /* likewise: its scan is still to come */
+    awaited_scan *awaited;    /* in the order of their keys */
     size_t scans_read, scan_count;
-    vn_labels labels;
+    vn_annotations annotations; /* of the frame at hand */
 } frame_packer;
 
 /* Makes a failure to read the frame's own problem, if the caller can do without the frame. */
@@ -34,44 +43,42 @@ static vn_status put(frame_packer *packer, vn_packed_frame *record, const void *
     return vn_cache_put_data(packer->writer, data, size, offset, error);
 }
 
-static vn_status parse_annotations(frame_packer *packer, const vn_frame_files *frame, vn_camera *camera,
-                                   vn_error *error)
+static vn_status annotate(frame_packer *packer, const vn_frame_files *frame, bool labels, vn_error *error)
 {
-    const vn_split_request *request = packer->choice->request;
-    bool has_camera = frame->of[VN_ROLE_CALIBRATION] != NULL;
-    if (has_camera)
-        VN_TRY(vn_frame_parse_camera(packer->catalog, frame, camera, error));
-    else if (request->scans && packer->shelf->has_cameras && vn_frame_is_kitti(frame))
+    const bool scans = packer->choice->request->scans;
+    const vn_conventions *conventions = &packer->conventions;
+    if (scans && !frame->of[VN_ROLE_CALIBRATION] && packer->shelf->has_cameras && vn_frame_is_kitti(frame) &&
+        !conventions->lidar_rows)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%.800s: has no calibration in calib/, so it cannot be cropped as the others are",
                        vn_catalog_name(packer->catalog, frame->of[VN_ROLE_SCAN]).text);
 
-    if (!request->labels)
-        return VN_OK;
-    return vn_frame_parse_labels(packer->catalog, frame, has_camera ? camera : NULL, &packer->labels, error);
+    VN_TRY(vn_frame_parse(packer->catalog, frame, labels, &packer->annotations, error));
+    return vn_frame_settle(packer->catalog, frame, conventions, scans, &packer->annotations, error);
 }
 
 static vn_status pack_annotations(frame_packer *packer, const vn_frame_files *frame, vn_packed_frame *record,
                                   vn_error *error)
 {
-    vn_camera camera;
-    vn_status status = parse_annotations(packer, frame, &camera, error);
+    vn_status status = annotate(packer, frame, packer->choice->request->labels, error);
     if (status != VN_OK)
         return set_aside(packer, record, status, error);
 
-    const vn_labels *labels = &packer->labels;
-    record->has_camera = frame->of[VN_ROLE_CALIBRATION] != NULL;
+    const vn_calibration *calibration = &packer->annotations.calibration;
+    const vn_labels *labels = &packer->annotations.labels;
+    record->has_camera = packer->annotations.has_camera;
     record->labelled = frame->of[VN_ROLE_LABELS] != NULL;
     record->label_format = (uint8_t)labels->format;
     record->label_count = (uint32_t)labels->count;
     if (labels->format == VN_LABELS_KITTI && packer->choice->request->scans && !record->has_camera)
-        return VN_FAIL(
-            error, VN_BAD_INPUT,
-            "%.700s: KITTI's labels are in the camera's frame, and there is no calibration; give calib/ID.txt "
-            "(data_object_calib.zip) too, beside velodyne/ and label_2/",
-            vn_catalog_name(packer->catalog, frame->of[VN_ROLE_LABELS]).text);
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%.700s: KITTI's labels are in the camera's frame, and %s; give the true calib/ID.txt "
+                       "(data_object_calib.zip) too, beside the scans' and the labels' folders",
+                       vn_catalog_name(packer->catalog, frame->of[VN_ROLE_LABELS]).text,
+                       calibration->is_dummy ? "the calibration is a dummy" : "there is no calibration");
 
-    VN_TRY(put(packer, record, &camera, record->has_camera ? sizeof camera : 0, &record->camera, error));
+    VN_TRY(
+        put(packer, record, &calibration->camera, record->has_camera ? sizeof(vn_camera) : 0, &record->camera, error));
     return put(packer, record, labels->items, labels->count * sizeof(vn_label), &record->labels, error);
 }
 
@@ -80,12 +87,31 @@ static void keep_warning(void *context, const char *message)
     vn_error_set(context, "%s", message);
 }
 
-static vn_status parse_scan(const vn_member *member, const vn_split_request *request, vn_error *warning, vn_scan *scan,
+/* Of its two extra features, keeps those that are wanted. */
+static vn_status keep_waymo_extras(const char *name, const char *wanted, vn_scan *scan, vn_error *error)
+{
+    const size_t count = vn_extra_count(wanted);
+    if (count > 0 && !vn_field_is_any(vn_field_of(wanted), "elongation " WAYMO_EXTRAS)) {
+        vn_scan_free(scan);
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: Waymo's extra features are " WAYMO_EXTRAS ", and not %s", name,
+                       wanted);
+    }
+    for (size_t i = 0; i < scan->count && count == 1; i++)
+        scan->extras[i] = scan->extras[2 * i];
+    scan->extra_count = count;
+    return VN_OK;
+}
+
+static vn_status parse_scan(const frame_packer *packer, const vn_member *member, vn_error *warning, vn_scan *scan,
                             vn_error *error)
 {
+    const vn_split_request *request = packer->choice->request;
+    const bool waymo =
+        (packer->annotations.calibration.per_camera || packer->annotations.context.rows == VN_ROWS_WAYMO) &&
+        vn_field_ends_with(vn_field_of(member->name), ".bin");
     const vn_scan_options options = {.reporter = &(vn_reporter){.notice = keep_warning, .context = warning},
                                      .memory = request->memory,
-                                     .extra_features = request->extra_features};
+                                     .extra_features = waymo ? WAYMO_EXTRAS : request->extra_features};
     if (member->size <= VN_MAX_SCAN_BYTES)
         VN_TRY(vn_scan_check_memory(member->name, member->size, &options, error));
 
@@ -93,17 +119,14 @@ static vn_status parse_scan(const vn_member *member, const vn_split_request *req
     VN_TRY(vn_member_load(member, VN_MAX_SCAN_BYTES, &bytes, error));
     vn_status status = vn_scan_parse(member->name, &bytes, &options, scan, error);
     free(bytes.data);
-    return status;
+    return status == VN_OK && waymo ? keep_waymo_extras(member->name, request->extra_features, scan, error) : status;
 }
 
 static vn_status pack_points(frame_packer *packer, size_t index, vn_scan *scan, vn_error *error)
 {
     vn_packed_frame *record = &packer->records[index];
-    if (record->has_camera) {
-        vn_camera camera;
-        VN_TRY(vn_frame_parse_camera(packer->catalog, &packer->shelf->frames[index], &camera, error));
-        record->cropped_points = (uint32_t)vn_scan_crop(scan, &camera);
-    }
+    if (record->has_camera)
+        record->cropped_points = (uint32_t)vn_scan_crop(scan, &packer->annotations.calibration.camera);
 
     record->point_count = (uint32_t)scan->count;
     record->has_intensity = scan->has_intensity;
@@ -118,7 +141,8 @@ static vn_status pack_scan(frame_packer *packer, size_t index, const vn_member *
     vn_packed_frame *record = &packer->records[index];
     vn_error warning = {""};
     vn_scan scan;
-    vn_status status = parse_scan(member, packer->choice->request, &warning, &scan, error);
+    VN_TRY(annotate(packer, &packer->shelf->frames[index], false, error));
+    vn_status status = parse_scan(packer, member, &warning, &scan, error);
     if (status != VN_OK)
         return set_aside(packer, record, status, error);
 
@@ -129,28 +153,38 @@ static vn_status pack_scan(frame_packer *packer, size_t index, const vn_member *
     return vn_cache_put_string(packer->writer, warning.message, strlen(warning.message), &record->warning, error);
 }
 
+static uint64_t scan_key(uint64_t stamp, const char *path)
+{
+    return vn_hash(stamp, path, strlen(path));
+}
+
+static int compare_scans(const void *left, const void *right)
+{
+    const awaited_scan *a = left;
+    const awaited_scan *b = right;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
 static vn_status visit_member(void *context, const vn_member *member, vn_error *error)
 {
     frame_packer *packer = context;
-    const vn_shelf *shelf = packer->shelf;
-    vn_place place = vn_place_of(member->name, VN_HOLDS_DATA);
-    size_t index = place.role == VN_ROLE_SCAN ? vn_ids_find(&shelf->ids, place.id) : shelf->ids.count;
-    if (index == shelf->ids.count || !packer->awaited[index] ||
-        shelf->frames[index].of[VN_ROLE_SCAN]->identity != member->stamp)
+    const awaited_scan key = {.key = scan_key(member->stamp, member->path)};
+    awaited_scan *scan = bsearch(&key, packer->awaited, packer->scan_count, sizeof key, compare_scans);
+    if (!scan || scan->is_read)
         return VN_OK;
 
-    packer->awaited[index] = false;
-    VN_TRY(pack_scan(packer, index, member, error));
+    scan->is_read = true;
+    VN_TRY(pack_scan(packer, scan->frame, member, error));
     vn_progress(&packer->catalog->reporter, "reading scans", ++packer->scans_read, packer->scan_count);
     return VN_OK;
 }
 
-/* The first scan in that source that is still to come, or NULL. */
+/* A scan in that source that is still to come, or NULL. */
 static const vn_entry *awaited_from(const frame_packer *packer, size_t source)
 {
-    for (size_t i = 0; i < packer->shelf->ids.count; i++) {
-        const vn_entry *scan = packer->shelf->frames[i].of[VN_ROLE_SCAN];
-        if (packer->awaited[i] && scan->source == source)
+    for (size_t i = 0; i < packer->scan_count; i++) {
+        const vn_entry *scan = packer->shelf->frames[packer->awaited[i].frame].of[VN_ROLE_SCAN];
+        if (!packer->awaited[i].is_read && scan->source == source)
             return scan;
     }
     return NULL;
@@ -182,10 +216,14 @@ static vn_status pack_frames(frame_packer *packer, vn_error *error)
         vn_packed_frame *record = &packer->records[i];
         VN_TRY(vn_cache_put_string(packer->writer, ids->items[i], strlen(ids->items[i]), &record->id, error));
         VN_TRY(pack_annotations(packer, &packer->shelf->frames[i], record, error));
-        packer->awaited[i] = choice->request->scans && !record->problem;
-        packer->scan_count += packer->awaited[i];
+
+        const vn_entry *scan = packer->shelf->frames[i].of[VN_ROLE_SCAN];
+        if (choice->request->scans && !record->problem)
+            packer->awaited[packer->scan_count++] =
+                (awaited_scan){scan_key(scan->identity, vn_catalog_path(packer->catalog, scan)), (uint32_t)i, false};
     }
 
+    qsort(packer->awaited, packer->scan_count, sizeof *packer->awaited, compare_scans);
     for (size_t source = 0; source < packer->catalog->source_count; source++)
         VN_TRY(pack_scans_from(packer, source, error));
 
@@ -207,7 +245,7 @@ static vn_status fill_pack(void *context, vn_cache_writer *writer, vn_error *err
     vn_status status = vn_pool_status(&pool, error);
     if (status == VN_OK)
         status = pack_frames(packer, error);
-    vn_labels_free(&packer->labels);
+    vn_labels_free(&packer->annotations.labels);
     vn_pool_free(&pool);
     return status;
 }
@@ -216,27 +254,31 @@ static vn_status fill_pack(void *context, vn_cache_writer *writer, vn_error *err
 static uint64_t key_of(const vn_choice *choice)
 {
     const vn_dataset *dataset = choice->dataset;
-    const bool facts[] = {choice->shelf == &dataset->testing, choice->request->scans, choice->request->labels,
-                          choice->holds_out};
+    const uint8_t facts[] = {vn_choice_shelf(choice), (uint8_t)choice->part, choice->request->scans,
+                             choice->request->labels, choice->holds_out};
     uint64_t key = vn_hash(dataset->catalog.key, facts, sizeof facts);
     if (vn_extra_count(choice->request->extra_features))
         key = vn_hash(key, choice->request->extra_features, strlen(choice->request->extra_features));
     return vn_hash(key, choice->origin.text, strlen(choice->origin.text));
 }
 
-static uint64_t stamp_of(const vn_choice *choice)
+static uint64_t stamp_of(const vn_choice *choice, const vn_conventions *conventions)
 {
     const vn_shelf *shelf = choice->shelf;
     const uint64_t facts[] = {vn_catalog_first_stamp(&choice->dataset->catalog), sizeof(vn_camera), sizeof(vn_label),
                               shelf->has_cameras};
     uint64_t stamp = vn_hash(key_of(choice), facts, sizeof facts);
+    stamp = vn_hash(stamp, conventions, sizeof *conventions);
 
     for (size_t i = 0; i < shelf->ids.count; i++) {
-        for (size_t role = 0; choice->chosen[i] && role < VN_COUNT(shelf->frames->of); role++) {
+        if (!choice->chosen[i])
+            continue;
+        stamp = vn_hash(stamp, shelf->ids.items[i], strlen(shelf->ids.items[i]));
+        for (size_t role = 0; role < VN_COUNT(shelf->frames->of); role++) {
             const vn_entry *entry = shelf->frames[i].of[role];
             if (!entry)
                 continue;
-            const char *path = vn_cache_string(&choice->dataset->catalog.cache, entry->path);
+            const char *path = vn_catalog_path(&choice->dataset->catalog, entry);
             stamp = vn_hash(vn_mix(stamp) + entry->identity, path, strlen(path));
         }
     }
@@ -247,10 +289,12 @@ vn_status vn_pack_open(const vn_choice *choice, vn_cache *cache, vn_error *error
 {
     const vn_catalog *catalog = &choice->dataset->catalog;
     frame_packer packer = {.choice = choice, .catalog = catalog, .shelf = choice->shelf};
+    VN_TRY(vn_conventions_find(choice->dataset, &packer.conventions, error));
+
     const vn_cache_recipe recipe = {.folder = catalog->folder.text,
                                     .extension = "frames",
                                     .key = key_of(choice),
-                                    .stamp = stamp_of(choice),
+                                    .stamp = stamp_of(choice, &packer.conventions),
                                     .record_size = sizeof(vn_packed_frame),
                                     .fill = fill_pack,
                                     .context = &packer,

@@ -70,36 +70,37 @@ vn_status vn_source_visit(const char *source, const vn_visitor *visitor, vn_erro
     return vn_archive_visit(source, vn_stamp_of(&about), visitor, error);
 }
 
-static vn_status read_member(const vn_member *member, void *data, size_t size, vn_error *error)
+vn_status vn_member_read(const vn_member *member, uint64_t offset, void *data, size_t size, vn_error *error)
 {
     if (member->archive)
-        return vn_archive_read(member, data, size, error);
+        return vn_archive_read(member, offset, data, size, error);
 
     vn_file file;
     VN_TRY(vn_file_open(member->name, &file, error));
-    vn_status status = vn_file_read(&file, 0, data, size, error);
+    vn_status status = vn_file_read(&file, offset, data, size, error);
     vn_file_close(&file);
     return status;
 }
 
-vn_status vn_member_load_start(const vn_member *member, size_t size, vn_bytes *bytes, vn_error *error)
+vn_status vn_member_check_size(const vn_member *member, uint64_t limit, vn_error *error)
 {
-    bytes->size = member->size < size ? (size_t)member->size : size;
-    bytes->data = vn_allocate(bytes->size + 1, 1, error);
-
-    vn_status status = bytes->data ? read_member(member, bytes->data, bytes->size, error) : VN_NO_MEMORY;
-    if (status != VN_OK) {
-        free(bytes->data);
-        *bytes = (vn_bytes){0};
-    }
-    return status;
+    if (member->size > limit)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is larger than the limit of %g MiB for such a file", member->name,
+                       (double)limit / VN_MIB);
+    return VN_OK;
 }
 
 vn_status vn_member_load(const vn_member *member, size_t limit, vn_bytes *bytes, vn_error *error)
 {
     *bytes = (vn_bytes){0};
-    if (member->size > limit)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is larger than the limit of %g MiB for such a file", member->name,
-                       (double)limit / VN_MIB);
-    return vn_member_load_start(member, limit, bytes, error);
+    VN_TRY(vn_member_check_size(member, limit, error));
+    bytes->size = (size_t)member->size;
+    bytes->data = vn_allocate(bytes->size + 1, 1, error);
+
+    vn_status status = bytes->data ? vn_member_read(member, 0, bytes->data, bytes->size, error) : VN_NO_MEMORY;
+    if (status != VN_OK) {
+        free(bytes->data);
+        *bytes = (vn_bytes){0};
+    }
+    return status;
 }

@@ -25,11 +25,13 @@ typedef struct {
 /* Passes over hidden files and what file managers leave behind. */
 vn_status vn_source_visit(const char *source, const vn_visitor *visitor, vn_error *error);
 
+vn_status vn_member_check_size(const vn_member *member, uint64_t limit, vn_error *error);
+
 /* Refuses a member of more than `limit` bytes without reading it. */
 vn_status vn_member_load(const vn_member *member, size_t limit, vn_bytes *bytes, vn_error *error);
 
-/* The first `size` bytes, or all of a shorter member. */
-vn_status vn_member_load_start(const vn_member *member, size_t size, vn_bytes *bytes, vn_error *error);
+/* Reads a piece. Each must start where the last one ended. */
+vn_status vn_member_read(const vn_member *member, uint64_t offset, void *data, size_t size, vn_error *error);
 
 /* The length of ".zip", ".tar.gz" or the like at the end of a name, or 0. */
 size_t vn_archive_extension_length(vn_field name);
@@ -43,6 +45,6 @@ uint64_t vn_stamp_of(const struct stat *about);
 bool vn_is_junk(const char *path);
 vn_status vn_folder_visit(const char *source, const vn_visitor *visitor, vn_error *error);
 vn_status vn_archive_visit(const char *source, uint64_t stamp, const vn_visitor *visitor, vn_error *error);
-vn_status vn_archive_read(const vn_member *member, void *data, size_t size, vn_error *error);
+vn_status vn_archive_read(const vn_member *member, uint64_t offset, void *data, size_t size, vn_error *error);
 
 #endif

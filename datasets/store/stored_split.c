@@ -16,7 +16,7 @@ enum {
 typedef struct {
     vn_split split;
     vn_cache cache;
-    bool testing;
+    uint8_t shelf;
 } stored_split;
 
 static stored_split *stored(const vn_split *split)
@@ -100,11 +100,11 @@ static vn_status no_frames(const vn_choice *choice, const vn_split_summary *summ
     else if (summary->absent > 0)
         cause = "none of the listed ids is in the data set; an id is a scan's name less its extension, one a line";
     else if (choice->holds_out)
-        cause = "no frames are left to train on beside those of the val list";
+        cause = "no frames are left to train on beside those of the val list or folder";
 
     /* Files in a folder of another name, such as velodyne_reduced/, go unseen. */
     if (summary->unreadable == 0 && summary->unlabelled + summary->scanless > 0)
-        return VN_FAIL(error, VN_BAD_INPUT, "%.400s: %s. The layouts are:\n%s", choice->origin.text, cause,
+        return VN_FAIL(error, VN_BAD_INPUT, "%.280s: %s. The layouts are:\n%s", choice->origin.text, cause,
                        vn_known_layouts());
     return VN_FAIL(error, VN_BAD_INPUT, "%.800s: %s", choice->origin.text, cause);
 }
@@ -115,7 +115,7 @@ static vn_status open_split(vn_choice *choice, vn_split *split, vn_error *error)
     split->summary = choice->summary;
     VN_TRY(vn_split_name_extras(&split->summary, choice->request->extra_features, error));
     split->class_map = choice->dataset->class_map;
-    stored(split)->testing = choice->shelf == &choice->dataset->testing;
+    stored(split)->shelf = vn_choice_shelf(choice);
 
     if (split->summary.frame_count > 0)
         VN_TRY(vn_pack_open(choice, &stored(split)->cache, error));
@@ -229,7 +229,7 @@ vn_status vn_split_read_camera(const vn_split *split, size_t frame, vn_camera *c
 
 size_t vn_split_overlap(const vn_split *a, const vn_split *b)
 {
-    if (stored(a)->testing != stored(b)->testing)
+    if (stored(a)->shelf != stored(b)->shelf)
         return 0;
 
     size_t count = 0;

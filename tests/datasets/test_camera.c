@@ -68,7 +68,7 @@ TEST(faulty_calibration_is_refused_with_its_line_and_cause)
         {"\nP2: 700 0 600", "line 2: P2 has 3 numbers, but needs 12"},
         {"Tr: " TO_CAMERA " 0 0 0 1", "Tr has 16 numbers"},
         {"P2: 1 2 3 0 2 4 6 0 0 0 1 0", "P2 is singular"},
-        {"R0_rect: 0 0 0 0 0 0 0 0 0", "R0_rect is singular"},
+        {"R0_rect: 1 0 0 0 0 0 0 0 0", "R0_rect is singular"},
         {"Tr: 0 0 1 -1 0 0 0 -1 0 0 0 0", "row by row"},
         {"T: 1 nan 3", "\"nan\" is not a finite number"},
         {"T: 1 2m 3", "\"2m\" is not a number"},

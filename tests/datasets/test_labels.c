@@ -22,8 +22,8 @@
 static vn_status parse(const char *name, const char *text, vn_angle_unit angles, vn_labels *labels, vn_error *error)
 {
     const vn_camera camera = vn_camera_ideal();
-    return vn_labels_parse(name, &(vn_bytes){(char *)text, strlen(text)}, &(vn_label_context){&camera, angles}, labels,
-                           error);
+    return vn_labels_parse(name, &(vn_bytes){(char *)text, strlen(text)},
+                           &(vn_label_context){.camera = &camera, .angles = angles}, labels, error);
 }
 
 static void assert_box(const vn_box *box, vn_box expected)
@@ -221,7 +221,10 @@ TEST(labelcloud_angles_are_never_guessed)
 
 static vn_status unit_of(const char *text, vn_angle_unit *angles, vn_error *error)
 {
-    return vn_labelcloud_parse_classes("_classes.json", &(vn_bytes){(char *)text, strlen(text)}, angles, error);
+    vn_label_context context = {0};
+    VN_TRY(vn_labelcloud_parse_classes("_classes.json", &(vn_bytes){(char *)text, strlen(text)}, &context, error));
+    *angles = context.angles;
+    return VN_OK;
 }
 
 TEST(the_classes_file_names_the_unit)
@@ -234,7 +237,7 @@ TEST(the_classes_file_names_the_unit)
     assert_int_equal(angles, VN_ANGLES_RADIANS);
     assert_ok(unit_of("{\"classes\": []}", &angles, &error));
     assert_int_equal(angles, VN_ANGLES_UNKNOWN);
-    assert_fails(unit_of("{\"format\": \"kitti_untransformed\"}", &angles, &error), VN_BAD_INPUT, "not supported");
+    assert_fails(unit_of("{\"format\": \"yolo\"}", &angles, &error), VN_BAD_INPUT, "none of labelCloud's");
 }
 
 TEST(frames_up_to_the_limits_are_read_and_larger_ones_refused)

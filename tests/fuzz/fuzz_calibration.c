@@ -11,11 +11,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void use(const vn_camera *camera)
 {
     vn_point points[] = {{10, 0, 0, 0}, {-10, 0, 0, 0}, {NAN, 0, 0, 0}};
-    if (vn_camera_crop(camera, points, VN_COUNT(points)) == 0 || !camera->width || !camera->height)
+    if (vn_camera_crop(camera, points, VN_COUNT(points)) == 0 || !camera->width != !camera->height)
         abort();
 
     vn_label label = vn_label_of("Car", &(vn_box){1, 0, 0, 4, 2, 1.5F, 0.3F}, 1);
-    if (vn_kitti_project(&label, camera) && !(label.kitti.left >= 0 && label.kitti.right < camera->width))
+    if (vn_kitti_project(&label, camera) && vn_camera_has_view(camera) &&
+        !(label.kitti.left >= 0 && label.kitti.right < camera->width))
         abort();
 
     vn_kitti_place(&(vn_labels){.items = &label, .count = 1, .format = VN_LABELS_KITTI}, camera);

@@ -30,12 +30,12 @@ static void score(const vn_labels *labels, vn_metric_kind kind)
     vn_metric_free(metric);
 }
 
-static void parse(const char *name, const vn_bytes *bytes, vn_angle_unit angles)
+static void parse(const char *name, const vn_bytes *bytes, vn_angle_unit angles, vn_row_convention rows)
 {
     const vn_camera camera = vn_camera_ideal();
     vn_labels labels = {0};
     vn_error error;
-    if (vn_labels_parse(name, bytes, &(vn_label_context){&camera, angles}, &labels, &error) != VN_OK &&
+    if (vn_labels_parse(name, bytes, &(vn_label_context){&camera, angles, rows}, &labels, &error) != VN_OK &&
         (labels.count || strncmp(error.message, name, strlen(name)) != 0))
         abort();
 
@@ -52,9 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     vn_error error;
     const vn_bytes bytes = {(char *)data, size}; /* the parsers do without the NUL */
-    vn_angle_unit angles;
-    (void)vn_labelcloud_parse_classes("_classes.json", &bytes, &angles, &error);
-    parse("frame.txt", &bytes, VN_ANGLES_UNKNOWN);
-    parse("frame.json", &bytes, (vn_angle_unit)(size % 3));
+    (void)vn_labelcloud_parse_classes("_classes.json", &bytes, &(vn_label_context){0}, &error);
+    parse("frame.txt", &bytes, VN_ANGLES_UNKNOWN, (vn_row_convention)(size % 4));
+    parse("frame.json", &bytes, (vn_angle_unit)(size % 3), VN_ROWS_KITTI);
     return 0;
 }

@@ -51,14 +51,14 @@ TEST(kitti_scans_are_cropped_and_their_labels_placed)
 
 TEST(an_image_gives_the_size_of_the_view)
 {
-    static const char png[64] = "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01\0\0\0\x02\0";
+    static const char png[64] = "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x02\x80\0\0\x02\0";
     put_kitti("image", 1);
     scratch_file("image/training/image_2/000000.png", png, sizeof png);
 
     whole_frame frame = read_frame(put_archive("image.zip", "image", ".", NULL).text, TRAINING, 0);
-    assert_int_equal(frame.camera.width, 256);
+    assert_int_equal(frame.camera.width, 640);
     assert_int_equal(frame.camera.height, 512);
-    assert_int_equal(frame.about.point_count, 0);
+    assert_int_equal(frame.about.point_count, 2);
 }
 
 TEST(the_other_layouts_are_known_under_any_wrapper_and_in_any_case)
