@@ -70,7 +70,7 @@ static grid draw_grid(layer *l, const size_t extent[VN_AXES])
     return g;
 }
 
-/* The scratch is no larger than was asked for, so that a sanitizer sees any excess, and starts as NaN. */
+/* The scratch is aligned as an arena's, is no larger than was asked for, and starts as NaN. */
 static void start_layer(layer *l, layer_shape shape, size_t threads, size_t next_channels)
 {
     vn_error error;
@@ -91,7 +91,9 @@ static void start_layer(layer *l, layer_shape shape, size_t threads, size_t next
     if (next_channels)
         l->device.scratch_bytes +=
             vn_cpu_convolution_scratch(&l->device, &(vn_layer_shape){shape.outputs, .output_channels = next_channels});
-    l->device.scratch = memset(take(l, l->device.scratch_bytes, 1), 0xff, l->device.scratch_bytes);
+    const size_t bytes = l->device.scratch_bytes;
+    vn_bump room = {take(l, bytes + VN_BUMP_ALIGNMENT, 1), .size = bytes + VN_BUMP_ALIGNMENT};
+    l->device.scratch = memset(vn_bump_take(&room, bytes), 0xff, bytes);
 }
 
 /* Numbers that bf16 holds exactly, so that the precisions differ only in how results are rounded. */
