@@ -49,7 +49,9 @@ vn_status vn_datumaro_read(vn_excerpt text, const vn_frame_sink *sink, vn_error 
 
 /* Where one object is in one frame. */
 typedef struct {
-    uint32_t frame, tracklet, name;
+    uint32_t frame, tracklet;
+    uint8_t name;
+    bool out_of_image;
     float h, w, l, translation[3], rotation[3];
 } vn_tracklet_pose;
 

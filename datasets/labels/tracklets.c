@@ -20,6 +20,10 @@ static size_t poses_before(const vn_tracklets *tracklets, size_t frame)
 static vn_status add_pose(const vn_tracklets *tracklets, const vn_tracklet_pose *pose, vn_labels *labels,
                           vn_error *error)
 {
+    /* CVAT fills the gaps in a track with such poses. */
+    if (pose->out_of_image && !tracklets->from_kitti)
+        return VN_OK;
+
     const float *t = pose->translation;
     const float *r = pose->rotation;
     const vn_stated_box kittis = {{t[0], t[1], t[2] + pose->h / 2.0}, {pose->l, pose->w, pose->h}, {r[0], r[1], r[2]}};

@@ -50,7 +50,7 @@ static const struct {
 
 enum {
     KITTI_POSE_VERSION = 2, /* CVAT writes 0 */
-    OUT_OF_IMAGE = 2,       /* truncations. CVAT fills the gaps of a track with such poses */
+    OUT_OF_IMAGE = 2,       /* truncations */
     BEHIND_IMAGE = 3,
     MAX_MARKUP_BYTES = 1 << 20,
 };
@@ -115,8 +115,6 @@ static vn_status end_pose(xml_reader *reader, vn_error *error)
     const double *v = reader->values;
     const uint32_t frame = reader->pose_count++;
     VN_TRY(require(reader, POSE, error));
-    if (v[TRUNCATION] == OUT_OF_IMAGE || v[TRUNCATION] == BEHIND_IMAGE)
-        return VN_OK;
     if (all->count == VN_MAX_POSES)
         return VN_FAIL(error, VN_BAD_INPUT, "there are more poses than the limit of %d", VN_MAX_POSES);
 
@@ -124,10 +122,12 @@ static vn_status end_pose(xml_reader *reader, vn_error *error)
     if (!poses)
         return VN_NO_MEMORY;
     all->poses = poses;
-    poses[all->count++] = (vn_tracklet_pose){.frame = frame,
-                                             .tracklet = reader->index,
-                                             .translation = {(float)v[TX], (float)v[TY], (float)v[TZ]},
-                                             .rotation = {(float)v[RX], (float)v[RY], (float)v[RZ]}};
+    poses[all->count++] =
+        (vn_tracklet_pose){.frame = frame,
+                           .tracklet = reader->index,
+                           .out_of_image = v[TRUNCATION] == OUT_OF_IMAGE || v[TRUNCATION] == BEHIND_IMAGE,
+                           .translation = {(float)v[TX], (float)v[TY], (float)v[TZ]},
+                           .rotation = {(float)v[RX], (float)v[RY], (float)v[RZ]}};
     return VN_OK;
 }
 
@@ -162,7 +162,7 @@ static vn_status end_tracklet(xml_reader *reader, vn_error *error)
     for (size_t i = reader->first_pose; i < all->count; i++) {
         vn_tracklet_pose *pose = &all->poses[i];
         pose->frame += (uint32_t)v[FIRST_FRAME];
-        pose->name = name;
+        pose->name = (uint8_t)name;
         pose->h = (float)v[H];
         pose->w = (float)v[W];
         pose->l = (float)v[L];

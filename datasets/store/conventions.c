@@ -69,7 +69,7 @@ static void survey_frame(label_survey *survey, const vn_frame_files *frame, vn_a
         const vn_label *label = &stated->labels.items[i];
         if (rows && !label->dont_care)
             survey_row(survey, &label->kitti, declared);
-        if (has_view && !label->dont_care)
+        if (has_view && !label->dont_care && !calibration->derived) /* KITTI's tracklets go on past the image */
             survey_view(survey, *label, rows, camera);
     }
     if (!survey->doubted && survey->unseen + survey->off_centre > 0)

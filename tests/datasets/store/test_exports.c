@@ -237,7 +237,7 @@ TEST(kittis_own_tracklets_stand_on_their_bottom_and_share_the_days_camera)
 {
     put_frames("day/drive", "velodyne_points/data/000000000%d.pcd", PCD, PCD);
     put_file("2011-09-26 13:02:25.951199337\n", "day/drive/velodyne_points/timestamps.txt");
-    put_file(TRACKLETS(TRACKLET("<h>1.5</h><w>1.8</w><l>4</l>", "0", "1", "2", POSE("10", "2", "-1.75", "0"))),
+    put_file(TRACKLETS(TRACKLET("<h>1.5</h><w>1.8</w><l>4</l>", "0", "1", "2", POSE("10", "2", "-1.75", "2"))),
              "day/drive/tracklet_labels.xml");
     assert_whole_street("day", 1);
     assert_string_equal(selected(SOURCES(scratch_path("day").text), TRAINING).ids, "0000000000 0000000001");
