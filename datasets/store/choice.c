@@ -192,6 +192,7 @@ static vn_status mark_list(const vn_catalog *catalog, const vn_entry *list, cons
     return status;
 }
 
+/* The ids of a val/ folder that numbers its frames as train/ does say nothing of any other frames. */
 vn_status vn_dataset_mark_listed(const vn_dataset *dataset, const char *name, const vn_split *split, bool *listed,
                                  vn_error *error)
 {
@@ -204,7 +205,8 @@ vn_status vn_dataset_mark_listed(const vn_dataset *dataset, const char *name, co
 
     vn_status status = VN_OK;
     for (size_t i = 0; i < dataset->list_count && status == VN_OK; i++)
-        if (strcasecmp(list_name(dataset, dataset->lists[i]), name) == 0)
+        if (strcasecmp(list_name(dataset, dataset->lists[i]), name) == 0 &&
+            shelf_of_list(dataset, dataset->lists[i]) != &dataset->val)
             status = mark_list(&dataset->catalog, dataset->lists[i], &ids, listed, error);
     free(ids.items);
     return status;

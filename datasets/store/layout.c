@@ -151,7 +151,7 @@ static known_folder take_known_folder(const vn_member *member, vn_field *path, v
         *inner = above;
     }
 
-    /* These two hold only folders of scans, beside files such as timestamps.txt. */
+    /* What lies in these beside the .pcd files, such as timestamps.txt, is no scan. */
     *inner = vn_field_of("");
     return own.role == VN_ROLE_SCAN && own.nests && !may_nest ? (known_folder){.role = VN_ROLE_NONE} : own;
 }
