@@ -16,18 +16,10 @@ static vn_box raised(vn_box box, size_t member)
     return box;
 }
 
-/* This and the next give the same shape. Objects are mostly longer than wide, which tells the causes apart. */
-static vn_box lengthened(vn_box box, size_t member)
-{
-    (void)member;
-    return (vn_box){box.x,      box.y,  box.z, fmaxf(box.length, box.width), fminf(box.length, box.width),
-                    box.height, box.yaw};
-}
-
 static vn_box turned_a_quarter(vn_box box, size_t member)
 {
     (void)member;
-    box.yaw += box.length >= box.width ? quarter_turn : 0;
+    box.yaw += quarter_turn;
     return box;
 }
 
@@ -89,17 +81,13 @@ static const struct {
     size_t members;
     vn_misreading_words words;
 } misreadings[] = {
+    [VN_SIDEWAYS] = {turned_a_quarter,
+                     1,
+                     {"yaw_quarter_turn", "yaw seems to be a quarter turn off",
+                      "Measure yaw from +x, not from the y axis: add or subtract pi/2"}},
     {raised,
      1,
      {"z_at_bottom", "z seems to be given at the boxes' bottoms", "Give z at the centre: add half the height"}},
-    {lengthened,
-     1,
-     {"length_and_width", "length and width seem to be swapped",
-      "Give first the length, which lies along the heading"}},
-    {turned_a_quarter,
-     1,
-     {"yaw_quarter_turn", "yaw seems to be a quarter turn off",
-      "Measure yaw from +x, not from the y axis: add or subtract pi/2"}},
     {yaw_mirrored, 1, {"yaw_mirrored", "yaw seems to run clockwise", "Negate it: yaw runs counter-clockwise from +x"}},
     {yaw_from_y,
      1,
@@ -142,7 +130,7 @@ bool vn_misreading_weigh(size_t index, const vn_box *box, const vn_point_counter
     size_t corrected = 0;
     for (size_t member = 1; member <= misreadings[index].members; member++) {
         const vn_box other = misreadings[index].correct(*box, member);
-        if (vn_box_iou_3d(box, &other) < 0.7) {
+        if (vn_box_iou_3d(box, &other) < 0.9) {
             moved = true;
             corrected = vn_max(corrected, counter->count(counter->scan, &other));
         }
@@ -159,15 +147,32 @@ bool vn_misreading_weigh(size_t index, const vn_box *box, const vn_point_counter
     return is_clearly_more(corrected, stated);
 }
 
+/* A sign test. Most boxes may have no say, as when yaw is mirrored and nearly all traffic runs along x. But some member
+ * of a family suits many a loose box, so a family must better a good share. */
+static bool is_borne_out(const vn_evidence *e, bool is_family)
+{
+    const double lead = (double)e->better - (double)e->worse;
+    if (lead < 2 * sqrt((double)(e->better + e->worse)))
+        return false;
+    return is_family ? e->better >= 2 * e->worse && 3 * e->better >= e->tried
+                     : e->better >= 3 * e->worse && 10 * e->better >= e->tried;
+}
+
+/* The best of a family has luck in it. And turning a box anyhow also undoes every simpler fault of yaw. */
+static double trust_in(size_t index)
+{
+    if (misreadings[index].correct == turned_anyhow)
+        return 0.5;
+    return misreadings[index].members > 1 ? 0.8 : 1;
+}
+
 size_t vn_misreading_found(const vn_evidence evidence[VN_MISREADINGS])
 {
     size_t found = VN_MISREADINGS;
     double best = 0;
     for (size_t i = 0; i < VN_MISREADINGS; i++) {
-        const vn_evidence *e = &evidence[i];
-        bool borne_out = e->better >= 4 && 5 * e->better >= 2 * e->tried && e->better >= 2 * e->worse;
-        double gain = misreadings[i].members > 1 ? 0.8 * e->gain : e->gain; /* the best of several has luck in it */
-        if (borne_out && gain > best) {
+        const double gain = trust_in(i) * evidence[i].gain;
+        if (is_borne_out(&evidence[i], misreadings[i].members > 1) && gain > best) {
             best = gain;
             found = i;
         }
@@ -175,7 +180,9 @@ size_t vn_misreading_found(const vn_evidence evidence[VN_MISREADINGS])
     return found;
 }
 
-vn_misreading_words vn_misreading_words_of(size_t index)
+vn_misreading_words vn_misreading_words_of(size_t index, bool wider_than_long)
 {
-    return misreadings[index].words;
+    const vn_misreading_words swapped = {"length_and_width", "length and width seem to be swapped",
+                                         "Give first the length, which lies along the heading"};
+    return index == VN_SIDEWAYS && wider_than_long ? swapped : misreadings[index].words;
 }

@@ -8,7 +8,9 @@
 #include "voxelnet/geometry.h"
 
 enum {
-    VN_MISREADINGS = 11
+    VN_SIDEWAYS, /* the misreading whose boxes lie across their objects. Their sizes tell which of its two causes it has
+                  */
+    VN_MISREADINGS = 10
 };
 
 /* Each is from the boxes that the misreading would move, and that hold enough points either way to judge by. */
@@ -34,6 +36,7 @@ typedef struct {
     const char *kind, *cause, *remedy;
 } vn_misreading_words;
 
-vn_misreading_words vn_misreading_words_of(size_t index);
+/* `wider_than_long` is whether the objects that have a heading are labelled so. */
+vn_misreading_words vn_misreading_words_of(size_t index, bool wider_than_long);
 
 #endif

@@ -6,6 +6,7 @@
 #include "core/ground.h"
 #include "core/memory.h"
 #include "core/points.h"
+#include "core/sensor_estimate.h"
 #include "core/sensor_fit.h"
 #include "datasets/checks/spread.h"
 #include "datasets/labels/class_map.h"
@@ -60,16 +61,25 @@ static void measure_extent(const vn_cloud *cloud, vn_spread *radii, vn_spread *o
     vn_spread_add(offsets, hypot(x, y));
 }
 
+static bool intensity_varies(const vn_cloud *cloud)
+{
+    const vn_points points = vn_points_of(*cloud);
+    const vn_sensor_parts scale = {.intensity_scale = true};
+    return vn_sensor_estimate_of(&points, &VN_KITTI_SENSOR, scale).sensor.intensity_scale != VN_NO_INTENSITY;
+}
+
 static vn_status survey_values(sample *frames, vn_sensor_survey *survey, vn_error *error)
 {
     vn_spread radii = {0};
     vn_spread offsets = {0};
     vn_spread scales = {0};
+    bool informative = false;
     for (size_t i = 0; i < frames->count; i++) {
         VN_TRY(read_frame(frames, i, error));
         measure_extent(&frames->cloud, &radii, &offsets);
         if (frames->about.has_intensity && frames->cloud.count) {
             const vn_intensities seen = vn_intensities_of(&frames->cloud, &survey->fitted);
+            informative |= intensity_varies(&frames->cloud);
             survey->peak = fmax(survey->peak, seen.peak);
             if (seen.scale != survey->fitted.intensity_scale)
                 vn_spread_add(&scales, seen.scale);
@@ -80,7 +90,7 @@ static vn_status survey_values(sample *frames, vn_sensor_survey *survey, vn_erro
     survey->offset = vn_median(&offsets);
     if (2 * scales.count > radii.count)
         survey->fitted.intensity_scale = vn_quantile(&scales, 0.9);
-    if (!(survey->peak > 0))
+    if (!informative)
         survey->fitted.intensity_scale = VN_NO_INTENSITY;
     return VN_OK;
 }

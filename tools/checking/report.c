@@ -32,6 +32,8 @@ static void print_scans(const vn_examination *e)
                vn_rounded(vn_median(&e->survey.gaps), 2));
     if (e->sensor.peak > 0 && (e->stated.intensity_scale == VN_NO_INTENSITY || !e->config.encoder.intensity))
         printf("intensity  up to %g, which the configuration ignores\n", e->sensor.peak);
+    else if (e->sensor.peak > 0 && e->sensor.fitted.intensity_scale == VN_NO_INTENSITY)
+        printf("intensity  the same at every point\n");
     else if (e->sensor.peak > 0 && e->config.estimate.intensity_scale)
         printf("intensity  up to %g, on a scale that is estimated from each scan\n", e->sensor.peak);
     else if (e->sensor.peak > 0)
@@ -77,7 +79,7 @@ static void print_finding(const vn_finding *finding, const char *written)
 void vn_check_report_print(const vn_check_report *report, const char *written)
 {
     const vn_examination *e = vn_examination_of(report);
-    print_split("train", e->split);
+    print_split(e->only_val ? "val" : "train", e->split);
     if (e->val)
         print_split("val", e->val);
     print_scans(e);

@@ -99,6 +99,17 @@ static void width_first(vn_box *box)
     *box = (vn_box){box->x, box->y, box->z, box->width, box->length, box->height, box->yaw};
 }
 
+static void width_first_and_turned(vn_box *box)
+{
+    width_first(box);
+    box->yaw -= (float)M_PI_2;
+}
+
+static void unrotated(vn_box *box)
+{
+    box->yaw = 0;
+}
+
 static void height_first(vn_box *box)
 {
     *box = (vn_box){box->x, box->y, box->z, box->height, box->width, box->length, box->yaw};
@@ -148,10 +159,10 @@ TEST(labels_under_another_convention_have_it_named)
         const char *kind;
         void (*spoil)(vn_box *box);
     } cases[] = {
-        {"z_at_bottom", z_at_bottom},      {"z_offset", z_from_ground},       {"length_and_width", width_first},
-        {"size_order", height_first},      {"yaw_degrees", in_degrees},       {"yaw_mirrored", clockwise},
-        {"yaw_quarter_turn", quarter_off}, {"yaw_from_y", by_compass},        {"y_mirrored", left_handed},
-        {"labels_turned", y_forward},      {"camera_frame", as_a_camera_sees}};
+        {"z_at_bottom", z_at_bottom},      {"z_offset", z_from_ground},        {"length_and_width", width_first},
+        {"size_order", height_first},      {"yaw_degrees", in_degrees},        {"yaw_mirrored", clockwise},
+        {"yaw_quarter_turn", quarter_off}, {"yaw_from_y", by_compass},         {"y_mirrored", left_handed},
+        {"labels_turned", y_forward},      {"camera_frame", as_a_camera_sees}, {"yaw_zero", unrotated}};
     for (size_t i = 0; i < VN_COUNT(cases); i++) {
         const spoiling how = {.sensor = {1, VN_MODEL_HEIGHT, {0, 0, 20}}, .box = cases[i].spoil};
         command_result result = voxelnet("check", put_own_data(cases[i].kind, &how).text, "--json");
@@ -396,6 +407,7 @@ TEST(ignored_boxes_are_passed_over)
     assert_null(strstr(result.out, "doubled"));
 }
 
+#define ALL_ROUND_CARS "--preset", "lite-360", "--classes", "Car"
 #define ALL_ROUND "--preset", "lite-360", "--classes", "Car,Pedestrian"
 
 TEST(what_a_model_estimates_or_does_without_is_no_finding)
@@ -422,6 +434,99 @@ TEST(boxes_are_judged_by_each_frames_own_estimate)
     assert_near(json_number_at(command_json(&result, 0), "ground.box_gap"), 0, 0.1);
 }
 
+TEST(cars_that_are_wider_than_long_are_a_problem_that_no_configuration_hides)
+{
+    const vn_path data = put_own_data("sideways", &(spoiling){.box = width_first_and_turned});
+    const command_result result = voxelnet("check", data.text, "-o", scratch_path("sideways.json").text);
+    assert_contains(result.out, "problem: length and width seem to be swapped");
+    assert_contains(last_line(&result), "leaves 1 problem");
+}
+
+/* Each frame has a car and two barriers, which are rightly wider than long, all filled with points. */
+static vn_path put_roadworks(const char *name, void (*spoil)(vn_box *box))
+{
+    for (size_t frame = 0; frame < 8; frame++) {
+        const float yaw = 0.1F + 0.02F * (float)frame;
+        vn_box boxes[] = {
+            {10, 0, 0, 4.4F, 1.8F, 1.6F, yaw}, {20, 5, 0, 0.6F, 2.6F, 1, yaw}, {20, -5, 0, 0.6F, 2.6F, 1, 0}};
+        vn_point points[VN_COUNT(boxes) + 20][64];
+        for (size_t ring = VN_COUNT(boxes); ring < VN_COUNT(points); ring++)
+            for (size_t j = 0; j < VN_COUNT(points[ring]); j++)
+                points[ring][j] = (vn_point){(float)ring * cosf((float)j), (float)ring * sinf((float)j), -1.73F, 0};
+
+        char labels[256] = "";
+        for (size_t i = 0; i < VN_COUNT(boxes); i++) {
+            vn_box *b = &boxes[i];
+            for (size_t j = 0; j < VN_COUNT(points[i]); j++) {
+                const float along = b->length * ((float)(j % 8) - 3.5F) / 7.2F;
+                const float across = b->width * (floorf((float)j / 8) - 3.5F) / 7.2F;
+                points[i][j] = (vn_point){b->x + along * cosf(b->yaw) - across * sinf(b->yaw),
+                                          b->y + along * sinf(b->yaw) + across * cosf(b->yaw), -1, 0};
+            }
+            if (spoil)
+                spoil(b);
+            snprintf(labels + strlen(labels), sizeof labels - strlen(labels), "%g %g -1 %g %g %g %g %s\n", b->x, b->y,
+                     b->length, b->width, b->height, b->yaw, i ? "barrier" : "Car");
+        }
+
+        char file[64];
+        snprintf(file, sizeof file, "%s/points/%zu.bin", name, frame);
+        scratch_file(file, points, sizeof points);
+        put_file(labels, "%s/labels/%zu.txt", name, frame);
+    }
+    return scratch_path("%s", name);
+}
+
+TEST(barriers_and_traffic_along_x_do_not_hide_the_cause)
+{
+    const struct {
+        const char *name, *kind;
+        void (*spoil)(vn_box *box);
+    } cases[] = {{"works", "", NULL},
+                 {"works-swapped", "length_and_width", width_first},
+                 {"works-turned", "yaw_quarter_turn", quarter_off},
+                 {"works-mirrored", "yaw_mirrored", clockwise}};
+    for (size_t i = 0; i < VN_COUNT(cases); i++) {
+        const vn_path data = put_roadworks(cases[i].name, cases[i].spoil);
+        assert_problems(cases[i].kind, 0, data.text, ALL_ROUND_CARS);
+    }
+}
+
+static void evenly_bright(vn_point *point)
+{
+    point->intensity = 100;
+}
+
+TEST(a_constant_intensity_is_none_at_all)
+{
+    const vn_path data = put_own_data("constant", &(spoiling){.point = evenly_bright});
+    const vn_path config = scratch_path("constant.json");
+    assert_problems("no_intensity", 0, data.text, "-o", config.text);
+    assert_problems("", 0, data.text, ALL_ROUND);
+
+    json_t *fitted = json_load_file(config.text, 0, NULL);
+    assert_near(json_number_at(fitted, "sensor.intensity_scale"), VN_NO_INTENSITY, 0);
+    json_decref(fitted);
+}
+
+TEST(a_set_of_only_val_frames_is_checked_all_the_same)
+{
+    const vn_path data = put_own_data("held", &(spoiling){.box = z_at_bottom});
+    put_file("0\n1\n2\n3\n4\n5\n", "held/ImageSets/val.txt");
+    assert_problems("no_train z_at_bottom", 0, data.text);
+}
+
+TEST(labels_on_one_side_of_scans_that_go_all_round_get_a_sector)
+{
+    char labels[4096] = "";
+    for (int i = 0; i < 100; i++)
+        snprintf(labels + strlen(labels), sizeof labels - strlen(labels), "%d %d -1 1 1 1.5 0 Car\n", i % 10 - 4,
+                 20 + i / 10);
+    put_file(labels, "side/labels/a.txt");
+    put_file("0 -20 -1\n0 20 -1\n", "side/points/a.xyz");
+    assert_contains(voxelnet("check", scratch_path("side").text, ALL_ROUND_CARS).out, "\"sector\": [70, 110]");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -443,6 +548,11 @@ int main(void)
         cmocka_unit_test(ignored_boxes_are_passed_over),
         cmocka_unit_test(what_a_model_estimates_or_does_without_is_no_finding),
         cmocka_unit_test(boxes_are_judged_by_each_frames_own_estimate),
+        cmocka_unit_test(cars_that_are_wider_than_long_are_a_problem_that_no_configuration_hides),
+        cmocka_unit_test(barriers_and_traffic_along_x_do_not_hide_the_cause),
+        cmocka_unit_test(a_constant_intensity_is_none_at_all),
+        cmocka_unit_test(a_set_of_only_val_frames_is_checked_all_the_same),
+        cmocka_unit_test(labels_on_one_side_of_scans_that_go_all_round_get_a_sector),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

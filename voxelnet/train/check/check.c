@@ -12,13 +12,27 @@ static vn_status select_splits(const vn_dataset *dataset, const vn_check_options
 {
     vn_split_request request = {options->split, VN_SPLIT_TRAIN,          .scans = true,
                                 .labels = true, .skip_unreadable = true, .extra_features = e->config.extra_features};
+    vn_split_request val = request;
+    val.name = options->val_split;
+    val.usual = VN_SPLIT_VAL;
+    val.may_be_empty = true;
+    if (val.name || vn_dataset_has_list(dataset, "val"))
+        VN_TRY(vn_dataset_select(dataset, &val, &e->val, error));
+
+    request.may_be_empty = !request.name && e->val && vn_split_count(e->val) > 0;
     VN_TRY(vn_dataset_select(dataset, &request, &e->split, error));
 
-    request.name = options->val_split;
-    request.usual = VN_SPLIT_VAL;
-    request.may_be_empty = true;
-    return request.name || vn_dataset_has_list(dataset, "val") ? vn_dataset_select(dataset, &request, &e->val, error)
-                                                               : VN_OK;
+    const vn_split_summary *about = vn_split_about(e->split);
+    if (about->frame_count > 0)
+        return VN_OK;
+
+    const bool lost_frames = about->absent + about->scanless + about->unlabelled + about->unreadable > 0;
+    vn_split_close(e->split);
+    e->split = e->val;
+    e->val = NULL;
+    e->only_val = true;
+    return lost_frames ? VN_FAIL(error, VN_BAD_INPUT, "every training frame was left out; the warnings say why")
+                       : VN_OK;
 }
 
 /* `e` has its splits and its configuration. The classes, if there are any, replace that one's. */
@@ -137,9 +151,8 @@ static vn_status fit_config(const vn_check *check, vn_config *config, vn_error *
     if (check->options.keep_rotation)
         memcpy(config->sensor.rotation, e->stated.rotation, sizeof e->stated.rotation);
 
-    VN_TRY(vn_fit_all(e->split, &check->classes, config, error));
-    if (check->options.keep_range)
-        memcpy(config->range, e->config.range, sizeof config->range);
+    const vn_fit_request request = {&check->classes, e->fine_tuning, check->options.keep_range};
+    VN_TRY(vn_fit_all(e->split, &request, config, error));
     return vn_config_check(config, error);
 }
 
@@ -156,6 +169,8 @@ static vn_status fit(vn_check *check, vn_examination *after, const char *path, v
 {
     after->split = check->examination.split;
     after->val = check->examination.val;
+    after->only_val = check->examination.only_val;
+    after->fine_tuning = check->examination.fine_tuning;
     VN_TRY(fit_config(check, &after->config, error));
     VN_TRY(vn_config_file_text(&after->config, check->config, sizeof check->config, error));
     VN_TRY(examine(after, &(vn_class_list){.count = 0}, &check->reporter, error));

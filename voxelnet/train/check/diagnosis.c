@@ -5,8 +5,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/box.h"
 #include "core/memory.h"
 #include "voxelnet/heads/head.h"
+#include "voxelnet/train/check/fit.h"
 
 static VN_PRINTF(3) void add(vn_findings *findings, vn_finding finding, const char *format, ...)
 {
@@ -55,7 +57,11 @@ static void judge_splits(const vn_examination *e, vn_findings *out)
         add(out, FINDING(VN_PROBLEM, "split_overlap"),
             "frames in both the training and the val list: %zu, so %s. List each frame once", shared + train->held_out,
             shared ? "the model will not be scored" : "training leaves them out");
-    if (val->frame_count == 0)
+    if (e->only_val)
+        add(out, FINDING(VN_PROBLEM, "no_train"),
+            "every frame is in the val list, so those were checked. To train, move about four fifths of the ids to "
+            "ImageSets/train.txt");
+    else if (val->frame_count == 0)
         add(out, FINDING(VN_NOTE, "no_val"),
             "there are no val frames, so training will not score the model. List about a fifth of the ids, from "
             "recordings of their own, in ImageSets/val.txt");
@@ -126,8 +132,9 @@ static void judge_sensor(const vn_examination *e, vn_findings *out)
     if (fitted->intensity_scale == stated->intensity_scale)
         return;
     if (fitted->intensity_scale == VN_NO_INTENSITY)
-        add(out, FINDING(VN_NOTE, "no_intensity", .fittable = true),
-            "the scans have no intensity. Give --intensity-scale none, so that the model does without");
+        add(out, FINDING(e->sensor.peak > 0 ? VN_PROBLEM : VN_NOTE, "no_intensity", .fittable = true),
+            "the scans have no intensity%s. Give --intensity-scale none, so that the model does without",
+            e->sensor.peak > 0 ? ", only the same number at every point" : "");
     else
         add(out, FINDING(VN_PROBLEM, "intensity_scale", .fittable = true),
             "intensities reach %g, but are read on a scale of 0 to %g. Give --intensity-scale %g", e->sensor.peak,
@@ -164,19 +171,97 @@ static void judge_scans(const vn_examination *e, vn_findings *out)
             bare->count);
 }
 
-/* Returns whether the boxes are on their objects, as far as the points show. */
-static bool judge_boxes(const vn_examination *e, vn_findings *out)
+/* Barriers and benches may well be wider than long. What is as large as a bicycle with its rider is not. */
+static bool is_vehicle(const vn_census_row *row)
 {
+    return fmax(vn_median(&row->size[0]), vn_median(&row->size[1])) > 1.5 && vn_median(&row->size[2]) > 1.2;
+}
+
+/* The commonest class of vehicles, or if there are none of any oblong objects; or NULL. */
+static const vn_census_row *clearest_heading(const vn_census *census)
+{
+    const vn_census_row *clearest = NULL;
+    size_t most = 0;
+    for (const vn_census_row *row = census->rows; row < census->rows + census->row_count; row++) {
+        const size_t say = row->count + (is_vehicle(row) ? census->objects : 0);
+        if (say > most && vn_is_oblong(vn_median(&row->size[0]), vn_median(&row->size[1]))) {
+            most = say;
+            clearest = row;
+        }
+    }
+    return clearest;
+}
+
+/* Returns whether the labels follow our conventions, as far as they and the points show. */
+static bool judge_convention(const vn_examination *e, vn_severity severity, vn_findings *out)
+{
+    const size_t enough_boxes = 10;
     const vn_survey *survey = &e->survey;
-    const vn_severity severity = survey->filled.count ? VN_PROBLEM : VN_FATAL;
-    size_t found = vn_misreading_found(survey->evidence);
+    const double yaw = vn_quantile(&survey->yaws, 0);
+    if (survey->yaws.count >= enough_boxes && yaw == vn_quantile(&survey->yaws, 1)) {
+        add(out, FINDING(severity, "yaw_zero", SEE(survey->oblong)),
+            "every yaw is %g, as when boxes are converted without their rotation, so no heading can be learnt. Export "
+            "the labels again with it",
+            vn_rounded(yaw, 2));
+        return false;
+    }
+
+    const vn_census_row *row = clearest_heading(e->census);
+    const bool wider_than_long = row && vn_median(&row->size[1]) > vn_median(&row->size[0]);
+    const size_t found = vn_misreading_found(survey->evidence);
     if (found < VN_MISREADINGS) {
-        const vn_misreading_words words = vn_misreading_words_of(found);
+        const vn_misreading_words words = vn_misreading_words_of(found, wider_than_long);
         add(out, FINDING(severity, words.kind, SEE(survey->misread[found])),
             "%s: of %zu boxes, %zu hold more points once that is corrected, and %zu fewer. %s", words.cause,
             survey->evidence[found].tried, survey->evidence[found].better, survey->evidence[found].worse, words.remedy);
         return false;
     }
+    if (wider_than_long && is_vehicle(row)) {
+        add(out, FINDING(severity, "length_and_width", SEE(survey->oblong)),
+            "length and width seem to be swapped, and yaw turned a quarter to match: the median %s is %.1f m long and "
+            "%.1f m wide. Swap them, and add or subtract pi/2 so that yaw is the heading",
+            row->name, vn_median(&row->size[0]), vn_median(&row->size[1]));
+        return false;
+    }
+    return true;
+}
+
+/* Labels that were made for a camera cover only its view. */
+static void judge_sector(const vn_examination *e, vn_findings *out)
+{
+    const vn_survey *survey = &e->survey;
+    size_t start = 0; /* of the longest run of bearings that have no box */
+    size_t length = 0;
+    for (size_t i = 0, run = 0; i < (size_t)2 * VN_BEARINGS; i++) {
+        run = survey->boxes_towards[i % VN_BEARINGS] ? 0 : run + 1;
+        start = run > length ? i + 1 - run : start;
+        length = vn_max(length, run);
+    }
+
+    size_t points = 0;
+    size_t unlabelled = 0;
+    for (size_t i = 0; i < VN_BEARINGS; i++) {
+        const size_t these = survey->points_towards[(start + i) % VN_BEARINGS];
+        points += these;
+        unlabelled += i < length ? these : 0;
+    }
+
+    const double step = 360.0 / VN_BEARINGS;
+    if (e->census->objects >= 100 && 2 * length >= VN_BEARINGS && 4 * unlabelled > points)
+        add(out, FINDING(VN_NOTE, "sector"),
+            "the labels lie to one side, and %zu%% of the points in range elsewhere, where any object trains as "
+            "background. If only that side was labelled, train from a mix file that gives the set \"sector\": [%g, %g]",
+            100 * unlabelled / points, vn_wrap_angle((double)(start + length) * step, -180, 360),
+            vn_wrap_angle((double)start * step, -180, 360));
+}
+
+/* Returns whether the boxes are on their objects. */
+static bool judge_boxes(const vn_examination *e, vn_findings *out)
+{
+    const vn_survey *survey = &e->survey;
+    const vn_severity severity = survey->filled.count ? VN_PROBLEM : VN_FATAL;
+    if (!judge_convention(e, severity, out))
+        return false;
     if (severity == VN_FATAL) {
         add(out, FINDING(severity, "no_points_in_boxes"),
             "no box holds a point. Give labels in their scans' frame and units, in files of the same names");
@@ -192,6 +277,7 @@ static bool judge_boxes(const vn_examination *e, vn_findings *out)
     if (survey->doubled.count)
         add(out, FINDING(by_share(survey->doubled.count, e->census->objects, 0.05), "doubled", SEE(survey->doubled)),
             "boxes that repeat another of their frame: %zu. Label each object once", survey->doubled.count);
+    judge_sector(e, out);
     return true;
 }
 
@@ -202,12 +288,13 @@ static void judge_names(const vn_examination *e, vn_findings *out)
     const vn_error others = vn_census_listing(census, e->config.class_count);
     if (matched == 0)
         add(out, FINDING(VN_FATAL, "no_class_matches", .fittable = true),
-            "no label matches a class of the configuration; the labels are %s. Name those to learn with --classes "
-            "A,B,C",
+            "no label matches a class of the configuration; the labels are %s. Rename them to its classes with "
+            "--class-map FROM=TO, or name those to learn with --classes A,B,C",
             others.message);
     else if (matched < census->objects)
         add(out, FINDING(VN_NOTE, "other_classes"),
-            "labels that match no class train as background: %s. To learn them, name all with --classes A,B,C",
+            "labels that match no class train as background: %s. Rename or ignore them with --class-map FROM=TO, or to "
+            "learn them, name all with --classes A,B,C",
             others.message);
 
     for (size_t i = 0; matched && i < e->config.class_count; i++)
@@ -216,19 +303,15 @@ static void judge_names(const vn_examination *e, vn_findings *out)
                 "%s: no label has this name. Leave the class out with --classes A,B,C", census->rows[i].name);
 }
 
-static void judge_anchor(const vn_class_config *class, const vn_census_row *row, const vn_class_survey *seen,
-                         vn_findings *out)
+static void judge_anchor(const vn_examination *e, size_t index, vn_findings *out)
 {
-    double size[3];
-    double ratio = 1; /* the worst, of the anchor's sides to the median box's */
-    for (size_t axis = 0; axis < 3; axis++) {
-        size[axis] = vn_median(&row->size[axis]);
-        ratio = fmax(ratio, fmax(size[axis] / class->size[axis], class->size[axis] / size[axis]));
-    }
-
+    const vn_class_config *class = &e->config.classes[index];
+    const vn_census_row *row = &e->census->rows[index];
+    const vn_class_survey *seen = &e->survey.classes[index];
+    const double size[3] = {vn_median(&row->size[0]), vn_median(&row->size[1]), vn_median(&row->size[2])};
     const double z = vn_rounded(vn_median(&row->centre[2]), 2);
     bool many_unmatched = by_share(seen->unmatched.count, seen->in_range, 0.25) == VN_PROBLEM;
-    if (ratio > (many_unmatched ? 1.2 : 1.5) || fabs(z - class->z) > fmax(size[2] / 2, VN_GROUND_TOLERANCE))
+    if (!vn_anchor_suits(class, row, many_unmatched && !e->fine_tuning ? 1.2 : VN_ANCHOR_RATIO))
         add(out, FINDING(VN_PROBLEM, "anchors", .fittable = true, SEE(seen->unmatched)),
             "%s: the anchors are %g x %g x %g m at z = %g, but the median box is %.2f x %.2f x %.2f m at z = %.2f. "
             "Fit them with `check -o FILE`",
@@ -259,7 +342,7 @@ static void judge_class(const vn_examination *e, size_t index, vn_severity none_
             "that each label file is that of its scan",
             row->name, seen->empty.count, row->count);
     if (vn_head_has_anchors(&e->config))
-        judge_anchor(&e->config.classes[index], row, seen, out);
+        judge_anchor(e, index, out);
 
     if (row->count < 100)
         add(out, FINDING(VN_NOTE, "few_objects"), "%s: has only %zu box%s. Label some hundreds%s", row->name,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "voxelnet/heads/head.h"
+#include "voxelnet/train/check/survey.h"
 #include "voxelnet/train/choice.h"
 
 static void fit_anchor(const vn_census_row *row, vn_class_config *class)
@@ -12,6 +13,14 @@ static void fit_anchor(const vn_census_row *row, vn_class_config *class)
     for (size_t axis = 0; axis < 3; axis++)
         class->size[axis] = fmax(vn_rounded(vn_median(&row->size[axis]), 2), 0.01);
     class->z = vn_rounded(vn_median(&row->centre[2]), 2);
+}
+
+bool vn_anchor_suits(const vn_class_config *class, const vn_census_row *row, double ratio)
+{
+    for (size_t axis = 0; axis < 3; axis++)
+        if (fabs(log(vn_median(&row->size[axis]) / class->size[axis])) > log(ratio))
+            return false;
+    return fabs(vn_median(&row->centre[2]) - class->z) <= fmax(vn_median(&row->size[2]) / 2, VN_GROUND_TOLERANCE);
 }
 
 static double footprint_gap(const vn_class_config *a, const vn_class_config *b)
@@ -108,28 +117,54 @@ static void extent_of(const vn_census *census, size_t rows, size_t axis, double 
     }
 }
 
-/* From above, the range reaches from the sensor to a little past the objects. It is as wide to the left as to the
- * right if frames are mirrored. Its height is kept if it can be, as the shapes of the weights depend on it. */
-static void fit_range(const vn_census *census, vn_config *config)
+/* From above, the range reaches from the sensor to a little past the objects. Where they lie on both sides, it is
+ * chance which side has the farthest, so both get as much; and a square if they lie all round. */
+static void fit_area(const vn_census *census, vn_config *config)
 {
     double *lower = config->range;
     double *upper = config->range + 3;
-    double low = 0;
-    double high = 0;
+    bool all_round = true;
     for (size_t axis = 0; axis < 2; axis++) {
+        double low = 0;
+        double high = 0;
         extent_of(census, config->class_count, axis, &low, &high);
         lower[axis] = low < 0 ? floor(1.05 * low) : 0;
         upper[axis] = high > 0 ? ceil(1.05 * high) : 0;
-    }
-    if (config->augmentation.mirror) {
-        upper[1] = fmax(upper[1], -lower[1]);
-        lower[1] = -upper[1];
+
+        const double reach = fmax(-lower[axis], upper[axis]);
+        if (fmin(-lower[axis], upper[axis]) > reach / 6 || (axis == 1 && config->augmentation.mirror)) {
+            lower[axis] = -reach;
+            upper[axis] = reach;
+        } else {
+            all_round = false;
+        }
     }
 
+    if (all_round) {
+        upper[0] = upper[1] = fmax(upper[0], upper[1]);
+        lower[0] = lower[1] = -upper[0];
+    } else if (config->augmentation.turn > 1) {
+        config->augmentation.turn = 0.785; /* more would swap the labelled side for one that is not */
+    }
+}
+
+/* The shapes of the weights depend on the range's height, and what they have learnt on where it starts. */
+static void fit_height(const vn_census *census, bool fine_tuning, vn_config *config)
+{
+    double *lower = &config->range[2];
+    double *upper = &config->range[5];
+    bool holds_each_class = true;
+    for (const vn_census_row *row = census->rows; row < census->rows + config->class_count; row++)
+        holds_each_class &= vn_median(&row->centre[2]) >= *lower && vn_median(&row->centre[2]) < *upper;
+    if (fine_tuning && holds_each_class)
+        return;
+
+    double low = 0;
+    double high = 0;
     extent_of(census, config->class_count, 2, &low, &high);
-    const double height = fmax(upper[2] - lower[2], ceil(high - low));
-    lower[2] = fmin(fmax(lower[2], ceil((high - height) * 10) / 10), floor(low * 10) / 10);
-    upper[2] = lower[2] + height;
+    const double height = fmax(*upper - *lower, ceil(high - low));
+    *lower = fmin(fmax(*lower, ceil((high - height) * 10) / 10), floor(low * 10) / 10);
+    *upper = *lower + height;
 }
 
 static size_t most_classes(const vn_config *config)
@@ -141,17 +176,20 @@ static size_t most_classes(const vn_config *config)
     return trial.class_count;
 }
 
-vn_status vn_fit_all(const vn_split *split, const vn_class_list *names, vn_config *config, vn_error *error)
+vn_status vn_fit_all(const vn_split *split, const vn_fit_request *request, vn_config *config, vn_error *error)
 {
+    const vn_class_list *names = request->names;
     vn_census *census = NULL;
     const vn_sample_set set = vn_set_for(split, config);
     VN_TRY(vn_census_take(&set, names, &census, error));
     size_t count = names->count ? names->count : vn_min(census->row_count, most_classes(config));
     vn_status status = take_rows(census, count, config, error);
-    if (status == VN_OK) {
-        for (size_t i = 0; i < config->class_count; i++)
+    for (size_t i = 0; status == VN_OK && i < config->class_count; i++)
+        if (!request->fine_tuning || !vn_anchor_suits(&config->classes[i], &census->rows[i], VN_ANCHOR_RATIO))
             fit_anchor(&census->rows[i], &config->classes[i]);
-        fit_range(census, config);
+    if (status == VN_OK && !request->keep_range) {
+        fit_area(census, config);
+        fit_height(census, request->fine_tuning, config);
     }
     free(census);
     return status == VN_OK ? verify(config, error) : status;

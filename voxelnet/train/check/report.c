@@ -70,8 +70,8 @@ char *vn_check_json(const vn_check_report *report, const char *written, vn_error
     json_t *ground = json_pack("{so so so}", "sensor_height", number(e->sensor.height), "tilt", number(e->sensor.tilt),
                                "box_gap", number(vn_median(&e->survey.gaps)));
 
-    json_t *json = vn_json_set(json_object(), "train", split_json(e->split));
-    json = vn_json_set(json, "val", split_json(e->val));
+    json_t *json = vn_json_set(json_object(), "train", split_json(e->only_val ? NULL : e->split));
+    json = vn_json_set(json, "val", split_json(e->only_val ? e->split : e->val));
     json = vn_json_set(json, "empty_scans", vn_json_count(e->survey.empty_scans.count));
     json = vn_json_set(json, "background_frames", vn_json_count(e->survey.without_objects.count));
     json = vn_json_set(json, "points", points);

@@ -52,6 +52,22 @@ static size_t strip_of(float x)
     return (size_t)fminf(fmaxf(2 * x + STRIPS / 2.0F, 0), STRIPS - 1);
 }
 
+static size_t bearing_of(float x, float y)
+{
+    return (size_t)(VN_BEARINGS * (1 + atan2f(y, x) / (2 * M_PI))) % VN_BEARINGS;
+}
+
+static void survey_bearings(const surveyor *s, size_t count)
+{
+    const size_t every = 17;
+    for (size_t i = 0; i < count; i += every) {
+        const vn_point point = vn_point_to_model(&s->mounting, &s->stored[i]);
+        const vn_box place = {.x = point.x, .y = point.y, .z = point.z};
+        if (vn_point_is_finite(&point) && hypotf(point.x, point.y) > 1 && vn_box_is_in_range(s->head.config, &place))
+            s->survey->points_towards[bearing_of(s->stored[i].x, s->stored[i].y)]++;
+    }
+}
+
 static void sort_into_strips(surveyor *s, size_t count)
 {
     memset(s->first, 0, sizeof s->first);
@@ -119,6 +135,11 @@ static void survey_label(const surveyor *s, const vn_label *label, bool weighed)
     note_if(points > 0, &survey->filled, s->id);
     note_if(repeats_an_earlier(s->labels, label), &survey->doubled, s->id);
     vn_spread_add(&survey->heights, box->height);
+    survey->boxes_towards[bearing_of(label->box.x, label->box.y)]++;
+
+    const bool oblong = vn_is_oblong(box->length, box->width);
+    note_if(oblong, &survey->oblong, s->id);
+    vn_spread_add(&survey->yaws, oblong ? label->box.yaw : NAN);
     if (s->ground.found && hypotf(box->x, box->y) < near) {
         double gap = box->z - box->height / 2 - vn_ground_z(&s->ground, box->x, box->y);
         vn_spread_add(&survey->gaps, gap);
@@ -163,6 +184,7 @@ static vn_status survey_frame(surveyor *s, size_t frame, vn_error *error)
     s->mounting = s->voxeliser.mounting = vn_mounting_of(&sensor);
     s->ground = vn_ground_of(&cloud, &sensor);
     survey_points(s, &cloud);
+    survey_bearings(s, cloud.count);
     sort_into_strips(s, cloud.count);
 
     bool has_objects = false;

@@ -111,6 +111,46 @@ TEST(a_run_resumes_with_its_own_classes_and_is_fine_tuned_with_others)
     assert_near(json_number_at(classes_of(&tuned), "0.size.2"), 1.75, 0.1);
 }
 
+static vn_config fitted_to(const char *name, const char *labels, const char *option, const char *value)
+{
+    put_file("10 0 -1\n", "%s/points/a.xyz", name);
+    put_file(labels, "%s/labels/a.txt", name);
+    const vn_path path = scratch_path("%s.json", name);
+    const command_result result = voxelnet("check", scratch_path("%s", name).text, option, value, "-o", path.text);
+    assert_exits(&result, 0, "");
+
+    vn_error error;
+    vn_config config;
+    assert_ok(vn_config_preset("lite", &config, &error));
+    assert_ok(vn_config_load(path.text, &config, &error));
+    return config;
+}
+
+TEST(the_range_is_a_square_for_objects_all_round_and_is_not_turned_out_of_if_they_lie_ahead)
+{
+    const vn_config round =
+        fitted_to("round", "10 0 -1 4 2 1.5 0 Car\n-50 9 -1 4 2 1.5 0 Car\n", "--preset", "lite-360");
+    for (size_t axis = 0; axis < 2; axis++)
+        assert_true(round.range[axis] == -55 && round.range[3 + axis] == 55);
+    assert_true(round.augmentation.turn > 3);
+
+    const vn_config ahead =
+        fitted_to("ahead", "10 0 -1 4 2 1.5 0 Car\n50 9 -1 4 2 1.5 0 Car\n", "--preset", "lite-360");
+    assert_true(ahead.range[0] == 0 && ahead.range[1] == -ahead.range[4] && ahead.augmentation.turn < 1);
+}
+
+TEST(what_a_models_weights_depend_on_is_kept_for_fine_tuning)
+{
+    const char *labels = "10 0 -1 4.4 1.8 1.5 0 Car\n20 0 -1 4.4 1.8 1.5 0 Car\n60 0 3 4.4 1.8 1.5 0 Car\n";
+    const vn_path model = scratch_path("start.safetensors");
+    voxelnet("init", "--config", small_network().text, "-o", model.text);
+    const vn_config tuned = fitted_to("hill", labels, "--model", model.text);
+    assert_true(tuned.classes[0].size[0] == 3.9 && tuned.range[2] == -3 && tuned.range[5] == 1);
+
+    const vn_config fresh = fitted_to("fresh", labels, "--config", small_network().text);
+    assert_true(fresh.classes[0].size[0] == 4.4 && fresh.range[5] >= 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +160,8 @@ int main(void)
         cmocka_unit_test(a_class_without_objects_is_refused_with_the_names_that_there_are),
         cmocka_unit_test(anchors_that_no_model_file_could_hold_are_refused),
         cmocka_unit_test(a_run_resumes_with_its_own_classes_and_is_fine_tuned_with_others),
+        cmocka_unit_test(the_range_is_a_square_for_objects_all_round_and_is_not_turned_out_of_if_they_lie_ahead),
+        cmocka_unit_test(what_a_models_weights_depend_on_is_kept_for_fine_tuning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
