@@ -1,7 +1,10 @@
 #include "tools/models.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "core/json.h"
 #include "datasets/dataset.h"
 #include "tools/shipped.h"
 
@@ -131,6 +134,53 @@ static vn_status check_class_order(const vn_model_choice *choice, const char *pa
     return VN_OK;
 }
 
+/* The file's keys, less those that would change the network or its outputs; or NULL, unless it is like those that
+ * `check -o` writes, with a preset and classes. */
+static vn_status fitted_keys(const char *path, char **keys, vn_error *error)
+{
+    vn_bytes bytes;
+    json_t *json = NULL;
+    VN_TRY(vn_file_load(path, VN_MIB, &bytes, error));
+    const vn_status status = vn_json_parse(bytes.data, bytes.size, &json, error);
+    free(bytes.data);
+    VN_TRY(status);
+
+    if (json_object_del(json, "preset") != 0 || json_object_del(json, "classes") != 0) {
+        json_decref(json);
+        return VN_OK;
+    }
+    *keys = vn_json_print(json, 0, error);
+    return *keys ? VN_OK : VN_NO_MEMORY;
+}
+
+/* A fitted configuration describes the data, and a network to train on it. Until that is done, the weights keep their
+ * own network, classes, anchors and heights, and take the rest: the sensor, and the range as seen from above. */
+static vn_status keep_to_weights(const vn_options *options, vn_model_choice *choice, const vn_reporter *reporter,
+                                 vn_error *error)
+{
+    char *keys = NULL;
+    VN_TRY(fitted_keys(options->config, &keys, error));
+    if (!keys)
+        return VN_OK;
+
+    vn_config *config = &choice->config;
+    vn_listing unknown = {0};
+    for (size_t i = 0; i < config->class_count; i++)
+        if (vn_config_find_class(&choice->stored, config->classes[i].name) == choice->stored.class_count)
+            vn_listing_add(&unknown, "%s", config->classes[i].name);
+    if (unknown.text[0])
+        vn_notice(reporter, "%s: has no class %s, which it will find only once it is trained with %s", options->model,
+                  unknown.text, options->config);
+
+    *config = choice->stored;
+    const vn_status status = vn_config_change(NULL, keys, config, error);
+    free(keys);
+    VN_TRY(status);
+    config->range[2] = choice->stored.range[2];
+    config->range[5] = choice->stored.range[5];
+    return vn_config_change(NULL, vn_config_changes(options).text, config, error);
+}
+
 vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model **model, vn_error *error)
 {
     vn_options named = *options;
@@ -138,6 +188,8 @@ vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model
 
     vn_model_choice choice;
     VN_TRY(vn_model_choose(&named, console, &choice, error));
+    if (named.config && !choice.bare)
+        VN_TRY(keep_to_weights(&named, &choice, &console->reporter, error));
     VN_TRY(check_class_order(&choice, named.model, error));
     VN_TRY(vn_model_create(&choice.config, &vn_cpu_kernels, model, error));
 

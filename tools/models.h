@@ -14,7 +14,8 @@ vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_mod
 /* Just those last options, as a configuration's JSON. */
 vn_listing vn_config_changes(const vn_options *options);
 
-/* A model to run: --model or else the shipped one, which must fit the configuration exactly. */
+/* A model to run: --model or else the shipped one, which must fit the configuration exactly, unless that was
+ * fitted to a data set. */
 vn_status vn_model_open(const vn_options *options, vn_console *console, vn_model **model, vn_error *error);
 
 /* A model to train: untrained, but for what it can take from --model, if that is given. */

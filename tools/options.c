@@ -33,8 +33,9 @@ static const option_row table[OPTION_COUNT] = {
         VALUE(text, model, "FILE")},
     [OPTION_CALIB] = {"calib", "KITTI calibration; also crops scans to the camera's view",
         VALUE(text, calib, "FILE")},
-    [OPTION_FORMAT] = {"format", "how to write boxes",
-        VALUE(choice, format, "text|kitti"), "text"},
+    [OPTION_FORMAT] = {"format", "text, kitti for result files, or a data set to correct: openpcdet, labelcloud, "
+                                 "sustechpoints or datumaro",
+        VALUE(choice, format, "NAME", .words = "text|kitti|openpcdet|labelcloud|sustechpoints|datumaro"), "text"},
     [OPTION_MIN_SCORE] = {"min-score", "leave out boxes that score less, from 0 to 1",
         VALUE(numbers, min_score, "SCORE", WITHIN(0, 1))},
     [OPTION_PLOT] = {"plot", "draw one picture, or a folder with one for each frame",
@@ -71,7 +72,7 @@ static const option_row table[OPTION_COUNT] = {
         VALUE(numbers, save_every, "SECONDS", WITHIN(0, 1e9)), "300"},
     [OPTION_VAL_EVERY] = {"val-every", "the steps between scorings of the val split; 0 for none",
         VALUE(count, val_every, "STEPS", WITHIN(0, 1e9))},
-    [OPTION_RESULTS] = {"results", "a folder or archive with a result file for each frame",
+    [OPTION_RESULTS] = {"results", "a folder or archive with a file for each frame, or the output of detect --json",
         VALUE(text, results, "PATH")},
     [OPTION_IOU] = {"iou", "the overlap that a match needs in the lidar frame: a number, or a list such as "
                            "Car=0.7,Bus=0.6 (default: 0.5)",

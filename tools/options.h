@@ -90,6 +90,10 @@ typedef struct {
     enum {
         FORMAT_TEXT,
         FORMAT_KITTI,
+        FORMAT_OPENPCDET,
+        FORMAT_LABELCLOUD,
+        FORMAT_SUSTECHPOINTS,
+        FORMAT_DATUMARO,
     } format;
     enum {
         SENSOR_AUTO,

@@ -1,5 +1,6 @@
 #include "tools/outputs.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -23,6 +24,14 @@ vn_status vn_output_path(vn_path *path, const char *folder, const char *scan, co
 {
     stem name = stem_of(scan);
     return vn_path_format(path, error, "%s/%.*s%s", folder, name.length, name.text, extension);
+}
+
+vn_path vn_output_name(const char *scan, const char *extension)
+{
+    vn_path path;
+    stem name = stem_of(scan);
+    snprintf(path.text, sizeof path.text, "%.*s%s", name.length, name.text, extension);
+    return path;
 }
 
 bool vn_outputs_clash(const char *scan, const char *other)

@@ -6,6 +6,7 @@
 
 /* The scan's file in a folder of results or pictures, and whether two scans would have the same. */
 vn_status vn_output_path(vn_path *path, const char *folder, const char *scan, const char *extension, vn_error *error);
+vn_path vn_output_name(const char *scan, const char *extension);
 bool vn_outputs_clash(const char *scan, const char *other);
 
 /* A metadata key. Its value is the command that wrote the file and could write it again at no cost. */

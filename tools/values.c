@@ -146,7 +146,8 @@ vn_status vn_parse_range(const char *text, const vn_value_rule *rule, void *valu
 
 vn_status vn_parse_choice(const char *text, const vn_value_rule *rule, void *value, vn_error *error)
 {
-    const char *word = rule->form;
+    const char *words = rule->words ? rule->words : rule->form;
+    const char *word = words;
     for (unsigned index = 0; *word; index++) {
         const size_t length = strcspn(word, "|");
         if (strlen(text) == length && strncasecmp(text, word, length) == 0) {
@@ -155,7 +156,7 @@ vn_status vn_parse_choice(const char *text, const vn_value_rule *rule, void *val
         }
         word += length + (word[length] == '|');
     }
-    return VN_FAIL(error, VN_BAD_INPUT, "expected one of %s", rule->form);
+    return VN_FAIL(error, VN_BAD_INPUT, "expected one of %s", words);
 }
 
 /* Adds the first `length` characters of `text`, without the spaces around them. */

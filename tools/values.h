@@ -7,8 +7,9 @@
 
 /* What a value may be. */
 typedef struct {
-    const char *form; /* as help shows it: "N", "X0,Y0,Z0,X1,Y1,Z1", "auto|none|block" */
-    double low, high; /* of each number in it */
+    const char *form;  /* as help shows it: "N", "X0,Y0,Z0,X1,Y1,Z1", "auto|none|block" */
+    double low, high;  /* of each number in it */
+    const char *words; /* of a choice that is too long to be its own form */
 } vn_value_rule;
 
 typedef struct {

@@ -257,10 +257,11 @@ static vn_status check_complete(const vn_results *results, const vn_split *split
     }
 
     if (missing > 0)
-        return VN_FAIL(error, VN_BAD_INPUT,
-                       "%s: result files are missing for %zu of the %zu frame%s, starting with %s. A frame without "
-                       "detections needs an empty file; to score other frames, name them with --split",
-                       source, missing, frame_count, vn_plural(frame_count), first);
+        return VN_FAIL(
+            error, VN_BAD_INPUT,
+            "%s: results are missing for %zu of the %zu frame%s, starting with %s. A frame without "
+            "detections needs an empty file, or a line with no boxes; to score other frames, name them with --split",
+            source, missing, frame_count, vn_plural(frame_count), first);
     return VN_OK;
 }
 

@@ -1,39 +1,62 @@
-/* A detector's results are a data set that has only labels, in folders of any name. */
+/* A detector's results are a data set that has only labels, in folders of any name; or one file, with a line a frame.
+ */
+#include <stdlib.h>
+
+#include "core/memory.h"
 #include "datasets/store/annotations.h"
+#include "datasets/store/result_lines.h"
 
 struct vn_results {
-    vn_dataset files;
+    vn_dataset *files; /* or else there are lines */
+    vn_result_lines lines;
 };
 
 vn_status vn_results_open(const char *source, const vn_dataset_options *options, vn_results **results, vn_error *error)
 {
-    vn_dataset *files;
-    vn_status status = vn_index_open(&source, 1, VN_HOLDS_RESULTS, options, &files, error);
-    *results = (vn_results *)files;
+    vn_results *made = *results = vn_allocate(1, sizeof *made, error);
+    if (!made)
+        return VN_NO_MEMORY;
+
+    const vn_status status = vn_is_dataset(source)
+                                 ? vn_index_open(&source, 1, VN_HOLDS_RESULTS, options, &made->files, error)
+                                 : vn_result_lines_open(source, &made->lines, error);
+    if (status != VN_OK) {
+        vn_results_close(made);
+        *results = NULL;
+    }
     return status;
 }
 
 void vn_results_close(vn_results *results)
 {
-    vn_dataset_close((vn_dataset *)results);
+    if (!results)
+        return;
+    vn_dataset_close(results->files);
+    vn_result_lines_close(&results->lines);
+    free(results);
 }
 
 static const vn_frame_files *files_of(const vn_results *results, const char *id)
 {
-    const vn_shelf *shelf = &results->files.main;
+    const vn_shelf *shelf = &results->files->main;
     size_t index = vn_ids_find(&shelf->ids, vn_field_of(id));
     return index < shelf->ids.count ? &shelf->frames[index] : NULL;
 }
 
 bool vn_results_has(const vn_results *results, const char *id)
 {
-    return files_of(results, id) != NULL;
+    return results->files ? files_of(results, id) != NULL : vn_result_lines_find(&results->lines, id) != NULL;
 }
 
 vn_status vn_results_read(const vn_results *results, const char *id, const vn_camera *camera, vn_labels *labels,
                           vn_error *error)
 {
     vn_labels_clear(labels);
+    if (!results->files) {
+        const struct vn_result_line *line = vn_result_lines_find(&results->lines, id);
+        return line ? vn_result_lines_read(&results->lines, line, labels, error) : VN_OK;
+    }
+
     const vn_frame_files *files = files_of(results, id);
-    return files ? vn_frame_parse_labels(&results->files.catalog, files, camera, labels, error) : VN_OK;
+    return files ? vn_frame_parse_labels(&results->files->catalog, files, camera, labels, error) : VN_OK;
 }

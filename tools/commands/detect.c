@@ -1,14 +1,15 @@
 /* voxelnet detect: the objects in scans, or in a data set's frames. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "datasets/labels/kitti.h"
 #include "datasets/points/points.h"
 #include "datasets/preflight.h"
 #include "tools/budget.h"
 #include "tools/commands.h"
 #include "tools/data.h"
-#include "tools/kitti_output.h"
+#include "tools/detecting/printing.h"
+#include "tools/export/export.h"
 #include "tools/models.h"
 #include "tools/outputs.h"
 #include "tools/pictures/gallery.h"
@@ -20,111 +21,13 @@ typedef struct {
     vn_console *console;
     vn_detection_job job;
     vn_class_list classes;
-    vn_labels rows; /* the boxes, to write or to draw */
+    vn_labels rows; /* the boxes, to draw */
     vn_labels labels;
     vn_gallery gallery;
     vn_tracking tracking;
+    vn_export export;
     size_t total, done;
 } detect_state;
-
-/* NULL without --track. */
-static const vn_track *track_of(const detect_state *state, size_t box)
-{
-    return state->tracking.tracker ? &state->tracking.followed.tracks[box] : NULL;
-}
-
-static json_t *box_json(const detect_state *state, const vn_detection *found, const vn_track *track)
-{
-    const vn_box *box = &found->box;
-    json_t *json =
-        json_pack("{so so so so so}", "label", vn_json_text(state->classes.names[found->class_index]), "score",
-                  vn_json_float(found->score), "center", vn_json_triple(box->x, box->y, box->z), "size",
-                  vn_json_triple(box->length, box->width, box->height), "yaw", vn_json_float(box->yaw));
-    if (!track)
-        return json;
-
-    json = vn_json_set(json, "id", vn_json_count(track->id));
-    return vn_json_set(json, "velocity",
-                       json_pack("[oo]", vn_json_float(track->velocity[0]), vn_json_float(track->velocity[1])));
-}
-
-static json_t *points_json(const vn_point_counts *points, size_t outside_camera)
-{
-    json_t *json = vn_json_set(json_object(), "read", vn_json_count(points->read + outside_camera));
-    json = vn_json_set(json, "used", vn_json_count(points->used));
-    json = vn_json_set(json, "not_finite", vn_json_count(points->not_finite));
-    json = vn_json_set(json, "outside_camera", vn_json_count(outside_camera));
-    json = vn_json_set(json, "out_of_range", vn_json_count(points->out_of_range));
-    json = vn_json_set(json, "voxel_full", vn_json_count(points->voxel_full));
-    return vn_json_set(json, "thinned", vn_json_count(points->thinned));
-}
-
-static json_t *sensor_json(const vn_sensor *sensor)
-{
-    const double *rotation = sensor->rotation;
-    return json_pack("{so so}", "height", vn_json_float((float)sensor->height), "rotation",
-                     vn_json_triple((float)rotation[0], (float)rotation[1], (float)rotation[2]));
-}
-
-static json_t *result_json(const detect_state *state, const vn_named_cloud *scan, const vn_detection_result *result)
-{
-    json_t *boxes = json_array();
-    for (size_t i = 0; boxes && i < result->detections.count; i++)
-        boxes = vn_json_append(boxes, box_json(state, &result->detections.boxes[i], track_of(state, i)));
-
-    return json_pack("{so so so so so}", "scan", vn_json_text(scan->name), "seconds",
-                     vn_json_float((float)result->seconds), "boxes", boxes, "points",
-                     points_json(&result->detections.points, scan->outside_camera), "sensor",
-                     sensor_json(&result->detections.sensor));
-}
-
-static void print_heading(bool tracked)
-{
-    printf("  %-12s %5s %7s %7s %6s %7s %6s %6s %6s", "class", "score", "x", "y", "z", "length", "width", "height",
-           "yaw");
-    if (tracked)
-        printf(" %5s %6s %6s", "id", "vx", "vy");
-    printf("\n");
-}
-
-static void print_row(const detect_state *state, const vn_detection *found, const vn_track *track)
-{
-    const vn_box *box = &found->box;
-    printf("  %-12s %5.2f %7.2f %7.2f %6.2f %7.2f %6.2f %6.2f %6.2f", state->classes.names[found->class_index],
-           found->score, box->x, box->y, box->z, box->length, box->width, box->height, box->yaw);
-    if (track)
-        printf(" %5" PRIu64 " %6.1f %6.1f", track->id, track->velocity[0], track->velocity[1]);
-    printf("\n");
-}
-
-static vn_status print_table(const detect_state *state, const vn_named_cloud *scan, const vn_detection_result *result,
-                             vn_error *error)
-{
-    const vn_detections *found = &result->detections;
-    vn_console_clear(state->console);
-    printf("%s: %zu object%s in %s, from %zu of %zu points", scan->name, found->count, vn_plural(found->count),
-           vn_duration_text(result->seconds).text, found->points.used, found->points.read + scan->outside_camera);
-    if (found->points.not_finite)
-        printf(" (%zu are not finite)", found->points.not_finite);
-    printf("\n");
-
-    if (found->count)
-        print_heading(state->tracking.tracker != NULL);
-    for (size_t i = 0; i < found->count; i++)
-        print_row(state, &found->boxes[i], track_of(state, i));
-    return vn_flush_output(error);
-}
-
-static vn_status write_kitti(detect_state *state, const vn_named_cloud *scan, const vn_detections *found,
-                             const vn_camera *camera, vn_error *error)
-{
-    if (!camera)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: has no calibration, which --format kitti needs; use --json instead",
-                       scan->name);
-
-    VN_TRY(vn_labels_from_detections(found->boxes, found->count, &state->classes, camera, &state->rows, error));
-    return vn_kitti_output_write(state->options->output, scan->name, &state->rows, error);
-}
 
 static vn_status draw(detect_state *state, const vn_named_cloud *scan, const vn_detections *found, vn_error *error)
 {
@@ -167,13 +70,19 @@ static vn_status show(detect_state *state, vn_detection_result *result, const vn
         VN_TRY(draw(state, scan, &result->detections, error));
     state->done++;
 
-    if (state->options->format == FORMAT_KITTI) {
-        VN_TRY(write_kitti(state, scan, &result->detections, camera, error));
+    const vn_track *tracks = state->tracking.followed.tracks;
+    if (state->export.format) {
+        const vn_export_frame frame = {scan, camera, result->detections.boxes, tracks, result->detections.count};
+        VN_TRY(vn_export_add(&state->export, &frame, error));
         vn_progress(&state->console->reporter, "detecting", state->done, state->total);
     }
     if (state->options->given[OPTION_JSON])
-        return vn_print_json(state->console, result_json(state, scan, result), error);
-    return state->options->format == FORMAT_KITTI ? VN_OK : print_table(state, scan, result, error);
+        return vn_print_json(state->console, vn_result_json(result, tracks, &state->classes), error);
+    if (!state->export.format) {
+        vn_console_clear(state->console);
+        vn_result_print(result, tracks, &state->classes);
+    }
+    return vn_flush_output(error);
 }
 
 static size_t held_bytes(const detect_state *state)
@@ -296,20 +205,20 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
                           console,
                           {model, vn_budget_of(options), .reporter = &console->reporter},
                           .classes = vn_classes_of(&model->config)};
+    state.export = (vn_export){options->output, &state.classes, .extra_features = model->config.extra_features};
 
     vn_split *split = NULL;
     const vn_split_request request = {.usual = options->given[OPTION_TRACK] ? VN_SPLIT_ALL : VN_SPLIT_VAL,
                                       .scans = true,
                                       .extra_features = model->config.extra_features};
     vn_status status = check_classes(&options->classes, &state.classes, error);
-    if (status == VN_OK && options->format == FORMAT_KITTI)
-        status = vn_kitti_output_open(options->output, error);
+    if (status == VN_OK)
+        status = vn_export_open(&state.export, options, error);
     if (status == VN_OK && vn_is_dataset(options->operands[0]))
         status = vn_data_select(options, request, console, &split, error);
     if (status == VN_OK)
         status = split ? detect_frames(&state, split, error) : detect_files(&state, error);
-    if (status == VN_OK && options->format == FORMAT_KITTI)
-        vn_console_note(console, "%s: %zu result file%s", options->output, state.total, vn_plural(state.total));
+    status = vn_export_close(&state.export, status, console, error);
     if (status == VN_OK)
         vn_gallery_report(&state.gallery, console);
 
@@ -344,8 +253,8 @@ static vn_status check(const vn_options *options, vn_error *error)
 
     if (!options->given[OPTION_TRACK] && (options->times || options->poses || options->given[OPTION_RATE]))
         return VN_FAIL(error, VN_BAD_INPUT, "--times, --rate and --poses are for --track");
-    if (kitti != (options->output != NULL))
-        return VN_FAIL(error, VN_BAD_INPUT, "--format kitti and -o DIR go together");
+    if ((options->format != FORMAT_TEXT) != (options->output != NULL))
+        return VN_FAIL(error, VN_BAD_INPUT, "-o DIR and a --format other than text go together");
     if (options->labels && (!options->plot || data || options->operand_count > 1))
         return VN_FAIL(error, VN_BAD_INPUT,
                        "--labels is for --plot with one scan; `eval --plot DIR` draws a data set's frames with theirs");
@@ -358,7 +267,7 @@ static vn_status check(const vn_options *options, vn_error *error)
     if (!data && kitti && !options->calib)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "--format kitti needs --calib FILE, as its boxes are in the camera's frame");
-    bool a_file_each = kitti || (options->plot && vn_plot_is_folder(options->plot));
+    bool a_file_each = options->output || (options->plot && vn_plot_is_folder(options->plot));
     return !data && a_file_each ? check_distinct(options, error) : VN_OK;
 }
 
@@ -376,8 +285,9 @@ const vn_command vn_detect_command = {
                   "  voxelnet detect scan.bin --plot scan.png\n"
                   "  voxelnet detect scan.bin --model run/model.safetensors --json\n"
                   "  voxelnet detect drive/*.pcd --track --times times.txt --classes Car,Truck\n"
+                  "  voxelnet detect scans/*.pcd --format labelcloud -o to-correct/\n"
                   "  voxelnet detect kitti/ --split testing --model M --format kitti -o results/\n",
-    .usage.output = {"DIR", "the folder for --format kitti"},
+    .usage.output = {"DIR", "the folder for --format"},
     .usage.optional = {OPTION_MODEL,     OPTION_PRESET, OPTION_CONFIG, OPTION_CALIB,         OPTION_PLOT,
                        OPTION_LABELS,    OPTION_SPLIT,  OPTION_FORMAT, OPTION_OUTPUT,        OPTION_MIN_SCORE,
                        OPTION_CLASSES,   OPTION_TRACK,  OPTION_TIMES,  OPTION_RATE,          OPTION_POSES,

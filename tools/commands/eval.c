@@ -75,6 +75,7 @@ const vn_command vn_eval_command = {
                   "Scoring result files needs no scans. By default it scores the shipped model.\n"
                   "--plot draws precision against recall and, if it is a folder, each frame too.\n\n"
                   "  voxelnet eval kitti/ --model run/best.safetensors --plot curves.png\n"
+                  "  voxelnet eval site/ --results detections.jsonl\n"
                   "  voxelnet eval data_object_label_2.zip --split val.txt --results results/\n",
     .usage.optional = {OPTION_MODEL, OPTION_RESULTS, OPTION_SPLIT, OPTION_CLASSES, OPTION_CLASS_MAP, OPTION_IOU,
                        OPTION_PLOT, OPTION_PRESET, OPTION_CONFIG, OPTION_MIN_SCORE, VN_SPACE_OPTIONS, OPTION_MEMORY,

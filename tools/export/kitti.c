@@ -1,10 +1,12 @@
-#include "tools/kitti_output.h"
-
+/* Result files as KITTI's server takes them. They have the same names as labels and calibrations, so nothing but an
+ * earlier result is ever replaced. */
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "datasets/labels/kitti.h"
+#include "tools/export/export.h"
 #include "tools/outputs.h"
 
 typedef enum {
@@ -32,8 +34,10 @@ static contents contents_of(const char *path)
     return found;
 }
 
-vn_status vn_kitti_output_open(const char *folder, vn_error *error)
+/* A folder that holds labels is refused whole, since an empty label file looks like an empty result. */
+static vn_status open_folder(vn_export *export, vn_error *error)
 {
+    const char *folder = export->folder;
     VN_TRY(vn_folder_make(folder, error));
     DIR *listing = opendir(folder);
     if (!listing)
@@ -55,14 +59,27 @@ vn_status vn_kitti_output_open(const char *folder, vn_error *error)
     return status;
 }
 
-vn_status vn_kitti_output_write(const char *folder, const char *scan, const vn_labels *rows, vn_error *error)
+static vn_status add(vn_export *export, const vn_export_frame *frame, vn_error *error)
 {
+    if (!frame->camera)
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: has no calibration, which --format kitti needs; use --json instead",
+                       frame->scan->name);
+
     vn_path path;
-    VN_TRY(vn_output_path(&path, folder, scan, ".txt", error));
+    VN_TRY(vn_output_path(&path, export->folder, frame->scan->name, ".txt", error));
 
     contents there = contents_of(path.text);
     if (there != HOLDS_NOTHING && there != HOLDS_RESULTS)
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is there already, and is no result file; name another folder with -o",
                        path.text);
-    return vn_kitti_save(path.text, rows, error);
+
+    vn_labels rows = {0};
+    vn_status status =
+        vn_labels_from_detections(frame->boxes, frame->count, export->classes, frame->camera, &rows, error);
+    if (status == VN_OK)
+        status = vn_kitti_save(path.text, &rows, error);
+    vn_labels_free(&rows);
+    return status;
 }
+
+const vn_export_format vn_kitti_export = {"result file", open_folder, .add = add};
