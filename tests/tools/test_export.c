@@ -47,7 +47,7 @@ TEST(each_format_reads_back_with_the_same_scans_boxes_and_headings)
     const toy_scene holed = toy_street(0, 2000);
     holed.points[7].x = NAN;
     const vn_path scans[] = {put_scan("a.1.bin", holed), put_scan("b \"&\" \xC3\xA9.bin", toy_street(1, 600)),
-                             scratch_text("c.xyz", "")};
+                             scratch_text("c-has-no-points.xyz", "")};
     for (size_t i = 0; i < VN_COUNT(formats); i++) {
         const vn_path out = scratch_path("%s", formats[i]);
         const command_result found = with_model("detect", scans[0].text, scans[1].text, scans[2].text, "--format",
