@@ -83,7 +83,7 @@ static bool is_foreign_header(const vn_table *table)
 static vn_status guess_columns(const vn_reading *reading, const vn_table *table, point_columns *columns,
                                vn_error *error)
 {
-    if (is_foreign_header(table))
+    if (table->title.line.line.length && is_foreign_header(table))
         return VN_TEXT_FAIL(&table->title.line, error, "\"%.*s\" is a header with no x, y and z; " REMEDY,
                             VN_FIELD_QUOTE(table->title.line.line));
     if (table->column_numbers)
