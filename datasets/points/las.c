@@ -3,6 +3,8 @@
 
 #include "datasets/points/reading.h"
 
+#define SPECIFIED "LASF_Spec" /* the user of the records that the standard defines */
+
 /* Offsets in the header. */
 enum {
     VERSION = 24,
@@ -126,7 +128,8 @@ static void add_extra_fields(const char *file, vn_record *layout)
         const char *record = file + at;
         const size_t length = whole(record + VLR_LENGTH, 2);
         at += VLR_HEADER + length;
-        if (at > end || strncmp(record + VLR_USER, "LASF_Spec", 16) != 0 || whole(record + VLR_ID, 2) != EXTRA_BYTES_ID)
+        if (at > end || memcmp(record + VLR_USER, SPECIFIED, sizeof SPECIFIED) != 0 ||
+            whole(record + VLR_ID, 2) != EXTRA_BYTES_ID)
             continue;
         for (size_t i = 0; i < length / EXTRA_SIZE; i++)
             add_extra_field(layout, record + VLR_HEADER + i * EXTRA_SIZE);

@@ -57,7 +57,7 @@ static bool starts_as_text(const vn_bytes *bytes)
 {
     const size_t length = vn_min(bytes->size, 1024);
     for (size_t i = 0; i < length; i++)
-        if ((bytes->data[i] < ' ' || bytes->data[i] > '~') && !memchr("\t\r\n", bytes->data[i], 3))
+        if ((bytes->data[i] < ' ' || bytes->data[i] > '~') && !vn_field_holds((vn_field){bytes->data + i, 1}, "\t\r\n"))
             return false;
     return length > sizeof(vn_point) && memchr(bytes->data, '\n', length);
 }

@@ -65,7 +65,7 @@ TEST(doubles_and_big_endian_floats_are_read_as_they_are_with_a_notice)
 /* Value `column` of a point on a sweep, whose beams look down and up in turn. */
 static double swept(size_t point, size_t column)
 {
-    const double azimuth = 0.3 + 0.01 * (double)(point / 2);
+    const double azimuth = 0.3 + 0.005 * (double)(point - point % 2);
     const double range = point % 2 ? 30 : 7;
     return (double[]){range * cos(azimuth), range * sin(azimuth), point % 2 ? 0.5 : -1.7, point % 2 ? 40 : 9}[column];
 }

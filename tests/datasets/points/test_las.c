@@ -29,9 +29,9 @@ static cloud_file las(size_t minor, size_t format, double east)
     set(&file, 105, 'u', 2, (double)size);
     set(&file, minor == 4 ? 247 : 107, 'u', 4, (double)file.count);
 
-    strcpy(file.data + header + 2, "LASF_Spec");
+    memcpy(file.data + header + 2, "LASF_Spec", sizeof "LASF_Spec");
     set(&file, header + 18, 'u', 4, 4 + 192 * 65536);
-    strcpy(file.data + about + 2, "\3\30ring");
+    memcpy(file.data + about + 2, "\3\30ring", sizeof "\3\30ring");
     set(&file, about + 112, 'f', 8, 2);
     set(&file, about + 136, 'f', 8, 1);
 
