@@ -77,9 +77,9 @@ $(call objects,voxelnet/model/presets.c): $(wildcard voxelnet/model/presets/*.js
 $(call objects,tools/shipped.c): $(SHIPPED_MODEL)
 
 # An archive cannot hide a name that its members share, so the public one has a single member: all that the
-# public names reach.
+# public names reach. Static functions of one name keep sections of their own, so that a program can drop each.
 $(BUILD)/objects/libvoxelnet.o: $(LIBRARY_OBJECTS)
-	$(call step,MERGE,$@) $(CC) -r -nostdlib -Wl,--gc-sections,--gc-keep-exported $^ -o $@ && \
+	$(call step,MERGE,$@) $(CC) -r -nostdlib -Wl,--gc-sections,--gc-keep-exported,--unique $^ -o $@ && \
 	    $(OBJCOPY) --localize-hidden $@
 
 $(BUILD)/libvoxelnet.a: $(BUILD)/objects/libvoxelnet.o

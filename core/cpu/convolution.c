@@ -1,5 +1,6 @@
 /* A convolution's kernels: the choice of a method, and what comes before and after its products. */
 #include "core/cpu/convolution.h"
+#include "core/cpu/rows.h"
 
 enum {
     NEXT_ROWS = 48 /* that go through the next convolution together */

@@ -40,58 +40,7 @@ static inline uint16_t *vn_cpu_bf16_row(vn_view view, size_t row)
     return (uint16_t *)vn_cpu_data(view) + row * view.stride;
 }
 
-/* Kernels compute in float32 whatever a view holds. A float32 row is used where it lies, and another through `room`:
- *
- *     const float *x = vn_cpu_read(input, row, x_room);
- *     float *y = vn_cpu_draft(output, row, y_room);
- *     ...
- *     vn_cpu_write(output, row, y);
- */
 typedef float vn_row_room[VN_MAX_CHANNELS];
-
-VN_INLINE float *vn_cpu_draft(vn_view view, size_t row, float *room)
-{
-    return view.element == VN_BF16 ? room : vn_cpu_row(view, row);
-}
-
-VN_INLINE float *vn_cpu_read(vn_view view, size_t row, float *room)
-{
-    if (view.element != VN_BF16)
-        return vn_cpu_row(view, row);
-
-    const uint16_t *halves = vn_cpu_bf16_row(view, row);
-    for (size_t c = 0; c < view.columns; c++)
-        room[c] = vn_from_bf16(halves[c]);
-    return room;
-}
-
-VN_INLINE void vn_cpu_write(vn_view view, size_t row, const float *values)
-{
-    if (view.element == VN_BF16) {
-        uint16_t *halves = vn_cpu_bf16_row(view, row);
-        for (size_t c = 0; c < view.columns; c++)
-            halves[c] = vn_to_bf16(values[c]);
-    } else if (values != vn_cpu_row(view, row)) {
-        memcpy(vn_cpu_row(view, row), values, view.columns * sizeof *values);
-    }
-}
-
-VN_INLINE void vn_cpu_add(float *restrict sum, const float *restrict term, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        sum[i] += term[i];
-}
-
-VN_INLINE void vn_cpu_put(vn_view view, size_t row, const float *values, bool accumulate)
-{
-    vn_row_room room;
-    if (accumulate) {
-        float *sum = vn_cpu_read(view, row, room);
-        vn_cpu_add(sum, values, view.columns);
-        values = sum;
-    }
-    vn_cpu_write(view, row, values);
-}
 
 static inline void *vn_cpu_scratch(const vn_device *device, size_t bytes)
 {

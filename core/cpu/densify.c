@@ -1,7 +1,7 @@
 /* From rows and background to a value at every site, for the few channels of a network's output. */
 #include <string.h>
 
-#include "core/cpu/cpu.h"
+#include "core/cpu/rows.h"
 
 static vn_walk walk_line(const vn_sites *sites, size_t line)
 {

@@ -1,7 +1,7 @@
 /* Between rows and the groups that hold them: a voxel's points, or a pooling window's sites. No group is empty. */
 #include <string.h>
 
-#include "core/cpu/cpu.h"
+#include "core/cpu/rows.h"
 
 /* A group's member rows: `count` from `first` on, in each of `lines` places. */
 typedef struct {

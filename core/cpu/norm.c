@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/cpu/path.h"
+#include "core/cpu/rows.h"
 
 void vn_scaling_of(const vn_norm *norm, vn_scaling *scaling)
 {

@@ -1,6 +1,7 @@
 #include "core/cpu/pair_lists.h"
 
 #include "core/cpu/path.h"
+#include "core/cpu/rows.h"
 
 void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, size_t end)
 {

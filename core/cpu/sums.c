@@ -1,7 +1,7 @@
 /* Sums for each channel, taken part by part and then added in order. A bias's gradient is nothing more. */
 #include <string.h>
 
-#include "core/cpu/cpu.h"
+#include "core/cpu/rows.h"
 
 size_t vn_cpu_sums_scratch(size_t channels)
 {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/cpu/convolution.h"
+#include "core/cpu/rows.h"
 #include "core/cpu/winograd_tiles.h"
 #include "core/random.h"
 #include "layers/layout.h"

@@ -1,5 +1,6 @@
 /* The product through OpenBLAS, which has kernels for processors that we have none for. */
 #include "core/cpu/path.h"
+#include "core/cpu/rows.h"
 
 #ifndef VN_MINIMAL
 #include <cblas.h>

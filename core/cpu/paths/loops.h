@@ -1,5 +1,6 @@
 /* All of a path's loops, under the name LOOPS. See product.h for what else the including file defines. */
 #include "core/cpu/paths/product.h"
+#include "core/cpu/rows.h"
 
 #include "core/cpu/paths/norm_rows.h"
 #include "core/cpu/paths/pair_finding.h"
