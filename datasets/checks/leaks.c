@@ -25,14 +25,14 @@ static int by_key(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-static void keep_those_in(scan_keys *these, scan_keys *those)
+static void keep_those_in(scan_keys *scans, scan_keys *known)
 {
-    qsort(those->keys, those->count, sizeof *those->keys, by_key);
+    qsort(known->keys, known->count, sizeof *known->keys, by_key);
     size_t kept = 0;
-    for (const scan_key *scan = these->keys; scan < these->keys + these->count; scan++)
-        if (scan->key && bsearch(scan, those->keys, those->count, sizeof *scan, by_key))
-            these->keys[kept++] = *scan;
-    these->count = kept;
+    for (const scan_key *scan = scans->keys; scan < scans->keys + scans->count; scan++)
+        if (scan->key && bsearch(scan, known->keys, known->count, sizeof *scan, by_key))
+            scans->keys[kept++] = *scan;
+    scans->count = kept;
 }
 
 static scan_keys key_by_size(const vn_split *split, vn_pool *pool)

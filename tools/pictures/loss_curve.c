@@ -128,8 +128,8 @@ static void draw_scores(const vn_chart *losses, vn_area area, const history *h, 
 {
     vn_axis axis = {100, 0, "val 3D AP", .logarithmic = false};
     for (size_t i = 0; i < h->score_count; i++) {
-        axis.low = fmin(axis.low, fmax(h->scores[i].y - 2, -0.5));
-        axis.high = fmax(axis.high, h->scores[i].y + 2);
+        axis.low = fmin(axis.low, 5 * floor(h->scores[i].y / 5) - 0.5);
+        axis.high = fmax(axis.high, 5 * floor(h->scores[i].y / 5) + 5.5);
     }
 
     const vn_chart chart = {losses->canvas, vn_chart_plot_in(area), losses->x, axis};
