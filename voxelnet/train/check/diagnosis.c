@@ -230,10 +230,10 @@ static bool judge_convention(const vn_examination *e, vn_severity severity, vn_f
 static void judge_sector(const vn_examination *e, vn_findings *out)
 {
     const vn_survey *survey = &e->survey;
-    size_t start = 0; /* of the longest run of bearings that have no box */
+    size_t start = 0; /* of the longest run of bearings that have no boxes but strays */
     size_t length = 0;
     for (size_t i = 0, run = 0; i < (size_t)2 * VN_BEARINGS; i++) {
-        run = survey->boxes_towards[i % VN_BEARINGS] ? 0 : run + 1;
+        run = survey->boxes_towards[i % VN_BEARINGS] > e->census->objects / 300 ? 0 : run + 1;
         start = run > length ? i + 1 - run : start;
         length = vn_max(length, run);
     }
