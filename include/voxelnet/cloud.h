@@ -1,4 +1,4 @@
-/* Reads point cloud files: KITTI's .bin, nuScenes' .pcd.bin, .pcd, .ply, .npy, and tables in .xyz, .txt and .csv.
+/* Reads point clouds: KITTI's .bin, nuScenes' .pcd.bin, .pcd, .ply, .npy, .las, and tables in .xyz, .txt and .csv.
  *
  *     vn_points points;
  *     if (vn_points_load("scan.pcd", NULL, &points, &error) == VN_OK)

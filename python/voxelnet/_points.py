@@ -16,13 +16,13 @@ NUMBER_TYPES = ("", "i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8")  # by vn_num
 
 # The names that the library's readers know, best first, as `plain` spells them.
 COORDINATES = (
-    ("x", "points0", "pointsmxyz0", "pointx", "posx", "positionx", "xcoordinate", "easting"),
-    ("y", "points1", "pointsmxyz1", "pointy", "posy", "positiony", "ycoordinate", "northing"),
-    ("z", "points2", "pointsmxyz2", "pointz", "posz", "positionz", "zcoordinate", "height"),
+    ("x", "points0", "pointsmxyz0", "pointx", "posx", "positionx", "xcoordinate", "easting", "x1"),
+    ("y", "points1", "pointsmxyz1", "pointy", "posy", "positiony", "ycoordinate", "northing", "y1"),
+    ("z", "points2", "pointsmxyz2", "pointz", "posz", "positionz", "zcoordinate", "height", "z1"),
 )
 INTENSITY = (
     *("intensity", "scalarintensity", "intensities", "reflectance"),
-    *("reflectivity", "scalarreflectance", "remission", "i"),
+    *("reflectivity", "scalarreflectance", "remission", "i", "signal"),
 )
 
 
@@ -121,7 +121,7 @@ def features_of(extra_features: Sequence[str]) -> bytes:
 def read_cloud(
     path: PathLike, *, extra_features: Sequence[str] = (), memory: int | str | None = None
 ) -> NDArray[np.float32]:
-    """The points of a .bin, .pcd, .ply, .npy, .xyz, .txt or .csv file: N x 4, or N x 3 if it has no intensity.
+    """The points of a .bin, .pcd, .ply, .npy, .las, .xyz, .txt or .csv file: N x 4, or N x 3 if it has no intensity.
 
     The fields that `extra_features` names follow the intensity. `memory` bounds what the library takes to read it.
     """

@@ -268,9 +268,9 @@ const vn_command vn_info_command = {
     .usage.operands = "FILE...",
     .usage.summary = "describe a point cloud or a model",
     .usage.help = "Describes point clouds as they are stored: .bin, .pcd.bin, .pcd, .ply, .npy,\n"
-                  ".xyz, .txt or .csv. Describes a model, or a run's folder, and verifies its\n"
-                  "tensors. --preset or --config says which network a file of bare weights is.\n"
-                  "The built-in model goes by the name `shipped`.\n\n"
+                  ".las, .xyz, .txt or .csv. Describes a model, or a run's folder, and verifies\n"
+                  "its tensors. --preset or --config says which network a file of bare weights\n"
+                  "is. The built-in model goes by the name `shipped`.\n\n"
                   "  voxelnet info scan.pcd run/best.safetensors\n",
     .usage.optional = {OPTION_PRESET, OPTION_CONFIG, OPTION_JSON},
     .run = run,
