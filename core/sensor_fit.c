@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/points.h"
 #include "core/sensor_estimate.h"
 
 static bool check_height(const vn_sensor *sensor, const char *name, const vn_cloud *cloud, const vn_reporter *reporter)
@@ -39,6 +40,13 @@ vn_intensities vn_intensities_of(const vn_cloud *cloud, const vn_sensor *sensor)
                                                                      : sensor->intensity_scale};
 }
 
+bool vn_intensity_varies(const vn_cloud *cloud)
+{
+    const vn_points points = vn_points_of(*cloud);
+    const vn_sensor_parts scale = {.intensity_scale = true};
+    return vn_sensor_estimate_of(&points, &VN_KITTI_SENSOR, scale).sensor.intensity_scale != VN_NO_INTENSITY;
+}
+
 static bool check_intensity(const vn_sensor *sensor, const char *name, const vn_cloud *cloud,
                             const vn_reporter *reporter)
 {
@@ -46,6 +54,11 @@ static bool check_intensity(const vn_sensor *sensor, const char *name, const vn_
     if (seen.scale == sensor->intensity_scale)
         return false;
 
+    if (!vn_intensity_varies(cloud)) {
+        vn_notice(reporter, "%s: every intensity is %g, so objects will be missed; give --intensity-scale none", name,
+                  seen.peak);
+        return true;
+    }
     vn_notice(reporter,
               "%s: intensities reach %g, but are read on a scale of 0 to %g, so objects will be missed; "
               "give --intensity-scale %g, or the sensor's largest value if you know it",

@@ -11,6 +11,7 @@ typedef struct {
 } vn_intensities;
 
 vn_intensities vn_intensities_of(const vn_cloud *cloud, const vn_sensor *sensor);
+bool vn_intensity_varies(const vn_cloud *cloud);
 
 /* The notices that have been sent. Start from {0} and keep it from scan to scan, to be told once. */
 typedef struct {

@@ -61,13 +61,6 @@ static void measure_extent(const vn_cloud *cloud, vn_spread *radii, vn_spread *o
     vn_spread_add(offsets, hypot(x, y));
 }
 
-static bool intensity_varies(const vn_cloud *cloud)
-{
-    const vn_points points = vn_points_of(*cloud);
-    const vn_sensor_parts scale = {.intensity_scale = true};
-    return vn_sensor_estimate_of(&points, &VN_KITTI_SENSOR, scale).sensor.intensity_scale != VN_NO_INTENSITY;
-}
-
 static vn_status survey_values(sample *frames, vn_sensor_survey *survey, vn_error *error)
 {
     vn_spread radii = {0};
@@ -79,7 +72,7 @@ static vn_status survey_values(sample *frames, vn_sensor_survey *survey, vn_erro
         measure_extent(&frames->cloud, &radii, &offsets);
         if (frames->about.has_intensity && frames->cloud.count) {
             const vn_intensities seen = vn_intensities_of(&frames->cloud, &survey->fitted);
-            informative |= intensity_varies(&frames->cloud);
+            informative |= vn_intensity_varies(&frames->cloud);
             survey->peak = fmax(survey->peak, seen.peak);
             if (seen.scale != survey->fitted.intensity_scale)
                 vn_spread_add(&scales, seen.scale);

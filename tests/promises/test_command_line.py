@@ -67,13 +67,17 @@ class Promises(unittest.TestCase):
         found = {
             f"{command} {option}"
             for command in re.findall(r"^  (\w+)", voxelnet("--help"), re.MULTILINE)
-            for options in re.findall(
-                r"^  (?:(-\w),|   ) (--[^\s=]+(?:=[a-z]\S*)?)", voxelnet(command, "-h"), re.MULTILINE
-            )
+            for options in re.findall(r"^  (?:(-\w),|   ) (--[^\s=]+)", voxelnet(command, "-h"), re.MULTILINE)
             for option in options
             if option
         }
-        self.assertEqual(promised("options.txt") - found, set())
+        self.assertEqual({option.partition("=")[0] for option in promised("options.txt")} - found, set())
+
+    def test_the_options_take_all_the_released_words(self) -> None:
+        for option, words in (each.split("=") for each in promised("options.txt") if "=" in each):
+            refusal = subprocess.run([PROGRAM, *option.split(), "?"], capture_output=True, text=True).stderr
+            taken = re.findall(r"\w+", refusal.partition("expected one of ")[2].partition("\n")[0])
+            self.assertLessEqual(set(words.split("|")), set(taken), option)
 
     def test_the_commands_print_all_the_released_keys(self) -> None:
         found: set[str] = set()

@@ -66,6 +66,7 @@ static vn_status take_tables(vn_detector *detector, const vn_model *model, const
                              vn_error *error)
 {
     vn_config config = model->config;
+    config.encoder.intensity = vn_config_uses_intensity(&config); /* whatever sensor it is given */
     if (options->sensor)
         config.sensor = *options->sensor;
     if (options->sensor || options->estimate)
