@@ -48,6 +48,7 @@ typedef struct {
     bool has_intensity;
     bool has_camera; /* a true one. The scan is cropped to it if vn_camera_has_view */
     bool labelled;   /* it has a label file, perhaps an empty one */
+    bool has_sample; /* in nuScenes' tables */
 } vn_frame_summary;
 
 vn_frame_summary vn_split_frame(const vn_split *split, size_t frame);
@@ -58,6 +59,12 @@ vn_status vn_split_read_points(const vn_split *split, size_t frame, vn_point *po
 vn_status vn_split_read_extras(const vn_split *split, size_t frame, float *extras, vn_error *error);
 vn_status vn_split_read_labels(const vn_split *split, size_t frame, vn_label *labels, vn_error *error);
 vn_status vn_split_read_camera(const vn_split *split, size_t frame, vn_camera *camera, vn_error *error);
+
+/* Likewise, of a split that was selected from a data set. `boxes` is NULL, or has room for VN_MAX_OBJECTS. */
+struct vn_nuscenes_sample;
+struct vn_nuscenes_box;
+vn_status vn_split_read_sample(const vn_split *split, size_t frame, struct vn_nuscenes_sample *sample,
+                               struct vn_nuscenes_box *boxes, vn_error *error);
 
 /* The number of frames that two splits of one data set have in common. */
 size_t vn_split_overlap(const vn_split *a, const vn_split *b);

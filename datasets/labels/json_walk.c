@@ -14,6 +14,7 @@ typedef struct {
 
     char *value; /* the text of the last one that was kept */
     size_t length, capacity;
+    bool by_members;
 } json_walk;
 
 static vn_status advance(json_walk *walk, vn_error *error)
@@ -49,7 +50,7 @@ static vn_status expect(json_walk *walk, char mark, vn_error *error)
     return skip_blanks(walk, error);
 }
 
-static vn_status keep_byte(json_walk *walk, vn_error *error)
+static vn_status keep_byte(json_walk *walk, int byte, vn_error *error)
 {
     if (walk->length == VN_MAX_LABEL_BYTES)
         return VN_FAIL(error, VN_BAD_INPUT, "line %zu: one element is larger than the limit of %zu MiB", walk->line,
@@ -60,20 +61,30 @@ static vn_status keep_byte(json_walk *walk, vn_error *error)
     if (!value)
         return VN_NO_MEMORY;
     walk->value = value;
-    value[walk->length++] = (char)walk->next;
+    value[walk->length++] = (char)byte;
     return VN_OK;
 }
 
-/* Goes on to the comma, colon or bracket after the value at hand. */
+static vn_status replace_nan(json_walk *walk, vn_error *error)
+{
+    if (walk->length < 3 || memcmp(walk->value + walk->length - 3, "NaN", 3) != 0)
+        return VN_OK;
+    walk->length -= 3;
+    for (const char *letter = "null"; *letter; letter++)
+        VN_TRY(keep_byte(walk, *letter, error));
+    return VN_OK;
+}
+
+/* Goes on to the comma, colon or bracket after the value at hand. What is kept is added to walk->value. */
 static vn_status pass_value(json_walk *walk, bool keep, vn_error *error)
 {
     size_t depth = 0;
     bool quoted = false;
     bool escaped = false;
-    for (walk->length = 0; walk->next != EOF;) {
+    for (const size_t start = walk->length; walk->next != EOF;) {
         const int c = quoted ? ' ' : walk->next;
         if (depth == 0 && (c == ',' || c == ':' || c == ']' || c == '}'))
-            return keep && walk->length == 0 ? malformed(walk, error) : VN_OK;
+            return keep && walk->length == start ? malformed(walk, error) : VN_OK;
         depth += c == '[' || c == '{';
         depth -= c == ']' || c == '}';
         if (depth > VN_MAX_NESTING)
@@ -83,16 +94,29 @@ static vn_status pass_value(json_walk *walk, bool keep, vn_error *error)
         quoted ^= walk->next == '"' && !escaped;
         escaped = quoted && walk->next == '\\' && !escaped;
         if (keep)
-            VN_TRY(keep_byte(walk, error));
+            VN_TRY(keep_byte(walk, walk->next, error));
+        if (keep && c == 'N' && walk->by_members)
+            VN_TRY(replace_nan(walk, error));
         VN_TRY(advance(walk, error));
     }
     return malformed(walk, error);
 }
 
+static vn_status keep_member(json_walk *walk, vn_error *error)
+{
+    VN_TRY(keep_byte(walk, '[', error));
+    VN_TRY(pass_value(walk, true, error));
+    VN_TRY(expect(walk, ':', error));
+    VN_TRY(keep_byte(walk, ',', error));
+    VN_TRY(pass_value(walk, true, error));
+    return keep_byte(walk, ']', error);
+}
+
 static vn_status visit_value(json_walk *walk, vn_json_visit *visit, void *context, vn_error *error)
 {
     const size_t line = walk->line;
-    VN_TRY(pass_value(walk, true, error));
+    walk->length = 0;
+    VN_TRY(walk->by_members ? keep_member(walk, error) : pass_value(walk, true, error));
 
     json_t *value;
     vn_status status =
@@ -105,15 +129,16 @@ static vn_status visit_value(json_walk *walk, vn_json_visit *visit, void *contex
     return status;
 }
 
-static vn_status walk_array(json_walk *walk, vn_json_visit *visit, void *context, vn_error *error)
+static vn_status walk_elements(json_walk *walk, vn_json_visit *visit, void *context, vn_error *error)
 {
-    VN_TRY(expect(walk, '[', error));
-    for (bool first = true; walk->next != ']'; first = false) {
+    const char *brackets = walk->by_members ? "{}" : "[]";
+    VN_TRY(expect(walk, brackets[0], error));
+    for (bool first = true; walk->next != brackets[1]; first = false) {
         if (!first)
             VN_TRY(expect(walk, ',', error));
         VN_TRY(visit_value(walk, visit, context, error));
     }
-    return expect(walk, ']', error);
+    return expect(walk, brackets[1], error);
 }
 
 static bool kept_key_is(const json_walk *walk, const char *key)
@@ -127,6 +152,7 @@ static vn_status walk_object(json_walk *walk, const char *key, vn_json_visit *vi
     for (bool first = true, seen = false; walk->next != '}'; first = false) {
         if (!first)
             VN_TRY(expect(walk, ',', error));
+        walk->length = 0;
         VN_TRY(pass_value(walk, true, error));
         VN_TRY(expect(walk, ':', error));
         if (!kept_key_is(walk, key)) {
@@ -137,7 +163,7 @@ static vn_status walk_object(json_walk *walk, const char *key, vn_json_visit *vi
         if (seen)
             return VN_FAIL(error, VN_BAD_INPUT, "line %zu: \"%s\" is given twice; keep one", walk->line, key);
         seen = true;
-        VN_TRY((walk->next == '[' ? walk_array : visit_value)(walk, visit, context, error));
+        VN_TRY((walk->next == '[' || walk->by_members ? walk_elements : visit_value)(walk, visit, context, error));
     }
     return expect(walk, '}', error);
 }
@@ -151,17 +177,18 @@ static vn_status walk_text(json_walk *walk, const char *key, vn_json_visit *visi
     VN_TRY(skip_blanks(walk, error));
     if (key && walk->next == '[')
         return VN_OK; /* it has no keys */
-    VN_TRY(key ? walk_object(walk, key, visit, context, error) : walk_array(walk, visit, context, error));
+    VN_TRY(key ? walk_object(walk, key, visit, context, error) : walk_elements(walk, visit, context, error));
     return walk->next == EOF ? VN_OK : malformed(walk, error);
 }
 
-vn_status vn_json_walk(vn_excerpt text, const char *key, vn_json_visit *visit, void *context, vn_error *error)
+static vn_status walk_excerpt(vn_excerpt text, const char *key, bool by_members, vn_json_visit *visit, void *context, vn_error *error)
 {
     json_walk *walk = vn_allocate(1, sizeof *walk, error);
     if (!walk)
         return VN_NO_MEMORY;
     walk->rest = text;
     walk->line = 1;
+    walk->by_members = by_members;
 
     vn_status status = walk_text(walk, key, visit, context, error);
     if (status == VN_BAD_INPUT)
@@ -169,4 +196,14 @@ vn_status vn_json_walk(vn_excerpt text, const char *key, vn_json_visit *visit, v
     free(walk->value);
     free(walk);
     return status;
+}
+
+vn_status vn_json_walk(vn_excerpt text, const char *key, vn_json_visit *visit, void *context, vn_error *error)
+{
+    return walk_excerpt(text, key, false, visit, context, error);
+}
+
+vn_status vn_json_walk_members(vn_excerpt text, const char *key, vn_json_visit *visit, void *context, vn_error *error)
+{
+    return walk_excerpt(text, key, true, visit, context, error);
 }

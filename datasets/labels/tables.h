@@ -38,6 +38,9 @@ typedef vn_status vn_json_visit(void *context, const json_t *element, vn_error *
  * array is visited whole. An element may have VN_MAX_LABEL_BYTES, and its numbers are all reals. */
 vn_status vn_json_walk(vn_excerpt text, const char *key, vn_json_visit *visit, void *context, vn_error *error);
 
+/* The same for an object that is under `key`: each member is visited as [name, value]. Python's NaN is a null. */
+vn_status vn_json_walk_members(vn_excerpt text, const char *key, vn_json_visit *visit, void *context, vn_error *error);
+
 /* Hears of each frame in a table: its scan's path, and its labels or else why they cannot be read. */
 typedef struct {
     vn_status (*take)(void *context, vn_field path, const vn_labels *labels, const vn_error *problem, vn_error *error);

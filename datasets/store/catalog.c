@@ -11,7 +11,7 @@
 #include "voxelnet/version.h"
 
 enum {
-    READING = 1, /* raised when a release comes to read the same files otherwise, which outdates its caches */
+    READING = 2, /* raised when a release comes to read the same files otherwise, which outdates its caches */
     USUAL_IMAGE_HEADER_BYTES = 4096,
 };
 
@@ -185,7 +185,7 @@ static vn_status enter_member(void *context, const vn_member *member, vn_error *
 {
     const catalog_pass *pass = context;
     vn_place place = vn_place_of(member, pass->catalog->holding);
-    if (place.role == VN_ROLE_NONE)
+    if (place.role == VN_ROLE_NONE || place.role == VN_ROLE_SWEEP)
         return VN_OK;
     if (place.id.length >= VN_ID_SIZE)
         return VN_FAIL(error, VN_BAD_INPUT, "%s: the name is longer than the limit of %d bytes", member->name,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "datasets/labels/nuscenes.h"
 #include "datasets/store/tables.h"
 
 typedef enum {
@@ -55,9 +56,12 @@ static size_t count_group(const entry_queue *queue, entry_group group)
     return count;
 }
 
-/* Waymo's label_all/ has what its label_2/ has and more, and CVAT's scans are copies of any others. */
+/* Waymo's label_all/ has what its label_2/ has and more, CVAT's scans are copies of any others, and a user's
+ * own list stands in for an official one. */
 static int rank_of(const vn_entry *entry)
 {
+    if (entry->role == VN_ROLE_LIST)
+        return !entry->derived;
     if (entry->role == VN_ROLE_SCAN)
         return entry->layout == VN_LAYOUT_PLAIN || entry->layout == VN_LAYOUT_KITTI;
     return entry->layout == VN_LAYOUT_WAYMO;
@@ -109,6 +113,7 @@ static void shelve(const entry_queue *queue, const char *id, vn_frame_files fram
         frame.of[VN_ROLE_CLASSES] = classes_beside(queue, frame.of[VN_ROLE_LABELS]);
 
     shelf->has_cameras |= frame.of[VN_ROLE_CALIBRATION] && vn_frame_is_kitti(&frame);
+    shelf->has_samples |= frame.of[VN_ROLE_SAMPLE] != NULL;
     shelf->frames[shelf->ids.count] = frame;
     shelf->ids.items[shelf->ids.count++] = id;
 }
@@ -219,6 +224,10 @@ static vn_status gather(vn_dataset *dataset, keyed_entry *keys, vn_error *error)
 static vn_status index_sources(vn_dataset *dataset, const char *const *sources, size_t source_count,
                                const vn_dataset_options *options, vn_error *error)
 {
+    if (options->sweeps > VN_MAX_SWEEPS)
+        return VN_FAIL(error, VN_BAD_INPUT, "a frame may have at most %d sweeps", VN_MAX_SWEEPS);
+    dataset->sweeps = (size_t)options->sweeps;
+
     VN_TRY(vn_catalog_open(&dataset->catalog, sources, source_count, options, error));
     VN_TRY(vn_tables_open(&dataset->catalog, error));
 

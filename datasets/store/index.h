@@ -15,12 +15,13 @@ typedef struct {
 typedef struct {
     vn_ids ids;
     vn_frame_files *frames;
-    bool has_cameras;
+    bool has_cameras, has_samples;
 } vn_shelf;
 
 struct vn_dataset {
     vn_catalog catalog;
     vn_class_map class_map;
+    size_t sweeps;
     vn_shelf main;          /* all that is on neither of the others */
     vn_shelf val, testing;  /* testing/, and a val/ or test/ folder that uses the ids of train/ again */
     const vn_entry **lists; /* in the order of their names */

@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "datasets/dataset.h"
+#include "datasets/labels/nuscenes.h"
 #include "datasets/points/points.h"
 
 typedef struct {
@@ -32,6 +33,7 @@ static const known_folder known_folders[] = {
     {"annotations", VN_ROLE_TABLE, VN_LAYOUT_DATUMARO, false},
     {"pointcloud", VN_ROLE_SCAN, VN_LAYOUT_SUPERVISELY, true},
     {"ann", VN_ROLE_LABELS, VN_LAYOUT_SUPERVISELY, true},
+    {"LIDAR_TOP", VN_ROLE_SCAN, VN_LAYOUT_NUSCENES, false},
 };
 
 const char *vn_known_layouts(void)
@@ -42,7 +44,8 @@ const char *vn_known_layouts(void)
            "  labelCloud     pointclouds/ID.ply        labels/ID.json           labels/_classes.json\n"
            "  KITTI raw      velodyne_points/data/     tracklet_labels.xml\n"
            "  Datumaro       point_clouds/SUBSET/      annotations/SUBSET.json\n"
-           "  Supervisely    pointcloud/ID.pcd         ann/ID.pcd.json";
+           "  Supervisely    pointcloud/ID.pcd         ann/ID.pcd.json\n"
+           "  nuScenes       samples/LIDAR_TOP/        v1.0-*/";
 }
 
 /* Takes the last name off a path. */
@@ -109,7 +112,7 @@ vn_field vn_scan_id(vn_field path)
 /* 0 if no file in that role has the name's extension. */
 static size_t extension_length(const char *name, vn_role role)
 {
-    if (role == VN_ROLE_SCAN)
+    if (role == VN_ROLE_SCAN || role == VN_ROLE_SWEEP)
         return vn_scan_extension_length(name);
     if (role == VN_ROLE_LABELS)
         return vn_labels_extension_length(name);
@@ -164,6 +167,9 @@ static vn_place place_in_folder(const vn_member *member, vn_field path, vn_field
     if (folder.layout == VN_LAYOUT_SUPERVISELY && vn_field_is(outer, "ds0"))
         outer = take_folder(&path);
 
+    if (folder.layout == VN_LAYOUT_NUSCENES && vn_field_is(outer, "sweeps"))
+        return (vn_place){VN_ROLE_SWEEP, VN_PART_NONE, folder.layout, name};
+
     /* Datumaro names its subsets inside the layout. */
     const vn_field stem = {name.start, name.length - extension_length(name.start, folder.role)};
     const vn_part subset =
@@ -178,6 +184,11 @@ vn_place vn_place_of(const vn_member *member, vn_holding holding)
     if (holding == VN_HOLDS_DATA &&
         vn_field_is_any(name, "tracklet_labels.xml frame_list.txt calib_cam_to_cam.txt calib_velo_to_cam.txt"))
         return (vn_place){VN_ROLE_TABLE, vn_part_named(take_folder(&path)), VN_LAYOUT_TRACKLETS, name};
+
+    vn_field above = path;
+    if (holding == VN_HOLDS_DATA && strncasecmp(take_name(&above).start, "v1.", 3) == 0 &&
+        vn_field_is_any(name, VN_NUSCENES_FILES))
+        return (vn_place){VN_ROLE_TABLE, VN_PART_NONE, VN_LAYOUT_NUSCENES, name};
 
     vn_place place = {.role = VN_ROLE_LABELS, .id = name};
     if (holding == VN_HOLDS_DATA)

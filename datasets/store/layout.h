@@ -10,8 +10,10 @@ typedef enum {
     VN_ROLE_CALIBRATION,
     VN_ROLE_IMAGE,
     VN_ROLE_CLASSES, /* labelCloud's _classes.json */
+    VN_ROLE_SAMPLE,  /* a vn_nuscenes_frame's record */
     VN_ROLE_LIST,    /* of ids, in ImageSets/ */
     VN_ROLE_TABLE,   /* it tells of many frames, and tables.c reads it. Its id is its whole name */
+    VN_ROLE_SWEEP,   /* a scan between frames. There are so many that they are stamped, but have no entries */
     VN_ROLE_NONE,
 } vn_role;
 
@@ -34,6 +36,7 @@ typedef enum {
     VN_LAYOUT_TRACKLETS,
     VN_LAYOUT_DATUMARO,
     VN_LAYOUT_SUPERVISELY,
+    VN_LAYOUT_NUSCENES,
 } vn_layout;
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/random.h"
-#include "datasets/points/points.h"
+#include "datasets/labels/nuscenes.h"
 #include "datasets/store/conventions.h"
 
 #define WAYMO_EXTRAS "elongation,timestamp" /* after x, y, z and intensity */
@@ -57,6 +57,18 @@ static vn_status annotate(frame_packer *packer, const vn_frame_files *frame, boo
     return vn_frame_settle(packer->catalog, frame, conventions, scans, &packer->annotations, error);
 }
 
+static vn_status pack_sample(frame_packer *packer, const vn_entry *entry, vn_packed_frame *record, vn_error *error)
+{
+    vn_bytes bytes;
+    VN_TRY(vn_catalog_load(packer->catalog, entry, &bytes, error));
+    const vn_nuscenes_sample *sample = (const void *)bytes.data;
+    const vn_status status =
+        put(packer, record, sample, bytes.size - sample->sweep_count * sizeof(vn_sweep), &record->sample, error);
+    record->has_sample = true;
+    free(bytes.data);
+    return status;
+}
+
 static vn_status pack_annotations(frame_packer *packer, const vn_frame_files *frame, vn_packed_frame *record,
                                   vn_error *error)
 {
@@ -77,6 +89,8 @@ static vn_status pack_annotations(frame_packer *packer, const vn_frame_files *fr
                        vn_catalog_name(packer->catalog, frame->of[VN_ROLE_LABELS]).text,
                        calibration->is_dummy ? "the calibration is a dummy" : "there is no calibration");
 
+    if (frame->of[VN_ROLE_SAMPLE])
+        VN_TRY(pack_sample(packer, frame->of[VN_ROLE_SAMPLE], record, error));
     VN_TRY(
         put(packer, record, &calibration->camera, record->has_camera ? sizeof(vn_camera) : 0, &record->camera, error));
     return put(packer, record, labels->items, labels->count * sizeof(vn_label), &record->labels, error);
@@ -102,6 +116,18 @@ static vn_status keep_waymo_extras(const char *name, const char *wanted, vn_scan
     return VN_OK;
 }
 
+vn_status vn_member_read_scan(const vn_member *member, const vn_scan_options *options, vn_scan *scan, vn_error *error)
+{
+    if (member->size <= VN_MAX_SCAN_BYTES)
+        VN_TRY(vn_scan_check_memory(member->name, member->size, options, error));
+
+    vn_bytes bytes;
+    VN_TRY(vn_member_load(member, VN_MAX_SCAN_BYTES, &bytes, error));
+    const vn_status status = vn_scan_parse(member->name, &bytes, options, scan, error);
+    free(bytes.data);
+    return status;
+}
+
 static vn_status parse_scan(const frame_packer *packer, const vn_member *member, vn_error *warning, vn_scan *scan,
                             vn_error *error)
 {
@@ -112,14 +138,8 @@ static vn_status parse_scan(const frame_packer *packer, const vn_member *member,
     const vn_scan_options options = {.reporter = &(vn_reporter){.notice = keep_warning, .context = warning},
                                      .memory = request->memory,
                                      .extra_features = waymo ? WAYMO_EXTRAS : request->extra_features};
-    if (member->size <= VN_MAX_SCAN_BYTES)
-        VN_TRY(vn_scan_check_memory(member->name, member->size, &options, error));
-
-    vn_bytes bytes;
-    VN_TRY(vn_member_load(member, VN_MAX_SCAN_BYTES, &bytes, error));
-    vn_status status = vn_scan_parse(member->name, &bytes, &options, scan, error);
-    free(bytes.data);
-    return status == VN_OK && waymo ? keep_waymo_extras(member->name, request->extra_features, scan, error) : status;
+    VN_TRY(vn_member_read_scan(member, &options, scan, error));
+    return waymo ? keep_waymo_extras(member->name, request->extra_features, scan, error) : VN_OK;
 }
 
 static vn_status pack_points(frame_packer *packer, size_t index, vn_scan *scan, vn_error *error)
@@ -205,6 +225,13 @@ static vn_status pack_scans_from(frame_packer *packer, size_t source, vn_error *
     return VN_OK;
 }
 
+/* 0 if the scans are taken as they are stored. */
+static size_t sweeps_of(const vn_choice *choice)
+{
+    const size_t sweeps = choice->dataset->sweeps;
+    return choice->request->scans && (sweeps > 1 || choice->shelf->has_samples) ? sweeps : 0;
+}
+
 /* Labels come first, so that what is wrong with them is known before the long wait for the scans. */
 static vn_status pack_frames(frame_packer *packer, vn_error *error)
 {
@@ -218,7 +245,7 @@ static vn_status pack_frames(frame_packer *packer, vn_error *error)
         VN_TRY(pack_annotations(packer, &packer->shelf->frames[i], record, error));
 
         const vn_entry *scan = packer->shelf->frames[i].of[VN_ROLE_SCAN];
-        if (choice->request->scans && !record->problem)
+        if (choice->request->scans && !record->problem && !sweeps_of(choice))
             packer->awaited[packer->scan_count++] =
                 (awaited_scan){scan_key(scan->identity, vn_catalog_path(packer->catalog, scan)), (uint32_t)i, false};
     }
@@ -226,6 +253,8 @@ static vn_status pack_frames(frame_packer *packer, vn_error *error)
     qsort(packer->awaited, packer->scan_count, sizeof *packer->awaited, compare_scans);
     for (size_t source = 0; source < packer->catalog->source_count; source++)
         VN_TRY(pack_scans_from(packer, source, error));
+    if (sweeps_of(choice))
+        VN_TRY(vn_pack_sweeps(choice, packer->writer, packer->records, error));
 
     for (size_t i = 0; i < ids->count; i++) {
         if (choice->chosen[i])
@@ -255,7 +284,7 @@ static uint64_t key_of(const vn_choice *choice)
 {
     const vn_dataset *dataset = choice->dataset;
     const uint8_t facts[] = {vn_choice_shelf(choice), (uint8_t)choice->part, choice->request->scans,
-                             choice->request->labels, choice->holds_out};
+                             choice->request->labels, choice->holds_out, (uint8_t)sweeps_of(choice)};
     uint64_t key = vn_hash(dataset->catalog.key, facts, sizeof facts);
     if (vn_extra_count(choice->request->extra_features))
         key = vn_hash(key, choice->request->extra_features, strlen(choice->request->extra_features));
@@ -266,7 +295,7 @@ static uint64_t stamp_of(const vn_choice *choice, const vn_conventions *conventi
 {
     const vn_shelf *shelf = choice->shelf;
     const uint64_t facts[] = {vn_catalog_first_stamp(&choice->dataset->catalog), sizeof(vn_camera), sizeof(vn_label),
-                              shelf->has_cameras};
+                              shelf->has_cameras, sweeps_of(choice) ? choice->dataset->catalog.stamp : 0};
     uint64_t stamp = vn_hash(key_of(choice), facts, sizeof facts);
     stamp = vn_hash(stamp, conventions, sizeof *conventions);
 
@@ -285,10 +314,29 @@ static uint64_t stamp_of(const vn_choice *choice, const vn_conventions *conventi
     return stamp;
 }
 
+/* The fifth float of nuScenes' points is their beam's number, which must not pass for their time. */
+static vn_status check_extras(const vn_choice *choice, vn_error *error)
+{
+    const char *wanted = choice->request->extra_features;
+    if (!choice->request->scans || !choice->shelf->has_samples || vn_extra_count(wanted) == 0)
+        return VN_OK;
+
+    const bool is_time = vn_field_is(vn_field_of(wanted), "time");
+    if (sweeps_of(choice) && !is_time)
+        return VN_FAIL(error, VN_BAD_INPUT, "the one extra feature of sweeps is time, and not %s", wanted);
+    if (!sweeps_of(choice) && is_time)
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "%.700s: the extra feature time is the age of a point's sweep; give --sweeps, with the number "
+                       "that the model is trained on",
+                       choice->origin.text);
+    return VN_OK;
+}
+
 vn_status vn_pack_open(const vn_choice *choice, vn_cache *cache, vn_error *error)
 {
     const vn_catalog *catalog = &choice->dataset->catalog;
     frame_packer packer = {.choice = choice, .catalog = catalog, .shelf = choice->shelf};
+    VN_TRY(check_extras(choice, error));
     VN_TRY(vn_conventions_find(choice->dataset, &packer.conventions, error));
 
     const vn_cache_recipe recipe = {.folder = catalog->folder.text,

@@ -5,6 +5,7 @@
 
 #include "core/outliers.h"
 #include "core/random.h"
+#include "datasets/labels/nuscenes.h"
 #include "datasets/split.h"
 #include "datasets/store/pack.h"
 
@@ -144,12 +145,34 @@ static vn_frame_summary frame_of(const vn_split *split, size_t frame)
                               .label_format = (vn_label_format)record->label_format,
                               .has_intensity = record->has_intensity,
                               .has_camera = record->has_camera,
-                              .labelled = record->labelled};
+                              .labelled = record->labelled,
+.has_sample = record->has_sample};
+}
+
+/* Either `points` or `lags` is NULL. */
+static vn_status read_sweeps(const vn_split *split, const vn_packed_frame *record, vn_point *points, float *lags,
+                             vn_error *error)
+{
+    const vn_file *file = &stored(split)->cache.file;
+    vn_packed_sweep sweeps[VN_MAX_SWEEPS];
+    VN_TRY(vn_file_read(file, record->points, sweeps, record->sweep_count * sizeof *sweeps, error));
+
+    size_t done = 0;
+    for (const vn_packed_sweep *sweep = sweeps; sweep < sweeps + record->sweep_count; sweep++) {
+        if (points)
+            VN_TRY(vn_file_read(file, sweep->points, points + done, sweep->point_count * sizeof *points, error));
+        for (size_t i = 0; lags && i < sweep->point_count; i++)
+            lags[done + i] = sweep->lag;
+        done += sweep->point_count;
+    }
+    return VN_OK;
 }
 
 static vn_status read_points(const vn_split *split, size_t frame, vn_point *points, vn_error *error)
 {
     const vn_packed_frame *record = record_of(split, frame);
+    if (record->sweep_count > 0)
+        return read_sweeps(split, record, points, NULL, error);
     return vn_file_read(&stored(split)->cache.file, record->points, points, record->point_count * sizeof *points,
                         error);
 }
@@ -157,6 +180,8 @@ static vn_status read_points(const vn_split *split, size_t frame, vn_point *poin
 static vn_status read_extras(const vn_split *split, size_t frame, float *extras, vn_error *error)
 {
     const vn_packed_frame *record = record_of(split, frame);
+    if (record->sweep_count > 0)
+        return read_sweeps(split, record, NULL, extras, error);
     return vn_file_read(&stored(split)->cache.file, record->points + record->point_count * sizeof(vn_point), extras,
                         record->point_count * split->summary.extra_count * sizeof *extras, error);
 }
@@ -225,6 +250,22 @@ vn_status vn_split_read_camera(const vn_split *split, size_t frame, vn_camera *c
         return VN_FAIL(error, VN_BAD_INPUT, "frame %s: has no calibration, which KITTI's layout has in calib/ID.txt",
                        id_of(split, frame));
     return vn_file_read(&stored(split)->cache.file, record->camera, camera, sizeof *camera, error);
+}
+
+vn_status vn_split_read_sample(const vn_split *split, size_t frame, vn_nuscenes_sample *sample, vn_nuscenes_box *boxes,
+                               vn_error *error)
+{
+    const vn_packed_frame *record = record_of(split, frame);
+    const vn_file *file = &stored(split)->cache.file;
+    if (!record->has_sample)
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "frame %s: is in none of nuScenes' tables, which its metric and its results need; give the data "
+                       "as it is downloaded, with a folder such as v1.0-trainval",
+                       id_of(split, frame));
+
+    VN_TRY(vn_file_read(file, record->sample, sample, sizeof *sample, error));
+    return boxes ? vn_file_read(file, record->sample + sizeof *sample, boxes, sample->box_count * sizeof *boxes, error)
+                 : VN_OK;
 }
 
 size_t vn_split_overlap(const vn_split *a, const vn_split *b)

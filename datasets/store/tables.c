@@ -9,6 +9,7 @@ static const struct {
 } readers[] = {
     {VN_LAYOUT_DATUMARO, ".json", vn_derive_datumaro},
     {VN_LAYOUT_TRACKLETS, ".xml", vn_derive_tracklets},
+    {VN_LAYOUT_NUSCENES, "sample_data.json", vn_derive_nuscenes},
 };
 
 static vn_status put_entry(const vn_derivation *from, vn_field id, vn_entry entry, vn_error *error)

@@ -18,6 +18,7 @@ typedef struct {
 
 /* The readers, which tables.c lists. */
 vn_status vn_derive_datumaro(vn_derivation *from, vn_error *error);
+vn_status vn_derive_nuscenes(vn_derivation *from, vn_error *error);
 vn_status vn_derive_tracklets(vn_derivation *from, vn_error *error);
 
 /* Gives a frame a file in some role. That of labels holds vn_label structs. */

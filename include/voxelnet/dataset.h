@@ -28,7 +28,11 @@ typedef struct {
     /* Renames labels as they are read, as in "van=Car,human.*=Pedestrian,bicycle=ignore"; or NULL. Nothing is learnt of
      * a box called "ignore", and what is found there is not scored. */
     const char *class_map;
-    uint64_t reserved[8];
+
+    /* For nuScenes: a frame's points are those of so many sweeps, up to 32 and counting its own, moved into its frame.
+     * The extra feature "time" is then a point's age in seconds. 0: each scan as it is stored. */
+    uint64_t sweeps;
+    uint64_t reserved[7];
 } vn_dataset_options;
 
 /* Which frames there are. Opening reads no scan. */
