@@ -86,4 +86,8 @@ bool vn_results_has(const vn_results *results, const char *id);
 vn_status vn_results_read(const vn_results *results, const char *id, const vn_camera *camera, vn_labels *labels,
                           vn_error *error);
 
+/* For a frame that has no camera. Gives KITTI's rows their boxes if the results, taken together, show that they lie in
+ * the lidar's frame, as NVIDIA TAO's do. */
+void vn_results_place_rows(const vn_results *results, vn_labels *labels);
+
 #endif

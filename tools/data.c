@@ -5,7 +5,8 @@
 vn_status vn_data_open_sources(const char *const *sources, size_t source_count, const vn_options *options,
                                vn_console *console, vn_dataset **dataset, vn_error *error)
 {
-    const vn_dataset_options reading = {options->cache, &console->reporter, .class_map = options->class_map};
+    const vn_dataset_options reading = {options->cache, &console->reporter, .class_map = options->class_map,
+                                        .sweeps = options->sweeps};
     return vn_dataset_open(sources, source_count, &reading, dataset, error);
 }
 

@@ -48,6 +48,8 @@ vn_listing vn_config_changes(const vn_options *options)
     if (options->given[OPTION_RANGE])
         vn_listing_add(&keys, "\"range\": [" TRIPLE ", " TRIPLE "]", range[0], range[1], range[2], range[3], range[4],
                        range[5]);
+    if (options->sweeps > 1 && !options->model)
+        vn_listing_add(&keys, "\"extra_features\": \"time\"");
     vn_listing_add(&keys, "\"sensor\": {%s}, \"estimate\": {%s}", sensor.text, estimate_changes(options).text);
     vn_listing_add(&json, "{%s}", keys.text);
     return json;
@@ -149,6 +151,7 @@ static vn_status fitted_keys(const char *path, char **keys, vn_error *error)
         json_decref(json);
         return VN_OK;
     }
+    json_object_del(json, "extra_features");
     *keys = vn_json_print(json, 0, error);
     return *keys ? VN_OK : VN_NO_MEMORY;
 }

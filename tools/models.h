@@ -11,7 +11,7 @@
  * --range, --min-score and the sensor's options. */
 vn_status vn_model_choose(const vn_options *options, vn_console *console, vn_model_choice *choice, vn_error *error);
 
-/* Just those last options, as a configuration's JSON. */
+/* Just those last options, as a configuration's JSON. With --sweeps, a new network takes the points' time too. */
 vn_listing vn_config_changes(const vn_options *options);
 
 /* A model to run: --model or else the shipped one, which must fit the configuration exactly, unless that was

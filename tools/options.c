@@ -7,6 +7,7 @@
 #include <popt.h>
 
 #include "core/system.h"
+#include "datasets/labels/nuscenes.h"
 #include "tools/spelling.h"
 
 typedef struct {
@@ -33,9 +34,9 @@ static const option_row table[OPTION_COUNT] = {
         VALUE(text, model, "FILE")},
     [OPTION_CALIB] = {"calib", "KITTI calibration; also crops scans to the camera's view",
         VALUE(text, calib, "FILE")},
-    [OPTION_FORMAT] = {"format", "text, kitti for result files, or a data set to correct: openpcdet, labelcloud, "
-                                 "sustechpoints or datumaro",
-        VALUE(choice, format, "NAME", .words = "text|kitti|openpcdet|labelcloud|sustechpoints|datumaro"), "text"},
+    [OPTION_FORMAT] = {"format", "text, kitti or nuscenes for results, or a data set to correct: openpcdet, "
+                                 "labelcloud, sustechpoints or datumaro",
+        VALUE(choice, format, "NAME", .words = "text|kitti|openpcdet|labelcloud|sustechpoints|datumaro|nuscenes"), "text"},
     [OPTION_MIN_SCORE] = {"min-score", "leave out boxes that score less, from 0 to 1",
         VALUE(numbers, min_score, "SCORE", WITHIN(0, 1))},
     [OPTION_PLOT] = {"plot", "draw one picture, or a folder with one for each frame",
@@ -72,8 +73,11 @@ static const option_row table[OPTION_COUNT] = {
         VALUE(numbers, save_every, "SECONDS", WITHIN(0, 1e9)), "300"},
     [OPTION_VAL_EVERY] = {"val-every", "the steps between scorings of the val split; 0 for none",
         VALUE(count, val_every, "STEPS", WITHIN(0, 1e9))},
-    [OPTION_RESULTS] = {"results", "a folder or archive with a file for each frame, or the output of detect --json",
+    [OPTION_RESULTS] = {"results", "a folder or archive with a file for each frame, the output of detect --json, "
+                                   "or nuScenes' results file",
         VALUE(text, results, "PATH")},
+    [OPTION_METRIC] = {"metric", "the one that suits the labels, or nuScenes' mAP and NDS",
+        VALUE(choice, metric, "auto|nuscenes"), "auto"},
     [OPTION_IOU] = {"iou", "the overlap that a match needs in the lidar frame: a number, or a list such as "
                            "Car=0.7,Bus=0.6 (default: 0.5)",
         VALUE(ious, iou, "IOU", WITHIN(0.001, 0.999))},
@@ -81,6 +85,8 @@ static const option_row table[OPTION_COUNT] = {
         VALUE(classes, classes, "A,B,C")},
     [OPTION_CLASS_MAP] = {"class-map", "rename labels; FROM may end in *, and TO may be `ignore`",
         VALUE(text, class_map, "FROM=TO,...")},
+    [OPTION_SWEEPS] = {"sweeps", "for nuScenes, join so many sweeps into each frame, counting its own",
+        VALUE(count, sweeps, "N", WITHIN(1, VN_MAX_SWEEPS))},
     [OPTION_FRAMES] = {"frames", "the number of frames",
         VALUE(count, frames, "N", WITHIN(1, 1e6)), "100"},
     [OPTION_BEAMS] = {"beams", "the lidar's beams: 64, 32 or 16",

@@ -6,7 +6,7 @@
 #include "core/sensor.h"
 #include "layers/schedule.h"
 #include "tools/values.h"
-#include "voxelnet/detector.h"
+#include "voxelnet/evaluation.h"
 
 typedef enum {
     OPTION_NONE, /* ends a list */
@@ -37,9 +37,11 @@ typedef enum {
     OPTION_SAVE_EVERY,
     OPTION_VAL_EVERY,
     OPTION_RESULTS,
+    OPTION_METRIC,
     OPTION_IOU,
     OPTION_CLASSES,
     OPTION_CLASS_MAP,
+    OPTION_SWEEPS,
     OPTION_FRAMES,
     OPTION_BEAMS,
     OPTION_VARIED,
@@ -77,7 +79,7 @@ typedef struct {
     vn_class_list classes;
     const char *class_names[VN_MAX_CLASSES]; /* the same, as the library takes them */
     vn_iou_list iou;
-    size_t batch, steps, epochs, val_every, frames, beams, threads;
+    size_t batch, steps, epochs, val_every, frames, beams, sweeps, threads;
     size_t memory;     /* bytes */
     size_t neighbours; /* the other ranks on this machine, with which a default budget is shared */
     uint64_t seed;
@@ -94,11 +96,13 @@ typedef struct {
         FORMAT_LABELCLOUD,
         FORMAT_SUSTECHPOINTS,
         FORMAT_DATUMARO,
+        FORMAT_NUSCENES,
     } format;
     enum {
         SENSOR_AUTO,
         SENSOR_FIXED,
     } sensor_source;
+    vn_evaluation_metric metric;
     vn_checkpointing checkpoint;
     vn_device_kind device;
     vn_precision precision;

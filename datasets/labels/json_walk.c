@@ -181,7 +181,8 @@ static vn_status walk_text(json_walk *walk, const char *key, vn_json_visit *visi
     return walk->next == EOF ? VN_OK : malformed(walk, error);
 }
 
-static vn_status walk_excerpt(vn_excerpt text, const char *key, bool by_members, vn_json_visit *visit, void *context, vn_error *error)
+static vn_status walk_excerpt(vn_excerpt text, const char *key, bool by_members, vn_json_visit *visit, void *context,
+                              vn_error *error)
 {
     json_walk *walk = vn_allocate(1, sizeof *walk, error);
     if (!walk)

@@ -432,9 +432,9 @@ static vn_status add_boxes(database *base, size_t first, vn_error *error)
         boxes[i] = annotation->box;
 
         const vn_box box = vn_nuscenes_box_seen(&boxes[i], sample);
-        const vn_label label = vn_label_of(
-            boxes[i].kind < VN_NUSCENES_CLASSES ? vn_nuscenes_class_name(boxes[i].kind) : instance->category->name,
-            &box, 1);
+        const vn_label label = vn_label_of(boxes[i].kind < VN_NUSCENES_CLASSES ? vn_nuscenes_class_name(boxes[i].kind)
+                                                                               : instance->category->name,
+                                           &box, 1);
         const vn_status status = vn_labels_add(&base->labels, &label, error);
         if (status != VN_OK) {
             vn_error_prefix(error, "%s: sample %s", base->texts[VN_TABLE_SAMPLE_ANNOTATION].name, sample->token);

@@ -10,8 +10,9 @@
 #include "datasets/labels/labels.h"
 
 typedef enum {
-    VN_METRIC_KITTI, /* reads the labels' KITTI rows */
-    VN_METRIC_LIDAR, /* reads their boxes */
+    VN_METRIC_KITTI,    /* reads the labels' KITTI rows */
+    VN_METRIC_LIDAR,    /* reads their boxes */
+    VN_METRIC_NUSCENES, /* only of scores: see nuscenes_metric.h */
 } vn_metric_kind;
 
 typedef struct {
@@ -68,6 +69,24 @@ typedef struct {
     vn_lidar_ap bev, volume; /* volume: the 3D overlap */
 } vn_lidar_score;
 
+enum {
+    VN_NUSCENES_REACHES = 4 /* 0.5, 1, 2 and 4 m */
+};
+enum {
+    VN_ERROR_TRANSLATION, /* metres */
+    VN_ERROR_SCALE,       /* 1 - IoU */
+    VN_ERROR_ORIENTATION, /* radians */
+    VN_ERROR_VELOCITY,    /* m/s */
+    VN_ERROR_ATTRIBUTE,   /* 1 - accuracy */
+    VN_NUSCENES_ERRORS
+};
+
+typedef struct {
+    size_t objects;
+    double ap, ap_within[VN_NUSCENES_REACHES]; /* percent */
+    double errors[VN_NUSCENES_ERRORS];         /* NaN for those that the class cannot have */
+} vn_nuscenes_score;
+
 typedef struct {
     char name[VN_NAME_SIZE];
     double iou;
@@ -75,6 +94,7 @@ typedef struct {
     union {
         vn_kitti_score kitti;
         vn_lidar_score lidar;
+        vn_nuscenes_score nuscenes;
     };
 } vn_class_score;
 
@@ -83,6 +103,10 @@ typedef struct {
     size_t frame_count, class_count;
     vn_class_score classes[VN_MAX_CLASSES];
     double mean_ap; /* to rank models by: 3D AP (KITTI: moderate, R40), averaged over the classes that have objects */
+
+    /* In nuScenes' metric, whose mean_ap is its mAP. */
+    double nds; /* percent */
+    double errors[VN_NUSCENES_ERRORS];
 } vn_scores;
 
 typedef struct vn_metric vn_metric;

@@ -350,7 +350,7 @@ static double average_error(const vn_nuscenes_metric *metric, const class_tally 
         if (!(at->hits >> ERROR_REACH & 1))
             continue;
         const double value = metric->errors[at->errors_place].of[which];
-        known += !isnan(value);
+        known += isnan(value) ? 0 : 1;
         total += isnan(value) ? 0 : value;
 
         const double mean = known ? total / (double)known : 0;
@@ -398,7 +398,7 @@ static void summarise(vn_scores *scores)
         size_t known = 0;
         for (size_t i = 0; i < scores->class_count; i++) {
             const double value = scores->classes[i].nuscenes.errors[which];
-            known += !isnan(value);
+            known += isnan(value) ? 0 : 1;
             sum += isnan(value) ? 0 : value;
         }
         scores->errors[which] = known ? sum / (double)known : NAN;
@@ -424,8 +424,9 @@ static void warn(const vn_nuscenes_metric *metric, const vn_scores *scores, cons
         vn_notice(reporter, "results that are of none of nuScenes' ten classes, such as %s, are not scored",
                   metric->stranger);
     if (metric->lacks_attributes)
-        vn_notice(reporter, "some labels' attributes are not in attribute.json, so the attribute error leaves them out, "
-                            "and NDS is not the official one");
+        vn_notice(reporter,
+                  "some labels' attributes are not in attribute.json, so the attribute error leaves them out, "
+                  "and NDS is not the official one");
     if (metric->lacks_velocities)
         vn_notice(reporter, "every box is taken to stand still, which lowers NDS; for velocities, score the file that "
                             "`detect --track --format nuscenes` writes");

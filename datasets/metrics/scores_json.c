@@ -1,5 +1,6 @@
 /* Scores as scripts read them. */
 #include <float.h>
+#include <math.h>
 
 #include "core/json.h"
 #include "datasets/metrics/scoring.h"
@@ -41,8 +42,35 @@ static json_t *lidar_class_json(const vn_class_score *score)
                      "recall", volume->recall);
 }
 
+static json_t *errors_json(const double errors[VN_NUSCENES_ERRORS])
+{
+    static const char *const keys[VN_NUSCENES_ERRORS] = {"trans_err", "scale_err", "orient_err", "vel_err", "attr_err"};
+    json_t *object = json_object();
+    for (size_t i = 0; i < VN_NUSCENES_ERRORS; i++)
+        object = vn_json_set(object, keys[i], isfinite(errors[i]) ? json_real(errors[i]) : json_null());
+    return object;
+}
+
+static json_t *nuscenes_json(const vn_scores *scores)
+{
+    json_t *classes = json_object();
+    for (const vn_class_score *score = scores->classes; score < scores->classes + scores->class_count; score++) {
+        const vn_nuscenes_score *own = &score->nuscenes;
+        const double *ap = own->ap_within;
+        classes = vn_json_set(classes, score->name,
+                              json_pack("{sI sI sf s[ffff] so}", "detections", (json_int_t)score->detections, "objects",
+                                        (json_int_t)own->objects, "ap", own->ap, "ap_within", ap[0], ap[1], ap[2],
+                                        ap[3], "errors", errors_json(own->errors)));
+    }
+    return json_pack("{sI sf sf so so}", "frames", (json_int_t)scores->frame_count, "mean_ap", scores->mean_ap, "nds",
+                     scores->nds, "errors", errors_json(scores->errors), "classes", classes);
+}
+
 char *vn_scores_json(const vn_scores *scores, vn_error *error)
 {
+    if (scores->kind == VN_METRIC_NUSCENES)
+        return vn_json_print(nuscenes_json(scores), JSON_REAL_PRECISION(DBL_DIG), error);
+
     const bool kitti = scores->kind == VN_METRIC_KITTI;
     json_t *ap = json_object();
     json_t *classes = json_object();

@@ -6,6 +6,7 @@
 #include "core/wording.h"
 #include "datasets/labels/class_map.h"
 #include "datasets/labels/kitti.h"
+#include "datasets/metrics/nuscenes_metric.h"
 #include "datasets/preflight.h"
 #include "datasets/store/index.h"
 
@@ -30,6 +31,7 @@ struct vn_scoring {
     bool too_many_names;
     vn_metric_settings settings;
     vn_metric *metric;
+    vn_nuscenes_metric *nuscenes; /* in its place */
     result_survey survey;
 
     /* The frame at hand. */
@@ -149,9 +151,11 @@ vn_status vn_scoring_create(const vn_split *split, const vn_scoring_request *req
     made->split = split;
     made->model_classes = request->model_classes;
     made->labelled = request->labelled;
+    made->settings.kind = VN_METRIC_NUSCENES; /* unless another is chosen */
 
-    vn_status status = choose_metric(made, request, reporter, error);
-    if (status == VN_OK)
+    vn_status status = request->nuscenes ? vn_nuscenes_metric_create(split, &request->classes, &made->nuscenes, error)
+                                         : choose_metric(made, request, reporter, error);
+    if (status == VN_OK && !request->nuscenes)
         status = vn_metric_create(&made->settings, &made->metric, error);
     if (status != VN_OK) {
         vn_scoring_free(made);
@@ -165,6 +169,7 @@ void vn_scoring_free(vn_scoring *scoring)
     if (!scoring)
         return;
     vn_metric_free(scoring->metric);
+    vn_nuscenes_metric_free(scoring->nuscenes);
     vn_labels_free(&scoring->labels);
     vn_labels_free(&scoring->results);
     free(scoring);
@@ -173,6 +178,8 @@ void vn_scoring_free(vn_scoring *scoring)
 /* Reads the frame's labels, and its camera, which is NULL if it has none. */
 static vn_status read_frame(vn_scoring *scoring, size_t frame, const vn_camera **camera, vn_error *error)
 {
+    if (scoring->nuscenes)
+        return VN_OK; /* it reads its own */
     VN_TRY(read_labels(scoring, frame, error));
     *camera = vn_split_frame(scoring->split, frame).has_camera ? &scoring->camera : NULL;
     return *camera ? vn_split_read_camera(scoring->split, frame, &scoring->camera, error) : VN_OK;
@@ -213,6 +220,8 @@ static void keep_to_sector(const vn_sector *sector, vn_labels *labels, vn_labels
 static vn_status score_frame(vn_scoring *scoring, size_t frame, const vn_camera *camera, vn_error *error)
 {
     vn_labels *results = &scoring->results;
+    if (scoring->nuscenes && results->format != VN_LABELS_KITTI)
+        return vn_nuscenes_metric_add(scoring->nuscenes, frame, results, error);
     if (!camera && (needs_camera(scoring, &scoring->labels) || needs_camera(scoring, results)))
         return VN_FAIL(error, VN_BAD_INPUT,
                        "frame %s: KITTI's rows, which are in a camera's frame, cannot meet boxes in the lidar's frame "
@@ -270,12 +279,17 @@ static vn_status add_result(vn_scoring *scoring, size_t frame, const vn_results 
     const vn_camera *camera = NULL;
     VN_TRY(read_frame(scoring, frame, &camera, error));
     VN_TRY(vn_results_read(results, vn_split_frame(scoring->split, frame).id, camera, &scoring->results, error));
+    if (!camera && scoring->settings.kind != VN_METRIC_KITTI)
+        vn_results_place_rows(results, &scoring->results);
     return score_frame(scoring, frame, camera, error);
 }
 
 vn_status vn_scoring_add_results(vn_scoring *scoring, const char *source, const vn_dataset *dataset,
                                  const vn_reporter *reporter, vn_error *error)
 {
+    if (scoring->nuscenes && vn_is_nuscenes_results(source))
+        return vn_nuscenes_metric_add_file(scoring->nuscenes, source, error);
+
     vn_results *results = NULL;
     const vn_dataset_options options = {dataset->catalog.folder.text, .reporter = reporter};
     VN_TRY(vn_results_open(source, &options, &results, error));
@@ -347,6 +361,11 @@ static void warn_of_few_objects(const vn_scoring *scoring, const vn_scores *scor
 
 void vn_scoring_finish(vn_scoring *scoring, const vn_reporter *reporter, vn_scores *scores)
 {
+    if (scoring->nuscenes) {
+        vn_nuscenes_metric_finish(scoring->nuscenes, reporter, scores);
+        return;
+    }
+
     vn_metric_finish(scoring->metric, scores);
     warn_of_results(scoring, scores, reporter);
     warn_of_few_objects(scoring, scores, reporter);

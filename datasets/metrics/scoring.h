@@ -19,6 +19,7 @@ typedef struct {
     const vn_class_iou *ious;    /* any ask for the lidar frame's metric */
     size_t iou_count;
     vn_sector labelled; /* in the sensor's frame. Outside it, no label and no detection counts */
+    bool nuscenes;      /* asks for its metric */
 } vn_scoring_request;
 
 /* `split` has labels, and must outlast the scoring. Warns of the classes that it must leave out. */
@@ -38,7 +39,8 @@ vn_status vn_scoring_add_results(vn_scoring *scoring, const char *source, const 
  * NULL. */
 void vn_scoring_finish(vn_scoring *scoring, const vn_reporter *reporter, vn_scores *scores);
 
-/* An object with `frames`, `mean_ap`, `classes`, and `ap` or `lidar_ap`, for free(). NULL if memory ran out. */
+/* An object with `frames`, `mean_ap`, `classes`, and `ap`, `lidar_ap` or nuScenes' figures, for free(). NULL if memory
+ * ran out. */
 char *vn_scores_json(const vn_scores *scores, vn_error *error);
 
 /* Of KITTI's three classes, one that was neither labelled nor detected is not shown. */

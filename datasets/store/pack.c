@@ -116,14 +116,17 @@ static vn_status keep_waymo_extras(const char *name, const char *wanted, vn_scan
     return VN_OK;
 }
 
-vn_status vn_member_read_scan(const vn_member *member, const vn_scan_options *options, vn_scan *scan, vn_error *error)
+vn_status vn_member_read_scan(const vn_member *member, vn_scan_options options, vn_error *warning, vn_scan *scan,
+                              vn_error *error)
 {
+    const vn_reporter keeper = {.notice = keep_warning, .context = warning};
+    options.reporter = &keeper;
     if (member->size <= VN_MAX_SCAN_BYTES)
-        VN_TRY(vn_scan_check_memory(member->name, member->size, options, error));
+        VN_TRY(vn_scan_check_memory(member->name, member->size, &options, error));
 
     vn_bytes bytes;
     VN_TRY(vn_member_load(member, VN_MAX_SCAN_BYTES, &bytes, error));
-    const vn_status status = vn_scan_parse(member->name, &bytes, options, scan, error);
+    const vn_status status = vn_scan_parse(member->name, &bytes, &options, scan, error);
     free(bytes.data);
     return status;
 }
@@ -135,10 +138,9 @@ static vn_status parse_scan(const frame_packer *packer, const vn_member *member,
     const bool waymo =
         (packer->annotations.calibration.per_camera || packer->annotations.context.rows == VN_ROWS_WAYMO) &&
         vn_field_ends_with(vn_field_of(member->name), ".bin");
-    const vn_scan_options options = {.reporter = &(vn_reporter){.notice = keep_warning, .context = warning},
-                                     .memory = request->memory,
+    const vn_scan_options options = {.memory = request->memory,
                                      .extra_features = waymo ? WAYMO_EXTRAS : request->extra_features};
-    VN_TRY(vn_member_read_scan(member, &options, scan, error));
+    VN_TRY(vn_member_read_scan(member, options, warning, scan, error));
     return waymo ? keep_waymo_extras(member->name, request->extra_features, scan, error) : VN_OK;
 }
 
@@ -284,7 +286,7 @@ static uint64_t key_of(const vn_choice *choice)
 {
     const vn_dataset *dataset = choice->dataset;
     const uint8_t facts[] = {vn_choice_shelf(choice), (uint8_t)choice->part, choice->request->scans,
-                             choice->request->labels, choice->holds_out, (uint8_t)sweeps_of(choice)};
+                             choice->request->labels, choice->holds_out,     (uint8_t)sweeps_of(choice)};
     uint64_t key = vn_hash(dataset->catalog.key, facts, sizeof facts);
     if (vn_extra_count(choice->request->extra_features))
         key = vn_hash(key, choice->request->extra_features, strlen(choice->request->extra_features));

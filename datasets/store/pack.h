@@ -28,6 +28,7 @@ vn_status vn_pack_open(const vn_choice *choice, vn_cache *cache, vn_error *error
 
 /* Between pack.c and sweeps.c. `records` has one for each frame on the shelf. */
 vn_status vn_pack_sweeps(const vn_choice *choice, vn_cache_writer *writer, vn_packed_frame *records, vn_error *error);
-vn_status vn_member_read_scan(const vn_member *member, const vn_scan_options *options, vn_scan *scan, vn_error *error);
+vn_status vn_member_read_scan(const vn_member *member, vn_scan_options options, vn_error *warning, vn_scan *scan,
+                              vn_error *error);
 
 #endif

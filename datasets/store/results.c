@@ -3,11 +3,13 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "datasets/store/annotations.h"
+#include "datasets/labels/kitti.h"
+#include "datasets/store/conventions.h"
 #include "datasets/store/result_lines.h"
 
 struct vn_results {
     vn_dataset *files; /* or else there are lines */
+    vn_conventions conventions;
     vn_result_lines lines;
 };
 
@@ -17,9 +19,10 @@ vn_status vn_results_open(const char *source, const vn_dataset_options *options,
     if (!made)
         return VN_NO_MEMORY;
 
-    const vn_status status = vn_is_dataset(source)
-                                 ? vn_index_open(&source, 1, VN_HOLDS_RESULTS, options, &made->files, error)
-                                 : vn_result_lines_open(source, &made->lines, error);
+    vn_status status = vn_is_dataset(source) ? vn_index_open(&source, 1, VN_HOLDS_RESULTS, options, &made->files, error)
+                                             : vn_result_lines_open(source, &made->lines, error);
+    if (status == VN_OK && made->files && made->files->main.ids.count > 0)
+        status = vn_conventions_find(made->files, &made->conventions, error);
     if (status != VN_OK) {
         vn_results_close(made);
         *results = NULL;
@@ -59,4 +62,10 @@ vn_status vn_results_read(const vn_results *results, const char *id, const vn_ca
 
     const vn_frame_files *files = files_of(results, id);
     return files ? vn_frame_parse_labels(&results->files->catalog, files, camera, labels, error) : VN_OK;
+}
+
+void vn_results_place_rows(const vn_results *results, vn_labels *labels)
+{
+    if (results->conventions.lidar_rows)
+        vn_kitti_interpret(labels, &(vn_label_context){.rows = VN_ROWS_LIDAR});
 }

@@ -6,11 +6,11 @@
 #include "datasets/store/tables.h"
 
 /* The official splits, by the numbers of their scenes. All others are for training. */
-#define VAL_SCENES                                                                                                  \
-    "3 12-18 35-36 38-39 92-110 221 268-278 329-332 344-346 519-524 552-565 625-627 629-630 632-638 770-771 775 "   \
+#define VAL_SCENES                                                                                                \
+    "3 12-18 35-36 38-39 92-110 221 268-278 329-332 344-346 519-524 552-565 625-627 629-630 632-638 770-771 775 " \
     "777-778 780-784 794-800 802 904-917 919-931 962-963 966-969 971-972 1059-1073"
-#define TEST_SCENES                                                                                                 \
-    "77-91 111-119 140 142-148 265-266 279-282 307-314 333-343 481-498 547-551 601-604 606-624 827-831 833-842 "    \
+#define TEST_SCENES                                                                                              \
+    "77-91 111-119 140 142-148 265-266 279-282 307-314 333-343 481-498 547-551 601-604 606-624 827-831 833-842 " \
     "844-846 932-933 935-943 1026-1043"
 #define MINI_TRAIN_SCENES "61 553 655 757 796 1077 1094 1100"
 #define MINI_VAL_SCENES "103 916"
@@ -141,7 +141,8 @@ static vn_status read_tables(scene_reader *reader, vn_error *error)
 
 static bool is_of_version(const vn_catalog *catalog, const vn_entry *table, const char *ending)
 {
-    return table->role == VN_ROLE_TABLE && vn_field_ends_with(vn_field_of(vn_catalog_name(catalog, table).text), ending);
+    return table->role == VN_ROLE_TABLE &&
+           vn_field_ends_with(vn_field_of(vn_catalog_name(catalog, table).text), ending);
 }
 
 vn_status vn_derive_nuscenes(vn_derivation *from, vn_error *error)

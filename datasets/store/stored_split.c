@@ -146,7 +146,7 @@ static vn_frame_summary frame_of(const vn_split *split, size_t frame)
                               .has_intensity = record->has_intensity,
                               .has_camera = record->has_camera,
                               .labelled = record->labelled,
-.has_sample = record->has_sample};
+                              .has_sample = record->has_sample};
 }
 
 /* Either `points` or `lags` is NULL. */

@@ -121,17 +121,22 @@ static vn_status visit_member(void *context, const vn_member *member, vn_error *
 
     vn_scan scan = {0};
     vn_error problem;
-    const vn_scan_options options = {&packer->catalog->reporter, .memory = packer->choice->request->memory};
-    const vn_status reading = vn_member_read_scan(member, &options, &scan, &problem);
+    vn_error warning = {""};
+    const vn_scan_options options = {.memory = packer->choice->request->memory};
+    const vn_status reading = vn_member_read_scan(member, options, &warning, &scan, &problem);
     if (reading == VN_NO_MEMORY || (reading != VN_OK && !packer->choice->request->skip_unreadable))
         return VN_FAIL(error, reading, "%s", problem.message);
 
     vn_status status = VN_OK;
     for (; status == VN_OK && sweep < packer->awaited + packer->count && sweep->file == key.file; sweep++) {
         sweep->is_read = true;
-        status = reading == VN_OK ? pack_sweep(packer, sweep, &scan, error)
-                                  : vn_cache_put_string(packer->writer, problem.message, strlen(problem.message),
-                                                        &packer->records[sweep->frame].problem, error);
+        vn_packed_frame *record = &packer->records[sweep->frame];
+        const char *note = reading == VN_OK ? warning.message : problem.message;
+        if (note[0])
+            status = vn_cache_put_string(packer->writer, note, strlen(note),
+                                         reading == VN_OK ? &record->warning : &record->problem, error);
+        if (status == VN_OK && reading == VN_OK)
+            status = pack_sweep(packer, sweep, &scan, error);
         vn_progress(&packer->catalog->reporter, "reading sweeps", ++packer->read, packer->count);
     }
     vn_scan_free(&scan);

@@ -21,6 +21,11 @@ typedef struct {
     double iou;
 } vn_class_iou;
 
+typedef enum {
+    VN_SCORE_AS_SUITED,
+    VN_SCORE_AS_NUSCENES, /* its mAP and NDS, which need its tables. Its results file is always scored so */
+} vn_evaluation_metric;
+
 typedef struct {
     const vn_dataset *dataset;
     const char *split; /* a list in ImageSets/, or a file of ids. NULL: the val list, or else every frame */
@@ -39,7 +44,8 @@ typedef struct {
     size_t threads; /* 0: one */
 
     const vn_reporter *reporter; /* hears of figures that would mislead; or NULL */
-    uint64_t reserved[16];
+    uint64_t metric;             /* a vn_evaluation_metric */
+    uint64_t reserved[15];
 } vn_evaluation_options;
 
 typedef struct vn_evaluation vn_evaluation;
@@ -48,7 +54,8 @@ typedef struct vn_evaluation vn_evaluation;
 vn_status vn_evaluate(const vn_evaluation_options *options, vn_evaluation **evaluation, vn_error *error);
 void vn_evaluation_free(vn_evaluation *evaluation);
 
-/* In percent: 3D AP (in KITTI's metric, moderate at 40 recalls), averaged over the classes that have objects. */
+/* In percent: 3D AP (in KITTI's metric, moderate at 40 recalls), averaged over the classes that have objects; or
+ * nuScenes' mAP. */
 double vn_evaluation_mean_ap(const vn_evaluation *evaluation);
 
 /* Each class's figures, as `voxelnet eval --json` prints them. It lasts as long as the evaluation. */

@@ -13,6 +13,7 @@ from voxelnet._arguments import PathLike, names_of, optional_path_of, path_of
 from voxelnet._points import array_of, features_of
 
 SPLIT_ALL, SPLIT_TRAIN = 0, 1  # of vn_usual_split
+MAX_SWEEPS = 32
 
 
 class Frame(NamedTuple):
@@ -85,7 +86,8 @@ class Dataset:
 
     Frames are kept in the folder `cache` once they are read. `progress(task, done, total)` hears of all long work on
     the data set: reading, checking, training and scoring. `class_map` renames labels as they are read, as in
-    {"van": "Car", "human.*": "Pedestrian", "bicycle": "ignore"}.
+    {"van": "Car", "human.*": "Pedestrian", "bicycle": "ignore"}. For nuScenes, `sweeps` joins so many into each frame,
+    counting its own, and the extra feature "time" is then a point's age in seconds.
     """
 
     def __init__(
@@ -94,10 +96,13 @@ class Dataset:
         cache: PathLike | None = None,
         progress: _jobs.Progress | None = None,
         class_map: Mapping[str, str] | str | None = None,
+        sweeps: int | None = None,
     ) -> None:
+        if sweeps is not None and not 1 <= sweeps <= MAX_SWEEPS:
+            raise ValueError(f"sweeps must be from 1 to {MAX_SWEEPS}, not {sweeps}")
         self._handle, self._progress = c.Handle("vn_dataset_close"), progress
         paths = (c_char_p * len(sources))(*map(path_of, sources))
-        options = c.DatasetOptions(optional_path_of(cache), _jobs.REPORTER, class_map_of(class_map))
+        options = c.DatasetOptions(optional_path_of(cache), _jobs.REPORTER, class_map_of(class_map), sweeps or 0)
         _jobs.run(
             "vn_dataset_open", paths, c_size_t(len(paths)), byref(options), byref(self._handle), progress=progress
         )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from ctypes import byref, c_double, pointer
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from voxelnet import _jobs
 from voxelnet import _library as c
@@ -24,6 +24,8 @@ from voxelnet._dataset import Dataset, handle_of
 from voxelnet._model import Model
 from voxelnet._sensor import SensorSource, choose_sensor
 
+METRICS = ("auto", "nuscenes")  # as in vn_evaluation_metric
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
@@ -40,6 +42,7 @@ def evaluate(
     results: PathLike | None = None,
     split: PathLike | None = None,
     classes: Sequence[str] | None = None,
+    metric: Literal["auto", "nuscenes"] = "auto",
     iou: Iou | None = None,
     min_score: float | None = None,
     area: Sequence[float] | None = None,
@@ -57,7 +60,11 @@ def evaluate(
     KITTI's labels get KITTI's metric. Others, or any with `iou`, are scored in the lidar's frame. `iou` is the overlap
     that a match needs, as one number or by class. The arguments after it are as for a Detector, but the sensor is
     either wholly as the model has it, or wholly fixed.
+
+    With metric="nuscenes", or nuScenes' results file, `mean_ap` is its mAP and details["nds"] its NDS.
     """
+    if metric not in METRICS:
+        raise ValueError(f"metric must be one of {METRICS}, not {metric!r}")
     options = c.EvaluationOptions(
         dataset=handle_of(data),
         split=optional_path_of(split),
@@ -68,6 +75,7 @@ def evaluate(
         memory=bytes_of(memory),
         threads=threads_of(threads),
         reporter=_jobs.REPORTER,
+        metric=METRICS.index(metric),
     )
     parts = (intensity_scale, sensor_height, sensor_rotation)
     if model is not None or results is None:

@@ -86,7 +86,9 @@ TrackerScan = struct(boxes=c_void_p, count=c_size_t, time=c_double, pose=POINTER
 Tracks = struct(tracks=c_void_p, **sizes("capacity", "count", "dropped"), reserved=c_uint64 * 4)
 
 # dataset.h
-DatasetOptions = struct(cache=c_char_p, reporter=POINTER(Reporter), class_map=c_char_p, reserved=c_uint64 * 8)
+DatasetOptions = struct(
+    cache=c_char_p, reporter=POINTER(Reporter), class_map=c_char_p, sweeps=c_uint64, reserved=c_uint64 * 7
+)
 SplitRequest = struct(
     name=c_char_p,
     usual=c_int,
@@ -142,7 +144,8 @@ EvaluationOptions = struct(
     min_score=POINTER(c_double),
     **sizes("memory", "threads"),
     reporter=POINTER(Reporter),
-    reserved=c_uint64 * 16,
+    metric=c_uint64,
+    reserved=c_uint64 * 15,
 )
 
 # training.h

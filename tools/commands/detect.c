@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "datasets/labels/kitti.h"
+#include "datasets/labels/nuscenes.h"
 #include "datasets/points/points.h"
 #include "datasets/preflight.h"
 #include "tools/budget.h"
@@ -26,6 +27,7 @@ typedef struct {
     vn_gallery gallery;
     vn_tracking tracking;
     vn_export export;
+    const vn_split *split; /* NULL for single scans */
     size_t total, done;
 } detect_state;
 
@@ -68,11 +70,17 @@ static vn_status show(detect_state *state, vn_detection_result *result, const vn
     const vn_named_cloud *scan = &result->scan;
     if (vn_gallery_wants(&state->gallery, state->done))
         VN_TRY(draw(state, scan, &result->detections, error));
+
+    vn_nuscenes_sample sample;
+    const bool has_sample = state->split && vn_split_frame(state->split, state->done).has_sample;
+    if (has_sample)
+        VN_TRY(vn_split_read_sample(state->split, state->done, &sample, NULL, error));
     state->done++;
 
     const vn_track *tracks = state->tracking.followed.tracks;
     if (state->export.format) {
-        const vn_export_frame frame = {scan, camera, result->detections.boxes, tracks, result->detections.count};
+        const vn_export_frame frame = {
+            scan, camera, has_sample ? &sample : NULL, result->detections.boxes, tracks, result->detections.count};
         VN_TRY(vn_export_add(&state->export, &frame, error));
         vn_progress(&state->console->reporter, "detecting", state->done, state->total);
     }
@@ -146,8 +154,8 @@ static vn_status begin(detect_state *state, size_t total, vn_error *error)
 {
     const vn_setting setting = vn_setting_of(&state->job.model->config);
     state->total = total;
-    VN_TRY(vn_tracking_open(&state->tracking, state->options, total, state->job.model->config.nms.max_boxes,
-                            state->console, error));
+    VN_TRY(vn_tracking_open(&state->tracking, state->options, state->split, total,
+                            state->job.model->config.nms.max_boxes, state->console, error));
     return vn_gallery_open(&state->gallery, state->options->plot, &setting, total, error);
 }
 
@@ -167,12 +175,18 @@ static vn_status detect_files(detect_state *state, vn_error *error)
     return VN_OK;
 }
 
+/* A split of nuScenes is whole scenes, and so can be tracked. */
+static vn_usual_split usual_split(const vn_options *options)
+{
+    return options->given[OPTION_TRACK] && options->format != FORMAT_NUSCENES ? VN_SPLIT_ALL : VN_SPLIT_VAL;
+}
+
 static void note_frames(const detect_state *state, const vn_split *split)
 {
     const vn_options *options = state->options;
     const size_t count = vn_split_count(split);
     const char *which = options->split ? options->split : "val";
-    if (!options->split && (options->given[OPTION_TRACK] || vn_split_about(split)->fell_back))
+    if (!options->split && (usual_split(options) == VN_SPLIT_ALL || vn_split_about(split)->fell_back))
         vn_console_note(state->console, "taking every frame: %zu", count);
     else
         vn_console_note(state->console, "taking the %zu frame%s of the split %s%s", count, vn_plural(count), which,
@@ -181,6 +195,7 @@ static void note_frames(const detect_state *state, const vn_split *split)
 
 static vn_status detect_frames(detect_state *state, const vn_split *split, vn_error *error)
 {
+    state->split = split;
     note_frames(state, split);
     VN_TRY(begin(state, vn_split_about(split)->frame_count, error));
     VN_TRY(vn_detection_prepare_split(&state->job, split, held_bytes(state), error));
@@ -208,9 +223,8 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
     state.export = (vn_export){options->output, &state.classes, .extra_features = model->config.extra_features};
 
     vn_split *split = NULL;
-    const vn_split_request request = {.usual = options->given[OPTION_TRACK] ? VN_SPLIT_ALL : VN_SPLIT_VAL,
-                                      .scans = true,
-                                      .extra_features = model->config.extra_features};
+    const vn_split_request request = {
+        .usual = usual_split(options), .scans = true, .extra_features = model->config.extra_features};
     vn_status status = check_classes(&options->classes, &state.classes, error);
     if (status == VN_OK)
         status = vn_export_open(&state.export, options, error);
@@ -264,6 +278,9 @@ static vn_status check(const vn_options *options, vn_error *error)
         return VN_OK; /* reading it will say what is wrong */
     if (!data && options->split)
         return VN_FAIL(error, VN_BAD_INPUT, "--split is for a data set, and %s is a scan", options->operands[0]);
+    if (!data && (options->sweeps > 1 || options->format == FORMAT_NUSCENES))
+        return VN_FAIL(error, VN_BAD_INPUT, "--sweeps and --format nuscenes need nuScenes' tables, and %s is a scan",
+                       options->operands[0]);
     if (!data && kitti && !options->calib)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "--format kitti needs --calib FILE, as its boxes are in the camera's frame");
@@ -288,10 +305,11 @@ const vn_command vn_detect_command = {
                   "  voxelnet detect scans/*.pcd --format labelcloud -o to-correct/\n"
                   "  voxelnet detect kitti/ --split testing --model M --format kitti -o results/\n",
     .usage.output = {"DIR", "the folder for --format"},
-    .usage.optional = {OPTION_MODEL,     OPTION_PRESET, OPTION_CONFIG, OPTION_CALIB,         OPTION_PLOT,
-                       OPTION_LABELS,    OPTION_SPLIT,  OPTION_FORMAT, OPTION_OUTPUT,        OPTION_MIN_SCORE,
-                       OPTION_CLASSES,   OPTION_TRACK,  OPTION_TIMES,  OPTION_RATE,          OPTION_POSES,
-                       VN_SPACE_OPTIONS, OPTION_MEMORY, OPTION_JSON,   VN_COMPUTING_OPTIONS, OPTION_CACHE},
+    .usage.optional = {OPTION_MODEL,     OPTION_PRESET,    OPTION_CONFIG, OPTION_CALIB,  OPTION_PLOT,
+                       OPTION_LABELS,    OPTION_SPLIT,     OPTION_SWEEPS, OPTION_FORMAT, OPTION_OUTPUT,
+                       OPTION_MIN_SCORE, OPTION_CLASSES,   OPTION_TRACK,  OPTION_TIMES,  OPTION_RATE,
+                       OPTION_POSES,     VN_SPACE_OPTIONS, OPTION_MEMORY, OPTION_JSON,   VN_COMPUTING_OPTIONS,
+                       OPTION_CACHE},
     .check = check,
     .run = run,
 };

@@ -1,4 +1,5 @@
 /* voxelnet eval: how good a detector's results are. */
+#include "datasets/labels/nuscenes.h"
 #include "tools/budget.h"
 #include "tools/commands.h"
 #include "tools/data.h"
@@ -23,6 +24,7 @@ static vn_status score(const vn_model *model, const vn_options *options, vn_cons
         .ious = options->iou.items,
         .iou_count = options->iou.count,
         .reporter = &console->reporter,
+        .metric = options->metric,
     };
     const vn_budget budget = vn_budget_of(options);
     const size_t classes = vn_max(model ? model->config.class_count : 0, options->classes.count);
@@ -66,6 +68,14 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
     return status;
 }
 
+static vn_status check(const vn_options *options, vn_error *error)
+{
+    if (options->plot &&
+        (options->metric == VN_SCORE_AS_NUSCENES || (options->results && vn_is_nuscenes_results(options->results))))
+        return VN_FAIL(error, VN_BAD_INPUT, "--plot draws matches by overlap, so it does not go with nuScenes' metric");
+    return VN_OK;
+}
+
 const vn_command vn_eval_command = {
     .usage.name = "eval",
     .usage.operands = "DATA...",
@@ -76,9 +86,11 @@ const vn_command vn_eval_command = {
                   "--plot draws precision against recall and, if it is a folder, each frame too.\n\n"
                   "  voxelnet eval kitti/ --model run/best.safetensors --plot curves.png\n"
                   "  voxelnet eval site/ --results detections.jsonl\n"
+                  "  voxelnet eval nuscenes/ --model M --sweeps 10 --metric nuscenes\n"
                   "  voxelnet eval data_object_label_2.zip --split val.txt --results results/\n",
-    .usage.optional = {OPTION_MODEL, OPTION_RESULTS, OPTION_SPLIT, OPTION_CLASSES, OPTION_CLASS_MAP, OPTION_IOU,
-                       OPTION_PLOT, OPTION_PRESET, OPTION_CONFIG, OPTION_MIN_SCORE, VN_SPACE_OPTIONS, OPTION_MEMORY,
-                       OPTION_JSON, VN_COMPUTING_OPTIONS, OPTION_CACHE},
+    .usage.optional = {OPTION_MODEL, OPTION_RESULTS, OPTION_SPLIT, OPTION_CLASSES, OPTION_CLASS_MAP, OPTION_SWEEPS,
+                       OPTION_METRIC, OPTION_IOU, OPTION_PLOT, OPTION_PRESET, OPTION_CONFIG, OPTION_MIN_SCORE,
+                       VN_SPACE_OPTIONS, OPTION_MEMORY, OPTION_JSON, VN_COMPUTING_OPTIONS, OPTION_CACHE},
+    .check = check,
     .run = run,
 };

@@ -12,7 +12,7 @@
 static const vn_export_format *const formats[] = {
     [FORMAT_KITTI] = &vn_kitti_export,           [FORMAT_OPENPCDET] = &vn_openpcdet_export,
     [FORMAT_LABELCLOUD] = &vn_labelcloud_export, [FORMAT_SUSTECHPOINTS] = &vn_sustechpoints_export,
-    [FORMAT_DATUMARO] = &vn_datumaro_export,
+    [FORMAT_DATUMARO] = &vn_datumaro_export,     [FORMAT_NUSCENES] = &vn_nuscenes_export,
 };
 
 vn_status vn_export_open(vn_export *export, const vn_options *options, vn_error *error)

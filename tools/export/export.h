@@ -10,7 +10,8 @@
 
 typedef struct {
     const vn_named_cloud *scan;
-    const vn_camera *camera; /* or NULL */
+    const vn_camera *camera;                 /* or NULL */
+    const struct vn_nuscenes_sample *sample; /* or NULL */
     const vn_detection *boxes;
     const vn_track *tracks; /* one for each box, or NULL */
     size_t count;
@@ -27,7 +28,7 @@ typedef struct {
 } vn_export_format;
 
 extern const vn_export_format vn_kitti_export, vn_openpcdet_export, vn_labelcloud_export, vn_sustechpoints_export,
-    vn_datumaro_export;
+    vn_datumaro_export, vn_nuscenes_export;
 
 /* Start from one with just the first group of members. */
 struct vn_export {

@@ -32,7 +32,10 @@ static vn_status read_again(drawing *d, size_t frame, vn_error *error)
     const vn_frame_summary about = vn_split_frame(d->split, frame);
     if (about.has_camera)
         VN_TRY(vn_split_read_camera(d->split, frame, &camera, error));
-    return vn_results_read(d->results, about.id, about.has_camera ? &camera : NULL, &d->found, error);
+    VN_TRY(vn_results_read(d->results, about.id, about.has_camera ? &camera : NULL, &d->found, error));
+    if (!about.has_camera)
+        vn_results_place_rows(d->results, &d->found);
+    return VN_OK;
 }
 
 static vn_status draw_frames(drawing *d, vn_console *console, vn_error *error)

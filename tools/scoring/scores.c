@@ -1,5 +1,6 @@
 #include "tools/scoring/scoring.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -59,13 +60,40 @@ static void print_lidar(const vn_scores *scores)
     printf("\nMean 3D AP: %.2f\nThe threshold is the least score to keep for the best F1 in 3D.\n", scores->mean_ap);
 }
 
+static void print_errors(const double errors[VN_NUSCENES_ERRORS])
+{
+    for (size_t i = 0; i < VN_NUSCENES_ERRORS; i++) {
+        if (isnan(errors[i]))
+            printf(" %6s", "-");
+        else
+            printf(" %6.3f", errors[i]);
+    }
+    printf("\n");
+}
+
+static void print_nuscenes(const vn_scores *scores)
+{
+    printf("\n%-20s %8s %7s %6s %6s %6s %6s %6s\n", "class", "objects", "AP", "ATE", "ASE", "AOE", "AVE", "AAE");
+    for (const vn_class_score *score = scores->classes; score < scores->classes + scores->class_count; score++) {
+        printf("%-20s %8zu %7.2f", score->name, score->nuscenes.objects, score->nuscenes.ap);
+        print_errors(score->nuscenes.errors);
+    }
+    printf("%-29s %7.2f", "mean", scores->mean_ap);
+    print_errors(scores->errors);
+    printf("\nmAP: %.2f\nNDS: %.2f\nThe errors are of translation (m), scale (1 - IoU), orientation (radians),\n"
+           "velocity (m/s) and attribute (1 - accuracy).\n",
+           scores->mean_ap, scores->nds);
+}
+
 void vn_scores_print(const vn_scores *scores)
 {
-    const bool kitti = scores->kind == VN_METRIC_KITTI;
+    static const struct {
+        const char *title;
+        void (*print)(const vn_scores *scores);
+    } metrics[] = {[VN_METRIC_KITTI] = {"by KITTI's metric", print_kitti},
+                   [VN_METRIC_LIDAR] = {"in the lidar frame", print_lidar},
+                   [VN_METRIC_NUSCENES] = {"by nuScenes' metric", print_nuscenes}};
     printf("Average precision in percent over %zu frame%s, %s\n", scores->frame_count, vn_plural(scores->frame_count),
-           kitti ? "by KITTI's metric" : "in the lidar frame");
-    if (kitti)
-        print_kitti(scores);
-    else
-        print_lidar(scores);
+           metrics[scores->kind].title);
+    metrics[scores->kind].print(scores);
 }

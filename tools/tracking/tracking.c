@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "datasets/labels/nuscenes.h"
+
 enum {
     MAX_FILE_BYTES = 64 << 20,
     BYTES_A_TRACK = 1024, /* in the tracker, and more than it takes */
@@ -66,14 +68,29 @@ static vn_status take_poses(vn_rigid_motion *poses, size_t count, const char *pa
     return status;
 }
 
+/* One drive may come after a later one. No track outlasts the gap that is then put between them. */
+static vn_status take_samples(vn_tracking *tracking, const vn_split *split, vn_error *error)
+{
+    double before = 0;
+    for (size_t i = 0; i < vn_split_count(split); i++) {
+        vn_nuscenes_sample sample;
+        VN_TRY(vn_split_read_sample(split, i, &sample, NULL, error));
+        memcpy(tracking->poses[i].rows, sample.pose, sizeof sample.pose);
+        const double gap = sample.time > before ? fmin(sample.time - before, 2 * MAX_UNSEEN) : 2 * MAX_UNSEEN;
+        tracking->times[i] = i > 0 ? tracking->times[i - 1] + gap : 0;
+        before = sample.time;
+    }
+    return VN_OK;
+}
+
 static void *take(vn_tracking *tracking, size_t count, size_t size)
 {
     tracking->bytes += count * size;
     return vn_pool_take(&tracking->pool, count, size);
 }
 
-vn_status vn_tracking_open(vn_tracking *tracking, const vn_options *options, size_t scan_count, size_t max_boxes,
-                           vn_console *console, vn_error *error)
+vn_status vn_tracking_open(vn_tracking *tracking, const vn_options *options, const vn_split *split, size_t scan_count,
+                           size_t max_boxes, vn_console *console, vn_error *error)
 {
     *tracking = (vn_tracking){0};
     if (!options->given[OPTION_TRACK])
@@ -83,7 +100,8 @@ vn_status vn_tracking_open(vn_tracking *tracking, const vn_options *options, siz
     tracking->bytes = most * BYTES_A_TRACK;
     tracking->followed = (vn_tracks){take(tracking, most, sizeof(vn_track)), .capacity = most};
     tracking->times = take(tracking, scan_count, sizeof(double));
-    if (options->poses)
+    const bool has_samples = split && vn_split_frame(split, 0).has_sample;
+    if (options->poses || has_samples)
         tracking->poses = take(tracking, scan_count, sizeof(vn_rigid_motion));
     if (options->plot) {
         tracking->trails = take(tracking, most, sizeof(vn_trail));
@@ -91,8 +109,15 @@ vn_status vn_tracking_open(vn_tracking *tracking, const vn_options *options, siz
     }
     VN_TRY(vn_pool_status(&tracking->pool, error));
 
-    VN_TRY(take_times(tracking->times, scan_count, options, console, error));
-    warn_of_long_gaps(tracking->times, scan_count, options->times ? options->times : "--rate", &console->reporter);
+    if (has_samples)
+        VN_TRY(take_samples(tracking, split, error));
+    if (!has_samples || options->times || options->given[OPTION_RATE])
+        VN_TRY(take_times(tracking->times, scan_count, options, console, error));
+    warn_of_long_gaps(tracking->times, scan_count,
+                      options->times ? options->times
+                      : has_samples  ? "the tables"
+                                     : "--rate",
+                      &console->reporter);
     if (options->poses) {
         VN_TRY(take_poses(tracking->poses, scan_count, options->poses, error));
         warn_of_camera_poses(tracking->poses, scan_count, options->poses, &console->reporter);

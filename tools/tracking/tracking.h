@@ -2,6 +2,7 @@
 #ifndef VN_TOOLS_TRACKING_TRACKING_H
 #define VN_TOOLS_TRACKING_TRACKING_H
 
+#include "datasets/dataset.h"
 #include "tools/console.h"
 #include "tools/options.h"
 #include "tools/pictures/birds_eye.h"
@@ -21,9 +22,10 @@ typedef struct {
     vn_pool pool;
 } vn_tracking;
 
-/* Reads and checks the files, for so many scans of up to `max_boxes`. Close it whether or not this fails. */
-vn_status vn_tracking_open(vn_tracking *tracking, const vn_options *options, size_t scan_count, size_t max_boxes,
-                           vn_console *console, vn_error *error);
+/* Reads and checks the files, for so many scans of up to `max_boxes`. The frames of `split`, which may be NULL, can
+ * have times and poses of their own. Close it whether or not this fails. */
+vn_status vn_tracking_open(vn_tracking *tracking, const vn_options *options, const vn_split *split, size_t scan_count,
+                           size_t max_boxes, vn_console *console, vn_error *error);
 void vn_tracking_close(vn_tracking *tracking);
 
 /* Replaces the boxes with the tracker's steadied ones. Box i is then that of followed.tracks[i] and trails[i]. */

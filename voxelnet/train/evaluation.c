@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "datasets/labels/nuscenes.h"
 #include "voxelnet/train/choice.h"
 
 /* The boxes that the budget has room to score. Only a model that has learnt next to nothing finds more, on average. */
@@ -76,6 +77,11 @@ static vn_status prepare(vn_evaluation *evaluation, const vn_evaluation_options 
     if (!options->dataset || !model == !options->results)
         return VN_FAIL(error, VN_BAD_INPUT, "scoring needs a data set, and either a model or results");
     VN_TRY(vn_check_ious(options->ious, options->iou_count, error));
+    if (options->metric > VN_SCORE_AS_NUSCENES)
+        return VN_FAIL(error, VN_BAD_INPUT, "`metric` is no vn_evaluation_metric");
+    request.nuscenes = options->metric == VN_SCORE_AS_NUSCENES || (!model && vn_is_nuscenes_results(options->results));
+    if (request.nuscenes && options->iou_count > 0)
+        return VN_FAIL(error, VN_BAD_INPUT, "nuScenes' metric matches boxes by their distance, and takes no IoU");
     VN_TRY(vn_class_list_of(options->classes, options->class_count, &request.classes, error));
     if (model)
         request.model_classes = vn_classes_of(&model->config);
