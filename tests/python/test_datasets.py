@@ -272,5 +272,16 @@ class Scoring(unittest.TestCase):
         )
 
 
+class Nuscenes(unittest.TestCase):
+    def test_its_arguments_reach_the_library(self):
+        site = write_site("no-tables")
+        with self.assertRaisesRegex(ValueError, "needs its pose"):
+            voxelnet.Dataset(site, sweeps=2).split()
+        with self.assertRaisesRegex(ValueError, "none of nuScenes' tables"):
+            voxelnet.evaluate(voxelnet.Dataset(site), results=site / "labels", metric="nuscenes")
+        with self.assertRaisesRegex(ValueError, "from 1 to 32"):
+            voxelnet.Dataset(site, sweeps=-1)
+
+
 if __name__ == "__main__":
     unittest.main()

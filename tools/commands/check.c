@@ -81,6 +81,7 @@ const vn_command vn_check_command = {
                   "  voxelnet train site/ --config site.json -o run\n",
     .usage.output = {"FILE", "a new file for a configuration fitted to the data"},
     .usage.optional = {OPTION_OUTPUT, OPTION_PRESET, OPTION_CONFIG, OPTION_MODEL, OPTION_CLASSES, OPTION_CLASS_MAP,
-                       OPTION_SPLIT, OPTION_VAL_SPLIT, OPTION_PLOT, VN_SPACE_OPTIONS, OPTION_JSON, OPTION_CACHE},
+                       OPTION_SWEEPS, OPTION_SPLIT, OPTION_VAL_SPLIT, OPTION_PLOT, VN_SPACE_OPTIONS, OPTION_JSON,
+                       OPTION_CACHE},
     .run = run,
 };

@@ -86,7 +86,8 @@ static vn_status open_entry(const entry *given, const vn_options *options, vn_co
 
     vn_dataset *dataset = NULL;
     const vn_dataset_options reading = {options->cache, &console->reporter,
-                                        .class_map = given->class_map[0] ? given->class_map : options->class_map};
+                                        .class_map = given->class_map[0] ? given->class_map : options->class_map,
+                                        .sweeps = options->sweeps};
     VN_TRY(vn_dataset_open(sources, given->source_count, &reading, &dataset, error));
     *set = (vn_training_set){
         .dataset = dataset,

@@ -170,6 +170,22 @@ static size_t compare_figures(json_t *official, const json_t *ours)
     return count;
 }
 
+TEST(results_in_kittis_columns_are_read_in_the_lidars_frame_only_if_z_is_up)
+{
+    static const char rows[] = "Car 0 0 0 0 0 0 0 1.5 1.8 4 10 2 -1 0.5\nCar 0 0 0 0 0 0 0 1.5 1.8 4 20 -6 -1 0.5\n";
+    scratch_text("tao/label/0.txt", rows);
+    scratch_text("lidar-rows/0.txt", rows);
+    scratch_text("camera-rows/0.txt",
+                 "Car 0 0 0 0 0 0 0 1.5 1.8 4 -2 1.7 10 0.5\nCar 0 0 0 0 0 0 0 1.5 1.8 4 6 1.7 20 0.5\n");
+
+    const vn_path data = scratch_path("tao");
+    command_result result = voxelnet("eval", data.text, "--results", scratch_path("lidar-rows").text, "--json");
+    assert_exits(&result, 0, "");
+    assert_near(json_number_at(command_json(&result, 0), "lidar_ap.Car.3d"), 100, 1e-9);
+    result = voxelnet("eval", data.text, "--results", scratch_path("camera-rows").text);
+    assert_exits(&result, 1, "cannot meet");
+}
+
 TEST(real_results_get_the_official_figures)
 {
     const char *const cases[][2] = {{"kitti/eval/pointpillars.zip", "kitti/eval/pointpillars.json"},
@@ -206,6 +222,7 @@ int main(void)
         cmocka_unit_test(labels_with_no_camera_score_100_against_themselves_in_the_lidar_frame),
         cmocka_unit_test(iou_and_classes_decide_what_counts_in_the_lidar_frame),
         cmocka_unit_test(the_two_frames_meet_only_through_calibration),
+        cmocka_unit_test(results_in_kittis_columns_are_read_in_the_lidars_frame_only_if_z_is_up),
         cmocka_unit_test(real_results_get_the_official_figures),
         cmocka_unit_test(a_class_map_renames_labels_and_ignores_others),
     };
