@@ -79,13 +79,14 @@ class Reading(Case):
             self.assert_refused(pattern, "detect", path)
 
     def test_a_recording_that_was_cut_off_gets_its_cause_and_remedy(self):
-        for name, remedy in (("lz4.bag", "rosbag reindex"), ("ros1.mcap", "mcap recover"), ("sqlite", "bag reindex")):
+        remedies = {"lz4.bag": "rosbag reindex", "ros1.mcap": "mcap recover", "mcap_folder": "mcap recover"}
+        for name, remedy in (remedies | {"sqlite": "bag reindex"}).items():
             path = self.write(name, drive_records(3))
-            file = next(path.glob("*.db3")) if path.is_dir() else path
+            file = next(path.glob(f"{name}.*")) if path.is_dir() else path
             for share in (0.99, 0.5, 0.01):
                 os.truncate(file, int(file.stat().st_size * share))
                 self.assert_refused(
-                    f"{name} was cut off.*{remedy}", "extract", path, "-o", self.folder / f"{name}{share}"
+                    f"{name}.* was cut off.*{remedy}", "extract", path, "-o", self.folder / f"{name}{share}"
                 )
 
         (path / "metadata.yaml").unlink()
@@ -209,6 +210,13 @@ class Writing(Case):
             self.assertEqual(len(self.detect(path)), 1)
         self.assert_refused("not empty", "extract", path, "-o", path)
 
+    def test_a_command_that_is_refused_leaves_nothing_in_the_way(self):
+        bag = self.write("plain.bag", small(1))
+        for command in ("detect", "extract"):
+            self.assert_refused("no field named q", command, bag, "-o", self.folder / "out", "--intensity-field", "q")
+        self.assert_refused("use --json", "detect", bag, "-o", self.folder / "tracks.jsonl")
+        self.assertEqual(list(self.folder.iterdir()), [bag])
+
     def test_an_output_is_readable_after_a_signal_or_a_closed_pipe(self):
         bag = self.write("plain.bag", small(1000))
         for name, number in zip(OUTPUTS, (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE)):
@@ -226,7 +234,9 @@ class Writing(Case):
         bag = self.write("lz4.bag", drive_records(3))
         for suffix in ("bin", "pcd", "npy"):
             self.run_tool("extract", bag, "-o", (out := self.folder / suffix), "--format", suffix, "--every", 2)
-            self.assertEqual(sorted(os.listdir(out / "points")), [f"000000.{suffix}", f"000002.{suffix}"])
+            self.assertEqual(
+                sorted(path.name for path in out.glob("points/*")), [f"000000.{suffix}", f"000002.{suffix}"]
+            )
             np.testing.assert_array_equal(voxelnet.read_cloud(out / f"points/000002.{suffix}"), drive(3)[2][1])
             self.assertEqual((out / "times.txt").read_text(), "1700000000.000000000\n1700000000.200000000\n")
 

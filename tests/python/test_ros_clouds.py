@@ -50,6 +50,12 @@ class Layouts(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "no field named signal, only: x, y, z", read, ["x", "y", "z"], "signal")
         self.assertRaisesRegex(ValueError, "no field named z", read, ["x", "y"])
 
+    def test_a_wrong_row_step_does_not_matter_if_the_rows_fill_the_data(self):
+        points = np.arange(24).reshape(6, 4)
+        for row_step in (0, 3, 96):
+            message = cloud(points) | {"height": 2, "width": 3, "row_step": row_step}
+            np.testing.assert_array_equal(points_of(as_object(message)), points)
+
     def test_a_cloud_that_contradicts_itself_is_refused(self):
         good = cloud(np.ones((5, 4)))
         for change, cause in (
@@ -97,6 +103,25 @@ class Poses(unittest.TestCase):
         self.assertIsNone(transforms.pose("lidar", START))
         transforms.add(as_object(tf("lidar", "base")))
         self.assertIsNone(transforms.pose("lidar", START))
+
+    def test_a_root_is_the_world_only_if_it_does_not_move_with_the_sensor(self):
+        for root, step, is_world in (
+            ("vehicle", 0, False),  # a mounting that is repeated on /tf
+            ("r1/base_footprint", 1, False),
+            ("camera_init", 1, True),
+            ("r1/odom", 0, True),  # a robot that has not set off
+        ):
+            transforms = Transforms()
+            for index in range(2):
+                transforms.add(as_object(tf(root, "lidar", START + index * SECOND, (index * step, 0, 2))))
+            self.assertEqual(transforms.pose("lidar", START) is not None, is_world, root)
+
+    def test_odom_is_preferred_to_map_under_a_robots_prefix(self):
+        for odom in ("r1/odom", "r1_odom", "odom_combined"):
+            transforms = Transforms()
+            transforms.add(as_object(tf("map", odom)))
+            transforms.add(as_object(tf(odom, "lidar")))
+            self.assertEqual(transforms.pose("lidar", START).world, odom)
 
     def test_tf_that_jumps_back_is_not_mixed_with_what_came_before(self):
         transforms = Transforms()

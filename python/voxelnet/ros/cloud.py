@@ -44,7 +44,8 @@ def column_of(cloud: Any, field: Any) -> NDArray[Any]:
         raise ValueError(f"its field {field.name} ends beyond the {cloud.point_step} bytes of a point")
 
     row_size = cloud.width * cloud.point_step
-    row_step = max(cloud.row_step, row_size)  # some drivers leave it at 0
+    is_packed = len(cloud.data) == cloud.height * row_size
+    row_step = row_size if is_packed else max(cloud.row_step, row_size)  # drivers do not always set it rightly
     if (size := (cloud.height - 1) * row_step + row_size) > len(cloud.data):
         raise ValueError(f"its {cloud.height} x {cloud.width} points need {size} bytes, and it has {len(cloud.data)}")
     return np.ndarray((cloud.height, cloud.width), dtype, cloud.data, field.offset, (row_step, cloud.point_step))

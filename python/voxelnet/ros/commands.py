@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -25,7 +25,7 @@ def clouds_of(recording: Recording, options: Namespace, console: Console, **read
         world=options.world, use_tf=not options.no_tf, intensity=options.intensity_field, **reading
     ):
         yield cloud
-        worlds[cloud.pose and cloud.pose.world] += 1
+        worlds[cloud.pose.world if cloud.pose else None] += 1
         console.progress(cloud.index + 1, recording.count)
         if console.signal:
             break
@@ -37,6 +37,11 @@ def clouds_of(recording: Recording, options: Namespace, console: Console, **read
     if not poses and (options.world or recording.tf_topics and not options.no_tf):
         target = f'"{options.world}"' if options.world else "a fixed frame"
         console.warn(f"tf does not lead from the clouds' frame to {target} at the times of their stamps")
+
+
+def check_first_cloud(recording: Recording, options: Namespace, extra_features: Sequence[str] = ()) -> None:
+    """Before any output is made, or an empty one would stand in the way of the next try."""
+    next(recording.clouds(use_tf=False, intensity=options.intensity_field, extra_features=extra_features), None)
 
 
 def write_step(output: Output, cloud: Cloud, step: Step, classes: tuple[str, ...]) -> None:
@@ -53,6 +58,7 @@ def detect(options: Namespace, console: Console) -> bool:
         recording = stack.enter_context(Recording(options.bag, options.topic))
         detector = Detector(**{name: getattr(options, name) for name in DETECTOR_OPTIONS})
         follower = Follower(detector, Tracker())
+        check_first_cloud(recording, options, detector.extra_features)
 
         stack.enter_context(console.deferring_signals())
         views = [stack.enter_context(View())] if options.view else []
@@ -77,6 +83,7 @@ def detect(options: Namespace, console: Console) -> bool:
 
 def extract(options: Namespace, console: Console) -> bool:
     with Recording(options.bag, options.topic) as recording, console.deferring_signals():
+        check_first_cloud(recording, options)
         clouds = clouds_of(recording, options, console)
         chosen = (cloud for cloud in clouds if cloud.index % options.every == 0 and (cloud.pose or not options.world))
         count = write_scans(chosen, options.output, options.format)

@@ -21,6 +21,12 @@ class Topic:
     version: int | None  # of the ROS that encoded it; None for the likes of protobuf
 
 
+def has_footer(mcap: Path) -> bool:
+    with mcap.open("rb") as file:
+        file.seek(max(mcap.stat().st_size - len(MCAP_MAGIC), 0))
+        return file.read() == MCAP_MAGIC
+
+
 class Container:
     """`counts` has the number of messages on each topic that has any."""
 
@@ -58,14 +64,15 @@ class Bag(Container):
         super().__init__(path, f"if its recorder was killed, run `{tool}`")
         self._version = version
         if path.is_dir() and not (path / "metadata.yaml").exists():
-            raise self.damage("it has no metadata.yaml")
+            raise ValueError(f"{path} has no metadata.yaml. Name one file in it, or {self.remedy}")
         for log in path.glob("*.db3-wal") if path.is_dir() else [Path(f"{path}-wal")]:
             if log.exists() and log.stat().st_size:  # which the reader would pass over in silence
                 self.remedy = f"merge them with `sqlite3 {str(log).removesuffix('-wal')} 'PRAGMA wal_checkpoint'`"
                 raise self.damage(f"its last messages are still in {log.name}")
 
         with self.reading():
-            self._reader: Any = stack.enter_context(rosbag1.Reader(path) if version == 1 else rosbag2.Reader(path))
+            self._reader: Any = rosbag1.Reader(path) if version == 1 else rosbag2.Reader(path)
+            stack.enter_context(self._reader)
         for connection in self._reader.connections:
             self.counts += {self._topic(connection): connection.msgcount}
 
@@ -83,12 +90,10 @@ class Mcap(Container):
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
         super().__init__(path, f"save what it holds with `mcap recover {path} -o recovered.mcap`")
-        file = stack.enter_context(path.open("rb"))
-        file.seek(-len(MCAP_MAGIC), 2)
-        if file.read() != MCAP_MAGIC:
+        if not has_footer(path):
             raise self.damage("it has no footer")
-        file.seek(0)
 
+        file = stack.enter_context(path.open("rb"))
         with self.reading():
             self._reader: Any = SeekingReader(file, validate_crcs=True)
             summary = self._reader.get_summary()
@@ -120,6 +125,9 @@ def open_container(path: Path, stack: ExitStack) -> Container:
     if path.is_dir():
         if not any(any(path.glob(pattern)) for pattern in ("metadata.yaml", "*.db3*", "*.mcap*")):
             raise ValueError(f"{path} is no ROS 2 bag, as it has no metadata.yaml. Of ROS 1 bags, name one file")
+        for part in sorted(path.glob("*.mcap")):
+            if not has_footer(part):
+                return Mcap(part, stack)  # which refuses it, and names the file and its repair
         return Bag(path, 2, stack)
 
     with path.open("rb") as file:

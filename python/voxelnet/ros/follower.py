@@ -67,8 +67,13 @@ class Follower:
         pose = poses.pose(scan.frame, scan.stamp) if isinstance(poses, Transforms) else poses
 
         ground = (pose.world, True) if pose else (scan.frame, False)
-        if self._ground not in (None, ground):
-            reason = f'tf gives poses in "{pose.world}"' if pose else f'tf has no pose of "{scan.frame}"'
+        if self._ground and self._ground != ground:
+            if pose:
+                reason = f'tf gives poses in "{pose.world}"'
+            elif self._ground[1]:
+                reason = f'tf has no pose of "{scan.frame}"'
+            else:
+                reason = f'the frame of the clouds changes to "{scan.frame}"'
             warnings.warn(f"tracks start again where {reason}", stacklevel=2)
             self.tracker.reset()
         self._ground = ground

@@ -31,6 +31,11 @@ class Output(ExitStack):
         check_is_new(path)
         if path.suffix == ".db3":
             raise ValueError(f"a ROS 2 bag is a folder, so name {path.with_suffix('')} and not {path}")
+        if path.suffix in (".json", ".jsonl", ".csv", ".txt", ".rrd"):
+            raise ValueError(
+                f"-o writes a .mcap, a .bag or a ROS 2 bag's folder, and not {path}. "
+                "For text, use --json > FILE; for Rerun, --save-view"
+            )
         self.dialect = dialect(1 if path.suffix == ".bag" else 2)
         self._topics: dict[str, Write] = {}
 

@@ -56,7 +56,7 @@ def is_tf_for(topic: Topic, clouds: Topic) -> bool:
 
 
 class Recording(ExitStack):
-    """A ROS 1 bag, a ROS 2 bag's folder or .db3 file, or an MCAP file. With one topic of clouds, it needs no `topic`."""
+    """A ROS 1 bag, a ROS 2 bag's folder or .db3 file, or an MCAP file. `topic` chooses among several of clouds."""
 
     def __init__(self, path: PathLike, topic: str | None = None) -> None:
         super().__init__()
@@ -116,7 +116,8 @@ class Recording(ExitStack):
     ) -> Iterator[Cloud]:
         """In the order recorded. One that cannot be read draws a warning; if the first ten cannot, it is an error."""
         transforms = Transforms(world)
-        for topic, _, data in self._container.messages([each for each in self.tf_topics if is_static(each)]):
+        mountings = [each for each in self.tf_topics if use_tf and is_static(each)]
+        for topic, _, data in self._container.messages(mountings):
             self._add_tf(transforms, topic, data)  # a mounting holds from the start, however late it was recorded
 
         waiting: deque[tuple[int, Any, Scan]] = deque()

@@ -1,6 +1,7 @@
 """The last few seconds of a tf tree, from which to take a sensor's pose."""
 
 import bisect
+import re
 import threading
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +14,11 @@ from voxelnet.ros.cloud import SECOND, frame_of, stamp_of
 HISTORY = 10 * SECOND
 WIDEST_GAP = 2 * SECOND  # between two samples, to interpolate
 REACH = SECOND // 4  # beyond the first or last sample, to extrapolate
-SMOOTH_FRAME = "odom"  # by REP 105 it drifts, where `map` jumps, and a jump would look like a velocity
+
+# REP 105's frames, after any robot's prefix. `odom` drifts, where `map` jumps, and a jump would look like a velocity.
+SMOOTH_FRAME = re.compile(r"(.*[/_])?odom(_combined)?")
+FIXED_FRAME = re.compile(rf"{SMOOTH_FRAME.pattern}|(.*/)?(map|earth|world)")
+ROBOT_FRAME = re.compile(r"(.*[/_])?base_(link|footprint|stabilized)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +39,7 @@ def matrix_of(sample: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def blend(first: NDArray[np.float64], second: NDArray[np.float64], share: float) -> NDArray[np.float64]:
     """Along a line, and by slerp the shorter way round. The quaternion is left for matrix_of to normalise."""
-    cosine = first[3:] @ second[3:]
+    cosine = float(first[3:] @ second[3:])
     turn = np.arccos(min(abs(cosine), 1)) / np.pi
     weights = [part * np.sinc(part * turn) for part in (1 - share, share)]
     rotation = weights[0] * first[3:] + weights[1] * (second[3:] if cosine >= 0 else -second[3:])
@@ -47,10 +52,12 @@ class Link:
 
     parent: str
     static: bool
+    has_moved: bool = False
     stamps: list[int] = field(default_factory=list)  # rising
     samples: list[NDArray[np.float64]] = field(default_factory=list)
 
     def add(self, stamp: int, sample: NDArray[np.float64]) -> None:
+        self.has_moved = self.has_moved or bool(self.samples) and not np.array_equal(sample, self.samples[-1])
         start, end = bisect.bisect_left(self.stamps, stamp), bisect.bisect_right(self.stamps, stamp)
         self.stamps[start:end], self.samples[start:end] = [stamp], [sample]
         old = bisect.bisect_left(self.stamps, stamp - HISTORY)
@@ -70,6 +77,13 @@ class Link:
         if after - before > WIDEST_GAP or not before - reach <= stamp <= after + reach:
             return None
         return blend(self.samples[index - 1], self.samples[index], (stamp - before) / (after - before))
+
+
+def is_fixed(root: str, links: list[Link]) -> bool:
+    """A mounting alone leads to no fixed frame, even on /tf, where ROS 1's tools repeat it."""
+    if FIXED_FRAME.fullmatch(root):
+        return not all(link.static for link in links)
+    return not ROBOT_FRAME.fullmatch(root) and any(link.has_moved for link in links)
 
 
 class Transforms:
@@ -99,7 +113,7 @@ class Transforms:
     def _above(self, frame: str) -> list[Link]:
         """Up to the world; or none, if they form a loop."""
         links: list[Link] = []
-        while frame != (self.world or SMOOTH_FRAME) and frame in self._links:
+        while frame in self._links and not (frame == self.world if self.world else SMOOTH_FRAME.fullmatch(frame)):
             if len(links) == len(self._links):
                 return []
             links.append(self._links[frame])
@@ -107,13 +121,12 @@ class Transforms:
         return links
 
     def pose(self, frame: str, stamp: int, reach: int = REACH) -> Pose | None:
-        """None if tf does not reach that time or that world. A mounting alone, with nothing that moves, is no pose."""
+        """None if tf does not reach that time or that world."""
         with self._lock:
             links = self._above(frame)
             samples = [link.at(stamp, reach) for link in links]
         world = links[-1].parent if links else frame
-        is_world = world == self.world if self.world else not all(link.static for link in links)
-        if not is_world:
+        if not (world == self.world if self.world else is_fixed(world, links)):
             return None
 
         matrix = np.eye(4)
