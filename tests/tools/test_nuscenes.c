@@ -80,8 +80,8 @@ static vn_path put_nuscenes(const char *root, const char *version)
         [VN_TABLE_SENSOR] =
             "[{\"token\": \"l\", \"channel\": \"LIDAR_TOP\"}, {\"token\": \"c\", \"channel\": \"CAM\"}]",
         [VN_TABLE_CALIBRATED_SENSOR] =
-            "[{\"token\": \"front\", \"sensor_token\": \"c\"}, {\"token\": \"roof\", "
-            "\"sensor_token\": \"l\", \"translation\": [1, 0, 2], \"rotation\": [1, 0, 0, 0]}]",
+            ("[{\"token\": \"front\", \"sensor_token\": \"c\"}, {\"token\": \"roof\", "
+             "\"sensor_token\": \"l\", \"translation\": [1, 0, 2], \"rotation\": [1, 0, 0, 0]}]"),
         [VN_TABLE_SAMPLE_DATA] = "[{\"token\": \"image\", \"calibrated_sensor_token\": \"front\"}]",
         [VN_TABLE_ATTRIBUTE] = "[{\"token\": \"a\", \"name\": \"vehicle.moving\"}]"};
     json_t *tables[VN_NUSCENES_TABLES];
@@ -113,6 +113,7 @@ static vn_path put_nuscenes(const char *root, const char *version)
 static vn_status load_last(const char *source, size_t sweeps, const char *extras, vn_labelled_scan *scan,
                            vn_error *error)
 {
+    *scan = (vn_labelled_scan){0};
     vn_dataset_options options = test_options();
     options.sweeps = sweeps;
     vn_dataset *dataset = NULL;
@@ -136,11 +137,10 @@ TEST(boxes_are_in_the_lidars_frame_under_the_detection_classes)
     assert_int_equal(scan.points.count, 2);
     assert_int_equal(scan.box_count, 5);
 
-    size_t car = 0;
-    while (car < 4 && strcmp(scan.boxes[car].name, "car") != 0)
-        car++;
-    const vn_box *box = &scan.boxes[car].box;
-    const double found[] = {box->x, box->y, box->z, box->length, box->width, box->height, box->yaw};
+    vn_box car = {0};
+    for (size_t i = 0; i < scan.box_count; i++)
+        car = strcmp(scan.boxes[i].name, "car") == 0 ? scan.boxes[i].box : car;
+    const double found[] = {car.x, car.y, car.z, car.length, car.width, car.height, car.yaw};
     const double expected[] = {14, 5, -1, 4, 2, 1.5, -M_PI / 2};
     for (size_t i = 0; i < VN_COUNT(found); i++)
         assert_near(found[i], expected[i], 1e-5);
