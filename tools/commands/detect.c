@@ -256,9 +256,24 @@ static vn_status check_distinct(const vn_options *options, vn_error *error)
     return VN_OK;
 }
 
+static vn_status check_for_scans(const vn_options *options, vn_error *error)
+{
+    if (!vn_scan_extension_length(options->operands[0]))
+        return VN_OK; /* reading it will say what is wrong */
+    if (options->split)
+        return VN_FAIL(error, VN_BAD_INPUT, "--split is for a data set, and %s is a scan", options->operands[0]);
+    if (options->sweeps > 1 || options->format == FORMAT_NUSCENES)
+        return VN_FAIL(error, VN_BAD_INPUT, "--sweeps and --format nuscenes need nuScenes' tables, and %s is a scan",
+                       options->operands[0]);
+    if (options->format == FORMAT_KITTI && !options->calib)
+        return VN_FAIL(error, VN_BAD_INPUT,
+                       "--format kitti needs --calib FILE, as its boxes are in the camera's frame");
+    bool a_file_each = options->output || (options->plot && vn_plot_is_folder(options->plot));
+    return a_file_each ? check_distinct(options, error) : VN_OK;
+}
+
 static vn_status check(const vn_options *options, vn_error *error)
 {
-    bool kitti = options->format == FORMAT_KITTI;
     bool data = vn_is_dataset(options->operands[0]);
     for (size_t i = 1; i < options->operand_count; i++)
         if (vn_is_dataset(options->operands[i]) != data && vn_scan_extension_length(options->operands[data ? i : 0]))
@@ -274,18 +289,7 @@ static vn_status check(const vn_options *options, vn_error *error)
                        "--labels is for --plot with one scan; `eval --plot DIR` draws a data set's frames with theirs");
     if (data && options->calib)
         return VN_FAIL(error, VN_BAD_INPUT, "--calib is for single scans; a data set's frames have their own");
-    if (!data && !vn_scan_extension_length(options->operands[0]))
-        return VN_OK; /* reading it will say what is wrong */
-    if (!data && options->split)
-        return VN_FAIL(error, VN_BAD_INPUT, "--split is for a data set, and %s is a scan", options->operands[0]);
-    if (!data && (options->sweeps > 1 || options->format == FORMAT_NUSCENES))
-        return VN_FAIL(error, VN_BAD_INPUT, "--sweeps and --format nuscenes need nuScenes' tables, and %s is a scan",
-                       options->operands[0]);
-    if (!data && kitti && !options->calib)
-        return VN_FAIL(error, VN_BAD_INPUT,
-                       "--format kitti needs --calib FILE, as its boxes are in the camera's frame");
-    bool a_file_each = options->output || (options->plot && vn_plot_is_folder(options->plot));
-    return !data && a_file_each ? check_distinct(options, error) : VN_OK;
+    return data ? VN_OK : check_for_scans(options, error);
 }
 
 const vn_command vn_detect_command = {
