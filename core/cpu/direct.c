@@ -243,7 +243,7 @@ static void weight_gradient(const vn_job *job)
     {
         vn_bump bump = job->scratch;
         const gradient_bench bench = take_gradient_benches(&bump, &job->shape, vn_thread_index() + 1);
-        assert(bench.gradients.data);
+        assert(bench.pairs && bench.gradients.data);
         /* The end of the last strip is never used, but stray denormals there would be slow. */
         memset(bench.gradients.data, 0, PANEL_ROWS * bench.gradients.stride * sizeof(float));
 
