@@ -135,10 +135,18 @@ typedef struct {
     bool scored;
 } label_row;
 
+/* mmdetection3d's Waymo may have a track's id after the camera's number. */
+static bool ends_with_track(const vn_table *table)
+{
+    const vn_field *cells = table->cells;
+    return table->count == KITTI_FIELDS + 2 && !vn_field_is_number(cells[0]) && vn_field_is_number(cells[1]) &&
+           vn_field_is_any(cells[KITTI_FIELDS], "0 1 2 3 4") && !vn_field_is_number(cells[KITTI_FIELDS + 1]);
+}
+
 static vn_status take_row(vn_table *table, const label_columns *columns, label_row *row, vn_error *error)
 {
     VN_TRY(vn_table_read_row(table, table->header.count, 0, error));
-    *row = (label_row){.count = columns->count ? columns->count : table->count};
+    *row = (label_row){.count = columns->count ? columns->count : table->count - ends_with_track(table)};
     for (size_t i = 0; i < vn_min(row->count, VN_COUNT(row->fields)); i++)
         row->fields[i] = table->cells[columns->count ? columns->places[i] : i];
 

@@ -8,6 +8,7 @@ enum {
     FRAMES_SURVEYED = 256,
 };
 
+#define LEAST_OUTLINE 25.0  /* pixels high, or KITTI's metric counts the object at no difficulty */
 #define HIGHEST_OBJECTS 3.0 /* metres above a lidar, on average. Before a camera they lie further off */
 
 typedef struct {
@@ -15,16 +16,27 @@ typedef struct {
     size_t undeclared;         /* rows whose convention nothing names. These have the sums below */
     double low_y, high_y, low_z, high_z, sum_z;
     size_t seen_rows;
+    vn_kitti_row last_row;
 
     size_t objects, unseen;   /* in frames with a view; and wholly outside it */
     size_t whole, off_centre; /* rows that claim no truncation; and whose centre the crop would lose */
     const vn_entry *rows_file, *dummy, *viewless, *doubted; /* the first of each, for messages */
 } label_survey;
 
+/* Empty, or in the image's corner; or too small to count, and the same as that of an object elsewhere. */
+static bool has_placeholder(const vn_kitti_row *row, const vn_kitti_row *last)
+{
+    const bool repeats = row->left == last->left && row->top == last->top && row->right == last->right &&
+                         row->bottom == last->bottom && (row->x != last->x || row->z != last->z);
+    return row->bottom <= row->top || (row->left == 0 && row->top == 0) ||
+           (repeats && row->bottom - row->top < LEAST_OUTLINE);
+}
+
 static void survey_row(label_survey *survey, const vn_kitti_row *row, bool declared)
 {
     survey->rows++;
-    survey->placeholders += row->bottom <= row->top || (row->left == 0 && row->top == 0);
+    survey->placeholders += has_placeholder(row, &survey->last_row);
+    survey->last_row = *row;
     if (declared)
         return;
 

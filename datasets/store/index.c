@@ -150,7 +150,11 @@ static vn_status take_lists(entry_queue *queue, vn_dataset *dataset, vn_error *e
     for (const keyed_entry *end = queue->next + count; queue->next < end;) {
         const vn_entry *slots[VN_ROLE_NONE] = {0};
         VN_TRY(take_id(queue, slots, error));
-        dataset->lists[dataset->list_count++] = slots[VN_ROLE_LIST];
+
+        /* OpenPCDet needs a val.txt, even with nothing to list. */
+        const vn_entry *list = slots[VN_ROLE_LIST];
+        if (list->size > 0 || list->problem || strcmp(vn_catalog_id(&dataset->catalog, list), "val") != 0)
+            dataset->lists[dataset->list_count++] = list;
     }
     return VN_OK;
 }

@@ -132,22 +132,43 @@ static bool is_prose(vn_field id)
     return strncasecmp(id.start, "readme", 6) == 0 || vn_field_is(id, "license") || vn_field_is(id, "classes");
 }
 
+static size_t source_length(const vn_member *member)
+{
+    return strlen(member->name) - strlen(member->path) - 1;
+}
+
+/* That of the last folder of `path`. If it tells nothing, or is only KITTI's training/, a folder further out may: as in
+ * val/drive-1/ and val/training/. What lies outside the source does not count. */
+static vn_part part_around(const vn_member *member, vn_field path)
+{
+    const vn_part own = vn_part_named(take_folder(&path));
+    while ((own == VN_PART_NONE || own == VN_PART_TRAINING) && path.length > 0 &&
+           path.length >= source_length(member)) {
+        const vn_part part = vn_part_named(take_folder(&path));
+        if (part == VN_PART_VAL || (own == VN_PART_NONE && (part == VN_PART_TRAIN || part == VN_PART_TEST)))
+            return part;
+    }
+    return own;
+}
+
 /* Takes the folders off `path` up to the one that says what the file is. `inner` is the last that lay inside that. */
 static known_folder take_known_folder(const vn_member *member, vn_field *path, vn_field *inner)
 {
     const vn_field name = vn_field_of(member->name);
     const bool may_nest = vn_field_ends_with(name, ".pcd") || vn_field_ends_with(name, ".pcd.json");
-    const size_t source_length = name.length - strlen(member->path) - 1;
 
     *inner = take_folder(path);
     vn_field rest = *path;
     const known_folder own = folder_named(*inner);
-    for (size_t depth = 1; depth == 1 || (may_nest && rest.length > source_length); depth++) {
-        const bool in_source = rest.length > source_length;
+    for (size_t depth = 1; depth == 1 || (may_nest && rest.length > source_length(member)); depth++) {
+        const bool in_source = rest.length > source_length(member);
         const vn_field above = take_folder(&rest);
         const known_folder folder = folder_named(above);
         const bool is_raw = folder.layout == VN_LAYOUT_TRACKLETS && vn_field_is(*inner, "data");
-        if (is_raw || (folder.nests && may_nest && in_source && (own.role == VN_ROLE_NONE || own.nests))) {
+        const bool has_splits = depth == 1 && in_source && folder.role != VN_ROLE_NONE && !folder.nests &&
+                                vn_part_named(*inner) != VN_PART_NONE;
+        if (is_raw || has_splits ||
+            (folder.nests && may_nest && in_source && (own.role == VN_ROLE_NONE || own.nests))) {
             *path = rest;
             return folder;
         }
@@ -163,18 +184,17 @@ static vn_place place_in_folder(const vn_member *member, vn_field path, vn_field
 {
     vn_field inner;
     const known_folder folder = take_known_folder(member, &path, &inner);
-    vn_field outer = take_folder(&path);
-    if (folder.layout == VN_LAYOUT_SUPERVISELY && vn_field_is(outer, "ds0"))
-        outer = take_folder(&path);
+    if (folder.layout == VN_LAYOUT_NUSCENES) {
+        const vn_field outer = take_folder(&path);
+        return (vn_place){vn_field_is(outer, "sweeps") ? VN_ROLE_SWEEP : folder.role, vn_part_named(outer),
+                          folder.layout, name};
+    }
 
-    if (folder.layout == VN_LAYOUT_NUSCENES && vn_field_is(outer, "sweeps"))
-        return (vn_place){VN_ROLE_SWEEP, VN_PART_NONE, folder.layout, name};
-
-    /* Datumaro names its subsets inside the layout. */
+    /* A split may be named inside the layout, as in points/val/ and Datumaro's annotations/val.json. */
     const vn_field stem = {name.start, name.length - extension_length(name.start, folder.role)};
-    const vn_part subset =
-        folder.layout == VN_LAYOUT_DATUMARO ? vn_part_named(folder.role == VN_ROLE_TABLE ? stem : inner) : VN_PART_NONE;
-    return (vn_place){folder.role, subset != VN_PART_NONE ? subset : vn_part_named(outer), folder.layout, name};
+    const bool may_name = folder.layout == VN_LAYOUT_DATUMARO || !folder.nests;
+    const vn_part subset = may_name ? vn_part_named(folder.role == VN_ROLE_TABLE ? stem : inner) : VN_PART_NONE;
+    return (vn_place){folder.role, subset != VN_PART_NONE ? subset : part_around(member, path), folder.layout, name};
 }
 
 vn_place vn_place_of(const vn_member *member, vn_holding holding)
@@ -183,7 +203,7 @@ vn_place vn_place_of(const vn_member *member, vn_holding holding)
     const vn_field name = take_name(&path);
     if (holding == VN_HOLDS_DATA &&
         vn_field_is_any(name, "tracklet_labels.xml frame_list.txt calib_cam_to_cam.txt calib_velo_to_cam.txt"))
-        return (vn_place){VN_ROLE_TABLE, vn_part_named(take_folder(&path)), VN_LAYOUT_TRACKLETS, name};
+        return (vn_place){VN_ROLE_TABLE, part_around(member, path), VN_LAYOUT_TRACKLETS, name};
 
     vn_field above = path;
     if (holding == VN_HOLDS_DATA && strncasecmp(take_name(&above).start, "v1.", 3) == 0 &&

@@ -59,6 +59,7 @@ TEST(each_format_reads_back_with_the_same_scans_boxes_and_headings)
                        3);
         assert_perfect(with_model("eval", out.text, "--iou", "0.99", "--json"), 3);
     }
+    assert_true(same_bytes(scratch_path("openpcdet/ImageSets/val.txt"), scratch_text("empty", "")));
 }
 
 TEST(corrected_labels_are_never_overwritten)

@@ -28,15 +28,26 @@ static vn_status save_labels(const vn_export *export, const vn_export_frame *fra
     return vn_writer_close(&writer, status, error);
 }
 
+/* OpenPCDet needs both lists. */
+static vn_status begin(vn_export *export, vn_error *error)
+{
+    vn_path path;
+    vn_writer val;
+    VN_TRY(vn_export_path(export, "ImageSets", "val", ".txt", &path, error));
+    VN_TRY(vn_writer_open(path.text, &val, error));
+    VN_TRY(vn_writer_close(&val, VN_OK, error));
+    return vn_export_open_index(export, "ImageSets", "train", ".txt", error);
+}
+
 static vn_status add(vn_export *export, const vn_export_frame *frame, vn_error *error)
 {
     VN_TRY(vn_export_npy(export, "points", frame->scan, error));
     VN_TRY(save_labels(export, frame, error));
     if (!export->has_index)
-        VN_TRY(vn_export_open_index(export, "ImageSets", "train", ".txt", error));
+        VN_TRY(begin(export, error));
     return vn_export_put_text(&export->index, vn_output_name(frame->scan->name, "\n").text, error);
 }
 
 const vn_export_format vn_openpcdet_export = {
     "model-labelled frame", vn_export_open_empty, add, .index_end = "",
-    .advice = "every frame is in ImageSets/train.txt; move some to a val.txt beside it, which OpenPCDet needs too"};
+    .advice = "every frame is in ImageSets/train.txt; move those to score on to the val.txt beside it"};

@@ -132,6 +132,9 @@ TEST(placeholders_for_2d_boxes_are_scored_in_the_lidars_frame)
     assert_whole_street("zeros", 1);
     put_as_kitti("fifty", KITTIS_P2 MOUNTING, AHEAD("0 0 50 50", KITTIS_RY), NULL);
     assert_whole_street("fifty", 1);
+    put_as_kitti("same", KITTIS_P2 MOUNTING, AHEAD("10 10 20 20", KITTIS_RY),
+                 "Car 0 0 0 10 10 20 20 1.5 1.8 4 2 1.75 20 0\nCar 0 0 0 10 10 20 20 1.5 1.8 4 2 1.75 30 0");
+    assert_whole_street("same", 1);
     assert_contains(heard_notices(), "no true 2D boxes");
 }
 
@@ -146,7 +149,8 @@ TEST(waymo_has_six_floats_and_every_cameras_objects)
     put_frames("waymo", "label_2/%d.txt", AHEAD(OUTLINE, KITTIS_RY), NULL);
     assert_refused("waymo", "give label_all/ too");
 
-    put_frames("waymo", "label_all/%d.txt", AHEAD(OUTLINE, KITTIS_RY " 2"), BEHIND("0 0 0 0", KITTIS_RY " 0"));
+    put_frames("waymo", "label_all/%d.txt", AHEAD(OUTLINE, KITTIS_RY " 2"),
+               BEHIND("0 0 0 0", KITTIS_RY " 0 -U88NMYnocLWCh6iqZwj1g"));
     assert_whole_street("waymo", 2);
     assert_string_equal(heard_notices(), "");
 
@@ -346,6 +350,24 @@ TEST(superviselys_figures_take_their_objects_class)
     assert_street(put_archive("sly.zip", "sly", ".", NULL), 2, 2);
 }
 
+TEST(a_splits_folder_may_lie_further_out_or_inside)
+{
+    static const char *const frames[][2] = {
+        {"out/train/monday/points/0.pcd", "out/val/tuesday/points/1.pcd"},
+        {"out/train/training/velodyne/0.pcd", "out/valid/training/velodyne/1.pcd"},
+        {"out/points/train/0.pcd", "out/points/val/1.pcd"},
+    };
+    for (size_t i = 0; i < VN_COUNT(frames); i++) {
+        put_file(PCD, "val/%zu/%s", i, frames[i][0]);
+        put_file(PCD, "val/%zu/%s", i, frames[i][1]);
+        const vn_path root = scratch_path("val/%zu", i);
+        vn_split_request request = {.usual = VN_SPLIT_TRAIN, .scans = true};
+        assert_string_equal(selected(SOURCES(root.text), request).ids, "0");
+        request.usual = VN_SPLIT_VAL;
+        assert_string_equal(selected(SOURCES(root.text), request).ids, "1");
+    }
+}
+
 TEST(train_beside_val_are_splits_even_with_the_same_ids)
 {
     static const vn_split_request scoring = {.usual = VN_SPLIT_VAL, .scans = true, .labels = true};
@@ -419,6 +441,7 @@ int main(void)
         cmocka_unit_test(a_bad_item_costs_its_frame_and_a_cut_file_is_refused),
         cmocka_unit_test(tables_that_lie_among_other_labels_are_left_alone),
         cmocka_unit_test(superviselys_figures_take_their_objects_class),
+        cmocka_unit_test(a_splits_folder_may_lie_further_out_or_inside),
         cmocka_unit_test(train_beside_val_are_splits_even_with_the_same_ids),
         cmocka_unit_test(reading_tracklets_survives_each_failed_allocation),
     };
