@@ -282,6 +282,16 @@ TEST(a_result_goes_back_to_the_global_frame_with_its_velocity)
     json_decref(json);
 }
 
+TEST(boxes_that_the_lidar_did_not_see_are_no_problem)
+{
+    static const float in_car[5] = {10, 5, -1};
+    const vn_path root = put_nuscenes("hidden", "v1.0-mini");
+    scratch_file("hidden/samples/LIDAR_TOP/61_0.pcd.bin", in_car, sizeof in_car);
+    const command_result result =
+        voxelnet("check", root.text, "--classes", "car,truck", "--split", scratch_text("one.txt", "61_0").text);
+    assert_contains(result.out, "note: truck: 1 of 1 boxes hold no point");
+}
+
 TEST(a_model_learns_the_time_and_its_results_are_scored)
 {
     const vn_path root = put_nuscenes("loop", "v1.0-trainval");
@@ -341,6 +351,7 @@ int main(void)
         cmocka_unit_test(the_metric_gives_the_figures_that_are_worked_out_by_hand),
         cmocka_unit_test(results_that_would_mislead_are_refused),
         cmocka_unit_test(a_result_goes_back_to_the_global_frame_with_its_velocity),
+        cmocka_unit_test(boxes_that_the_lidar_did_not_see_are_no_problem),
         cmocka_unit_test(a_model_learns_the_time_and_its_results_are_scored),
         cmocka_unit_test(running_out_of_memory_is_an_error_and_leaks_nothing),
     };

@@ -165,6 +165,11 @@ static vn_status detect_files(detect_state *state, vn_error *error)
     vn_camera camera;
     if (options->calib)
         VN_TRY(vn_camera_load(options->calib, &camera, error));
+    if (options->calib && !vn_camera_has_view(&camera))
+        vn_notice(&state->console->reporter,
+                  "%s: is not KITTI's camera and does not give its image's size, so the scans are not cropped; to crop "
+                  "them, add the line \"S_rect_02: WIDTH HEIGHT\"",
+                  options->calib);
     if (options->labels)
         VN_TRY(load_labels(options->labels, options->calib ? &camera : NULL, &state->labels, error));
 

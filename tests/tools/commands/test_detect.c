@@ -49,6 +49,18 @@ TEST(a_runs_folder_in_place_of_its_model_gets_the_files_to_choose_from)
     assert_exits(&result, 1, "best.safetensors or model.safetensors");
 }
 
+TEST(a_camera_whose_images_size_is_unknown_says_that_it_crops_nothing)
+{
+#define OTHER_CAMERA "P2: 1000 0 968 0 0 1000 608 0 0 0 1 0\nTr: 0 -1 0 0 0 0 -1 0 1 0 0 0\n"
+    const vn_path scan = put_scan("round.bin", toy_street(0, 600));
+    command_result result = with_model("detect", scan.text, "--calib", scratch_text("c.txt", OTHER_CAMERA).text);
+    assert_exits(&result, 0, "not cropped");
+    result =
+        with_model("detect", scan.text, "--calib", scratch_text("c.txt", OTHER_CAMERA "S_rect_02: 1936 1216").text);
+    assert_exits(&result, 0, "");
+    assert_null(strstr(result.err, "not cropped"));
+}
+
 TEST(a_calibration_crops_a_scan_to_the_result_of_its_frame)
 {
     const vn_path scan = scratch_path("kitti/training/velodyne/000039.bin");
@@ -215,6 +227,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_scan_gets_a_json_line_or_a_table),
         cmocka_unit_test(a_runs_folder_in_place_of_its_model_gets_the_files_to_choose_from),
+        cmocka_unit_test(a_camera_whose_images_size_is_unknown_says_that_it_crops_nothing),
         cmocka_unit_test(a_calibration_crops_a_scan_to_the_result_of_its_frame),
         cmocka_unit_test(the_testing_split_gets_a_file_a_frame_even_if_empty),
         cmocka_unit_test(results_replace_results_but_never_labels),

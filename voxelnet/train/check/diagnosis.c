@@ -336,7 +336,12 @@ static void judge_class(const vn_examination *e, size_t index, vn_severity none_
             "or fit it with `check -o FILE`",
             row->name, seen->out_of_range.count, row->count, seen->behind.count);
 
-    if (seen->empty.count)
+    if (seen->empty.count && vn_split_frame(e->split, 0).has_sample)
+        add(out, FINDING(VN_NOTE, "empty_boxes", SEE(seen->empty)),
+            "%s: %zu of %zu boxes hold no point, as nuScenes also labels what the lidar did not see. More hold some "
+            "with --sweeps 10",
+            row->name, seen->empty.count, row->count);
+    else if (seen->empty.count)
         add(out, FINDING(by_share(seen->empty.count, row->count, 0.2), "empty_boxes", SEE(seen->empty)),
             "%s: %zu of %zu boxes hold no point. Remove boxes that the lidar did not see, and if there are many, see "
             "that each label file is that of its scan",
