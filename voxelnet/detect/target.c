@@ -11,7 +11,8 @@ static const double YAW_NOISE = 0.07;    /* radians */
 static const double SIZE_NOISE = 0.15;   /* as a share */
 static const double Z_NOISE = 0.4;
 
-static const double TURNING = 0.08; /* the variance that a heading gains in a second */
+static const double TURNING = 0.08;     /* the variance that a heading gains in a second */
+static const size_t HITS_TO_SETTLE = 3; /* a heading */
 
 /* The tracker knows no class by name, so a new object's likely speed goes by its length. */
 static const double SPEED_PER_METRE = 4, MIN_SPEED = 3, MAX_SPEED = 18;
@@ -46,6 +47,13 @@ vn_covariance vn_target_noise(const vn_target *target)
     const double longest = 30;
     return ellipse(target->yaw, CENTRE_NOISE + CENTRE_SHARE * fmin(target->length, longest),
                    CENTRE_NOISE + CENTRE_SHARE * fmin(target->width, longest));
+}
+
+/* Two boxes that cross at a shared corner have centres this far apart along each axis. */
+vn_covariance vn_target_crosswise_noise(const vn_target *target)
+{
+    double variance = square((target->length - target->width) / 2);
+    return vn_covariance_sum(vn_target_noise(target), (vn_covariance){variance, 0, variance});
 }
 
 vn_target vn_target_start(const vn_detection *seen, double margin)
@@ -95,6 +103,11 @@ static double turn_to(const vn_target *target, const vn_box *box)
     return vn_wrap_angle(box->yaw - target->yaw, -M_PI / 2, M_PI);
 }
 
+bool vn_target_is_crossed(const vn_target *target, const vn_detection *seen)
+{
+    return target->hits >= HITS_TO_SETTLE && fabs(turn_to(target, &seen->box)) > M_PI / 4;
+}
+
 static void update_heading(vn_target *target, const vn_detection *seen)
 {
     /* A box that lies far askew is more likely wrong than the object is to have turned, and counts for less. */
@@ -130,12 +143,15 @@ static void follow(double *mean, double value, size_t count, double least_gain)
 
 void vn_target_update(vn_target *target, const vn_detection *seen, double margin)
 {
+    const vn_covariance noise =
+        vn_target_is_crossed(target, seen) ? vn_target_crosswise_noise(target) : vn_target_noise(target);
+
     target->evidence = EVIDENCE_KEPT * target->evidence + margin - (target->misses > 1 ? LONE_BOX_DOUBT : 0);
     target->hits++;
     target->misses = 0;
     target->unseen = 0;
 
-    vn_kalman_update(&target->filter, (vn_gaussian){vn_centre_of(seen), vn_target_noise(target)});
+    vn_kalman_update(&target->filter, (vn_gaussian){vn_centre_of(seen), noise});
     update_heading(target, seen);
     update_class(target, seen);
     follow(&target->z, seen->box.z, target->hits, Z_GAIN);

@@ -2,6 +2,8 @@
 #ifndef VN_DETECT_TARGET_H
 #define VN_DETECT_TARGET_H
 
+#include <stdbool.h>
+
 #include "voxelnet/detect/kalman.h"
 #include "voxelnet/geometry.h"
 
@@ -35,6 +37,11 @@ void vn_target_update(vn_target *target, const vn_detection *seen, double margin
 
 /* Of the centres of its boxes. */
 vn_covariance vn_target_noise(const vn_target *target);
+
+/* Whether the box lies across its settled heading. A detector that sees only an object's end takes that for its side,
+ * and so misplaces the centre too: such a box has the larger noise. */
+bool vn_target_is_crossed(const vn_target *target, const vn_detection *seen);
+vn_covariance vn_target_crosswise_noise(const vn_target *target);
 
 /* How unlike it a box is in all but x and y, as a negative log likelihood ratio: 0 at best. */
 double vn_target_mismatch(const vn_target *target, const vn_detection *seen);

@@ -212,25 +212,42 @@ static const vn_choice *first_from(const vn_tracker *tracker, double x)
     return &tracker->by_x[low];
 }
 
+/* Where a target's box may be, in each of its modes. */
+typedef struct {
+    vn_likelihood still, moving;
+} forecast;
+
+static forecast forecast_of(const vn_target *target, vn_covariance noise)
+{
+    return (forecast){vn_kalman_likelihood(&target->filter.modes[VN_STILL], noise),
+                      vn_kalman_likelihood(&target->filter.modes[VN_MOVING], noise)};
+}
+
+static double density_at(forecast expected, const vn_detection *box)
+{
+    return vn_likelihood_at(&expected.still, vn_centre_of(box)) + vn_likelihood_at(&expected.moving, vn_centre_of(box));
+}
+
 /* The boxes that are likelier to be this target's than a new object's. */
 static void gate(const vn_tracker *tracker, const vn_target *target, vn_shortlist *list)
 {
-    const vn_covariance noise = vn_target_noise(target);
-    const vn_likelihood still = vn_kalman_likelihood(&target->filter.modes[VN_STILL], noise);
-    const vn_likelihood moving = vn_kalman_likelihood(&target->filter.modes[VN_MOVING], noise);
+    const forecast usual = forecast_of(target, vn_target_noise(target));
+    const vn_vector centre = usual.moving.mean;
     const double least_density =
         exp(MISSED_COST * log((double)target->misses) + YOUTH_COST / (double)target->hits - NEW_OBJECT_COST);
-    const double reach = fmax(vn_likelihood_reach(&still, least_density / 2, moving.mean),
-                              vn_likelihood_reach(&moving, least_density / 2, moving.mean));
+    const double usual_reach = fmax(vn_likelihood_reach(&usual.still, least_density / 2, centre),
+                                    vn_likelihood_reach(&usual.moving, least_density / 2, centre));
+    const double reach = fmax(usual_reach, target->length / 2); /* a crosswise box may be at either end */
 
     list->count = 0;
-    const vn_choice *end = first_from(tracker, moving.mean.x + reach);
-    for (const vn_choice *near = first_from(tracker, moving.mean.x - reach); near < end; near++) {
+    const vn_choice *end = first_from(tracker, centre.x + reach);
+    for (const vn_choice *near = first_from(tracker, centre.x - reach); near < end; near++) {
         const vn_detection *box = &tracker->boxes[near->index];
-        if (fabs(box->box.y - moving.mean.y) > reach)
+        if (fabs(box->box.y - centre.y) > reach)
             continue;
 
-        double density = vn_likelihood_at(&still, vn_centre_of(box)) + vn_likelihood_at(&moving, vn_centre_of(box));
+        bool crosswise = vn_target_is_crossed(target, box);
+        double density = density_at(crosswise ? forecast_of(target, vn_target_crosswise_noise(target)) : usual, box);
         if (density <= least_density)
             continue;
 

@@ -359,6 +359,40 @@ TEST(a_first_box_of_the_wrong_heading_and_class_is_outvoted)
     vn_tracker_free(r.tracker);
 }
 
+static void watch_parked_car(rig *r, double yaw)
+{
+    start(r, NULL);
+    for (int scan = 0; scan < 20; scan++)
+        see(r, car(0, 0, yaw), 0.1 * scan);
+}
+
+TEST(a_crosswise_box_on_any_corner_of_a_car_keeps_its_id_and_hardly_moves_it)
+{
+    for (int i = 0; i < 16; i++) {
+        const double yaw = i;
+        const double corner = yaw + M_PI / 4 + i * M_PI / 2;
+        rig r;
+        watch_parked_car(&r, yaw);
+        see(&r, car(1.7 * cos(corner), 1.7 * sin(corner), yaw + M_PI / 2), 2);
+
+        assert_int_equal(r.followed.count, 1);
+        assert_true(r.tracks[0].id == 1 && r.tracks[0].box_index == 0);
+        assert_near(hypotf(r.tracks[0].detection.box.x, r.tracks[0].detection.box.y), 0, 0.1);
+        assert_near(hypotf(r.tracks[0].velocity[0], r.tracks[0].velocity[1]), 0, 0.1);
+        assert_near(sin(r.tracks[0].detection.box.yaw - yaw), 0, 0.1);
+        vn_tracker_free(r.tracker);
+    }
+}
+
+TEST(a_crosswise_box_beside_a_hidden_car_is_another_object)
+{
+    rig r;
+    watch_parked_car(&r, 0);
+    see(&r, car(0, 3.2, M_PI / 2), 2);
+    assert_true(r.tracks[0].id == 2 && r.tracks[1].id == 1 && r.tracks[1].box_index == -1);
+    vn_tracker_free(r.tracker);
+}
+
 TEST(weak_boxes_continue_an_object_but_do_not_make_one)
 {
     rig r;
@@ -517,6 +551,8 @@ int main(void)
         cmocka_unit_test(a_hidden_object_coasts_and_keeps_its_id_until_max_unseen),
         cmocka_unit_test(heading_size_and_class_are_steady_while_the_boxes_are_not),
         cmocka_unit_test(a_first_box_of_the_wrong_heading_and_class_is_outvoted),
+        cmocka_unit_test(a_crosswise_box_on_any_corner_of_a_car_keeps_its_id_and_hardly_moves_it),
+        cmocka_unit_test(a_crosswise_box_beside_a_hidden_car_is_another_object),
         cmocka_unit_test(weak_boxes_continue_an_object_but_do_not_make_one),
         cmocka_unit_test(a_full_tracker_takes_the_best_boxes_and_gives_up_hidden_objects_first),
         cmocka_unit_test(a_refused_scan_is_explained_and_changes_nothing),
