@@ -230,7 +230,7 @@ static vn_status unit_of(const char *text, vn_angle_unit *angles, vn_error *erro
 TEST(the_classes_file_names_the_unit)
 {
     vn_error error;
-    vn_angle_unit angles;
+    vn_angle_unit angles = VN_ANGLES_UNKNOWN;
     assert_ok(unit_of("{\"format\": \"centroid_abs\"}", &angles, &error));
     assert_int_equal(angles, VN_ANGLES_DEGREES);
     assert_ok(unit_of("{\"format\": \"centroid_rel\"}", &angles, &error));
