@@ -29,7 +29,7 @@ vn_config paper_config(void)
         .augmentation =
             {.paste_min_points = 5, .mirror = true, .turn = 0.785398163397448, .scale = 0.05, .shuffle = true},
         .training = {2, 80},
-        .nms = {0.1, 4096, 0.01, 500, 1},
+        .nms = {0.1, 4096, 0.01, 500, .merge_iou = 1},
     };
 }
 

@@ -42,7 +42,7 @@ static vn_head_outputs outputs(const vn_config *config)
     return (vn_head_outputs){
         .items = {[HEATMAP] = {"heatmap", config->class_count, .bias = VN_UNTRAINED_LOGIT},
                   [BOX] = {"shape", BOX_VALUES, .spread = 0.001F * sqrtf(3)},
-                  [HEADING] = {"heading", HEADING_VALUES}},
+                  [HEADING] = {"heading", .channels = HEADING_VALUES}},
         .count = OUTPUTS,
     };
 }

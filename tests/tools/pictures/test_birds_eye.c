@@ -51,7 +51,8 @@ TEST(points_fall_in_their_box_and_those_that_are_not_finite_nowhere)
 {
     const vn_point points[] = {{20, 5, 1, 0}, {NAN, 0, 1, 0}, {10, INFINITY, 1, 0}, {10, 0, NAN, 0}};
     vn_label labels[] = {vn_label_of("Car", &(vn_box){20, 5, 0, 6, 6, 3, 0}, 1)};
-    const vn_path png = drawn("a.png", VN_KITTI_SENSOR, (vn_sight){.cloud = {points, 4}, .labels = LABELS(labels)});
+    const vn_path png =
+        drawn("a.png", VN_KITTI_SENSOR, (vn_sight){.cloud = {points, .count = 4}, .labels = LABELS(labels)});
     const vn_area car = patch_in(png, plot, vn_series_colour(0)).bounds;
 
     const patch dot = marks_in(png, (vn_area){car.left + 10, car.top + 10, car.height - 20, car.height - 20});
@@ -123,7 +124,7 @@ TEST(a_scene_of_any_size_stays_within_its_plot)
             crowd[i] = vn_label_of(i % 2 ? "Car" : "a \xff name", &(vn_box){x, y, 0, size / 9, size / 20, 1, x}, 1);
         }
 
-        const vn_sight sight = {.cloud = {points, VN_COUNT(points)}, .found = LABELS(crowd)};
+        const vn_sight sight = {.cloud = {points, .count = VN_COUNT(points)}, .found = LABELS(crowd)};
         const vn_path png = drawn("a.png", VN_KITTI_SENSOR, sight);
         assert_true(marks_in(png, plot).count > 100);
         assert_int_equal(patch_in(png, (vn_area){0, 0, 960, plot.top - 2}, vn_series_colour(0)).count, 0);

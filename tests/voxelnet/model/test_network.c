@@ -343,7 +343,8 @@ static vn_status build_and_free(void *config, vn_error *error)
 static vn_status create_and_destroy(void *model, vn_error *error)
 {
     vn_runner runner;
-    vn_runner_options options = {.limits = {2, 100, 100, 200}, .sensor = VN_KITTI_SENSOR, .training = true};
+    vn_runner_options options = {
+        .limits = {2, 100, 100, 200, .extra_count = 0}, .sensor = VN_KITTI_SENSOR, .training = true};
     vn_status status = vn_runner_create(&runner, model, &options, error);
     vn_runner_destroy(&runner);
     return status;
