@@ -46,7 +46,8 @@ BARE_SOURCES = $(filter-out core/json.c core/schema.c core/safetensors.c voxelne
                    $(wildcard core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c voxelnet/model/*.c voxelnet/detect/*.c \
                               voxelnet/heads/*.c voxelnet/heads/*/*.c)) \
                $(patsubst %,voxelnet/train/%.c,forecast plan trainer) \
-               $(GPU_SOURCES) $(if $(OPENCL),core/gpu/opencl.c) datasets/simulator/lidar.c datasets/simulator/street.c \
+               $(GPU_SOURCES) $(if $(OPENCL),core/gpu/opencl.c) \
+               $(patsubst %,datasets/simulator/%.c,lidar street things world) \
                $(patsubst %,tests/support/%.c,dense faults gpus paths streets testing twin)
 BARE_PROGRAMS = $(addprefix $(BARE)/tests/,layers/test_operations gpu/test_networks gpu/timing)
 ROUNDS ?= 20

@@ -3,7 +3,6 @@
 #define VN_VOXELNET_MODEL_CONFIG_H
 
 #include "core/frame.h"
-#include "core/schema.h"
 #include "core/sensor_estimate.h"
 #include "layers/graph.h"
 #include "layers/optimiser.h"
