@@ -6,7 +6,6 @@
 #include "core/ground.h"
 #include "core/memory.h"
 #include "core/points.h"
-#include "core/sensor_estimate.h"
 #include "core/sensor_fit.h"
 #include "datasets/checks/spread.h"
 #include "datasets/labels/class_map.h"

@@ -21,21 +21,13 @@ static bool take_number(const json_t *json, double *number)
     return json_is_number(json) && fabs(*number) <= VN_MAX_MAGNITUDE;
 }
 
-static bool take_triple(const json_t *json, double triple[3])
-{
-    bool whole = json_array_size(json) == 3;
-    for (size_t i = 0; i < 3; i++)
-        whole &= take_number(json_array_get(json, i), &triple[i]);
-    return whole;
-}
-
 static vn_status add_box(const json_t *object, vn_labels *labels, vn_error *error)
 {
     vn_label label;
     vn_stated_box box = {0};
     VN_TRY(vn_label_json_name(object, "label", &label, error));
-    if (!take_triple(json_object_get(object, "center"), box.centre) ||
-        !take_triple(json_object_get(object, "size"), box.size) ||
+    if (vn_label_json_array(json_object_get(object, "center"), "center", box.centre, error) != VN_OK ||
+        vn_label_json_array(json_object_get(object, "size"), "size", box.size, error) != VN_OK ||
         !take_number(json_object_get(object, "yaw"), &box.angles[2]) ||
         !take_number(json_object_get(object, "score"), &label.score))
         return VN_FAIL(error, VN_BAD_INPUT,
