@@ -61,9 +61,13 @@ static void shuffle(vn_random *random, vn_sample *sample)
 static void ignore_faint_objects(size_t min_points, vn_sample *sample)
 {
     const vn_cloud cloud = vn_sample_cloud(sample);
-    for (vn_object *object = sample->objects; min_points && object < sample->objects + sample->object_count; object++)
-        if (vn_count_in_box(&object->box, &cloud, min_points) < min_points)
-            object->class_index = VN_IGNORED_CLASS;
+    size_t points[VN_BOXES_AT_ONCE];
+    for (size_t i = 0; min_points && i < sample->object_count; i++) {
+        if (i % VN_BOXES_AT_ONCE == 0)
+            vn_count_in_boxes(sample->objects + i, sample->object_count - i, &cloud, points);
+        if (points[i % VN_BOXES_AT_ONCE] < min_points)
+            sample->objects[i].class_index = VN_IGNORED_CLASS;
+    }
 }
 
 static void move_sample(const vn_motion *by, vn_sample *sample)

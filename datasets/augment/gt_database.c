@@ -14,11 +14,14 @@ static vn_status index_frame(vn_gt_database *database, size_t set, size_t frame,
     database->fingerprint = vn_hash(database->fingerprint, &(uint64_t){frame}, sizeof(uint64_t));
 
     const vn_cloud cloud = vn_sample_cloud(&database->frame);
+    size_t points[VN_BOXES_AT_ONCE];
     for (size_t i = 0; i < database->frame.object_count; i++) {
         const vn_object *object = &database->frame.objects[i];
+        if (i % VN_BOXES_AT_ONCE == 0)
+            vn_count_in_boxes(object, database->frame.object_count - i, &cloud, points);
         if (object->class_index >= VN_MAX_CLASSES || augmentation->paste_up_to[object->class_index] == 0)
             continue;
-        size_t point_count = vn_count_in_box(&object->box, &cloud, SIZE_MAX);
+        const size_t point_count = points[i % VN_BOXES_AT_ONCE];
         if (point_count < vn_max(augmentation->paste_min_points, 1))
             continue;
 

@@ -1,6 +1,8 @@
+#define _GNU_SOURCE /* for memrchr */
 #include "datasets/augment/gt_sampling.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "datasets/augment/beams.h"
 #include "datasets/augment/placing.h"
@@ -43,7 +45,12 @@ vn_status vn_gt_sampler_start(const vn_gt_options *options, const vn_reporter *r
         sampler->augmentation.paste_up_to[i] = vn_min(sampler->augmentation.paste_up_to[i], VN_MAX_OBJECTS);
     VN_TRY(vn_gt_database_build(options, reporter, &sampler->database, error));
     set_allowance(sampler);
-    return VN_OK;
+
+    size_t max_points = 0;
+    for (size_t set = 0; set < options->set_count; set++)
+        max_points = vn_max(max_points, vn_split_about(options->readers[set].set.split)->max_points);
+    sampler->holders = vn_pool_take(&sampler->database.pool, max_points, 1);
+    return vn_pool_status(&sampler->database.pool, error);
 }
 
 static bool is_free(const vn_sample *sample, const vn_box *box)
@@ -65,17 +72,20 @@ typedef struct {
     vn_beams beams; /* if objects are thinned */
 } scene;
 
-static void set_background_apart(scene *into)
+/* Object by object and from the last point down: later draws depend on the order, and stored runs on those. */
+static vn_cloud set_background_apart(vn_sample *sample, uint8_t *holders)
 {
-    vn_point *points = into->sample->points;
-    size_t count = into->sample->point_count;
-    for (size_t object = 0; object < into->sample->object_count; object++) {
-        vn_berth berth = vn_berth_of(&into->sample->objects[object].box);
-        for (size_t i = count; i-- > 0;)
-            if (vn_berth_holds(&berth, &points[i]))
-                vn_sample_swap_points(into->sample, i, --count);
+    vn_cloud rest = {sample->points, .count = sample->point_count};
+    for (size_t object = 0; object < sample->object_count; object++) {
+        const int own = (int)(object % VN_BOXES_AT_ONCE);
+        if (own == 0)
+            vn_find_holders(sample->objects + object, sample->object_count - object, &rest, holders);
+        for (uint8_t *held = holders + rest.count; (held = memrchr(holders, own, (size_t)(held - holders)));) {
+            vn_sample_swap_points(sample, (size_t)(held - holders), --rest.count);
+            *held = holders[rest.count];
+        }
     }
-    into->background = (vn_cloud){points, .count = count};
+    return rest;
 }
 
 /* Puts the box where `motion` takes it, on the ground's plane, unless another object is there. */
@@ -174,7 +184,7 @@ vn_status vn_gt_sample(vn_gt_sampler *sampler, vn_random *random, vn_sample *sam
     if (sampler->augmentation.paste_thinned)
         vn_beams_find(sample, &into.beams);
     if (sampler->augmentation.paste_anywhere)
-        set_background_apart(&into);
+        into.background = set_background_apart(sample, sampler->holders);
 
     for (size_t class_index = 0; class_index < VN_MAX_CLASSES; class_index++) {
         size_t first = database->first[class_index];

@@ -11,6 +11,7 @@ typedef struct {
     vn_gt_database database;
     vn_augmentation augmentation;
     size_t added_points, added_objects; /* the room to give a sample beyond its own */
+    uint8_t *holders;                   /* scratch, for each point of a frame */
 } vn_gt_sampler;
 
 /* `sampler` starts as zeros, and its database is to be freed even if this fails. */

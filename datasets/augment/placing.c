@@ -1,5 +1,7 @@
 #include "datasets/augment/placing.h"
 
+#include <string.h>
+
 /* In metres. The ground under a box is looked for this far below and above its bottom, and may be this uneven. */
 static const float ground_below = 0.7F;
 static const float ground_above = 0.4F;
@@ -13,13 +15,67 @@ vn_berth vn_berth_of(const vn_box *box)
                       clearance > 0 ? radius / sqrtf(clearance) : INFINITY};
 }
 
-size_t vn_count_in_box(const vn_box *box, const vn_cloud *scan, size_t most)
+enum {
+    STRIPS = 256 /* of a metre */
+};
+
+/* Boxes made ready to turn most points away from all of them at once. Each is a bit of a word. */
+typedef struct {
+    vn_berth berths[VN_BOXES_AT_ONCE];
+    uint64_t along_x[STRIPS], along_y[STRIPS]; /* those that reach into each strip */
+} sieve;
+
+/* The outermost strips also have all that is farther out, or no number. */
+static inline int strip_of(float metres)
 {
-    const vn_berth berth = vn_berth_of(box);
-    size_t count = 0;
-    for (size_t i = 0; i < scan->count && count < most; i++)
-        count += vn_berth_holds(&berth, &scan->points[i]);
-    return count;
+    const float place = metres + STRIPS / 2.0F;
+    const float above = place > 0 ? place : 0;
+    return (int)(above < STRIPS - 1 ? above : STRIPS - 1);
+}
+
+static void mark_strips(uint64_t *strips, float centre, float reach, size_t box)
+{
+    for (int strip = strip_of(centre - reach); strip <= strip_of(centre + reach); strip++)
+        strips[strip] |= (uint64_t)1 << box;
+}
+
+static sieve sieve_of(const vn_object *objects, size_t count)
+{
+    const float rounding = 1.01F;
+    sieve boxes = {.along_x = {0}};
+    for (size_t i = 0; i < count && i < VN_BOXES_AT_ONCE; i++) {
+        const vn_box *box = &objects[i].box;
+        const float radius = rounding * hypotf(box->length, box->width) / 2;
+        boxes.berths[i] = vn_berth_of(box);
+        mark_strips(boxes.along_x, box->x, radius, i);
+        mark_strips(boxes.along_y, box->y, radius, i);
+    }
+    return boxes;
+}
+
+static inline uint64_t boxes_near(const sieve *boxes, const vn_point *point)
+{
+    return boxes->along_x[strip_of(point->x)] & boxes->along_y[strip_of(point->y)];
+}
+
+void vn_count_in_boxes(const vn_object *objects, size_t count, const vn_cloud *scan, size_t points[VN_BOXES_AT_ONCE])
+{
+    const sieve boxes = sieve_of(objects, count);
+    memset(points, 0, VN_BOXES_AT_ONCE * sizeof *points);
+    for (const vn_point *point = scan->points; point < scan->points + scan->count; point++)
+        for (uint64_t near = boxes_near(&boxes, point); near; near &= near - 1)
+            points[__builtin_ctzll(near)] += vn_berth_holds(&boxes.berths[__builtin_ctzll(near)], point);
+}
+
+void vn_find_holders(const vn_object *objects, size_t count, const vn_cloud *scan, uint8_t *holders)
+{
+    const sieve boxes = sieve_of(objects, count);
+    for (size_t i = 0; i < scan->count; i++) {
+        uint64_t near = boxes_near(&boxes, &scan->points[i]);
+        while (near && !vn_berth_holds(&boxes.berths[__builtin_ctzll(near)], &scan->points[i]))
+            near &= near - 1;
+        holders[i] = (uint8_t)(near ? __builtin_ctzll(near) : VN_BOXES_AT_ONCE);
+    }
 }
 
 /* Where the ray through a point enters the box, as a multiple of the point's distance; 0 if it does not. */

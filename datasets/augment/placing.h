@@ -23,8 +23,14 @@ static inline bool vn_berth_holds(const vn_berth *berth, const vn_point *point)
            vn_box_contains(&berth->interior, point) && vn_point_is_finite(point);
 }
 
-/* It stops counting at `most`. */
-size_t vn_count_in_box(const vn_box *box, const vn_cloud *scan, size_t most);
+enum {
+    VN_BOXES_AT_ONCE = 64
+};
+
+/* Each takes one pass over the scan, for the first VN_BOXES_AT_ONCE of the objects. The first gives each of those the
+ * number of points in its box. The second gives each point the first of those that holds it, or VN_BOXES_AT_ONCE. */
+void vn_count_in_boxes(const vn_object *objects, size_t count, const vn_cloud *scan, size_t points[VN_BOXES_AT_ONCE]);
+void vn_find_holders(const vn_object *objects, size_t count, const vn_cloud *scan, uint8_t *holders);
 
 /* Whether the ray to the point would have met the box first. */
 bool vn_berth_hides(const vn_berth *berth, const vn_point *point);

@@ -110,8 +110,11 @@ TEST(objects_of_64_beams_are_thinned_to_the_16_of_the_scan_that_they_go_into)
     size_t all = 0;
     size_t kept = 0;
     for (size_t i = bare.object_count; i < thin.object_count; i++) {
-        all += vn_count_in_box(&whole.objects[i].box, &whole.cloud, SIZE_MAX);
-        kept += vn_count_in_box(&thin.objects[i].box, &thin.cloud, SIZE_MAX);
+        size_t points[VN_BOXES_AT_ONCE];
+        vn_count_in_boxes(&whole.objects[i], 1, &whole.cloud, points);
+        all += points[0];
+        vn_count_in_boxes(&thin.objects[i], 1, &thin.cloud, points);
+        kept += points[0];
     }
     assert_in_range(kept, all / 10, all / 3);
 

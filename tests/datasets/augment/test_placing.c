@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "core/memory.h"
 #include "core/random.h"
 #include "datasets/augment/placing.h"
 #include "tests/support/testing.h"
@@ -86,12 +87,51 @@ TEST(a_box_is_seated_on_flat_ground_and_refused_where_something_stands)
     assert_true(isnan(bottom_over(-1, -1)));
 }
 
+TEST(many_boxes_at_once_hold_the_points_that_each_holds_alone)
+{
+    vn_random random = {2};
+    for (size_t trial = 0; trial < 40; trial++) {
+        const double reach = trial % 2 ? 10 : 200;
+        const size_t count = 1 + vn_random_below(&random, VN_BOXES_AT_ONCE + 9);
+        vn_object objects[VN_BOXES_AT_ONCE + 9];
+        for (size_t i = 0; i < count; i++)
+            objects[i] =
+                (vn_object){.box = {within(&random, reach), within(&random, reach), 0, 6 + within(&random, 5.9),
+                                    2 + within(&random, 1.9), 2, within(&random, 4)}};
+
+        vn_point points[1000] = {{NAN, 0, 0, 0}, {INFINITY, -INFINITY, 0, 0}, {0, 1e30F, 0, 0}};
+        for (size_t i = 3; i < VN_COUNT(points); i++) {
+            const vn_box *near = &objects[i % count].box;
+            points[i] = (vn_point){near->x + within(&random, 5), near->y + within(&random, 5), within(&random, 1.2), 0};
+        }
+
+        const vn_cloud cloud = {points, .count = VN_COUNT(points)};
+        size_t counted[VN_BOXES_AT_ONCE];
+        uint8_t holders[VN_COUNT(points)];
+        vn_count_in_boxes(objects, count, &cloud, counted);
+        vn_find_holders(objects, count, &cloud, holders);
+
+        size_t expected[VN_BOXES_AT_ONCE] = {0};
+        for (size_t i = 0; i < VN_COUNT(points); i++) {
+            size_t first = VN_BOXES_AT_ONCE;
+            for (size_t object = vn_min(count, VN_BOXES_AT_ONCE); object-- > 0;) {
+                const vn_box_interior interior = vn_box_interior_of(&objects[object].box);
+                first = vn_box_contains(&interior, &points[i]) ? object : first;
+                expected[object] += first == object;
+            }
+            assert_int_equal(holders[i], first);
+        }
+        assert_memory_equal(counted, expected, sizeof expected);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_box_hides_the_points_whose_rays_pass_through_it),
         cmocka_unit_test(a_box_is_in_sight_unless_most_rays_are_stopped_before_it),
         cmocka_unit_test(a_box_is_seated_on_flat_ground_and_refused_where_something_stands),
+        cmocka_unit_test(many_boxes_at_once_hold_the_points_that_each_holds_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
