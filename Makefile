@@ -27,7 +27,7 @@ WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2 -Wstr
 LANGUAGE = $(DIALECT) $(ARITHMETIC) $(THREADS) $(VARIANT)
 # Only recipes expand these, so pkg-config is asked after the packages are installed.
 INCLUDES = -I. -Iinclude $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-libraries_of = $(THREADS) -Wl,--gc-sections,--as-needed $(shell pkg-config --libs $(1)) $(GPU_LIBRARIES) -lm
+libraries_of = $(THREADS) -Wl,--gc-sections,--as-needed $(shell pkg-config --libs $(1)) $(GPU_LIBRARIES) -ldl -lm
 LIBRARIES = $(call libraries_of,$(PACKAGES))
 COMPILE = $(CC) $(LANGUAGE) $(LINKAGE) $(WARNINGS) $(INCLUDES) $(SHIPPED_MODEL:%=-DVN_SHIPPED_MODEL=%) \
           $(CPPFLAGS) $(CFLAGS)

@@ -105,6 +105,8 @@ size_t vn_available_memory(const char *root)
     double bytes = 1024 * number_in(root, "proc/meminfo", "MemAvailable:", INFINITY);
     bytes = fmin(bytes, least_in_hierarchy(root, "memory", memory_left_v1));
     bytes = fmin(bytes, least_in_hierarchy(root, "", memory_left_v2));
+    bytes = fmin(bytes, number_in(root, "proc/self/limits", "Max address space", INFINITY) -
+                            1024 * number_in(root, "proc/self/status", "VmSize:", 0));
     return bytes < (double)SIZE_MAX ? (size_t)fmax(bytes, 0) : SIZE_MAX;
 }
 

@@ -7,8 +7,8 @@
 /* Where /proc and /sys are. Tests give a folder of their own. */
 #define VN_THIS_MACHINE ""
 
-/* The bytes that the process can take on top of what it holds, without swapping or passing the limit of any control
- * group that it is in. SIZE_MAX if the system does not say. */
+/* The bytes that the process can take on top of what it holds, without swapping or passing `ulimit -v` or the
+ * limit of any control group that it is in. SIZE_MAX if the system does not say. */
 size_t vn_available_memory(const char *root);
 
 /* The processors that the process may run on, or fewer if a control group has a quota. At least 1. */

@@ -1,9 +1,8 @@
 /* The voxelnet program: finds the command, reads its options, runs it, and turns its status into an exit status. */
 #include <malloc.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include <cblas.h>
 
 #include "core/backends.h"
 #include "tools/commands.h"
@@ -106,8 +105,8 @@ static int run_command(const vn_command *command, const char **arguments, vn_opt
 
 int main(int count, char **arguments)
 {
-    /* Each of our threads calls OpenBLAS, whose pthreads build would otherwise start more of its own under them. */
-    openblas_set_num_threads(1);
+    /* If our threads come to call OpenBLAS, its pthreads build would otherwise start more of its own under them. */
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
 
 #ifdef M_MMAP_THRESHOLD
     /* Unless it is set, glibc raises this as it goes, and then keeps large freed blocks resident. */

@@ -52,7 +52,7 @@ static const vn_cpu_path paths[] = {
     {"neon", always, .loops = &vn_neon_loops},
 #endif
 #ifndef VN_MINIMAL
-    {"blas", always, .loops = &vn_plain_loops, .multiply_blas = vn_blas_multiply},
+    {"blas", vn_blas_is_there, .loops = &vn_plain_loops, .multiply_blas = vn_blas_multiply},
 #endif
     {"plain", always, .loops = &vn_plain_loops},
 };

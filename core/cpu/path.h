@@ -132,4 +132,7 @@ static inline void vn_cpu_multiply(const vn_cpu_path *path, const vn_product *pr
 extern const vn_loops vn_avx512_loops, vn_avx2_loops, vn_neon_loops, vn_plain_loops;
 vn_multiply vn_avx512_multiply_bf16, vn_neon_multiply_bf16, vn_blas_multiply;
 
+/* Loads OpenBLAS, the first time. */
+bool vn_blas_is_there(void);
+
 #endif

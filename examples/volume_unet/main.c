@@ -6,9 +6,9 @@
  *
  * It uses the public headers alone. docs/c-api.md describes them. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include <cblas.h>
 #include <omp.h>
 
 #include "unet.h"
@@ -125,7 +125,7 @@ int main(int count, const char **arguments)
 {
     static settings asked;
     parse_settings(count, arguments, &asked);
-    openblas_set_num_threads(1); /* the net has its own threads. This may change OpenMP's default, so it comes second */
+    setenv("OPENBLAS_NUM_THREADS", "1", 1); /* the net has its own threads */
 
     data_set data = {.asked = &asked, .input = asked.shape};
     if (asked.images)

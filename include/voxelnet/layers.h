@@ -12,7 +12,7 @@
  *
  * A mistake in building is reported by vn_net_plan. The last layer gives each site's class logits. Tensors in files are
  * PyTorch's NAME.weight, NAME.bias and so on. On a processor with neither AVX2 nor NEON each thread calls OpenBLAS:
- * with its pthreads build, call openblas_set_num_threads(1) first. */
+ * with its pthreads build, set OPENBLAS_NUM_THREADS=1 first. */
 #ifndef VOXELNET_LAYERS_H
 #define VOXELNET_LAYERS_H
 

@@ -59,7 +59,7 @@ class Interface(unittest.TestCase):
         banned += r"|openblas_set_num_threads|cairo_.*|popt.*"
         needed = symbols("--dynamic", "--undefined-only", SHARED)
         self.assertIn("json_delete", needed)
-        if any(name.startswith("dlopen") for name in needed):
+        if "cudaMalloc" in symbols("--defined-only", SHARED):
             self.skipTest("CUDA's runtime is linked in, and its calls cannot be told from ours")
         self.assertEqual([name for name in needed if re.fullmatch(banned, name)], [])
 

@@ -261,8 +261,8 @@ def describe_machine(bench: Bench) -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     processor = next((line.split(":")[1].strip() for line in lines if "model name" in line), os.uname().machine)
     path = run([bench.build / "profile", *bench.data_of(bench.frames("val", 0, 1)), "--preset", "lite"])[0][0]["path"]
-    verbose = os.environ | {"OPENBLAS_VERBOSE": "2"}
-    core = subprocess.run([bench.build / "voxelnet", "--help"], env=verbose, capture_output=True, text=True, check=True)
+    verbose = os.environ | {"OPENBLAS_VERBOSE": "2", "VOXELNET_KERNELS": "blas"}
+    core = subprocess.run([bench.build / "voxelnet", "explain"], env=verbose, capture_output=True, text=True, check=True)
     peers = ", ".join(f"{package} {version(package)}" for package in ("torch", "onnxruntime", "spconv"))
     return f"{processor}, {bench.threads} threads, the path {path}; OpenBLAS {core.stderr.strip()}\n{peers}"
 

@@ -3,7 +3,35 @@
 #include "core/cpu/rows.h"
 
 #ifndef VN_MINIMAL
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/resource.h>
+
 #include <cblas.h>
+
+static __typeof__(cblas_sgemm) *sgemm;
+
+static bool is_unlimited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+}
+
+/* OpenBLAS maps 128 MiB for each processor as it is loaded and more as it goes, and spins for ever if that fails. So it
+ * is not linked, but loaded when no other path will do, and never under `ulimit -v` or `-d`. */
+static void load(void)
+{
+    void *library = is_unlimited(RLIMIT_AS) && is_unlimited(RLIMIT_DATA) ? dlopen("libopenblas.so.0", RTLD_NOW) : NULL;
+    if (library)
+        *(void **)&sgemm = dlsym(library, "cblas_sgemm");
+}
+
+bool vn_blas_is_there(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return sgemm != NULL;
+}
 
 static bool are_evenly_spaced(vn_listed_rows list, vn_span span)
 {
@@ -29,9 +57,9 @@ static void multiply_rows(const vn_product *product, vn_span span)
         c = (vn_listed_rows){product->spare + count * product->depth, .stride = product->width};
 
     bool transposed = product->a_step != 1;
-    cblas_sgemm(CblasRowMajor, transposed ? CblasTrans : CblasNoTrans, CblasNoTrans, (int)count, (int)product->width,
-                (int)product->depth, 1, a.data, (int)(transposed ? product->a_step : a.stride), product->b.data,
-                (int)product->b.row_step, in_place && product->accumulate ? 1 : 0, c.data, (int)c.stride);
+    sgemm(CblasRowMajor, transposed ? CblasTrans : CblasNoTrans, CblasNoTrans, (int)count, (int)product->width,
+          (int)product->depth, 1, a.data, (int)(transposed ? product->a_step : a.stride), product->b.data,
+          (int)product->b.row_step, in_place && product->accumulate ? 1 : 0, c.data, (int)c.stride);
 
     assert(in_place || product->accumulate);
     for (size_t i = 0; !in_place && i < count; i++)
