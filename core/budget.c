@@ -39,7 +39,5 @@ size_t vn_budget_for_reading(const vn_budget *budget, bool budgets_host)
 {
     size_t held = vn_budget_resident(budget) + 2 * VN_MIB;
     size_t bytes = (budgets_host ? vn_budget_bytes : vn_budget_room)(budget, &vn_cpu_kernels);
-
-    /* A budget that is spent already will be refused, but with the right minimum only if usual scans are read first. */
-    return vn_max(bytes > held ? bytes - held : 0, 4 * VN_MIB);
+    return vn_max(bytes > held ? bytes - held : 0, VN_USUAL_SCAN_BYTES);
 }

@@ -6,6 +6,10 @@
 
 #define VN_LARGEST_BUDGET ((size_t)(sizeof(size_t) > 4 ? 0x1p50 : 0x1p31))
 
+/* A budget that is spent already will be refused, but with the right minimum only if usual scans are looked at first.
+ * So this much is never denied for one. */
+#define VN_USUAL_SCAN_BYTES ((size_t)4 << 20)
+
 typedef struct {
     size_t stated; /* bytes; 0 if the caller states none */
     size_t threads;

@@ -1,13 +1,14 @@
 #include "core/error.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include <string.h>
+
+#include "core/wording.h"
 
 void vn_error_set(vn_error *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
+    vn_format_list(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
 }
 
@@ -18,10 +19,22 @@ void vn_error_prefix(vn_error *error, const char *format, ...)
 
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(context.message, sizeof context.message, format, arguments);
+    vn_format_list(context.message, sizeof context.message, format, arguments);
     va_end(arguments);
 
     vn_error_set(error, "%s: %s", context.message, cause.message);
+}
+
+vn_status vn_require(const void *const *pointers, const char *names, vn_error *error)
+{
+    for (; *names; pointers++) {
+        const int length = (int)strcspn(names, ",");
+        if (!*pointers)
+            return VN_FAIL(error, VN_BAD_INPUT, "the argument `%.*s` is NULL", length, names);
+        for (names += length; *names == ',' || *names == ' ';)
+            names++;
+    }
+    return VN_OK;
 }
 
 vn_status vn_check_reserved(const uint64_t *words, size_t count, const char *name, vn_error *error)
@@ -43,7 +56,7 @@ void vn_notice(const vn_reporter *reporter, const char *format, ...)
     vn_error notice;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(notice.message, sizeof notice.message, format, arguments);
+    vn_format_list(notice.message, sizeof notice.message, format, arguments);
     va_end(arguments);
 
     reporter->notice(reporter->context, notice.message);

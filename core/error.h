@@ -20,6 +20,17 @@
             return tried;         \
     } while (0)
 
+/* Starts a public call. `error` may be NULL, and if any of the other pointers is, the call returns VN_BAD_INPUT. */
+#define VN_ENTER(error, ...)                       \
+    (error) = (error) ? (error) : &(vn_error){""}; \
+    VN_REQUIRE(error, __VA_ARGS__)
+
+/* For more pointers, once the call's results have been cleared. */
+#define VN_REQUIRE(error, ...) VN_TRY(vn_require((const void *const[]){__VA_ARGS__}, #__VA_ARGS__, error))
+
+/* `names` has a name for each pointer, with commas between. */
+vn_status vn_require(const void *const *pointers, const char *names, vn_error *error);
+
 void vn_error_set(vn_error *error, const char *format, ...) VN_PRINTF(2);
 
 /* Puts "context: " before the message, for a caller that knows the file or key when the callee does not. */

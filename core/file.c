@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +30,18 @@ vn_status vn_io_error(const char *path, const char *action, vn_error *error)
     return VN_FAIL(error, VN_IO_FAILED, "%s: cannot %s: %s", path, action, strerror(errno));
 }
 
+/* A new name outlasts a power cut only once its folder is synced. Some folders and file systems do not allow that. */
+static bool sync_name(vn_path path)
+{
+    const int folder = open(dirname(path.text), O_RDONLY | O_CLOEXEC);
+    if (folder < 0)
+        return true;
+
+    const bool failed = fsync(folder) != 0 && (errno == EIO || errno == ENOSPC || errno == EDQUOT);
+    close(folder);
+    return !failed;
+}
+
 vn_status vn_folder_make(const char *path, vn_error *error)
 {
     vn_path folder;
@@ -36,7 +49,7 @@ vn_status vn_folder_make(const char *path, vn_error *error)
 
     for (char *slash = strchr(folder.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(folder.text, 0777) != 0 && errno != EEXIST)
+        if (mkdir(folder.text, 0777) == 0 ? !sync_name(folder) : errno != EEXIST)
             return vn_io_error(folder.text, "create the folder", error);
         *slash = '/';
     }
@@ -124,6 +137,17 @@ vn_status vn_file_load(const char *path, size_t limit, vn_bytes *bytes, vn_error
     return status;
 }
 
+int vn_descriptor_create(const char *path, int flags)
+{
+    const int lowest = open(path, flags | O_CREAT | O_CLOEXEC, 0666);
+    if (lowest < 0 || lowest > STDERR_FILENO)
+        return lowest;
+
+    const int descriptor = fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(lowest);
+    return descriptor;
+}
+
 vn_status vn_write_all(int descriptor, const char *path, const void *data, size_t size, vn_error *error)
 {
     for (size_t done = 0; done < size;) {
@@ -157,7 +181,7 @@ vn_status vn_writer_open(const char *path, vn_writer *writer, vn_error *error)
 
     VN_TRY(vn_path_format(&writer->path, error, "%s", path));
     VN_TRY(vn_path_format(&writer->partial, error, "%s.partial", path));
-    writer->descriptor = open(writer->partial.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    writer->descriptor = vn_descriptor_create(writer->partial.text, O_WRONLY);
     if (writer->descriptor < 0)
         return vn_io_error(path, "create", error);
 
@@ -178,6 +202,8 @@ vn_status vn_writer_close(vn_writer *writer, vn_status status, vn_error *error)
         status = vn_io_error(writer->path.text, "write", error);
     if (status != VN_OK)
         unlink(writer->partial.text);
+    else if (!sync_name(writer->path))
+        status = vn_io_error(writer->path.text, "write", error);
 
     close(writer->descriptor);
     return status;

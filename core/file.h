@@ -54,6 +54,9 @@ typedef struct {
 vn_status vn_file_load(const char *path, size_t limit, vn_bytes *bytes, vn_error *error);
 vn_status vn_file_load_part(const vn_file *file, uint64_t offset, size_t size, vn_bytes *bytes, vn_error *error);
 
+/* As open(), with O_CREAT. It never takes the place of a closed standard stream, or what is printed would go there. */
+int vn_descriptor_create(const char *path, int flags);
+
 /* Writes all of `data` to a descriptor. `path` is for the message. */
 vn_status vn_write_all(int descriptor, const char *path, const void *data, size_t size, vn_error *error);
 
@@ -66,7 +69,8 @@ typedef struct {
 vn_status vn_writer_open(const char *path, vn_writer *writer, vn_error *error);
 vn_status vn_writer_put(vn_writer *writer, const void *data, size_t size, vn_error *error);
 
-/* Ends every opened writer. Keeps the new file if `status`, how the writing went, is VN_OK; else the old one. */
+/* Ends every opened writer. Keeps the new file if `status`, how the writing went, is VN_OK; else the old one. It
+ * returns once the new name is on the disk too. */
 vn_status vn_writer_close(vn_writer *writer, vn_status status, vn_error *error);
 
 /* The three calls above, for contents that are in memory. */

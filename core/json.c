@@ -24,8 +24,25 @@ vn_status vn_json_load(const char *text, size_t size, size_t flags, json_t **roo
                    cut_short ? "the JSON is cut short" : "not JSON in UTF-8", cause.text);
 }
 
+/* What Jansson allocates for an object, a list, a member, an element and a string. */
+static uint64_t parsing_bytes(const char *text, size_t size)
+{
+    uint64_t bytes = 2 * (uint64_t)size;
+    for (const char *c = text; c < text + size; c++)
+        bytes += *c == '{' ? 256U : *c == '[' ? 160U : *c == ':' || *c == ',' ? 56U : *c == '"' ? 24U : 0U;
+    return bytes;
+}
+
+vn_status vn_json_check_room(const char *name, const char *text, size_t size, size_t room, vn_error *error)
+{
+    return room ? vn_check_room(name, size + parsing_bytes(text, size), room, error) : VN_OK;
+}
+
 vn_status vn_json_parse(const char *text, size_t size, json_t **object, vn_error *error)
 {
+    *object = NULL;
+    if (parsing_bytes(text, size) > 8 * VN_MIB)
+        return VN_FAIL(error, VN_BAD_INPUT, "the JSON has more values than the limit for such a file");
     VN_TRY(vn_json_load(text, size, 0, object, error));
     if (json_is_object(*object))
         return VN_OK;

@@ -10,7 +10,10 @@
  */
 vn_status vn_json_load(const char *text, size_t size, size_t flags, json_t **root, vn_error *error);
 
-/* The same, for text that must be a JSON object. */
+/* As vn_check_room, for the text and its parsing. That takes ten times its size as a rule, but can take a hundred. */
+vn_status vn_json_check_room(const char *name, const char *text, size_t size, size_t room, vn_error *error);
+
+/* For a configuration or a header: an object, which may take up to 8 MiB to parse. */
 vn_status vn_json_parse(const char *text, size_t size, json_t **object, vn_error *error);
 
 /* How an object spells a key, whatever the letter case: the first such, or NULL. */

@@ -21,6 +21,15 @@ void *vn_allocate(size_t count, size_t size, vn_error *error)
     return memory ? memory : vn_allocation_refused(count, size, error);
 }
 
+vn_status vn_check_room(const char *name, uint64_t bytes, size_t room, vn_error *error)
+{
+    if (!room || bytes <= room)
+        return VN_OK;
+    return VN_FAIL(error, VN_NO_MEMORY,
+                   "%.900s: reading it takes at least %zu MiB more memory than there is; raise --memory", name,
+                   vn_divide_up((size_t)bytes - room, VN_MIB));
+}
+
 void *vn_grow(void *items, size_t *capacity, size_t count, size_t size, vn_error *error)
 {
     if (items && count <= *capacity)

@@ -37,6 +37,15 @@ void *vn_allocate(size_t count, size_t size, vn_error *error);
 /* Says in `error` that the system refused so much, and returns NULL. */
 void *vn_allocation_refused(size_t count, size_t size, vn_error *error);
 
+/* Fails with VN_NO_MEMORY if reading `name` takes more bytes than there is room for. A room of 0 is no limit. */
+vn_status vn_check_room(const char *name, uint64_t bytes, size_t room, vn_error *error);
+
+/* What is left of a room, which stays a limit. */
+static inline size_t vn_room_after(size_t room, size_t bytes)
+{
+    return room > bytes ? room - bytes : room != 0;
+}
+
 /* `items` with room for at least `count`, moved if need be. On NULL, as above, `items` is still valid. */
 void *vn_grow(void *items, size_t *capacity, size_t count, size_t size, vn_error *error);
 

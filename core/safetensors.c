@@ -8,6 +8,7 @@
 #include "core/half.h"
 #include "core/json.h"
 #include "core/memory.h"
+#include "core/random.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "values are copied to and from files as they are");
 
@@ -202,6 +203,77 @@ vn_status vn_safetensors_read(const vn_safetensors *file, const vn_tensor_info *
                    file->file.path, info->name, e.type);
 }
 
+/* A checksum is the sum of a hash for each key, each shape and each piece of a tensor, so their order plays no part. */
+enum {
+    PIECE_BYTES = 32 << 10
+};
+
+static uint64_t hash_of_piece(const char *name, size_t offset, const void *data, size_t size)
+{
+    return vn_hash(vn_hash(offset, name, strlen(name)), data, size);
+}
+
+static uint64_t hash_of_text(const char *key, const json_t *text)
+{
+    return hash_of_piece(key, 0, json_string_value(text), json_string_length(text));
+}
+
+static uint64_t sum_of_header(json_t *header)
+{
+    uint64_t sum = 0;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(header, metadata_key), key, value) {
+        sum += strcmp(key, VN_CHECKSUM_KEY) == 0 ? 0 : hash_of_text(key, value);
+    }
+    json_object_foreach (header, key, value) {
+        const json_t *shape = json_object_get(value, "shape");
+        uint64_t hash = hash_of_text(key, json_object_get(value, "dtype"));
+        for (size_t i = 0; i < json_array_size(shape); i++)
+            hash = vn_mix(hash + (uint64_t)json_integer_value(json_array_get(shape, i)));
+        sum += hash;
+    }
+    return sum;
+}
+
+vn_status vn_safetensors_verify(const vn_safetensors *file, vn_error *error)
+{
+    const char *stated = vn_safetensors_metadata(file, VN_CHECKSUM_KEY);
+    if (!stated)
+        return VN_OK;
+
+    uint64_t sum = sum_of_header(file->header);
+    for (const char *name = NULL; (name = vn_safetensors_next(file, name));) {
+        entry e = {0};
+        unpack_entry(json_object_get(file->header, name), &e);
+        for (size_t done = 0, size = (size_t)(e.end - e.begin); done < size; done += PIECE_BYTES) {
+            char piece[PIECE_BYTES];
+            const size_t count = vn_min(size - done, PIECE_BYTES);
+            VN_TRY(vn_file_read(&file->file, file->data_start + (uint64_t)e.begin + done, piece, count, error));
+            sum += hash_of_piece(name, done, piece, count);
+        }
+    }
+    if (sum != strtoull(stated, NULL, 16))
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: it does not match its checksum", file->file.path);
+    return VN_OK;
+}
+
+static vn_status add_checksum(json_t *header, const vn_tensor_source *tensors, size_t count, float *values,
+                              vn_error *error)
+{
+    uint64_t sum = sum_of_header(header);
+    for (const vn_tensor_source *tensor = tensors; tensor < tensors + count; tensor++) {
+        VN_TRY(tensor->fill(tensor, values, error));
+        const size_t size = vn_tensor_elements(&tensor->info) * sizeof *values;
+        for (size_t done = 0; done < size; done += PIECE_BYTES)
+            sum += hash_of_piece(tensor->info.name, done, (char *)values + done, vn_min(size - done, PIECE_BYTES));
+    }
+    if (json_object_set_new(json_object_get(header, metadata_key), VN_CHECKSUM_KEY, json_sprintf("%016" PRIx64, sum)) !=
+        0)
+        return VN_FAIL(error, VN_NO_MEMORY, "out of memory while writing JSON");
+    return VN_OK;
+}
+
 static json_t *header_of(const vn_tensor_source *tensors, size_t count, const char *const *metadata)
 {
     json_t *strings = json_object();
@@ -236,6 +308,19 @@ static vn_status write_contents(vn_writer *writer, const char *header, const vn_
     return VN_OK;
 }
 
+/* It takes the header's reference. */
+static vn_status save(const char *path, json_t *header, const vn_tensor_source *tensors, size_t count, float *values,
+                      vn_error *error)
+{
+    char *text = vn_json_print(header, JSON_COMPACT, error);
+    vn_writer writer;
+    vn_status status = text ? vn_writer_open(path, &writer, error) : VN_NO_MEMORY;
+    if (status == VN_OK)
+        status = vn_writer_close(&writer, write_contents(&writer, text, tensors, count, values, error), error);
+    free(text);
+    return status;
+}
+
 vn_status vn_safetensors_save(const char *path, const vn_tensor_source *tensors, size_t count,
                               const char *const *metadata, vn_error *error)
 {
@@ -243,14 +328,16 @@ vn_status vn_safetensors_save(const char *path, const vn_tensor_source *tensors,
     for (size_t i = 0; i < count; i++)
         largest = vn_max(largest, vn_tensor_elements(&tensors[i].info));
 
-    char *header = vn_json_print(header_of(tensors, count, metadata), JSON_COMPACT, error);
-    float *values = header ? vn_allocate(largest, sizeof *values, error) : NULL;
-    vn_writer writer;
-    vn_status status = values ? vn_writer_open(path, &writer, error) : VN_NO_MEMORY;
-    if (status == VN_OK)
-        status = vn_writer_close(&writer, write_contents(&writer, header, tensors, count, values, error), error);
+    float *values = vn_allocate(largest, sizeof *values, error);
+    if (!values)
+        return VN_NO_MEMORY;
 
+    json_t *header = header_of(tensors, count, metadata);
+    const bool wants_checksum = json_object_get(json_object_get(header, metadata_key), VN_CHECKSUM_KEY);
+    vn_status status = wants_checksum ? add_checksum(header, tensors, count, values, error) : VN_OK;
+    if (status == VN_OK)
+        status = save(path, json_incref(header), tensors, count, values, error);
+    json_decref(header);
     free(values);
-    free(header);
     return status;
 }

@@ -9,6 +9,9 @@ enum {
     VN_MAX_SAFETENSORS_HEADER = 4 << 20,
 };
 
+/* A file that is saved with this key gets, as its value, a hash of the other metadata and of all the tensors. */
+#define VN_CHECKSUM_KEY "voxelnet.checksum"
+
 typedef struct {
     char name[80];
     size_t rank;
@@ -34,6 +37,9 @@ typedef struct {
 vn_status vn_safetensors_open(const char *path, vn_safetensors *file, vn_error *error);
 vn_status vn_safetensors_open_from(vn_origin origin, vn_safetensors *file, vn_error *error);
 void vn_safetensors_close(vn_safetensors *file);
+
+/* Fails if the file has a checksum, and does not match it. */
+vn_status vn_safetensors_verify(const vn_safetensors *file, vn_error *error);
 
 /* NULL if there is no such key. */
 const char *vn_safetensors_metadata(const vn_safetensors *file, const char *key);

@@ -1,8 +1,16 @@
-/* Sizes, times and lists, as messages give them. */
+/* Text, sizes, times and lists, as messages give them. */
 #ifndef VN_CORE_WORDING_H
 #define VN_CORE_WORDING_H
 
+#include <stdarg.h>
+
 #include "core/error.h"
+
+/* As snprintf and vsnprintf, but numbers have a decimal point whatever the host's locale, and a control character that
+ * a terminal would obey becomes a question mark. Tabs and line feeds stay. They return the length that was written. */
+size_t vn_format(char *text, size_t size, const char *format, ...) VN_PRINTF(3);
+size_t vn_format_list(char *text, size_t size, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
 
 /* For use in place: printf("%s", vn_size_text(bytes).text). */
 typedef struct {

@@ -34,6 +34,12 @@ typedef struct {
 
 const vn_split_summary *vn_split_about(const vn_split *split);
 
+/* As vn_check_room, for so many copies of the points of its largest scan. */
+vn_status vn_split_check_room(const vn_split *split, size_t copies, size_t room, vn_error *error);
+
+/* The bytes of those points, with their extra features. */
+size_t vn_split_scan_bytes(const vn_split *split);
+
 /* Leaves out the frames that have over twice the points of the split's upper quartile, naming them in a notice with
  * `reason`, and returns their number. The fingerprint stays. */
 size_t vn_split_drop_outliers(vn_split *split, const char *reason, const vn_reporter *reporter);

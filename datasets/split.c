@@ -27,6 +27,24 @@ const vn_split_summary *vn_split_about(const vn_split *split)
     return &split->summary;
 }
 
+size_t vn_split_scan_bytes(const vn_split *split)
+{
+    return split->summary.max_points * (sizeof(vn_point) + split->summary.extra_count * sizeof(float));
+}
+
+vn_status vn_split_check_room(const vn_split *split, size_t copies, size_t room, vn_error *error)
+{
+    for (size_t frame = 0; frame < vn_split_count(split); frame++) {
+        if (vn_split_frame(split, frame).point_count < split->summary.max_points)
+            continue;
+
+        vn_error name;
+        vn_error_set(&name, "scan %s, of %zu points", vn_split_id(split, frame), split->summary.max_points);
+        return vn_check_room(name.message, (uint64_t)copies * vn_split_scan_bytes(split), room, error);
+    }
+    return VN_OK;
+}
+
 vn_frame_summary vn_split_frame(const vn_split *split, size_t frame)
 {
     return split->kind->frame(split, frame);
@@ -52,7 +70,7 @@ vn_status vn_split_read_labels(const vn_split *split, size_t frame, vn_label *la
 
 size_t vn_split_count(const vn_split *split)
 {
-    return split->summary.frame_count;
+    return split ? split->summary.frame_count : 0;
 }
 
 const char *vn_split_id(const vn_split *split, size_t frame)
@@ -89,7 +107,10 @@ static vn_status load(const vn_split *split, size_t frame, vn_labelled_scan *sca
 
 vn_status vn_split_load(const vn_split *split, size_t frame, vn_labelled_scan *scan, vn_error *error)
 {
+    VN_ENTER(error, scan);
     *scan = (vn_labelled_scan){0};
+    VN_REQUIRE(error, split);
+
     vn_status status = load(split, frame, scan, error);
     if (status != VN_OK)
         vn_labelled_scan_free(scan);
@@ -98,6 +119,9 @@ vn_status vn_split_load(const vn_split *split, size_t frame, vn_labelled_scan *s
 
 void vn_labelled_scan_free(vn_labelled_scan *scan)
 {
+    if (!scan)
+        return;
+
     vn_points_free(&scan->points);
     free((void *)scan->boxes);
     *scan = (vn_labelled_scan){0};

@@ -12,7 +12,9 @@ enum {
 
 vn_status vn_net_create(const vn_net_input *input, vn_net **net, vn_error *error)
 {
+    VN_ENTER(error, net);
     *net = NULL;
+    VN_REQUIRE(error, input);
     VN_TRY(VN_CHECK_RESERVED(input, error));
     if (input->dimensions != 3 && (input->dimensions != 2 || input->max_size[VN_Z] != 1))
         return VN_FAIL(error, VN_BAD_INPUT, "the input must have 3 dimensions, or 2 and a depth of 1");
@@ -38,14 +40,14 @@ vn_status vn_net_create(const vn_net_input *input, vn_net **net, vn_error *error
 
 void vn_net_block(vn_net *net, const char *name)
 {
-    if (net->stage != VN_NET_STARTED)
+    if (net && net->stage != VN_NET_STARTED)
         vn_graph_begin_block(&net->graph, "%s", name ? name : "");
 }
 
 /* Whether a layer may be added that reads `input`. */
 static bool can_read(vn_net *net, vn_feature input)
 {
-    if (net->stage == VN_NET_STARTED)
+    if (!net || net->stage == VN_NET_STARTED)
         return false;
 
     net->stage = VN_NET_BUILDING; /* any plan is void */
@@ -107,10 +109,11 @@ static size_t halvings_of(const vn_net *net, vn_feature feature)
 
 vn_feature vn_net_convolve(vn_net *net, const char *name, const vn_net_convolution *layer)
 {
-    vn_graph *graph = &net->graph;
-    if (!can_read(net, layer->input) || (layer->skip && !can_read(net, layer->skip)) || !can_name(net, name) ||
-        !can_have_channels(net, layer->channels))
+    if (!can_read(net, layer ? layer->input : 0) || !layer || (layer->skip && !can_read(net, layer->skip)) ||
+        !can_name(net, name) || !can_have_channels(net, layer->channels))
         return 0;
+
+    vn_graph *graph = &net->graph;
     vn_graph_require(graph, layer->kernel % 2 && layer->kernel <= MAX_KERNEL, "has a kernel that is not 1, 3, 5 or 7");
     vn_error ignored;
     vn_graph_require(graph, VN_CHECK_RESERVED(layer, &ignored) == VN_OK, "has reserved words that are not 0");
@@ -137,10 +140,9 @@ vn_feature vn_net_max_pool(vn_net *net, vn_feature input)
 
 vn_feature vn_net_upsample(vn_net *net, const char *name, vn_feature input, vn_feature like, size_t channels)
 {
-    vn_graph *graph = &net->graph;
     if (!can_read(net, input) || !can_read(net, like) || !can_name(net, name) || !can_have_channels(net, channels))
         return 0;
-    if (!vn_graph_require(graph, halvings_of(net, input) == halvings_of(net, like) + 1,
+    if (!vn_graph_require(&net->graph, halvings_of(net, input) == halvings_of(net, like) + 1,
                           "upsamples to a size that its input's was not halved from"))
         return 0;
 
@@ -158,11 +160,12 @@ vn_feature vn_net_upsample(vn_net *net, const char *name, vn_feature input, vn_f
 
 vn_feature vn_net_normalise(vn_net *net, const char *name, vn_feature input, vn_net_norm kind)
 {
-    vn_graph *graph = &net->graph;
     if (!can_read(net, input) || !can_name(net, name) ||
-        !vn_graph_require(graph, kind == VN_INSTANCE_NORM || kind == VN_BATCH_NORM, "has a norm of no known kind"))
+        !vn_graph_require(&net->graph, kind == VN_INSTANCE_NORM || kind == VN_BATCH_NORM,
+                          "has a norm of no known kind"))
         return 0;
 
+    vn_graph *graph = &net->graph;
     net->spans_batch |= kind == VN_BATCH_NORM;
     size_t output = (kind == VN_BATCH_NORM ? vn_add_norm : vn_add_instance_norm)(graph, input - 1, VN_RELU);
     vn_module_norm(graph, &net->catalogue, name, graph->values[output].channels, 0);

@@ -113,7 +113,9 @@ static vn_status check_options(const vn_net_options *options, vn_error *error)
 
 vn_status vn_net_plan(vn_net *net, const vn_net_options *options, vn_net_memory_plan *plan, vn_error *error)
 {
+    VN_ENTER(error, plan);
     *plan = (vn_net_memory_plan){0};
+    VN_REQUIRE(error, net, options);
     if (net->stage == VN_NET_STARTED)
         return VN_FAIL(error, VN_BAD_INPUT, "the net has started, and cannot be planned again");
     VN_TRY(check_options(options, error));
@@ -155,6 +157,7 @@ static vn_status take_memory(vn_net *net, vn_error *error)
 
 vn_status vn_net_start(vn_net *net, vn_error *error)
 {
+    VN_ENTER(error, net);
     if (net->stage != VN_NET_PLANNED)
         return VN_FAIL(error, VN_BAD_INPUT, "a net starts once, after vn_net_plan has succeeded");
 
@@ -266,6 +269,7 @@ static double accumulate_gradients(vn_net *net, const vn_net_sample *samples, si
 vn_status vn_net_step(vn_net *net, const vn_net_sample *samples, size_t count, double rate, double *loss,
                       vn_error *error)
 {
+    VN_ENTER(error, net, samples, loss);
     VN_TRY(check_batch(net, samples, count, error));
     if (!is_amount(rate))
         return VN_FAIL(error, VN_BAD_INPUT, "the rate must be a number from 0 up");
@@ -288,6 +292,7 @@ vn_status vn_net_step(vn_net *net, const vn_net_sample *samples, size_t count, d
 
 vn_status vn_net_predict(vn_net *net, const vn_net_sample *sample, float *logits, vn_error *error)
 {
+    VN_ENTER(error, net, sample, logits);
     VN_TRY(check_started(net, error));
     VN_TRY(check_values(net, sample, 0, error));
 
@@ -300,6 +305,7 @@ vn_status vn_net_predict(vn_net *net, const vn_net_sample *sample, float *logits
 
 vn_status vn_net_save(const vn_net *net, const char *path, bool gradients, vn_error *error)
 {
+    VN_ENTER(error, net, path);
     VN_TRY(check_started(net, error));
     vn_weight_set sets[] = {
         weights_of(net),
@@ -309,6 +315,7 @@ vn_status vn_net_save(const vn_net *net, const char *path, bool gradients, vn_er
 
 vn_status vn_net_load(vn_net *net, const char *path, vn_error *error)
 {
+    VN_ENTER(error, net, path);
     VN_TRY(check_started(net, error));
     vn_weight_set weights = weights_of(net);
     vn_weight_set trial = {.catalogue = weights.catalogue, .prefix = "", .views = weights.views};

@@ -11,7 +11,7 @@ PYTHON_TESTS := $(call tests_in,.py)
 # Python cannot load a library that was built for a sanitizer.
 ifneq ($(filter -fsanitize=%,$(CFLAGS)),)
 PYTHON_TESTS := $(filter-out %/test_view $(BUILD)/tests/python/test_ros_%,$(PYTHON_TESTS))
-PYTHON_TESTS := $(filter-out %/test_package %/test_datasets %/test_drawing,$(PYTHON_TESTS))
+PYTHON_TESTS := $(filter-out %/test_package %/test_datasets %/test_drawing %/test_host %/test_bad_arguments,$(PYTHON_TESTS))
 endif
 
 WRAPPED = malloc calloc realloc aligned_alloc strdup free write fsync rename

@@ -16,7 +16,8 @@
 #define ERASE_LINE "\r\033[K"
 
 enum {
-    BAR_WIDTH = 20
+    BAR_WIDTH = 20,
+    LONGEST_TEXT = 3 * sizeof(vn_path),
 };
 
 static void warn(void *context, const char *message)
@@ -49,6 +50,21 @@ void vn_console_clear(vn_console *console)
     funlockfile(console->stream);
 }
 
+__attribute__((format(printf, 2, 0))) static void print_to(FILE *stream, const char *format, va_list arguments)
+{
+    char text[LONGEST_TEXT];
+    vn_format_list(text, sizeof text, format, arguments);
+    fputs(text, stream);
+}
+
+void vn_print(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_to(stdout, format, arguments);
+    va_end(arguments);
+}
+
 void vn_console_note(vn_console *console, const char *format, ...)
 {
     flockfile(console->stream);
@@ -56,7 +72,7 @@ void vn_console_note(vn_console *console, const char *format, ...)
 
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(console->stream, format, arguments);
+    print_to(console->stream, format, arguments);
     va_end(arguments);
 
     fputc('\n', console->stream);
@@ -96,7 +112,7 @@ static void draw_bar(vn_console *console, uint64_t total, const char *words)
                  "====================");
 
     char line[512];
-    snprintf(line, vn_min(columns + 1, sizeof line), "%s %s%s", console->task, bar, words);
+    vn_format(line, vn_min(columns + 1, sizeof line), "%s %s%s", console->task, bar, words);
     fprintf(console->stream, ERASE_LINE "%s", line);
     console->bar_shown = true;
 }

@@ -32,6 +32,9 @@ void vn_console_progress(vn_console *console, const char *task, uint64_t done, u
 /* Takes the bar off the terminal. Call it before printing to standard output in the middle of a task. */
 void vn_console_clear(vn_console *console);
 
+/* printf, for results that hold a name. As in every note, a terminal will take none of it for a command. */
+void vn_print(const char *format, ...) VN_PRINTF(1);
+
 /* Flushes standard output, and fails if any of what was printed there is lost. */
 vn_status vn_flush_output(vn_error *error);
 

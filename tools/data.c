@@ -6,7 +6,7 @@ vn_status vn_data_open_sources(const char *const *sources, size_t source_count, 
                                vn_console *console, vn_dataset **dataset, vn_error *error)
 {
     const vn_dataset_options reading = {options->cache, &console->reporter, .class_map = options->class_map,
-                                        .sweeps = options->sweeps};
+                                        .sweeps = options->sweeps, .memory = vn_reading_room(options)};
     return vn_dataset_open(sources, source_count, &reading, dataset, error);
 }
 

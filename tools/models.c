@@ -129,7 +129,7 @@ static vn_status check_class_order(const vn_model_choice *choice, const char *pa
     vn_class_list stored = vn_classes_of(&choice->stored);
     for (size_t i = 0; i < choice->config.class_count; i++) {
         size_t place = vn_class_find(&stored, choice->config.classes[i].name);
-        if (place < stored.count && place != i)
+        if (place < stored.count && !vn_same_class(stored.names[i], choice->config.classes[i].name))
             return VN_FAIL(error, VN_BAD_INPUT, "%s: has %s as classes[%zu], and --config must keep it there", path,
                            stored.names[place], place);
     }

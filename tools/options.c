@@ -220,6 +220,33 @@ static vn_status set_defaults(vn_options *options, vn_error *error)
     return VN_OK;
 }
 
+/* In an option's value popt replaces "!#:+" by the next operand, and has no switch for that. So it is given arguments
+ * with a dot after each "!", and the dots are taken out of all that it gives back. */
+static const char **disguise(const char **arguments, size_t count, vn_pool *pool)
+{
+    const char **copies = (const char **)vn_pool_take(pool, count + 1, sizeof *copies);
+    for (size_t i = 0; copies && i < count; i++) {
+        char *copy = vn_pool_take(pool, 2 * strlen(arguments[i]) + 1, 1);
+        copies[i] = copy;
+        for (const char *letter = arguments[i]; copy && *letter; letter++) {
+            *copy++ = *letter;
+            if (*letter == '!')
+                *copy++ = '.';
+        }
+    }
+    return copies;
+}
+
+/* In place, as the text is a copy: ours or popt's. */
+static const char *as_typed(const char *text)
+{
+    char *kept = (char *)text;
+    for (const char *letter = text; *letter; letter += kept[-1] == '!' ? 2 : 1)
+        *kept++ = *letter;
+    *kept = '\0';
+    return text;
+}
+
 static vn_status refuse_unknown(const vn_usage *usage, const popt_table *popt, const char *typed, vn_error *error)
 {
     char name[64];
@@ -239,20 +266,20 @@ static vn_status read_arguments(const vn_usage *usage, const popt_table *popt, v
     int code = 0;
     while ((code = poptGetNextOpt(options->parser)) > 0) {
         char *text = poptGetOptArg(options->parser);
-        vn_status status = table[code].parse ? set_value(options, (vn_option)code, text, error) : VN_OK;
+        vn_status status = table[code].parse ? set_value(options, (vn_option)code, as_typed(text), error) : VN_OK;
         free(text);
         VN_TRY(status);
         options->given[code] = true;
     }
 
     if (code == POPT_ERROR_BADOPT)
-        return refuse_unknown(usage, popt, poptBadOption(options->parser, 0), error);
+        return refuse_unknown(usage, popt, as_typed(poptBadOption(options->parser, 0)), error);
     if (code != -1)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: %s", poptBadOption(options->parser, 0), poptStrerror(code));
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: %s", as_typed(poptBadOption(options->parser, 0)), poptStrerror(code));
 
     options->operands = poptGetArgs(options->parser);
     while (options->operands && options->operands[options->operand_count])
-        options->operand_count++;
+        as_typed(options->operands[options->operand_count++]);
     return VN_OK;
 }
 
@@ -282,13 +309,16 @@ static vn_status check_complete(const vn_usage *usage, const popt_table *popt, c
 
 vn_status vn_options_parse(const vn_usage *usage, const char **arguments, vn_options *options, vn_error *error)
 {
-    int count = 0;
+    size_t count = 0;
     while (arguments[count])
         count++;
 
     popt_table popt;
     list_options(usage, &popt);
-    *options = (vn_options){.parser = poptGetContext(NULL, count, arguments, popt.rows, POPT_CONTEXT_KEEP_FIRST)};
+    *options = (vn_options){0};
+    const char **disguised = disguise(arguments, count, &options->strings);
+    VN_TRY(vn_pool_status(&options->strings, error));
+    options->parser = poptGetContext(NULL, (int)count, disguised, popt.rows, POPT_CONTEXT_KEEP_FIRST);
     if (!options->parser)
         return VN_FAIL(error, VN_NO_MEMORY, "out of memory while reading the options");
 

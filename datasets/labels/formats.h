@@ -9,7 +9,8 @@
 
 /* Each adds to an empty `labels`. */
 vn_status vn_labels_parse_text(vn_text *text, vn_labels *labels, vn_error *error);
-vn_status vn_labels_parse_json(const vn_text *text, vn_angle_unit angles, vn_labels *labels, vn_error *error);
+vn_status vn_labels_parse_json(const vn_text *text, const vn_label_context *context, vn_labels *labels,
+                               vn_error *error);
 
 /* What an object in JSON may depend on. */
 typedef struct {
@@ -40,7 +41,7 @@ vn_status vn_label_set_box(vn_label *label, const vn_stated_box *box, vn_error *
 vn_status vn_label_check_size(const double size[3], vn_error *error);
 
 /* `root` is for json_decref. */
-vn_status vn_label_json_load(const vn_text *text, json_t **root, vn_error *error);
+vn_status vn_label_json_load(const vn_text *text, size_t memory, json_t **root, vn_error *error);
 vn_status vn_label_json_name(const json_t *object, const char *key, vn_label *label, vn_error *error);
 
 /* The numbers in object[key] that are called `names`, or x, y and z if that is NULL. */

@@ -6,10 +6,11 @@
 #include "datasets/labels/formats.h"
 #include "datasets/labels/rows.h"
 
-vn_status vn_label_json_load(const vn_text *text, json_t **root, vn_error *error)
+vn_status vn_label_json_load(const vn_text *text, size_t memory, json_t **root, vn_error *error)
 {
-    vn_status status =
-        vn_json_load(text->start, (size_t)(text->end - text->start), JSON_DECODE_INT_AS_REAL, root, error);
+    const size_t size = (size_t)(text->end - text->start);
+    VN_TRY(vn_json_check_room(text->name, text->start, size, memory, error));
+    vn_status status = vn_json_load(text->start, size, JSON_DECODE_INT_AS_REAL, root, error);
     if (status != VN_OK)
         vn_error_prefix(error, "%s", text->name);
     return status;
@@ -94,15 +95,15 @@ static vn_status read_root(const json_t *root, vn_angle_unit angles, vn_labels *
         "is neither SUSTechPOINTS' array of objects nor labelCloud's \"objects\" nor Supervisely's \"figures\"");
 }
 
-vn_status vn_labels_parse_json(const vn_text *text, vn_angle_unit angles, vn_labels *labels, vn_error *error)
+vn_status vn_labels_parse_json(const vn_text *text, const vn_label_context *context, vn_labels *labels, vn_error *error)
 {
     vn_text ahead = *text;
     if (!vn_text_next_line_or_comment(&ahead))
         return VN_OK;
 
     json_t *root;
-    VN_TRY(vn_label_json_load(text, &root, error));
-    vn_status status = read_root(root, angles, labels, error);
+    VN_TRY(vn_label_json_load(text, context->memory, &root, error));
+    vn_status status = read_root(root, context->angles, labels, error);
     json_decref(root);
     if (status != VN_OK)
         vn_error_prefix(error, "%s", text->name);

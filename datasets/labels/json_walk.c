@@ -117,6 +117,7 @@ static vn_status visit_value(json_walk *walk, vn_json_visit *visit, void *contex
     const size_t line = walk->line;
     walk->length = 0;
     VN_TRY(walk->by_members ? keep_member(walk, error) : pass_value(walk, true, error));
+    VN_TRY(vn_json_check_room(walk->rest.name, walk->value, walk->length, walk->rest.memory, error));
 
     json_t *value;
     vn_status status =

@@ -96,7 +96,7 @@ vn_status vn_labelcloud_parse_classes(const char *name, const vn_bytes *bytes, v
     vn_text text;
     json_t *root;
     VN_TRY(vn_label_text_open(name, bytes, &text, error));
-    VN_TRY(vn_label_json_load(&text, &root, error));
+    VN_TRY(vn_label_json_load(&text, context->memory, &root, error));
 
     const json_t *value = json_object_get(root, "format");
     const vn_field format = {json_is_string(value) ? json_string_value(value) : "", json_string_length(value)};

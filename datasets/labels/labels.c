@@ -44,7 +44,7 @@ vn_status vn_labels_parse(const char *name, const vn_bytes *bytes, const vn_labe
     vn_text text;
     VN_TRY(vn_label_text_open(name, bytes, &text, error));
     vn_status status = vn_field_ends_with(vn_field_of(name), ".json")
-                           ? vn_labels_parse_json(&text, known.angles, labels, error)
+                           ? vn_labels_parse_json(&text, &known, labels, error)
                            : vn_labels_parse_text(&text, labels, error);
     if (status != VN_OK)
         vn_labels_clear(labels);

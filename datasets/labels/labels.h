@@ -64,6 +64,7 @@ typedef struct {
     const vn_camera *camera; /* gives KITTI rows their boxes */
     vn_angle_unit angles;    /* labelCloud's */
     vn_row_convention rows;
+    size_t memory; /* the most that parsing may take */
 } vn_label_context;
 
 /* The length of a label file's extension, in any letter case, or 0 if `name` has none. */

@@ -60,6 +60,7 @@ typedef struct {
 typedef struct {
     const vn_excerpt *texts;
     row_list tables[VN_NUSCENES_TABLES];
+    size_t row_bytes; /* of them all. Sorting one takes a copy of it too */
     vn_nuscenes_table current;
     vn_labels labels;
     char *record;
@@ -99,6 +100,10 @@ static vn_status keep(database *base, const void *row, vn_error *error)
     row_list *list = &base->tables[base->current];
     if (list->count == VN_MAX_NUSCENES_ROWS)
         return VN_FAIL(error, VN_BAD_INPUT, "the table has more rows than the limit of %d", VN_MAX_NUSCENES_ROWS);
+
+    const vn_excerpt *text = &base->texts[base->current];
+    base->row_bytes += list->size;
+    VN_TRY(vn_check_room(text->name, base->row_bytes + list->count * list->size, text->memory, error));
 
     char *rows = vn_grow(list->rows, &list->capacity, list->count + 1, list->size, error);
     if (!rows)

@@ -2,10 +2,10 @@
 
 #include <assert.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "core/frame.h"
+#include "core/wording.h"
 
 vn_status vn_row_numbers(vn_text *text, const vn_field *fields, size_t count, double *numbers, vn_error *error)
 {
@@ -34,13 +34,7 @@ vn_status vn_row_put(vn_writer *writer, const char *word, const double *numbers,
     for (; word[length]; length++)
         line[length] = vn_row_letter(word[length]);
     for (size_t i = 0; i < count; i++)
-        length += (size_t)snprintf(line + length, sizeof line - length, " %.*g", digits, numbers[i]);
-
-    /* Any comma is the decimal mark of the host program's locale. */
-    for (size_t i = 0; i < length; i++) {
-        if (line[i] == ',')
-            line[i] = '.';
-    }
+        length += vn_format(line + length, sizeof line - length, " %.*g", digits, numbers[i]);
     line[length++] = '\n';
     return vn_writer_put(writer, line, length, error);
 }

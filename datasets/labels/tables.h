@@ -21,6 +21,7 @@ typedef struct {
     const char *name;
     const vn_file *file;
     uint64_t offset, size;
+    size_t memory; /* the most that reading it may take. 0: no limit */
 } vn_excerpt;
 
 /* Takes up to `capacity` bytes off the front. `size` is 0 at the end. */

@@ -60,6 +60,7 @@ typedef struct {
     vn_tracklets *tracklets;
     vn_status status;
     vn_error *error;
+    size_t memory;
     size_t unparsed; /* bytes since the last tag */
 
     size_t depth, on_way; /* the open elements, and how many of them, from the root, are those of `way` */
@@ -117,6 +118,7 @@ static vn_status end_pose(xml_reader *reader, vn_error *error)
     VN_TRY(require(reader, POSE, error));
     if (all->count == VN_MAX_POSES)
         return VN_FAIL(error, VN_BAD_INPUT, "there are more poses than the limit of %d", VN_MAX_POSES);
+    VN_TRY(vn_check_room("the pose", 2 * all->count * sizeof *all->poses, reader->memory, error)); /* to sort them */
 
     vn_tracklet_pose *poses = vn_grow(all->poses, &all->capacity, all->count + 1, sizeof *poses, error);
     if (!poses)
@@ -274,7 +276,8 @@ static int compare_poses(const void *left, const void *right)
 
 vn_status vn_tracklets_read(vn_excerpt text, vn_tracklets *tracklets, vn_error *error)
 {
-    xml_reader reader = {.parser = XML_ParserCreate(NULL), .tracklets = tracklets, .error = error};
+    xml_reader reader = {
+        .parser = XML_ParserCreate(NULL), .tracklets = tracklets, .error = error, .memory = text.memory};
     if (!reader.parser)
         return VN_FAIL(error, VN_NO_MEMORY, "out of memory while reading XML");
     XML_SetUserData(reader.parser, &reader);

@@ -262,7 +262,7 @@ static vn_status take_sample(void *context, const char *token, const vn_nuscenes
     return add_results(metric, results, count, error);
 }
 
-vn_status vn_nuscenes_metric_add_file(vn_nuscenes_metric *metric, const char *path, vn_error *error)
+vn_status vn_nuscenes_metric_add_file(vn_nuscenes_metric *metric, const char *path, size_t memory, vn_error *error)
 {
     const size_t total = vn_split_count(metric->split);
     for (size_t i = 0; i < total; i++)
@@ -271,7 +271,7 @@ vn_status vn_nuscenes_metric_add_file(vn_nuscenes_metric *metric, const char *pa
     vn_file file;
     VN_TRY(vn_file_open(path, &file, error));
     const vn_status status =
-        vn_nuscenes_read_results((vn_excerpt){path, &file, 0, file.size}, take_sample, metric, error);
+        vn_nuscenes_read_results((vn_excerpt){path, &file, 0, file.size, memory}, take_sample, metric, error);
     vn_file_close(&file);
     VN_TRY(status);
 

@@ -17,7 +17,7 @@ void vn_nuscenes_metric_free(vn_nuscenes_metric *metric);
 vn_status vn_nuscenes_metric_add(vn_nuscenes_metric *metric, size_t frame, const vn_labels *results, vn_error *error);
 
 /* A results file, which must have every frame. */
-vn_status vn_nuscenes_metric_add_file(vn_nuscenes_metric *metric, const char *path, vn_error *error);
+vn_status vn_nuscenes_metric_add_file(vn_nuscenes_metric *metric, const char *path, size_t memory, vn_error *error);
 
 /* Gives the scores so far, warns of those that would mislead, and starts afresh. */
 void vn_nuscenes_metric_finish(vn_nuscenes_metric *metric, const vn_reporter *reporter, vn_scores *scores);

@@ -287,11 +287,12 @@ static vn_status add_result(vn_scoring *scoring, size_t frame, const vn_results 
 vn_status vn_scoring_add_results(vn_scoring *scoring, const char *source, const vn_dataset *dataset,
                                  const vn_reporter *reporter, vn_error *error)
 {
+    const size_t room = vn_room_after(vn_catalog_room(&dataset->catalog), vn_split_about(scoring->split)->bytes);
     if (scoring->nuscenes && vn_is_nuscenes_results(source))
-        return vn_nuscenes_metric_add_file(scoring->nuscenes, source, error);
+        return vn_nuscenes_metric_add_file(scoring->nuscenes, source, room, error);
 
     vn_results *results = NULL;
-    const vn_dataset_options options = {dataset->catalog.folder.text, .reporter = reporter};
+    const vn_dataset_options options = {dataset->catalog.folder.text, .reporter = reporter, .memory = room};
     VN_TRY(vn_results_open(source, &options, &results, error));
 
     const size_t frame_count = vn_split_count(scoring->split);

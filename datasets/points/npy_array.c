@@ -44,7 +44,10 @@ vn_status vn_array_parse(const char *path, const vn_bytes *bytes, vn_array *arra
 
 vn_status vn_array_load(const char *path, vn_array *array, vn_error *error)
 {
+    VN_ENTER(error, array);
     *array = (vn_array){0};
+    VN_REQUIRE(error, path);
+
     vn_bytes bytes;
     VN_TRY(vn_file_load(path, VN_MAX_SCAN_BYTES, &bytes, error));
     vn_status status = vn_array_parse(path, &bytes, array, error);
@@ -54,6 +57,9 @@ vn_status vn_array_load(const char *path, vn_array *array, vn_error *error)
 
 void vn_array_free(vn_array *array)
 {
+    if (!array)
+        return;
+
     free(array->values);
     *array = (vn_array){0};
 }

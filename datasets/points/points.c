@@ -161,8 +161,8 @@ vn_status vn_scan_load(const char *path, const vn_scan_options *options, vn_scan
         return vn_io_error(path, "open", error);
     if (!format_of(path))
         return unknown_format(path, error);
-    if ((uint64_t)about.st_size <= VN_MAX_SCAN_BYTES)
-        VN_TRY(vn_scan_check_memory(path, (uint64_t)about.st_size, options, error));
+    if (options && (uint64_t)about.st_size <= VN_MAX_SCAN_BYTES)
+        VN_TRY(vn_check_room(path, (uint64_t)about.st_size, options->memory, error));
 
     vn_bytes bytes;
     VN_TRY(vn_file_load(path, VN_MAX_SCAN_BYTES, &bytes, error));
@@ -219,6 +219,10 @@ vn_points vn_scan_points(const vn_scan *scan)
 
 vn_status vn_points_load(const char *path, const vn_scan_options *options, vn_points *points, vn_error *error)
 {
+    VN_ENTER(error, points);
+    *points = (vn_points){0};
+    VN_REQUIRE(error, path);
+
     vn_scan scan;
     vn_status status = vn_scan_load(path, options, &scan, error);
     *points = vn_scan_points(&scan);
@@ -227,6 +231,9 @@ vn_status vn_points_load(const char *path, const vn_scan_options *options, vn_po
 
 void vn_points_free(vn_points *points)
 {
+    if (!points)
+        return;
+
     free((void *)points->data);
     *points = (vn_points){0};
 }

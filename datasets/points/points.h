@@ -35,9 +35,6 @@ size_t vn_scan_crop(vn_scan *scan, const vn_camera *camera);
 /* The length of a cloud's extension, in any letter case, or 0 if `name` has none. ".pcd.bin" counts whole. */
 size_t vn_scan_extension_length(const char *name);
 
-/* Fails with VN_NO_MEMORY if reading the scan `name` takes so many bytes, and they are more than the options allow. */
-vn_status vn_scan_check_memory(const char *name, uint64_t bytes, const vn_scan_options *options, vn_error *error);
-
 /* `name` chooses the format and stands in messages. No bytes make no points. On failure the scan is empty. */
 vn_status vn_scan_parse(const char *name, const vn_bytes *bytes, const vn_scan_options *options, vn_scan *scan,
                         vn_error *error);

@@ -12,20 +12,11 @@ vn_status vn_reading_cut_short(const vn_reading *reading, vn_error *error)
         reading->name, reading->bytes->size);
 }
 
-vn_status vn_scan_check_memory(const char *name, uint64_t bytes, const vn_scan_options *options, vn_error *error)
-{
-    if (!options || !options->memory || bytes <= options->memory)
-        return VN_OK;
-    return VN_FAIL(error, VN_NO_MEMORY,
-                   "%s: reading it takes at least %zu MiB more memory than there is; raise --memory", name,
-                   vn_divide_up((size_t)bytes - options->memory, VN_MIB));
-}
-
 vn_status vn_reading_afford(const vn_reading *reading, size_t count, size_t more, vn_error *error)
 {
     const size_t point_bytes = sizeof(vn_point) + vn_extra_count(reading->extras) * sizeof(float);
     uint64_t bytes = (uint64_t)reading->bytes->size + (uint64_t)count * point_bytes + more;
-    return vn_scan_check_memory(reading->name, bytes, reading->options, error);
+    return vn_check_room(reading->name, bytes, reading->options ? reading->options->memory : 0, error);
 }
 
 vn_status vn_reading_allocate(const vn_reading *reading, const vn_record *layout, size_t count, size_t room,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/file.h"
+#include "core/wording.h"
 #include "datasets/labels/kitti.h"
 #include "datasets/simulator/simulator.h"
 
@@ -97,10 +98,10 @@ static vn_status save_lidar_frame(const recording *out, size_t index, const vn_s
     for (size_t i = 0; i < scene->object_count && status == VN_OK; i++) {
         const vn_box *box = &scene->objects[i].box;
         char line[128];
-        int length =
-            snprintf(line, sizeof line, "%.3f %.3f %.3f %.3f %.3f %.3f %.4f %s\n", box->x, box->y, box->z, box->length,
-                     box->width, box->height, box->yaw, vn_scene_class_names[scene->objects[i].class_index]);
-        status = vn_writer_put(&writer, line, (size_t)length, error);
+        const size_t length =
+            vn_format(line, sizeof line, "%.3f %.3f %.3f %.3f %.3f %.3f %.4f %s\n", box->x, box->y, box->z, box->length,
+                      box->width, box->height, box->yaw, vn_scene_class_names[scene->objects[i].class_index]);
+        status = vn_writer_put(&writer, line, length, error);
     }
     return vn_writer_close(&writer, status, error);
 }

@@ -36,6 +36,7 @@ static vn_status parse_if_any(const vn_catalog *catalog, const vn_entry *entry, 
     vn_bytes bytes;
     VN_TRY(vn_catalog_load(catalog, entry, &bytes, error));
     const vn_path name = vn_catalog_name(catalog, entry);
+    into->context.memory = vn_catalog_room(catalog);
     vn_status status = parse(entry, name.text, &bytes, into, error);
     free(bytes.data);
     return status;

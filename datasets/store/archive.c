@@ -26,6 +26,14 @@ static vn_status broken(const char *source, const char *cause, vn_error *error)
                    source, cause);
 }
 
+static vn_status unsupported(const char *name, const char *method, vn_error *error)
+{
+    return VN_FAIL(error, VN_BAD_INPUT,
+                   "%.700s: is compressed by a method that libarchive cannot read: %s. Unpack the archive with unzip "
+                   "or 7-Zip, and give the folder",
+                   name, method);
+}
+
 vn_status vn_archive_read(const vn_member *member, uint64_t offset, void *data, size_t size, vn_error *error)
 {
     if (member->is_link)
@@ -43,7 +51,15 @@ vn_status vn_archive_read(const vn_member *member, uint64_t offset, void *data, 
 
     if (archive_read_has_encrypted_entries(member->archive) > 0)
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is encrypted; unpack the archive first", member->name);
-    return broken(member->name, count < 0 || more < 0 ? cause_of(member->archive) : "a size is wrong", error);
+
+    /* As in "ZIP 2.1 (deflation-64-bit)". */
+    const char *format = archive_format_name(member->archive);
+    const char *cause = count < 0 || more < 0 ? cause_of(member->archive) : "a size is wrong";
+    if (format && strstr(format, "deflation-64"))
+        return unsupported(member->name, "Deflate64, as Windows uses for large folders", error);
+    if (format && strstr(cause, "Unsupported ZIP compression"))
+        return unsupported(member->name, format, error);
+    return broken(member->name, cause, error);
 }
 
 static vn_status visit_entry(const char *source, struct archive_entry *entry, vn_member member,

@@ -1,13 +1,11 @@
 /* The file is the data, the records, the strings and a trailer, all as this machine holds them in memory. */
 #include "datasets/store/cache.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
+#include "core/lock.h"
 #include "core/memory.h"
 #include "core/random.h"
 
@@ -29,7 +27,7 @@ typedef struct {
 
 struct vn_cache_writer {
     vn_writer file;
-    size_t record_size;
+    const vn_cache_recipe *recipe;
     byte_list records, strings;
     uint64_t size, checksum;
     char chunk[CHUNK_BYTES]; /* the last size % CHUNK_BYTES, not yet written */
@@ -81,6 +79,22 @@ static vn_status append(byte_list *list, const void *data, size_t size, vn_error
     return VN_OK;
 }
 
+vn_status vn_cache_check_room(const vn_cache_recipe *recipe, size_t records, size_t string_bytes, vn_error *error)
+{
+    if (recipe->memory && records * (recipe->record_size + recipe->beside_each) + string_bytes > recipe->memory)
+        return VN_FAIL(error, VN_NO_MEMORY,
+                       "%.800s: the list of its frames takes more memory than there is; raise --memory. Each frame "
+                       "needs up to about 1 KiB",
+                       recipe->source);
+    return VN_OK;
+}
+
+static vn_status check_room(const vn_cache_writer *writer, vn_error *error)
+{
+    const vn_cache_recipe *recipe = writer->recipe;
+    return vn_cache_check_room(recipe, writer->records.size / recipe->record_size, writer->strings.size, error);
+}
+
 vn_status vn_cache_put_data(vn_cache_writer *writer, const void *data, size_t size, uint64_t *offset, vn_error *error)
 {
     *offset = writer->size;
@@ -91,13 +105,15 @@ vn_status vn_cache_put_string(vn_cache_writer *writer, const char *text, size_t 
                               vn_error *error)
 {
     *place = writer->strings.size;
+    VN_TRY(check_room(writer, error));
     VN_TRY(append(&writer->strings, text, length, error));
     return append(&writer->strings, "", 1, error);
 }
 
 vn_status vn_cache_put_record(vn_cache_writer *writer, const void *record, vn_error *error)
 {
-    return append(&writer->records, record, writer->record_size, error);
+    VN_TRY(check_room(writer, error));
+    return append(&writer->records, record, writer->recipe->record_size, error);
 }
 
 static vn_status write_contents(const vn_cache_recipe *recipe, vn_cache_writer *writer, vn_error *error)
@@ -106,7 +122,7 @@ static vn_status write_contents(const vn_cache_recipe *recipe, vn_cache_writer *
     VN_TRY(recipe->fill(recipe->context, writer, error));
 
     const cache_trailer trailer = {.stamp = stamp_of(recipe),
-                                   .record_count = writer->records.size / writer->record_size,
+                                   .record_count = writer->records.size / recipe->record_size,
                                    .string_bytes = writer->strings.size};
     VN_TRY(put(writer, writer->records.data, writer->records.size, error));
     VN_TRY(put(writer, writer->strings.data, writer->strings.size, error));
@@ -120,7 +136,7 @@ static vn_status build(const vn_cache_recipe *recipe, const char *path, vn_error
     vn_cache_writer *writer = vn_allocate(1, sizeof *writer, error);
     if (!writer)
         return VN_NO_MEMORY;
-    writer->record_size = recipe->record_size;
+    writer->recipe = recipe;
 
     vn_status status = with_remedy(vn_writer_open(path, &writer->file, error), error);
     if (status == VN_OK)
@@ -166,6 +182,7 @@ static vn_status read_tables(const vn_cache_recipe *recipe, vn_cache *cache, vn_
         trailer.record_count > (end - trailer.string_bytes) / recipe->record_size)
         return damaged(cache, error);
     VN_TRY(verify(cache, trailer.checksum, error));
+    VN_TRY(vn_cache_check_room(recipe, (size_t)trailer.record_count, (size_t)trailer.string_bytes, error));
 
     cache->record_count = (size_t)trailer.record_count;
     cache->string_bytes = (size_t)trailer.string_bytes;
@@ -194,34 +211,29 @@ static bool needs_building(vn_status loaded)
     return loaded != VN_OK && loaded != VN_NO_MEMORY;
 }
 
-/* The lock lasts until its descriptor is closed. A file system that has no locks goes without. */
-static vn_status take_lock(const vn_cache_recipe *recipe, const char *path, int *lock, vn_error *error)
+static vn_status take_lock(const vn_cache_recipe *recipe, const char *path, vn_lock *lock, vn_error *error)
 {
     vn_path name;
     VN_TRY(vn_path_format(&name, error, "%s.lock", path));
     VN_TRY(vn_folder_make(recipe->folder, error));
+    VN_TRY(vn_lock_take(name.text, false, lock, error));
+    if (lock->held)
+        return VN_OK;
 
-    *lock = open(name.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (*lock < 0)
-        return vn_io_error(name.text, "create", error);
-
-    if (flock(*lock, LOCK_EX | LOCK_NB) != 0) {
-        vn_notice(recipe->reporter, "waiting for another process that is reading the same data into the cache");
-        flock(*lock, LOCK_EX);
-    }
-    return VN_OK;
+    vn_notice(recipe->reporter, "waiting for another process that is reading the same data into the cache");
+    return vn_lock_take(name.text, true, lock, error);
 }
 
 vn_status vn_cache_open(const vn_cache_recipe *recipe, vn_cache *cache, vn_error *error)
 {
-    *cache = (vn_cache){0};
+    *cache = (vn_cache){.record_size = recipe->record_size};
     VN_TRY(vn_path_format(&cache->path, error, "%s/%016" PRIx64 ".%s", recipe->folder, recipe->key, recipe->extension));
 
     vn_status status = load(recipe, cache, error);
     if (!needs_building(status))
         return status;
 
-    int lock = -1;
+    vn_lock lock = {0};
     VN_TRY(with_remedy(take_lock(recipe, cache->path.text, &lock, error), error));
 
     status = load(recipe, cache, error);
@@ -230,8 +242,13 @@ vn_status vn_cache_open(const vn_cache_recipe *recipe, vn_cache *cache, vn_error
         if (status == VN_OK)
             status = load(recipe, cache, error);
     }
-    close(lock);
+    vn_lock_release(&lock);
     return status;
+}
+
+size_t vn_cache_bytes(const vn_cache *cache)
+{
+    return cache->record_count * cache->record_size + cache->string_bytes;
 }
 
 void vn_cache_close(vn_cache *cache)

@@ -16,6 +16,10 @@ typedef struct {
     vn_status (*fill)(void *context, vn_cache_writer *writer, vn_error *error);
     void *context;
     const vn_reporter *reporter;
+
+    /* The room for the strings and the records, with so much for the caller beside each record. 0: no limit. */
+    size_t memory, beside_each;
+    const char *source; /* to name if they do not fit */
 } vn_cache_recipe;
 
 /* It must not be moved while it is open. */
@@ -23,13 +27,19 @@ typedef struct {
     vn_path path;
     vn_file file;
     void *records;
-    size_t record_count;
+    size_t record_count, record_size;
     char *strings;
     size_t string_bytes;
 } vn_cache;
 
 /* Fills the file first if it is absent, stale or damaged, or waits for the process that is doing so. */
 vn_status vn_cache_open(const vn_cache_recipe *recipe, vn_cache *cache, vn_error *error);
+
+/* The memory that it holds. */
+size_t vn_cache_bytes(const vn_cache *cache);
+
+/* Fails if so many records and bytes of strings would not fit. */
+vn_status vn_cache_check_room(const vn_cache_recipe *recipe, size_t records, size_t string_bytes, vn_error *error);
 
 /* Also for a cache that is all zeros, or that failed to open. */
 void vn_cache_close(vn_cache *cache);

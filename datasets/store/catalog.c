@@ -245,6 +245,7 @@ vn_status vn_catalog_open(vn_catalog *catalog, const char *const *sources, size_
     VN_TRY(VN_CHECK_RESERVED(options, error));
     if (options->reporter)
         catalog->reporter = *options->reporter;
+    catalog->memory = options->memory < SIZE_MAX ? (size_t)options->memory : 0;
     VN_TRY(name_cache(options->cache, &catalog->folder, error));
     VN_TRY(name_sources(catalog, sources, source_count, error));
 
@@ -259,7 +260,10 @@ vn_status vn_catalog_open(vn_catalog *catalog, const char *const *sources, size_
                                     .record_size = sizeof(vn_entry),
                                     .fill = fill_catalog,
                                     .context = &pass,
-                                    .reporter = &catalog->reporter};
+                                    .reporter = &catalog->reporter,
+                                    .memory = catalog->memory,
+                                    .beside_each = VN_INDEX_BYTES,
+                                    .source = catalog->sources[0]};
     catalog->stamp = pass.stamp;
     return vn_cache_open(&recipe, &catalog->files, error);
 }
@@ -269,6 +273,12 @@ void vn_catalog_close(vn_catalog *catalog)
     vn_cache_close(&catalog->files);
     vn_cache_close(&catalog->derived);
     vn_pool_free(&catalog->pool);
+}
+
+size_t vn_catalog_room(const vn_catalog *catalog)
+{
+    return vn_room_after(catalog->memory,
+                         vn_cache_bytes(&catalog->files) + vn_cache_bytes(&catalog->derived) + catalog->pool.bytes);
 }
 
 const vn_entry *vn_catalog_entry(const vn_catalog *catalog, size_t index)
@@ -331,5 +341,6 @@ vn_status vn_catalog_load(const vn_catalog *catalog, const vn_entry *entry, vn_b
 {
     *bytes = (vn_bytes){0};
     VN_TRY(vn_catalog_check(catalog, entry, error));
+    VN_TRY(vn_check_room(vn_catalog_name(catalog, entry).text, entry->size, vn_catalog_room(catalog), error));
     return vn_file_load_part(&cache_of(catalog, entry)->file, entry->offset, (size_t)entry->size, bytes, error);
 }

@@ -29,7 +29,15 @@ typedef struct {
     uint64_t stamp;          /* of the files */
     vn_cache files, derived; /* their records are the entries. See tables.h */
     vn_pool pool;
+    size_t memory; /* as the options state it */
 } vn_catalog;
+
+enum {
+    VN_INDEX_BYTES = 48 /* that index.c takes for each entry, to sort them */
+};
+
+/* What its memory leaves for reading a file. 0: no limit. */
+size_t vn_catalog_room(const vn_catalog *catalog);
 
 /* The caller sets the holding, and zeros the rest. It is to be closed even if this fails. */
 vn_status vn_catalog_open(vn_catalog *catalog, const char *const *sources, size_t source_count,

@@ -270,6 +270,7 @@ vn_status vn_index_open(const char *const *sources, size_t source_count, vn_hold
 vn_status vn_dataset_open(const char *const *sources, size_t source_count, const vn_dataset_options *options,
                           vn_dataset **dataset, vn_error *error)
 {
+    VN_ENTER(error, dataset);
     *dataset = NULL;
     if (!sources || source_count == 0)
         return VN_FAIL(error, VN_BAD_INPUT, "no data set is given; name a folder or an archive");

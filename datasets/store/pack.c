@@ -122,7 +122,7 @@ vn_status vn_member_read_scan(const vn_member *member, vn_scan_options options, 
     const vn_reporter keeper = {.notice = keep_warning, .context = warning};
     options.reporter = &keeper;
     if (member->size <= VN_MAX_SCAN_BYTES)
-        VN_TRY(vn_scan_check_memory(member->name, member->size, &options, error));
+        VN_TRY(vn_check_room(member->name, member->size, options.memory, error));
 
     vn_bytes bytes;
     VN_TRY(vn_member_load(member, VN_MAX_SCAN_BYTES, &bytes, error));
@@ -135,10 +135,11 @@ static vn_status parse_scan(const frame_packer *packer, const vn_member *member,
                             vn_error *error)
 {
     const vn_split_request *request = packer->choice->request;
+    const size_t listed = packer->choice->summary.frame_count * (sizeof(vn_packed_frame) + sizeof(awaited_scan));
     const bool waymo =
         (packer->annotations.calibration.per_camera || packer->annotations.context.rows == VN_ROWS_WAYMO) &&
         vn_field_ends_with(vn_field_of(member->name), ".bin");
-    const vn_scan_options options = {.memory = request->memory,
+    const vn_scan_options options = {.memory = vn_room_after(request->memory, listed),
                                      .extra_features = waymo ? WAYMO_EXTRAS : request->extra_features};
     VN_TRY(vn_member_read_scan(member, options, warning, scan, error));
     return waymo ? keep_waymo_extras(member->name, request->extra_features, scan, error) : VN_OK;
@@ -348,6 +349,10 @@ vn_status vn_pack_open(const vn_choice *choice, vn_cache *cache, vn_error *error
                                     .record_size = sizeof(vn_packed_frame),
                                     .fill = fill_pack,
                                     .context = &packer,
-                                    .reporter = &catalog->reporter};
+                                    .reporter = &catalog->reporter,
+                                    .memory = choice->request->memory,
+                                    .beside_each = sizeof(vn_packed_frame) + 2 * sizeof(awaited_scan),
+                                    .source = choice->origin.text};
+    VN_TRY(vn_cache_check_room(&recipe, choice->summary.frame_count, 0, error));
     return vn_cache_open(&recipe, cache, error);
 }

@@ -106,6 +106,8 @@ static vn_status index_lines(FILE *stream, vn_bytes *text, vn_labels *labels, vn
         line.size = text->size;
         if (line.size <= VN_MAX_LABEL_BYTES && !vn_field_trim((vn_field){text->data, text->size}, " \t\r").length)
             continue;
+        const size_t room = vn_room_after(results->memory, results->count * sizeof line);
+        VN_TRY(vn_json_check_room(results->path, text->data, text->size, room, error));
         VN_TRY(parse_at(results->path, text, &line, labels, error));
 
         void *lines = vn_grow(results->lines, &results->capacity, results->count + 1, sizeof line, error);

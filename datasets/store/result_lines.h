@@ -4,8 +4,9 @@
 
 #include "datasets/dataset.h"
 
-/* Only the lines' places are kept in memory. Start from {0}. */
+/* Only the lines' places are kept in memory. Start from {0}, but for `memory`. */
 typedef struct {
+    size_t memory; /* the most that they and the parsing of one may take. 0: no limit */
     char *path;
     struct vn_result_line *lines; /* by id */
     size_t count, capacity;

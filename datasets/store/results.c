@@ -19,6 +19,7 @@ vn_status vn_results_open(const char *source, const vn_dataset_options *options,
     if (!made)
         return VN_NO_MEMORY;
 
+    made->lines.memory = options ? (size_t)options->memory : 0;
     vn_status status = vn_is_dataset(source) ? vn_index_open(&source, 1, VN_HOLDS_RESULTS, options, &made->files, error)
                                              : vn_result_lines_open(source, &made->lines, error);
     if (status == VN_OK && made->files && made->files->main.ids.count > 0)

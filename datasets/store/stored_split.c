@@ -83,8 +83,7 @@ static void summarise(vn_split *split)
     }
     if (split->class_map.count)
         summary->fingerprint = vn_hash(summary->fingerprint, split->class_map.rules, sizeof split->class_map.rules);
-    summary->bytes = sizeof(stored_split) + stored(split)->cache.record_count * sizeof(vn_packed_frame) +
-                     stored(split)->cache.string_bytes;
+    summary->bytes = sizeof(stored_split) + vn_cache_bytes(&stored(split)->cache);
 }
 
 static vn_status no_frames(const vn_choice *choice, const vn_split_summary *summary, vn_error *error)
@@ -198,6 +197,10 @@ static const vn_split_kind stored_kind = {frame_of, read_points, read_extras, re
 vn_status vn_dataset_select(const vn_dataset *dataset, const vn_split_request *request, vn_split **split,
                             vn_error *error)
 {
+    VN_ENTER(error, split);
+    *split = NULL;
+    VN_REQUIRE(error, dataset, request);
+
     *split = vn_allocate(1, sizeof(stored_split), error);
     if (!*split)
         return VN_NO_MEMORY;

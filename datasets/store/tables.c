@@ -61,7 +61,7 @@ vn_status vn_table_excerpt(const vn_catalog *catalog, const vn_entry *table, vn_
                            vn_error *error)
 {
     *name = vn_catalog_name(catalog, table);
-    *text = (vn_excerpt){name->text, &catalog->files.file, table->offset, table->size};
+    *text = (vn_excerpt){name->text, &catalog->files.file, table->offset, table->size, vn_catalog_room(catalog)};
     return vn_catalog_check(catalog, table, error);
 }
 
@@ -119,6 +119,9 @@ vn_status vn_tables_open(vn_catalog *catalog, vn_error *error)
                                     .record_size = sizeof(vn_entry),
                                     .fill = fill_derived,
                                     .context = catalog,
-                                    .reporter = &catalog->reporter};
+                                    .reporter = &catalog->reporter,
+                                    .memory = vn_catalog_room(catalog),
+                                    .beside_each = VN_INDEX_BYTES,
+                                    .source = catalog->sources[0]};
     return vn_cache_open(&recipe, &catalog->derived, error);
 }

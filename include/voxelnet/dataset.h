@@ -32,7 +32,10 @@ typedef struct {
     /* For nuScenes: a frame's points are those of so many sweeps, up to 32 and counting its own, moved into its frame.
      * The extra feature "time" is then a point's age in seconds. 0: each scan as it is stored. */
     uint64_t sweeps;
-    uint64_t reserved[7];
+
+    /* The most that its list of files may take, and with that the reading of one label file or table. 0: no limit. */
+    uint64_t memory;
+    uint64_t reserved[6];
 } vn_dataset_options;
 
 /* Which frames there are. Opening reads no scan. */
@@ -57,7 +60,7 @@ typedef struct {
     bool labels;                /* likewise. With scans too, KITTI's labels must have their calibration */
     bool skip_unreadable;       /* a frame with an unreadable file is named in a notice and left out, and is no error */
     bool may_be_empty;          /* a split with no frames is no error */
-    size_t memory;              /* the most that reading one scan into the cache may take. 0: no limit */
+    size_t memory;              /* the most that its list of frames, and reading one scan, may take. 0: no limit */
     const char *extra_features; /* fields to read as the points' `extras`: vn_model_extra_features. NULL: none */
     uint64_t reserved[8];
 } vn_split_request;

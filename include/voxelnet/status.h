@@ -3,6 +3,9 @@
  *     vn_error error;
  *     if (vn_model_load(path, NULL, &model, &error) != VN_OK)
  *         fprintf(stderr, "%s\n", error.message);
+ *
+ * NULL, where a call needs a pointer, is VN_BAD_INPUT. A call that has no status then does nothing, and gives 0 or
+ * NULL.
  */
 #ifndef VOXELNET_STATUS_H
 #define VOXELNET_STATUS_H
@@ -18,7 +21,7 @@ typedef enum {
     VN_NO_MEMORY, /* the job does not fit its budget, or an allocation failed */
 } vn_status;
 
-/* Never NULL, and filled only when a call fails. It names the file, the cause and, if there is one, the remedy. */
+/* Filled only when a call fails. It names the file, the cause and, if there is one, the remedy. It may be NULL. */
 typedef struct {
     char message[1024];
 } vn_error;

@@ -117,7 +117,8 @@ typedef struct {
 /* Writes nothing, and needs no folder. If `memory` is too small it fails, but fills the forecast. */
 vn_status vn_training_plan(const vn_training_options *options, vn_training_forecast *forecast, vn_error *error);
 
-/* For one thread at a time. It has a thread of its own, which prepares the next scans. */
+/* For one thread at a time. It has a thread of its own, which prepares the next scans. In a forked child it does not
+ * lock the folder, it refuses to step or save, and freeing it does nothing. */
 typedef struct vn_training vn_training;
 
 /* Plans, takes and touches all of the memory, and locks the folder. Refuses one that has a run, unless to resume. A run

@@ -87,7 +87,12 @@ Tracks = struct(tracks=c_void_p, **sizes("capacity", "count", "dropped"), reserv
 
 # dataset.h
 DatasetOptions = struct(
-    cache=c_char_p, reporter=POINTER(Reporter), class_map=c_char_p, sweeps=c_uint64, reserved=c_uint64 * 7
+    cache=c_char_p,
+    reporter=POINTER(Reporter),
+    class_map=c_char_p,
+    sweeps=c_uint64,
+    memory=c_uint64,
+    reserved=c_uint64 * 6,
 )
 SplitRequest = struct(
     name=c_char_p,

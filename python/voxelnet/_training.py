@@ -1,6 +1,7 @@
 """Planning and training, on a data set or on labelled arrays."""
 
 import math
+import os
 import sys
 import threading
 import weakref
@@ -229,6 +230,7 @@ class Trainer(AbstractContextManager["Trainer"]):
         self._request = Request(frames, options or TrainingOptions(), resumed)
         self._request.options.folder = path_of(folder)
         self._request.options.resume = resume
+        self._process = os.getpid()
         self._lock = threading.Lock()
         self._training = c_void_p()
         self._release = weakref.finalize(self, release, self._training, self._request)
@@ -288,6 +290,8 @@ class Trainer(AbstractContextManager["Trainer"]):
             yield self.step()
 
     def __exit__(self, *_: object) -> None:
+        if os.getpid() != self._process:  # a forked child leaves the run to its parent
+            return
         try:
             if self._training:
                 self.save()

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/lock.h"
 #include "tests/support/faults.h"
 #include "tests/support/testing.h"
 
@@ -93,9 +94,11 @@ static vn_status save_new(void *path, vn_error *error)
     return vn_file_save(path, "new text", 8, error);
 }
 
+/* The fourth write is the folder's sync, which comes after the new file has taken its place. */
 static void assert_old(void *path)
 {
-    assert_whole(path, "old");
+    static size_t failures;
+    assert_whole(path, ++failures < 4 ? "old" : "new text");
 }
 
 static vn_status load_and_free(void *path, vn_error *error)
@@ -109,7 +112,7 @@ static vn_status load_and_free(void *path, vn_error *error)
 TEST(a_full_disk_leaves_the_old_file_and_nothing_else)
 {
     vn_path path = scratch_text("kept", "old");
-    assert_int_equal(fail_each(FAULT_WRITE, save_new, assert_old, path.text), 3);
+    assert_int_equal(fail_each(FAULT_WRITE, save_new, assert_old, path.text), 4);
     assert_whole(path.text, "new text");
     assert_int_equal(fail_each(FAULT_ALLOCATION, load_and_free, NULL, path.text), 1);
 }
@@ -137,6 +140,38 @@ TEST(what_a_killed_writer_left_is_written_over)
     assert_whole(path.text, "new text");
 }
 
+static ino_t inode_of(vn_path path)
+{
+    struct stat about;
+    assert_int_equal(stat(path.text, &about), 0);
+    return about.st_ino;
+}
+
+TEST(a_new_name_is_followed_by_a_sync_of_its_folder)
+{
+    vn_error error;
+    assert_ok(vn_folder_make(scratch_path("synced/inner").text, &error));
+    assert_int_equal(fault_last_synced(), inode_of(scratch_path("synced")));
+    assert_ok(save_new(scratch_path("synced/inner/file").text, &error));
+    assert_int_equal(fault_last_synced(), inode_of(scratch_path("synced/inner")));
+}
+
+TEST(a_lock_shuts_out_another_in_the_same_process_until_it_is_released)
+{
+    vn_error error;
+    vn_lock locks[3];
+    const vn_path path = scratch_path("locked");
+    for (size_t i = 0; i < 3; i++) {
+        assert_ok(vn_lock_take(path.text, false, &locks[i], &error));
+        assert_int_equal(locks[i].held, i == 0);
+    }
+
+    vn_lock_release(&locks[0]);
+    assert_ok(vn_lock_take(path.text, false, &locks[1], &error));
+    assert_true(locks[1].held);
+    vn_lock_release(&locks[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +183,8 @@ int main(void)
         cmocka_unit_test(a_full_disk_leaves_the_old_file_and_nothing_else),
         cmocka_unit_test(a_writer_shuts_out_another_and_shows_nothing_until_it_is_closed),
         cmocka_unit_test(what_a_killed_writer_left_is_written_over),
+        cmocka_unit_test(a_new_name_is_followed_by_a_sync_of_its_folder),
+        cmocka_unit_test(a_lock_shuts_out_another_in_the_same_process_until_it_is_released),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -151,7 +151,7 @@ TEST(wrong_arguments_are_refused)
     assert_fails(vn_dataset_open(NULL, 1, &options, &dataset, &error), VN_BAD_INPUT, "no data set is given");
     assert_fails(vn_dataset_open(SOURCES(folder.text), 2, &options, &dataset, &error), VN_BAD_INPUT,
                  "source 1 is NULL");
-    options.reserved[6] = 1;
+    options.reserved[5] = 1;
     assert_fails(vn_dataset_open(SOURCES(folder.text), 1, &options, &dataset, &error), VN_BAD_INPUT, "reserved");
     assert_null(dataset);
 

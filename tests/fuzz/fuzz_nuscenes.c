@@ -26,14 +26,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     vn_error error;
     const vn_file file = {.path = "table", .data = size ? (const char *)data : "", .size = size};
-    if (vn_nuscenes_read_results((vn_excerpt){"table", &file, 0, size}, check_results, NULL, &error) != VN_OK)
+    if (vn_nuscenes_read_results((vn_excerpt){"table", &file, 0, .size = size}, check_results, NULL, &error) != VN_OK)
         check_refusal(&error);
 
     vn_excerpt tables[VN_NUSCENES_TABLES];
     for (size_t i = 0, start = 0; i < VN_NUSCENES_TABLES; i++) {
         const char *end = memchr(file.data + start, '\n', size - start);
         const size_t length = end ? (size_t)(end + 1 - file.data) - start : size - start;
-        tables[i] = (vn_excerpt){"table", length ? &file : NULL, start, length};
+        tables[i] = (vn_excerpt){"table", length ? &file : NULL, start, .size = length};
         start += length;
     }
     if (vn_nuscenes_read(tables, check_sample, NULL, &error) != VN_OK)

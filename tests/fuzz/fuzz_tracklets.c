@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     vn_error error;
     vn_text list;
     vn_tracklets tracklets = {0};
-    if (vn_tracklets_read((vn_excerpt){"table", &file, 0, xml_size}, &tracklets, &error) != VN_OK ||
+    if (vn_tracklets_read((vn_excerpt){"table", &file, 0, .size = xml_size}, &tracklets, &error) != VN_OK ||
         vn_text_open("table", &(vn_bytes){(char *)text + list_start, size - list_start}, &list, &error) != VN_OK ||
         vn_tracklets_give_listed(&tracklets, "table", list, &(vn_frame_sink){.take = check_frame}, &error) != VN_OK)
         check_refusal(&error);

@@ -28,6 +28,14 @@ typedef struct {
 #define voxelnet_start(...) command_start((const char *const[]){__VA_ARGS__, NULL}, NULL)
 #define voxelnet(...) command_wait(voxelnet_start(__VA_ARGS__))
 
+/* After a line of shell, such as "ulimit -v 200000". */
+#define voxelnet_after(line, ...)                                                                              \
+    command_wait(                                                                                              \
+        command_start_program("/bin/sh",                                                                       \
+                              (const char *const[]){"-c", line " && exec \"$0\" \"$@\"",                       \
+                                                    command_program_path("voxelnet").text, __VA_ARGS__, NULL}, \
+                              NULL))
+
 /* Standard error must hold `words`. On a failure it is shown. */
 #define assert_exits(result, status, words) check_exit(result, status, words, __FILE__, __LINE__)
 

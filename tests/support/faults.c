@@ -1,12 +1,11 @@
 #include "tests/support/faults.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "tests/support/testing.h"
 
@@ -16,6 +15,7 @@ enum {
 
 static atomic_size_t calls[FAULT_KINDS];
 static atomic_size_t failing_call[FAULT_KINDS]; /* counted from 1; 0 is none */
+static _Atomic ino_t last_synced;
 
 /* The allocations that a job under fail_each holds. */
 static pthread_mutex_t held_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -101,7 +101,11 @@ ssize_t __wrap_write(int descriptor, const void *data, size_t size)
 /* No test outlives a power cut, and waiting for the disk would be most of their time. */
 int __wrap_fsync(int descriptor)
 {
-    return fails(FAULT_WRITE) || fcntl(descriptor, F_GETFD) < 0 ? -1 : 0;
+    struct stat about;
+    if (fails(FAULT_WRITE) || fstat(descriptor, &about) != 0)
+        return -1;
+    last_synced = about.st_ino;
+    return 0;
 }
 
 int __wrap_rename(const char *from, const char *to)
@@ -113,6 +117,11 @@ int __wrap_rename(const char *from, const char *to)
 size_t fault_calls(fault_kind kind)
 {
     return calls[kind];
+}
+
+ino_t fault_last_synced(void)
+{
+    return last_synced;
 }
 
 size_t fail_each(fault_kind kind, vn_status (*job)(void *context, vn_error *error), void (*after)(void *context),

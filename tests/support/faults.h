@@ -3,6 +3,7 @@
 #define VN_TESTS_FAULTS_H
 
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "voxelnet/status.h"
 
@@ -14,6 +15,9 @@ typedef enum {
 
 /* Calls so far, on all threads. */
 size_t fault_calls(fault_kind kind);
+
+/* The inode of what was last synced. */
+ino_t fault_last_synced(void);
 
 /* Runs `job` with its first such call failing, then its second, and so on until it runs whole. Each failure must come
  * back as the right status with a message, and leave none of our allocations behind. `after`, unless NULL, then

@@ -1,7 +1,11 @@
 /* `plan`, and the resident size of the commands that take --memory. */
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include <archive.h>
+#include <archive_entry.h>
 
 #include "tests/support/datasets.h"
 #include "tests/support/runs.h"
@@ -172,6 +176,110 @@ TEST(eval_keeps_to_its_budget_or_refuses_it)
     assert_keeps_to_its_budget("eval", put_toy_frame("full", TOY_OPENPCDET, 0, scene));
 }
 
+static void assert_refused_within(command_result result, size_t mebibytes, const char *words)
+{
+    assert_in_range(result.peak_bytes, 1, mebibytes * VN_MIB);
+    assert_exits(&result, 3, words);
+}
+
+/* A list of many empty objects, between two texts. */
+static vn_path put_bloated(const char *name, const char *before, const char *after)
+{
+    const vn_path path = scratch_path("%s", name);
+    FILE *file = fopen(path.text, "w");
+    assert_non_null(file);
+    fprintf(file, "%s[{}", before);
+    for (size_t i = 0; i < 300000; i++)
+        fputs(",{}", file);
+    fprintf(file, "]%s", after);
+    assert_int_equal(fclose(file), 0);
+    return path;
+}
+
+TEST(json_that_would_swell_past_the_budget_is_refused_unparsed)
+{
+    skip_unless_resident_size_counts();
+    const vn_path set = put_toy_set("bloated", TOY_SUSTECHPOINTS, 2, 0);
+    const vn_path labels = put_bloated("bloated/label/000001.json", "", "");
+    assert_refused_within(toy_train(set, "{}", "bloated", "--memory", "48M"), 48, "000001.json: reading it takes");
+
+    const vn_path scan = scratch_path("bloated/lidar/000000.pcd");
+    assert_refused_within(voxelnet("detect", scan.text, "--labels", labels.text, "--plot", scratch_path("a.png").text,
+                                   "--model", toy_model_file("{}").text, "--memory", "48M"),
+                          48, "000001.json: reading it takes");
+
+    const vn_path lines = put_bloated("lines.jsonl", "{\"scan\": \"000005\", \"boxes\": ", "}\n");
+    assert_refused_within(voxelnet("eval", data.text, "--results", lines.text, "--memory", "48M"), 48, "lines.jsonl");
+
+    put_scan("table/point_clouds/default/a.bin", toy_street(0, 60));
+    put_bloated("table/annotations/default.json", "{\"items\": [{\"annotations\": ", "}]}");
+    assert_refused_within(toy_train(scratch_path("table"), "{}", "table", "--memory", "48M"), 48, "default.json");
+
+    const vn_path config = put_bloated("config.json", "{\"classes\": ", "}");
+    const command_result result = voxelnet("detect", scan.text, "--config", config.text, "--memory", "48M");
+    assert_in_range(result.peak_bytes, 1, 48 * VN_MIB);
+    assert_exits(&result, 1, "config.json: the JSON has more values than the limit");
+}
+
+/* Empty frames with long names. */
+static vn_path put_long_list(size_t frames)
+{
+    const vn_path path = scratch_path("long.tar");
+    struct archive *archive = archive_write_new();
+    struct archive_entry *entry = archive_entry_new();
+    archive_entry_set_filetype(entry, AE_IFREG);
+    archive_entry_set_size(entry, 0);
+    assert_int_equal(archive_write_set_format_ustar(archive), ARCHIVE_OK);
+    assert_int_equal(archive_write_open_filename(archive, path.text), ARCHIVE_OK);
+    for (size_t i = 0; i < 2 * frames; i++) {
+        char name[256];
+        snprintf(name, sizeof name, "%0140d/%s/%090zu.%s", 0, i % 2 ? "points" : "labels", i / 2,
+                 i % 2 ? "bin" : "txt");
+        archive_entry_copy_pathname(entry, name);
+        assert_int_equal(archive_write_header(archive, entry), ARCHIVE_OK);
+    }
+    archive_entry_free(entry);
+    assert_int_equal(archive_write_free(archive), ARCHIVE_OK);
+    return path;
+}
+
+TEST(a_list_of_frames_that_is_too_long_for_the_budget_is_refused_within_it_cached_or_not)
+{
+    skip_unless_resident_size_counts();
+    const vn_path list = put_long_list(20000);
+    assert_refused_within(toy_train(list, "{}", "long-list", "--memory", "24M"), 24, "the list of its frames");
+
+    const command_result cached = voxelnet("check", list.text, "--split", "none");
+    assert_exits(&cached, 1, "is neither a split");
+    assert_refused_within(toy_train(list, "{}", "long-list", "--memory", "24M"), 24, "the list of its frames");
+}
+
+TEST(a_scan_that_can_be_read_but_not_worked_on_within_the_budget_is_refused_within_it)
+{
+    skip_unless_resident_size_counts();
+    toy_scene scene = toy_scatter(0, 1000000, 16);
+    scene.cars[scene.car_count++] = toy_street(0, 0).cars[0];
+    const vn_path set = put_toy_frame("oversized", TOY_OPENPCDET, 0, scene);
+    assert_refused_within(toy_train(set, "{}", "oversized", "--no-augment", "--memory", "56M"), 56,
+                          "of 1000000 points");
+
+    const vn_path model = toy_model_file("{}");
+    const command_result cached = voxelnet("eval", set.text, "--model", model.text, "--threads", "1");
+    assert_exits(&cached, 0, "");
+    assert_refused_within(voxelnet("eval", set.text, "--model", model.text, "--threads", "1", "--memory", "28M"), 28,
+                          "scan 000000");
+}
+
+/* The limit on processor time is only to end a program that spins. */
+TEST(under_a_limit_on_its_address_space_detect_works)
+{
+    skip_unless_resident_size_counts();
+    const vn_path scan = put_scan("limited.bin", toy_street(0, 600));
+    const command_result result = voxelnet_after("ulimit -v 150000 && ulimit -t 5", "detect", scan.text, "--model",
+                                                 toy_model_file("{}").text, "--threads", "2");
+    assert_exits(&result, 0, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +291,10 @@ int main(void)
         cmocka_unit_test(a_scan_whose_points_alone_break_the_budget_is_named_and_the_run_goes_on),
         cmocka_unit_test(detect_keeps_to_its_budget_or_refuses_it),
         cmocka_unit_test(eval_keeps_to_its_budget_or_refuses_it),
+        cmocka_unit_test(json_that_would_swell_past_the_budget_is_refused_unparsed),
+        cmocka_unit_test(a_list_of_frames_that_is_too_long_for_the_budget_is_refused_within_it_cached_or_not),
+        cmocka_unit_test(a_scan_that_can_be_read_but_not_worked_on_within_the_budget_is_refused_within_it),
+        cmocka_unit_test(under_a_limit_on_its_address_space_detect_works),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }

@@ -378,6 +378,27 @@ TEST(a_low_mounting_brings_a_warning_and_with_its_option_the_boxes)
     assert_finds_the_cars(&result, 0, low);
 }
 
+/* No library here writes these methods, so the headers of a stored zip are made to say so. */
+TEST(a_zip_in_deflate64_or_another_unknown_method_is_named_as_such)
+{
+    static const struct {
+        char number;
+        const char *name;
+    } methods[] = {{9, "Deflate64"}, {6, "imploded"}};
+    put_toy_set("windows", TOY_OPENPCDET, 2, 0);
+    const vn_bytes zip = load_file(put_archive("stored.zip", "windows", ".", "zip:compression=store"));
+    for (size_t i = 0; i < VN_COUNT(methods); i++) {
+        for (char *at = zip.data; at + 12 < zip.data + zip.size; at++)
+            if (memcmp(at, "PK\3\4", 4) == 0 || memcmp(at, "PK\1\2", 4) == 0)
+                at[at[2] == 3 ? 8 : 10] = methods[i].number;
+
+        const command_result result = detect(scratch_file(i ? "old.zip" : "large.zip", zip.data, zip.size).text);
+        assert_exits(&result, 1, methods[i].name);
+        assert_exits(&result, 1, "Unpack the archive");
+    }
+    free(zip.data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -400,6 +421,7 @@ int main(void)
         cmocka_unit_test(huge_sizes_and_high_scores_everywhere_give_a_bounded_number_of_finite_boxes),
         cmocka_unit_test(a_download_cut_short_is_named_and_said_to_be),
         cmocka_unit_test(a_low_mounting_brings_a_warning_and_with_its_option_the_boxes),
+        cmocka_unit_test(a_zip_in_deflate64_or_another_unknown_method_is_named_as_such),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }

@@ -1,5 +1,9 @@
 /* A run that is stopped, killed, started twice or resumed with other options. */
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/random.h"
@@ -142,6 +146,84 @@ TEST(a_resumed_run_keeps_its_budget_until_it_is_given_another)
     assert_int_equal(saved_state("budget").budget, 600 * VN_MIB);
 }
 
+static bool log_holds(const char *run, const char *words)
+{
+    const vn_bytes log = exists(run_file(run, "log.csv")) ? load_file(run_file(run, "log.csv")) : (vn_bytes){0};
+    const bool holds = log.data && strstr(log.data, words);
+    free(log.data);
+    return holds;
+}
+
+TEST(nothing_that_is_printed_to_a_closed_stream_goes_into_the_log)
+{
+#define ONE_STEP "train", data.text, "--config", toy_config_file("{}").text, "--steps", "1", "--threads", "1", "--json"
+    command_result result = voxelnet_after("exec >&-", ONE_STEP, "-o", run_path("mute").text);
+    assert_false(log_holds("mute", "{"));
+    assert_exits(&result, 1, "standard output: cannot write");
+
+    result = voxelnet_after("exec <&- >&- 2>&-", ONE_STEP, "-o", run_path("deaf").text);
+    assert_false(log_holds("deaf", " "));
+    assert_int_equal(saved_state("deaf").step, 1);
+}
+
+/* Its output is a full pipe, so it cannot end before all the signals have come. */
+TEST(a_run_that_is_hung_up_on_or_terminated_again_and_again_still_saves)
+{
+    static const int signals[] = {SIGHUP, SIGTERM};
+    for (size_t i = 0; i < VN_COUNT(signals); i++) {
+        const char *run = i ? "terminated" : "hung-up";
+        const vn_path output = scratch_path("%s.pipe", run);
+        assert_int_equal(mkfifo(output.text, 0600), 0);
+        const int pipe = open(output.text, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+        char page[4096] = "";
+        while (write(pipe, page, sizeof page) > 0)
+            continue;
+
+        const command_process process =
+            command_start((const char *[]){"train", data.text, "--config", toy_config_file("{}").text, "-o",
+                                           run_path(run).text, ENDLESS, "--json", "--threads", "1", NULL},
+                          output.text);
+        for (size_t waits = 0; waits < 30000 && !log_holds(run, "\n1,"); waits++)
+            usleep(2000);
+        for (size_t sent = 0; sent < 5; sent++) {
+            command_signal(&process, signals[i]);
+            usleep(20000);
+        }
+
+        assert_int_equal(read(pipe, page, sizeof page), sizeof page);
+        const command_result result = command_wait(process);
+        close(pipe);
+        assert_exits(&result, 128 + signals[i], "stopped and saved");
+        assert_true(saved_state(run).step > 0);
+    }
+}
+
+static void put_zeros_in(const char *name)
+{
+    const vn_bytes bytes = load_file(scratch_path("%s", name));
+    memset(bytes.data + bytes.size * 3 / 4, 0, 2000);
+    scratch_file(name, bytes.data, bytes.size);
+    free(bytes.data);
+}
+
+TEST(a_checkpoint_with_zeros_in_it_is_named_and_the_previous_one_stands_in)
+{
+    command_result result = toy_train(data, "{}", "sound", "--steps", "6", "--val-every", "0");
+    result = toy_train(data, "{}", "holed", "--steps", "6", "--val-every", "0", "--save-every", "0");
+    put_zeros_in("runs/holed/checkpoint.safetensors");
+    result = toy_train(data, "{}", "holed", "--resume");
+    assert_exits(&result, 0,
+                 "does not match its checksum. So the run goes on from the previous checkpoint, after step 5");
+    assert_same_runs("holed", "sound");
+
+    put_zeros_in("runs/holed/checkpoint.safetensors");
+    put_zeros_in("runs/holed/checkpoint.previous.safetensors");
+    result = toy_train(data, "{}", "holed", "--resume");
+    assert_exits(&result, 1, "checkpoint.safetensors: is damaged");
+    result = voxelnet("detect", data.text, "--model", run_file("holed", "checkpoint.safetensors").text);
+    assert_exits(&result, 1, "checkpoint.safetensors: is damaged");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +233,9 @@ int main(void)
         cmocka_unit_test(a_run_is_never_overwritten_nor_shared),
         cmocka_unit_test(resuming_refuses_whatever_would_change_the_bits),
         cmocka_unit_test(a_resumed_run_keeps_its_budget_until_it_is_given_another),
+        cmocka_unit_test(nothing_that_is_printed_to_a_closed_stream_goes_into_the_log),
+        cmocka_unit_test(a_run_that_is_hung_up_on_or_terminated_again_and_again_still_saves),
+        cmocka_unit_test(a_checkpoint_with_zeros_in_it_is_named_and_the_previous_one_stands_in),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }

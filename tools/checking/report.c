@@ -47,7 +47,7 @@ static void print_classes(const vn_examination *e)
            "out of range", has_anchors ? " no anchor" : "");
     for (size_t i = 0; i < e->census->row_count; i++) {
         const vn_census_row *row = &e->census->rows[i];
-        printf("%-16s %7zu", row->name, row->count);
+        vn_print("%-16s %7zu", row->name, row->count);
         if (row->count)
             printf("  %6.2f %6.2f %6.2f", vn_median(&row->size[0]), vn_median(&row->size[1]), vn_median(&row->size[2]));
 
@@ -68,11 +68,11 @@ static void print_finding(const vn_finding *finding, const char *written)
 {
     const char *const *frames = finding->frames;
     if (finding->mended)
-        printf("mended in %s: %s.", written, finding->message);
+        vn_print("mended in %s: %s.", written, finding->message);
     else
-        printf("%s: %s.", vn_severity_name(finding->severity), finding->message);
+        vn_print("%s: %s.", vn_severity_name(finding->severity), finding->message);
     for (size_t i = 0; frames[i]; i++)
-        printf("%s %s", i ? "," : " See", frames[i]);
+        vn_print("%s %s", i ? "," : " See", frames[i]);
     printf("%s\n", frames[0] ? "." : "");
 }
 
@@ -89,5 +89,5 @@ void vn_check_report_print(const vn_check_report *report, const char *written)
         for (size_t i = 0; i < report->finding_count; i++)
             if (report->findings[i].severity == severity)
                 print_finding(&report->findings[i], written);
-    printf("%s%s\n", report->finding_count ? "\n" : "", report->verdict);
+    vn_print("%s%s\n", report->finding_count ? "\n" : "", report->verdict);
 }

@@ -138,11 +138,13 @@ static vn_status detect_file(detect_state *state, const char *path, const vn_cam
     return status;
 }
 
-static vn_status load_labels(const char *path, const vn_camera *camera, vn_labels *labels, vn_error *error)
+static vn_status load_labels(const vn_options *options, const vn_camera *camera, vn_labels *labels, vn_error *error)
 {
+    const char *path = options->labels;
+    const vn_label_context context = {camera, .memory = vn_reading_room(options)};
     vn_bytes bytes;
     VN_TRY(vn_file_load(path, VN_MAX_LABEL_BYTES, &bytes, error));
-    vn_status status = vn_labels_parse(path, &bytes, &(vn_label_context){.camera = camera}, labels, error);
+    vn_status status = vn_labels_parse(path, &bytes, &context, labels, error);
     free(bytes.data);
 
     if (status == VN_OK && labels->format == VN_LABELS_KITTI && !camera)
@@ -171,7 +173,7 @@ static vn_status detect_files(detect_state *state, vn_error *error)
                   "them, add the line \"S_rect_02: WIDTH HEIGHT\"",
                   options->calib);
     if (options->labels)
-        VN_TRY(load_labels(options->labels, options->calib ? &camera : NULL, &state->labels, error));
+        VN_TRY(load_labels(options, options->calib ? &camera : NULL, &state->labels, error));
 
     size_t room = 0;
     VN_TRY(begin(state, options->operand_count, error));

@@ -61,7 +61,7 @@ static json_t *cloud_json(const char *path, const vn_scan *scan, const cloud_sum
 
 static void print_cloud(const char *path, const vn_scan *scan, const cloud_summary *summary)
 {
-    printf("%s\n  points     %zu", path, summary->count);
+    vn_print("%s\n  points     %zu", path, summary->count);
     if (summary->count < scan->count)
         printf(", and %zu that are not finite", scan->count - summary->count);
     printf("\n");
@@ -167,7 +167,7 @@ static json_t *file_json(const model_file *file, vn_error *error)
 static void print_classes(const vn_config *config)
 {
     for (const vn_class_config *class = config->classes; class < config->classes + config->class_count; class ++) {
-        printf("  %-10s %s", class == config->classes ? "classes" : "", class->name);
+        vn_print("  %-10s %s", class == config->classes ? "classes" : "", class->name);
         if (vn_head_has_anchors(config))
             printf(": anchors of %g x %g x %g m, at z = %g", class->size[0], class->size[1], class->size[2], class->z);
         printf("\n");
@@ -195,13 +195,13 @@ static void print_sensor(const vn_config *config)
     if (vn_any_part(parts))
         printf("  estimates  %s from each scan\n", estimated.text);
     if (config->extra_features[0])
-        printf("  features   %s\n", config->extra_features);
+        vn_print("  features   %s\n", config->extra_features);
 }
 
 static void print_network(const vn_model *model)
 {
     const vn_config *config = &model->config;
-    printf("  name       %s\n  head       %s\n", config->name, vn_head_kind_of(config)->name);
+    vn_print("  name       %s\n  head       %s\n", config->name, vn_head_kind_of(config)->name);
     print_classes(config);
 
     const double *voxel = config->voxels.size;
@@ -215,8 +215,8 @@ static void print_network(const vn_model *model)
 
 static void print_file(const model_file *file)
 {
-    printf("%s\n  file       %zu tensors, %s\n", file->origin.path, file->tensors,
-           vn_size_text((size_t)file->bytes).text);
+    vn_print("%s\n  file       %zu tensors, %s\n", file->origin.path, file->tensors,
+             vn_size_text((size_t)file->bytes).text);
     if (file->run.steps)
         printf("  step       %zu of %zu\n", file->run.step, file->run.steps);
     if (file->model)

@@ -27,7 +27,7 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
                                          (json_int_t)model->network.graph.parameter_count),
                                error);
     else if (status == VN_OK)
-        printf("%s: %s, %zu parameters\n", options->output, model->config.name, model->network.graph.parameter_count);
+        vn_print("%s: %s, %zu parameters\n", options->output, model->config.name, model->network.graph.parameter_count);
     vn_model_free(model);
     return status;
 }

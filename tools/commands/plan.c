@@ -102,9 +102,9 @@ static const char *kernels_name(const vn_training *training, bool on_gpu)
 static void print_plan(const vn_training *training, bool on_gpu, double seconds)
 {
     const vn_plan *plan = &training->plan;
-    printf("%s at batch %zu on %zu frame%s, planned from %zu %s\n\n", training->model->config.name, plan->request.batch,
-           training->source.frame_count, vn_plural(training->source.frame_count), plan->sampled_frames,
-           training->source.augmented ? "augmented draws of them" : "of them");
+    vn_print("%s at batch %zu on %zu frame%s, planned from %zu %s\n\n", training->model->config.name,
+             plan->request.batch, training->source.frame_count, vn_plural(training->source.frame_count),
+             plan->sampled_frames, training->source.augmented ? "augmented draws of them" : "of them");
     print_memory(training, on_gpu);
 
     printf("\nThe least budget for this batch: --memory %zuM\n", plan->minimum / VN_MIB);

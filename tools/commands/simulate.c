@@ -25,7 +25,7 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
             console,
             json_pack("{so sI}", "output", vn_json_text(options->output), "frames", (json_int_t)options->frames),
             error);
-    printf("Wrote %zu simulated frame%s to %s\n", options->frames, vn_plural(options->frames), options->output);
+    vn_print("Wrote %zu simulated frame%s to %s\n", options->frames, vn_plural(options->frames), options->output);
     return VN_OK;
 }
 

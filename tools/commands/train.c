@@ -11,17 +11,19 @@
 
 static volatile sig_atomic_t stop_signal;
 
-/* The handler is for once: a second signal ends the process at once, and the last checkpoint stands. */
 static void note_signal(int number)
 {
     stop_signal = number;
 }
 
+/* A second Ctrl-C ends the process at once, and the last checkpoint stands. The other signals come twice with no such
+ * meaning: from a closing terminal and its shell, or from `timeout`. */
 static void catch_signals(void)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
     for (size_t i = 0; i < VN_COUNT(numbers); i++) {
+        const int once = numbers[i] == SIGINT ? (int)SA_RESETHAND : 0;
+        const struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART | once};
         struct sigaction before;
         sigaction(numbers[i], NULL, &before);
         if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN) /* as nohup leaves it */

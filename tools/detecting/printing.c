@@ -59,8 +59,8 @@ static void print_heading(bool tracked)
 static void print_row(const vn_detection *found, const vn_track *track, const vn_class_list *classes)
 {
     const vn_box *box = &found->box;
-    printf("  %-12s %5.2f %7.2f %7.2f %6.2f %7.2f %6.2f %6.2f %6.2f", classes->names[found->class_index], found->score,
-           box->x, box->y, box->z, box->length, box->width, box->height, box->yaw);
+    vn_print("  %-12s %5.2f %7.2f %7.2f %6.2f %7.2f %6.2f %6.2f %6.2f", classes->names[found->class_index],
+             found->score, box->x, box->y, box->z, box->length, box->width, box->height, box->yaw);
     if (track)
         printf(" %5" PRIu64 " %6.1f %6.1f", track->id, track->velocity[0], track->velocity[1]);
     printf("\n");
@@ -70,8 +70,8 @@ void vn_result_print(const vn_detection_result *result, const vn_track *tracks, 
 {
     const vn_named_cloud *scan = &result->scan;
     const vn_detections *found = &result->detections;
-    printf("%s: %zu object%s in %s, from %zu of %zu points", scan->name, found->count, vn_plural(found->count),
-           vn_duration_text(result->seconds).text, found->points.used, found->points.read + scan->outside_camera);
+    vn_print("%s: %zu object%s in %s, from %zu of %zu points", scan->name, found->count, vn_plural(found->count),
+             vn_duration_text(result->seconds).text, found->points.used, found->points.read + scan->outside_camera);
     if (found->points.not_finite)
         printf(" (%zu are not finite)", found->points.not_finite);
     printf("\n");

@@ -67,8 +67,8 @@ static void print_pass(const vn_explanation *explanation, const vn_explained_pas
 {
     static const char *const parts[] = {
         [VN_WHOLE_SCAN] = "", [VN_FRONT_HALF] = ", front half", [VN_REAR_HALF] = ", rear half"};
-    printf("%s on %s%s: %zu of %zu point%s\n\n", explanation->model->config.name, explanation->scan, parts[pass->part],
-           pass->points.used, pass->points.read, vn_plural(pass->points.read));
+    vn_print("%s on %s%s: %zu of %zu point%s\n\n", explanation->model->config.name, explanation->scan,
+             parts[pass->part], pass->points.used, pass->points.read, vn_plural(pass->points.read));
     printf("%21s %s %s\n", "", "------ dense network ------", "--------- voxelnet ---------");
     printf(ROW, "layer", "kind", "output", "MiB", "GFLOP", "rows", "bkgd", "pairs", "MiB", "GFLOP", "");
 

@@ -50,7 +50,7 @@ static void print_lidar(const vn_scores *scores)
     printf("\n%-*s    IoU  objects  bird's-eye      3D  threshold  precision  recall\n", (int)width, "class");
     for (const vn_class_score *score = scores->classes; score < scores->classes + scores->class_count; score++) {
         const vn_lidar_ap *volume = &score->lidar.volume;
-        printf("%-*s %6.3g %8zu", (int)width, score->name, score->iou, score->lidar.objects);
+        vn_print("%-*s %6.3g %8zu", (int)width, score->name, score->iou, score->lidar.objects);
         if (score->lidar.objects > 0)
             printf(" %11.2f %7.2f", score->lidar.bev.ap, volume->ap);
         if (volume->recall > 0)
@@ -75,7 +75,7 @@ static void print_nuscenes(const vn_scores *scores)
 {
     printf("\n%-20s %8s %7s %6s %6s %6s %6s %6s\n", "class", "objects", "AP", "ATE", "ASE", "AOE", "AVE", "AAE");
     for (const vn_class_score *score = scores->classes; score < scores->classes + scores->class_count; score++) {
-        printf("%-20s %8zu %7.2f", score->name, score->nuscenes.objects, score->nuscenes.ap);
+        vn_print("%-20s %8zu %7.2f", score->name, score->nuscenes.objects, score->nuscenes.ap);
         print_errors(score->nuscenes.errors);
     }
     printf("%-29s %7.2f", "mean", scores->mean_ap);

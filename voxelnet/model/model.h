@@ -46,6 +46,7 @@ vn_weight_set vn_model_companion(const vn_model *model, const char *prefix, vn_v
 typedef struct {
     vn_weight_set sets[2];
     const char *key, *text; /* more metadata */
+    bool checksum;          /* with a key. Not for plain models, whose tensors users may edit */
 } vn_model_extras;
 
 /* `extras` may be NULL. */

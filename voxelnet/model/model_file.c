@@ -112,7 +112,8 @@ vn_status vn_model_save(const vn_model *model, const char *path, const vn_model_
 
     const vn_model_extras more = extras ? *extras : (vn_model_extras){0};
     const vn_weight_set sets[] = {vn_model_weights(model), more.sets[0], more.sets[1]};
-    const char *metadata[] = {format_key, format_version, config_key, config, more.key, more.text, NULL};
+    const char *checksum = more.checksum ? VN_CHECKSUM_KEY : NULL;
+    const char *metadata[] = {format_key, format_version, config_key, config, more.key, more.text, checksum, "", NULL};
     vn_status status = vn_weight_sets_save(path, sets, more.sets[0].catalogue ? VN_COUNT(sets) : 1, metadata, error);
     free(config);
     return status;

@@ -51,6 +51,7 @@ vn_status vn_checkpoint_save(const char *path, const vn_trainer *trainer, const 
     vn_model_extras extras = optimiser_sets(trainer);
     extras.key = VN_RUN_STATE_KEY;
     extras.text = text;
+    extras.checksum = true;
     vn_status status = vn_model_save(trainer->model, path, &extras, error);
     free(text);
     return status;
@@ -79,6 +80,8 @@ vn_status vn_checkpoint_read_state(const char *path, vn_run_state *state, vn_err
 {
     vn_safetensors file;
     vn_status status = vn_safetensors_open(path, &file, error);
+    if (status == VN_OK)
+        status = vn_safetensors_verify(&file, error);
     if (status == VN_OK)
         status = parse_state(&file, state, error);
     vn_safetensors_close(&file);

@@ -45,6 +45,8 @@ static inline bool vn_run_has_best(const vn_run_state *state)
 }
 
 vn_status vn_checkpoint_save(const char *path, const vn_trainer *trainer, const vn_run_state *state, vn_error *error);
+
+/* Verifies the whole file too, if it has a checksum. */
 vn_status vn_checkpoint_read_state(const char *path, vn_run_state *state, vn_error *error);
 
 /* Reads the weights and the optimiser's tensors. */

@@ -20,14 +20,27 @@ void vn_config_settle_intensity(vn_config *config)
     config->encoder.intensity = vn_config_uses_intensity(config);
 }
 
+/* Weights may be taken from a checkpoint. */
+static vn_status verify(vn_origin weights, vn_error *error)
+{
+    vn_safetensors file;
+    vn_status status = vn_safetensors_open_from(weights, &file, error);
+    if (status == VN_OK)
+        status = vn_safetensors_verify(&file, error);
+    vn_safetensors_close(&file);
+    return status;
+}
+
 vn_status vn_config_choose(const vn_config_request *request, const vn_reporter *reporter, vn_model_choice *choice,
                            vn_error *error)
 {
     vn_config *config = &choice->config;
     bool found = false;
     VN_TRY(vn_config_preset(request->preset ? request->preset : VN_USUAL_PRESET, config, error));
-    if (request->weights.path)
+    if (request->weights.path) {
+        VN_TRY(verify(request->weights, error));
         VN_TRY(vn_model_read_config(request->weights, config, &found, error));
+    }
     if (found && request->preset && strcasecmp(request->preset, config->name) != 0)
         vn_notice(reporter, "%s brings its own configuration, \"%s\", so the preset has no effect",
                   request->weights.path, config->name);
@@ -45,11 +58,26 @@ vn_status vn_config_choose(const vn_config_request *request, const vn_reporter *
     return vn_config_change(NULL, request->preset || request->file ? request->json : NULL, config, error);
 }
 
+/* The second of two such classes would never be given a label. */
+static vn_status check_classes_differ(const vn_config *config, vn_error *error)
+{
+    const vn_class_list classes = vn_classes_of(config);
+    for (size_t i = 0; i < classes.count; i++) {
+        const size_t first = vn_class_find(&classes, classes.names[i]);
+        if (first < i)
+            return VN_FAIL(error, VN_BAD_INPUT,
+                           "classes has \"%s\" and \"%s\", which labels do not tell apart; keep one, or rename it",
+                           classes.names[first], classes.names[i]);
+    }
+    return VN_OK;
+}
+
 vn_status vn_model_begin(const vn_model_choice *choice, uint64_t seed, const vn_reporter *reporter, vn_model **model,
                          vn_error *error)
 {
     vn_config config = choice->config;
     vn_config_settle_intensity(&config);
+    VN_TRY(check_classes_differ(&config, error));
     VN_TRY(vn_model_create(&config, &vn_cpu_kernels, model, error));
     VN_TRY(vn_model_initialise(*model, seed, error));
     return choice->weights.path ? vn_model_inherit(*model, choice->weights, &choice->stored, reporter, error) : VN_OK;

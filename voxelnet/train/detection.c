@@ -59,14 +59,9 @@ static vn_status refuse_scan(vn_detection_job *job, const vn_named_cloud *scan, 
                    vn_divide_up(job->held + bytes, VN_MIB));
 }
 
-static size_t points_bytes(const vn_split *split)
-{
-    return vn_split_about(split)->max_points * (sizeof(vn_point) + vn_split_about(split)->extra_count * sizeof(float));
-}
-
 static vn_status reserve_points(vn_detection_job *job, const vn_split *split, vn_error *error)
 {
-    job->points = vn_pool_take(&job->pool, 1, points_bytes(split));
+    job->points = vn_pool_take(&job->pool, 1, vn_split_scan_bytes(split));
     vn_pool_touch(&job->pool);
     return vn_pool_status(&job->pool, error);
 }
@@ -74,14 +69,19 @@ static vn_status reserve_points(vn_detection_job *job, const vn_split *split, vn
 vn_status vn_detection_prepare_split(vn_detection_job *job, const vn_split *split, size_t held, vn_error *error)
 {
     const vn_split_summary *about = vn_split_about(split);
-    VN_TRY(vn_detection_prepare(job, about->max_points, held + about->bytes + points_bytes(split), error));
+    VN_TRY(vn_detection_prepare(job, about->max_points, held + about->bytes + vn_split_scan_bytes(split), error));
+
+    /* Finding what a scan needs takes its points, and as much again for their voxels. */
+    if (!job->detector && vn_split_scan_bytes(split) > VN_USUAL_SCAN_BYTES)
+        VN_TRY(vn_split_check_room(
+            split, 2, vn_budget_for_reading(&job->budget, vn_budgets_host(job->model->device.kernels)), error));
     return reserve_points(job, split, error);
 }
 
 size_t vn_detection_guest_bytes(const vn_model *model, const vn_split *split)
 {
     const vn_split_summary *about = vn_split_about(split);
-    return about->bytes + points_bytes(split) + boxes_bytes(model) +
+    return about->bytes + vn_split_scan_bytes(split) + boxes_bytes(model) +
            vn_detector_bytes(model, &(vn_detector_options){.max_points = about->max_points});
 }
 

@@ -123,6 +123,9 @@ vn_status vn_evaluate_within(const vn_evaluation_options *options, const vn_budg
 
 vn_status vn_evaluate(const vn_evaluation_options *options, vn_evaluation **evaluation, vn_error *error)
 {
+    VN_ENTER(error, evaluation);
+    *evaluation = NULL;
+    VN_REQUIRE(error, options);
     return vn_evaluate_within(options, &(vn_budget){options->memory, .threads = options->threads}, 0, evaluation,
                               error);
 }
@@ -139,10 +142,10 @@ void vn_evaluation_free(vn_evaluation *evaluation)
 
 double vn_evaluation_mean_ap(const vn_evaluation *evaluation)
 {
-    return evaluation->scores.mean_ap;
+    return evaluation ? evaluation->scores.mean_ap : 0;
 }
 
 const char *vn_evaluation_json(const vn_evaluation *evaluation)
 {
-    return evaluation->json;
+    return evaluation ? evaluation->json : NULL;
 }

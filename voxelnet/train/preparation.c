@@ -1,4 +1,6 @@
 /* All that comes before a run takes its memory: the model, the frames, the settings and the plan. */
+#include <unistd.h>
+
 #include "core/wording.h"
 #include "voxelnet/train/check/fit.h"
 #include "voxelnet/train/choice.h"
@@ -212,16 +214,28 @@ static bool skip_huge_scans(vn_training *training)
     return skipped + (training->val ? vn_split_drop_outliers(training->val, reason, reporter_of(training)) : 0) > 0;
 }
 
-/* The loader and the voxeliser have room for the largest scan. If that alone breaks the budget, a data set's run goes
- * without it. */
-static vn_status plan_run(vn_training *training, const vn_training_data *data, vn_error *error)
+/* Planning takes the loader and the voxeliser, which have room for the largest scan. Only that of a scan with more than
+ * `excused` bytes must fit the budget. */
+static vn_status check_room_to_plan(const vn_training *training, size_t excused, vn_error *error)
 {
     const size_t copies = loader_slots(&training->run.state) + 3; /* for pasting, sorting and keeping */
-    const size_t to_plan = copies * vn_split_about(training->sets.splits[0])->max_points * sizeof(vn_point);
-    const bool too_large_to_plan = data && vn_budgets_host(training->model->device.kernels) &&
-                                   vn_budget_resident(&training->host.budget) + to_plan > budget_of(training);
-    if (too_large_to_plan)
+    const size_t room = vn_room_after(budget_of(training), vn_budget_resident(&training->host.budget));
+    for (size_t i = 0; i < training->sets.count && vn_budgets_host(training->model->device.kernels); i++) {
+        const vn_split *split = training->sets.splits[i];
+        if (vn_split_scan_bytes(split) > excused)
+            VN_TRY(vn_split_check_room(split, training->sets.items[i].weight > 0 ? copies : 1, room, error));
+    }
+    return VN_OK;
+}
+
+/* If a few huge scans break the budget, a data set's run goes without them. */
+static vn_status plan_run(vn_training *training, const vn_training_data *data, vn_error *error)
+{
+    const bool too_large_to_plan = data && check_room_to_plan(training, 0, &(vn_error){""}) != VN_OK;
+    if (too_large_to_plan) {
         skip_huge_scans(training);
+        VN_TRY(check_room_to_plan(training, VN_USUAL_SCAN_BYTES, error));
+    }
     VN_TRY(load_and_plan(training, data, reporter_of(training), error));
 
     const bool refused = training->plan.request.budget < training->plan.least;
@@ -255,6 +269,8 @@ vn_status vn_training_prepare(const vn_training_options *options, const vn_train
     const vn_ranks *ranks = host->ranks;
     const bool leads = vn_leads(ranks);
     vn_training *made = *training = vn_allocate(1, sizeof *made, error);
+    if (made)
+        made->process = getpid();
     VN_TRY(vn_ranks_agree(ranks, made ? check_options(options, error) : VN_NO_MEMORY, error));
     made->host = *host;
     made->reporter = (vn_reporter){options->notice, options->progress, options->context};

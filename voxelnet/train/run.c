@@ -5,11 +5,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/clock.h"
+#include "core/wording.h"
 
 static const char log_header[] = "step,loss,score_loss,box_loss,direction_loss,gradient_norm,rate,scans,parts,seconds";
 
@@ -19,14 +19,33 @@ static bool has_contents(const vn_path *path)
     return stat(path->text, &about) == 0 && about.st_size > 0;
 }
 
-static vn_status read_checkpoint(vn_run *run, vn_error *error)
+static vn_status read_checkpoint(vn_run *run, const vn_path *path, vn_error *error)
 {
     bool found = false;
-    VN_TRY(vn_checkpoint_read_state(run->checkpoint.text, &run->state, error));
-    VN_TRY(vn_model_read_config(vn_on_disk(run->checkpoint.text), &run->config, &found, error));
+    VN_TRY(vn_checkpoint_read_state(path->text, &run->state, error));
+    VN_TRY(vn_model_read_config(vn_on_disk(path->text), &run->config, &found, error));
     if (!found)
-        return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: it has no configuration", run->checkpoint.text);
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: is damaged: it has no configuration", path->text);
     return VN_OK;
+}
+
+/* If neither is sound, the error is the last one's. */
+static vn_status read_sound_checkpoint(vn_run *run, vn_error *error)
+{
+    const vn_status last = read_checkpoint(run, &run->checkpoint, &run->damage);
+    if (last == VN_OK)
+        return VN_OK;
+
+    const vn_status previous = last == VN_NO_MEMORY ? last : read_checkpoint(run, &run->previous, error);
+    if (previous == VN_OK || (previous == VN_NO_MEMORY && last != VN_NO_MEMORY))
+        return previous;
+    *error = run->damage;
+    return last;
+}
+
+static bool falls_back(const vn_run *run)
+{
+    return run->damage.message[0];
 }
 
 vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *error)
@@ -34,6 +53,7 @@ vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *er
     *run = (vn_run){0};
     VN_TRY(vn_path_format(&run->folder, error, "%s", folder));
     VN_TRY(vn_path_format(&run->checkpoint, error, "%s/" VN_CHECKPOINT_FILE, folder));
+    VN_TRY(vn_path_format(&run->previous, error, "%s/checkpoint.previous.safetensors", folder));
     VN_TRY(vn_path_format(&run->model, error, "%s/model.safetensors", folder));
     VN_TRY(vn_path_format(&run->best, error, "%s/best.safetensors", folder));
     VN_TRY(vn_path_format(&run->log, error, "%s/log.csv", folder));
@@ -43,12 +63,13 @@ vn_status vn_run_find(const char *folder, bool resume, vn_run *run, vn_error *er
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is a file, and a run needs a folder", folder);
 
     /* A run's first act is to save a checkpoint, so other files without one are not ours to replace. */
-    run->has_checkpoint = access(run->checkpoint.text, F_OK) == 0;
+    run->has_checkpoint =
+        access(run->checkpoint.text, F_OK) == 0 || (has_contents(&run->previous) && has_contents(&run->log));
     if (run->has_checkpoint && !resume)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: already holds a run; add --resume to go on with it, or name another folder", folder);
     if (run->has_checkpoint)
-        return read_checkpoint(run, error);
+        return read_sound_checkpoint(run, error);
     if (has_contents(&run->model) || has_contents(&run->best) || has_contents(&run->log))
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: holds a model or a log, but no checkpoint to resume; name another folder, and start from "
@@ -131,6 +152,16 @@ static vn_status check_divergence(const vn_run *run, vn_error *error)
     return VN_OK;
 }
 
+/* With a hard link the checkpoint never leaves its place. Without one, as on FAT, it is missing until the next. */
+static vn_status keep_as_previous(const vn_run *run, vn_error *error)
+{
+    unlink(run->previous.text);
+    if (link(run->checkpoint.text, run->previous.text) == 0 || errno == ENOENT ||
+        rename(run->checkpoint.text, run->previous.text) == 0)
+        return VN_OK;
+    return vn_io_error(run->previous.text, "write", error);
+}
+
 /* Weights that have diverged must not replace a sound checkpoint. The log reaches the disk before the checkpoint that
  * counts its bytes. */
 vn_status vn_run_save(vn_run *run, vn_error *error)
@@ -142,7 +173,10 @@ vn_status vn_run_save(vn_run *run, vn_error *error)
         return vn_io_error(run->log.text, "write", error);
 
     run->state.updates = (size_t)run->trainer->optimiser.updates;
+    if (!falls_back(run))
+        VN_TRY(keep_as_previous(run, error));
     VN_TRY(vn_checkpoint_save(run->checkpoint.text, run->trainer, &run->state, error));
+    run->damage = (vn_error){""};
     VN_TRY(vn_model_save(run->trainer->model, run->model.text, NULL, error));
     run->saved_at = vn_now();
     run->unsaved = false;
@@ -150,9 +184,10 @@ vn_status vn_run_save(vn_run *run, vn_error *error)
 }
 
 /* Another process may have trained here between vn_run_find and the lock. */
-static vn_status lock_folder(const vn_run *run, vn_error *error)
+static vn_status lock_folder(vn_run *run, vn_error *error)
 {
-    if (flock(run->log_descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
+    VN_TRY(vn_lock_take(run->log.text, false, &run->lock, error));
+    if (run->lock.held) {
         vn_run now;
         VN_TRY(vn_run_find(run->folder.text, run->has_checkpoint, &now, error));
         if (now.state.step == run->state.step)
@@ -164,14 +199,17 @@ static vn_status lock_folder(const vn_run *run, vn_error *error)
 static vn_status open_folder(vn_run *run, vn_trainer *trainer, vn_error *error)
 {
     VN_TRY(vn_folder_make(run->folder.text, error));
-    run->log_descriptor = open(run->log.text, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    run->log_descriptor = vn_descriptor_create(run->log.text, O_RDWR | O_APPEND);
     if (run->log_descriptor < 0)
         return vn_io_error(run->log.text, "create", error);
 
     run->trainer = trainer;
     VN_TRY(lock_folder(run, error));
+    if (falls_back(run))
+        vn_notice(trainer->reporter, "%.800s. So the run goes on from the previous checkpoint, after step %zu",
+                  run->damage.message, run->state.step);
     if (run->has_checkpoint) {
-        VN_TRY(vn_checkpoint_restore(run->checkpoint.text, run->trainer, error));
+        VN_TRY(vn_checkpoint_restore(falls_back(run) ? run->previous.text : run->checkpoint.text, trainer, error));
         run->trainer->optimiser.updates = run->state.updates;
     }
     VN_TRY(vn_run_save(run, error)); /* the last run may have died between its checkpoint and its model */
@@ -193,7 +231,7 @@ static vn_status validate(vn_run *run, double *score, vn_error *error)
         return status;
 
     char cell[32];
-    snprintf(cell, sizeof cell, "%.6g\n", *score);
+    vn_format(cell, sizeof cell, "%.6g\n", *score);
     VN_TRY(end_row(run, cell, error));
 
     const bool is_worse = vn_run_has_best(state) && *score < state->best_score;
@@ -241,6 +279,7 @@ void vn_run_close(vn_run *run)
 {
     if (run->trainer && vn_leads(run->ranks))
         close(run->log_descriptor);
+    vn_lock_release(&run->lock);
     run->trainer = NULL;
 }
 
@@ -271,9 +310,9 @@ static vn_status take_step(vn_run *run, vn_training_report *report, vn_error *er
         vn_notice(run->trainer->reporter, "step %zu is skipped: its loss or gradient is not finite", state->step);
 
     char row[256];
-    snprintf(row, sizeof row, "%zu,%.9g,%.6g,%.6g,%.6g,%.6g,%.6g,%zu,%zu,%.4f", state->step, report->loss,
-             result.loss.score, result.loss.box, result.loss.direction, result.gradient_norm, result.rate, result.scans,
-             result.parts, report->seconds);
+    vn_format(row, sizeof row, "%zu,%.9g,%.6g,%.6g,%.6g,%.6g,%.6g,%zu,%zu,%.4f", state->step, report->loss,
+              result.loss.score, result.loss.box, result.loss.direction, result.gradient_norm, result.rate,
+              result.scans, result.parts, report->seconds);
     return begin_row(run, row, error);
 }
 

@@ -1,15 +1,17 @@
 /* A training run and its folder. However it is stopped, resuming it gives the bits of an unbroken run.
  *
- *     checkpoint.safetensors   all that resuming needs
- *     model.safetensors        the weights at the last checkpoint
- *     best.safetensors         those with the best validation score, which may be the ones that it began with
- *     log.csv                  a row for each step, and one for step 0 if that is scored
+ *     checkpoint.safetensors            all that resuming needs
+ *     checkpoint.previous.safetensors   the one before, in case that is damaged
+ *     model.safetensors                 the weights at the last checkpoint
+ *     best.safetensors                  those with the best validation score, which may be the ones that it began with
+ *     log.csv                           a row for each step, and one for step 0 if that is scored
  *
  * Of several ranks, only rank 0 looks at the folder. All of them open and step, and fail together.
  */
 #ifndef VN_VOXELNET_TRAIN_RUN_H
 #define VN_VOXELNET_TRAIN_RUN_H
 
+#include "core/lock.h"
 #include "voxelnet/train/checkpoint.h"
 #include "voxelnet/training.h"
 
@@ -31,8 +33,9 @@ typedef struct {
 } vn_run_hooks;
 
 typedef struct {
-    vn_path folder, checkpoint, model, best, log;
+    vn_path folder, checkpoint, previous, model, best, log;
     bool has_checkpoint;
+    vn_error damage;       /* why the previous checkpoint stands in for the last; or empty */
     vn_run_state state;    /* the checkpoint's, or else zeros. The caller fills in what is asked for */
     vn_config config;      /* the checkpoint's */
     const vn_ranks *ranks; /* NULL unless it is shared */
@@ -40,8 +43,9 @@ typedef struct {
     /* While it is open. */
     vn_trainer *trainer;
     vn_run_hooks hooks;
-    int log_descriptor; /* locked */
-    bool row_is_open;   /* the log's last row still lacks its score */
+    vn_lock lock; /* on the log */
+    int log_descriptor;
+    bool row_is_open; /* the log's last row still lacks its score */
     double saved_at;
     bool unsaved, stopped;
 } vn_run;

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/clock.h"
 #include "voxelnet/train/choice.h"
@@ -93,9 +94,12 @@ static vn_status plan(const vn_training_options *options, vn_training **training
 
 vn_status vn_training_plan(const vn_training_options *options, vn_training_forecast *forecast, vn_error *error)
 {
+    VN_ENTER(error, forecast);
+    *forecast = (vn_training_forecast){0};
+    VN_REQUIRE(error, options);
+
     vn_training *training = NULL;
     vn_status status = plan(options, &training, error);
-    *forecast = (vn_training_forecast){0};
     if (training)
         *forecast = (vn_training_forecast){
             .peak_bytes = training->plan.peak,
@@ -112,7 +116,9 @@ vn_status vn_training_plan(const vn_training_options *options, vn_training_forec
 
 vn_status vn_training_start(const vn_training_options *options, vn_training **training, vn_error *error)
 {
+    VN_ENTER(error, training);
     *training = NULL;
+    VN_REQUIRE(error, options);
     if (!options->folder || !options->folder[0])
         return VN_FAIL(error, VN_BAD_INPUT, "training needs a folder, for its checkpoint and its model");
 
@@ -126,9 +132,20 @@ vn_status vn_training_start(const vn_training_options *options, vn_training **tr
     return status;
 }
 
+/* A forked child has the memory of a training, but neither its threads nor its lock. */
+static vn_status check_process(const vn_training *training, vn_error *error)
+{
+    if (training->process != getpid())
+        return VN_FAIL(
+            error, VN_BAD_INPUT,
+            "%s: is being trained by the process that this one was forked from; start a training here instead",
+            training->run.folder.text);
+    return VN_OK;
+}
+
 void vn_training_free(vn_training *training)
 {
-    if (!training)
+    if (!training || training->process != getpid())
         return;
 
     vn_run_close(&training->run);
@@ -144,15 +161,19 @@ void vn_training_free(vn_training *training)
 
 size_t vn_training_steps_left(const vn_training *training)
 {
-    return vn_run_steps_left(&training->run);
+    return training ? vn_run_steps_left(&training->run) : 0;
 }
 
 vn_status vn_training_step(vn_training *training, vn_training_report *report, vn_error *error)
 {
+    VN_ENTER(error, training, report);
+    VN_TRY(check_process(training, error));
     return vn_run_step(&training->run, report, error);
 }
 
 vn_status vn_training_save(vn_training *training, vn_error *error)
 {
+    VN_ENTER(error, training);
+    VN_TRY(check_process(training, error));
     return vn_run_save(&training->run, error);
 }

@@ -4,6 +4,8 @@
 #ifndef VN_VOXELNET_TRAIN_SESSION_H
 #define VN_VOXELNET_TRAIN_SESSION_H
 
+#include <sys/types.h>
+
 #include "voxelnet/train/evaluation.h"
 #include "voxelnet/train/run.h"
 #include "voxelnet/train/sets.h"
@@ -19,6 +21,7 @@ typedef struct {
 } vn_training_host;
 
 struct vn_training {
+    pid_t process; /* that made it, and has its threads */
     vn_training_host host;
     vn_reporter reporter;
     vn_reporter val_reporter;

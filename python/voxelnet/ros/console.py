@@ -19,6 +19,11 @@ WORDINGS = {
 }
 
 
+def harmless(text: str) -> str:
+    """Without the control characters that a terminal would obey, as a topic's or a file's name may have."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
 class Console:
     def __init__(self) -> None:
         self.signal = 0  # that asked it to stop
@@ -36,7 +41,7 @@ class Console:
         text = str(message)
         for pattern, wording in WORDINGS.items():
             text = re.sub(rf"(?<![/\w]){pattern}", wording, text)
-        print(f"voxelnet-ros: {text}", file=sys.stderr, flush=True)
+        print(f"voxelnet-ros: {harmless(text)}", file=sys.stderr, flush=True)
 
     def warn(self, message: object, *_: object, **__: object) -> None:
         """Once for each message. It stands in for warnings.showwarning."""
@@ -47,7 +52,7 @@ class Console:
     def result(self, text: str) -> None:
         if sys.stdout.isatty():
             self.clear()
-        print(text, flush=True)
+        print(harmless(text), flush=True)
 
     def progress(self, done: int, total: int) -> None:
         now, is_terminal = time.monotonic(), sys.stderr.isatty()

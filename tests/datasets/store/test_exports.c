@@ -316,7 +316,8 @@ TEST(a_bad_item_costs_its_frame_and_a_cut_file_is_refused)
     vn_error error;
     for (size_t size = 0; size < strlen(TWO_ITEMS); size++) {
         const vn_file file = {.path = "a.json", .data = TWO_ITEMS, .size = size};
-        assert_fails(vn_datumaro_read((vn_excerpt){"a.json", &file, 0, size}, NULL, &error), VN_BAD_INPUT, "cut short");
+        assert_fails(vn_datumaro_read((vn_excerpt){"a.json", &file, 0, .size = size}, NULL, &error), VN_BAD_INPUT,
+                     "cut short");
     }
 
     static char text[VN_MAX_LABEL_BYTES + 100] = "{\"items\": [";

@@ -5,9 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/random.h"
 #include "tests/support/datasets.h"
 #include "tests/support/faults.h"
 #include "tests/support/runs.h"
+
+#define PREVIOUS "checkpoint.previous.safetensors"
 
 /* Few tensors, as each is a write to fail. */
 #define SMALLEST                                                                                                       \
@@ -180,6 +183,7 @@ TEST(a_damaged_checkpoint_is_named_and_a_lost_log_starts_again)
     assert_true(exists(run_file(j.name, "log.csv")));
 
     assert_int_equal(truncate(checkpoint.text, 100), 0);
+    assert_int_equal(truncate(run_file(j.name, PREVIOUS).text, 200), 0);
     assert_fails(train(j, &error), VN_BAD_INPUT, "checkpoint.safetensors: the file is cut short");
     assert_int_equal(rename(run_file(j.name, "model.safetensors").text, checkpoint.text), 0);
     assert_fails(train(j, &error), VN_BAD_INPUT, "checkpoint.safetensors: is no checkpoint");
@@ -209,6 +213,7 @@ static void finish_and_compare(void *context)
     assert_same_runs(j->name, "faultless");
     for (size_t i = 0; i < VN_COUNT(models); i++)
         assert_int_equal(unlink(run_file(j->name, models[i]).text), 0);
+    assert_int_equal(unlink(run_file(j->name, PREVIOUS).text), 0);
     assert_int_equal(unlink(run_file(j->name, "log.csv").text), 0);
     assert_int_equal(rmdir(run_path(j->name).text), 0);
 }
@@ -246,6 +251,46 @@ TEST(a_model_that_is_worse_than_the_starting_one_is_never_the_best)
     free(log.data);
 }
 
+TEST(whichever_bit_of_a_checkpoint_flips_the_run_ends_as_an_unbroken_one)
+{
+    vn_error error;
+    const job j = job_of("flipped", 3);
+    assert_ok(train(renamed(j, "unflipped"), &error));
+    assert_ok(train(stopping(j, 2), &error));
+    const vn_bytes last = load_file(run_file(j.name, "checkpoint.safetensors"));
+    const vn_bytes previous = load_file(run_file(j.name, PREVIOUS));
+
+    vn_random random = vn_random_stream(0, "flips", 0);
+    for (size_t trial = 0; trial < 60; trial++) {
+        unsigned char *byte = (unsigned char *)last.data + vn_random_below(&random, last.size);
+        const unsigned char bit = (unsigned char)(1 << trial % 8);
+        *byte ^= bit;
+        scratch_file("runs/flipped/checkpoint.safetensors", last.data, last.size);
+        scratch_file("runs/flipped/" PREVIOUS, previous.data, previous.size);
+        *byte ^= bit;
+
+        assert_ok(train(j, &error));
+        assert_same_runs(j.name, "unflipped");
+    }
+    free(last.data);
+    free(previous.data);
+}
+
+TEST(a_lost_checkpoint_is_made_good_from_the_previous_one_which_stays)
+{
+    vn_error error;
+    job j = job_of("lost", 3);
+    j.save_every = DBL_MIN;
+    assert_ok(train(stopping(j, 2), &error));
+    remove_file("runs/lost/checkpoint.safetensors");
+
+    j.steps = 1;
+    assert_ok(train(j, &error));
+    assert_contains(heard_notices(), "from the previous checkpoint, after step 1");
+    assert_int_equal(saved_state(j.name).step, 1);
+    assert_true(exists(run_file(j.name, PREVIOUS)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -257,6 +302,8 @@ int main(void)
         cmocka_unit_test(a_damaged_checkpoint_is_named_and_a_lost_log_starts_again),
         cmocka_unit_test(each_failed_allocation_or_write_is_a_clean_error_from_which_the_run_resumes),
         cmocka_unit_test(a_model_that_is_worse_than_the_starting_one_is_never_the_best),
+        cmocka_unit_test(whichever_bit_of_a_checkpoint_flips_the_run_ends_as_an_unbroken_one),
+        cmocka_unit_test(a_lost_checkpoint_is_made_good_from_the_previous_one_which_stays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -116,6 +116,10 @@ static vn_status check_dataset(vn_check *check, const vn_dataset *dataset, vn_er
 vn_status vn_dataset_check(const vn_dataset *dataset, const vn_check_options *options, vn_check_report **report,
                            vn_error *error)
 {
+    VN_ENTER(error, report);
+    *report = NULL;
+    VN_REQUIRE(error, dataset);
+
     vn_check *check = vn_allocate(1, sizeof *check, error);
     if (check && options)
         check->options = *options;
@@ -194,6 +198,7 @@ static vn_status fit(vn_check *check, vn_examination *after, const char *path, v
 
 vn_status vn_check_fit(vn_check_report *report, const char *path, vn_error *error)
 {
+    VN_ENTER(error, report);
     vn_check *check = (vn_check *)report;
     if (count_findings(&check->examination, VN_FATAL, false))
         return pass_verdict(check, " No configuration was written.", error);

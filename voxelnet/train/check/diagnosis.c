@@ -7,6 +7,7 @@
 
 #include "core/box.h"
 #include "core/memory.h"
+#include "core/wording.h"
 #include "voxelnet/heads/head.h"
 #include "voxelnet/train/check/fit.h"
 
@@ -14,7 +15,7 @@ static VN_PRINTF(3) void add(vn_findings *findings, vn_finding finding, const ch
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(finding.message, sizeof finding.message, format, arguments);
+    vn_format_list(finding.message, sizeof finding.message, format, arguments);
     va_end(arguments);
 
     assert(findings->count < VN_COUNT(findings->items));
