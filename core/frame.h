@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "voxelnet/geometry.h"
 #include "voxelnet/status.h"
@@ -15,6 +16,7 @@ enum {
     VN_MAX_BATCH = 1024,     /* scans */
     VN_MAX_CLASSES = 32,     /* in a model */
     VN_MAX_EXTRAS = 8,       /* features of a point, beyond its intensity */
+    VN_MAX_SWEEPS = 32,      /* that are joined into a frame */
     VN_NAME_SIZE = 64,       /* of a class name, with its NUL */
 };
 
@@ -34,6 +36,12 @@ static inline size_t vn_extra_count(const char *names)
     for (; names && *names; names++)
         count += *names == ',';
     return count;
+}
+
+/* A model of sweeps has a point's age as its one extra feature. A scan that lacks it is a single sweep, of age 0. */
+static inline bool vn_extras_are_optional(const char *names, uint64_t sweeps)
+{
+    return sweeps > 0 && names && strcmp(names, "time") == 0;
 }
 
 /* As an object's class: nothing is learnt of what is in its box. */
@@ -60,6 +68,8 @@ static inline bool vn_sector_holds(const vn_sector *sector, float x, float y)
 typedef struct {
     vn_box box;
     size_t class_index;
+    bool has_velocity;
+    float velocity[2]; /* over the ground, in m/s along x and y */
 } vn_object;
 
 /* In the model's frame (core/sensor.h), and augmented if it is to be. */

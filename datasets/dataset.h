@@ -15,6 +15,9 @@ bool vn_is_dataset(const char *path);
 /* Whether there is a split of that name, such as "val": a list in ImageSets/, or a folder. */
 bool vn_dataset_has_list(const vn_dataset *dataset, const char *name);
 
+/* As it was opened with. */
+size_t vn_dataset_sweeps(const vn_dataset *dataset);
+
 typedef struct {
     size_t frame_count;
     size_t max_points, max_labels;         /* in a frame */

@@ -6,6 +6,7 @@
 #include "core/box.h"
 #include "core/points.h"
 #include "datasets/labels/class_map.h"
+#include "datasets/labels/nuscenes.h"
 
 /* The system lends pages only when they are first written. */
 static void *take_resident(vn_pool *pool, size_t count, size_t size)
@@ -37,9 +38,11 @@ void vn_sample_swap_points(vn_sample *sample, size_t a, size_t b)
 vn_sample_reader vn_sample_reader_take(vn_pool *pool, const vn_sample_set *set, const vn_class_list *classes)
 {
     const vn_split_summary *about = vn_split_about(set->split);
+    const bool has_samples = about->frame_count > 0 && vn_split_frame(set->split, 0).has_sample;
     return (vn_sample_reader){
         *set, classes, take_resident(pool, about->max_labels, sizeof(vn_label)),
-        take_resident(pool, vn_any_part(set->estimated) ? about->frame_count : 0, sizeof(vn_sensor))};
+        take_resident(pool, vn_any_part(set->estimated) ? about->frame_count : 0, sizeof(vn_sensor)),
+        has_samples ? take_resident(pool, about->max_labels, sizeof(vn_nuscenes_box)) : NULL};
 }
 
 static vn_sensor estimate_from(const vn_sample_set *set, vn_cloud cloud)
@@ -93,6 +96,30 @@ static size_t class_of(const vn_class_list *classes, const char *name)
     return vn_same_class(name, VN_IGNORED_NAME) ? VN_IGNORED_CLASS : VN_NO_CLASS;
 }
 
+/* nuScenes' tables have a box for each label, in the global frame. */
+static vn_status read_velocities(const vn_sample_reader *reader, size_t frame, const vn_mounting *mounting,
+                                 vn_sample *sample, vn_error *error)
+{
+    vn_nuscenes_sample about;
+    VN_TRY(vn_split_read_sample(reader->set.split, frame, &about, NULL, error));
+    if (about.box_count != sample->object_count)
+        return VN_OK;
+
+    VN_TRY(vn_split_read_sample(reader->set.split, frame, &about, reader->boxes, error));
+    for (size_t i = 0; i < sample->object_count; i++) {
+        const float *global = reader->boxes[i].velocity;
+        float own[3];
+        for (size_t xyz = 0; xyz < 3; xyz++)
+            own[xyz] = (float)(about.pose[0][xyz] * global[0] + about.pose[1][xyz] * global[1]);
+
+        const vn_point turned = vn_point_to_model(mounting, &(vn_point){own[0], own[1], own[2], 0});
+        if (isfinite(turned.x + turned.y))
+            sample->objects[i] =
+                (vn_object){sample->objects[i].box, sample->objects[i].class_index, true, {turned.x, turned.y}};
+    }
+    return VN_OK;
+}
+
 vn_status vn_sample_read(const vn_sample_reader *reader, size_t frame, vn_sample *sample, vn_error *error)
 {
     const vn_split *split = reader->set.split;
@@ -112,7 +139,7 @@ vn_status vn_sample_read(const vn_sample_reader *reader, size_t frame, vn_sample
     sample->object_count = 0;
     for (const vn_label *label = reader->labels; label < reader->labels + about.label_count; label++)
         if (!label->dont_care)
-            sample->objects[sample->object_count++] =
-                (vn_object){vn_box_to_model(&mounting, &label->box), class_of(reader->classes, label->name)};
-    return VN_OK;
+            sample->objects[sample->object_count++] = (vn_object){
+                vn_box_to_model(&mounting, &label->box), .class_index = class_of(reader->classes, label->name)};
+    return reader->boxes && about.has_sample ? read_velocities(reader, frame, &mounting, sample, error) : VN_OK;
 }

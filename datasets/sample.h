@@ -68,8 +68,9 @@ static inline size_t vn_share_of_epoch(const vn_sample_set *set)
 typedef struct {
     vn_sample_set set;
     const vn_class_list *classes;
-    vn_label *labels;     /* room for any frame's */
-    vn_sensor *estimates; /* [frame] zeros, until it is first read */
+    vn_label *labels;              /* room for any frame's */
+    vn_sensor *estimates;          /* [frame] zeros, until it is first read */
+    struct vn_nuscenes_box *boxes; /* likewise room, for their velocities; or NULL */
 } vn_sample_reader;
 
 /* The split and the classes must outlast the reader. */

@@ -29,18 +29,27 @@ static bool is_private(const vn_value *value)
     return value->writers == 1 && value->readers == 1 && !value->is_output;
 }
 
-/* A pointwise convolution of repeated rows is the repeated convolution of those rows. So it changes places with the
- * node that repeats them, and runs on fewer rows, as soon as they are there. */
+/* A pointwise convolution of repeated rows is the repeated convolution of those rows, and a convolution from one dense
+ * map to another is the exact one, densified. So it changes places with the node that repeats them, and runs on fewer
+ * rows, as soon as they are there. */
 static void hoist_product(vn_graph *graph, size_t index)
 {
     vn_node product = graph->nodes[index];
     vn_value *between = &graph->values[product.input];
     vn_node *place = &graph->nodes[between->first_writer];
-    if (!product.operation->product || product.link || !is_private(between) || !place->operation->repeats ||
-        (product.biased && !vn_layout_of(graph, place->input)->exact))
+    if (!product.operation->product || !is_private(between) || !place->operation->repeats)
+        return;
+    const bool keeps_grid = graph->values[product.output].layout == between->layout;
+    if ((product.link || product.biased) && !(keeps_grid && vn_layout_of(graph, place->input)->exact))
         return;
 
     between->layout = graph->values[place->input].layout;
+    if (product.link) {
+        between->layout = vn_graph_derive(graph, between->layout, &product.window, true);
+        product.link = graph->layouts[between->layout].site_link;
+        product.region_link = graph->layouts[between->layout].region_link;
+        product.reach = VN_EXACT;
+    }
     between->channels = graph->values[product.output].channels;
     memmove(place + 1, place, (index - between->first_writer) * sizeof *place);
 
@@ -121,5 +130,5 @@ vn_status vn_graph_finish(vn_graph *graph, const size_t *outputs, size_t count, 
         index += !dissolve_sum(graph, index);
     for (uint32_t index = 0; index < graph->node_count; index++)
         fuse(graph, index);
-    return VN_OK;
+    return vn_graph_status(graph, error);
 }

@@ -7,6 +7,7 @@
 #include "core/json.h"
 #include "datasets/dataset.h"
 #include "tools/shipped.h"
+#include "voxelnet/heads/learning.h"
 
 /* A part that an option states is not estimated. */
 static vn_listing estimate_changes(const vn_options *options)

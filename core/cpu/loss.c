@@ -34,7 +34,8 @@ static float term(const vn_classification_loss *loss, float logit, float *target
         return graded_term(loss, logit, target);
     if (*target > 0)
         return signed_term(logit, 1, loss->present_weight, loss->focal, target);
-    return signed_term(logit, -1, loss->absent_weight, loss->focal, target);
+    const float kept = (1 + *target) * (1 + *target);
+    return signed_term(logit, -1, loss->absent_weight * kept * kept, loss->focal, target);
 }
 
 static bool is_all_absent(const float *targets, size_t count)

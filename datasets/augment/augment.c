@@ -73,8 +73,12 @@ static void ignore_faint_objects(size_t min_points, vn_sample *sample)
 static void move_sample(const vn_motion *by, vn_sample *sample)
 {
     vn_move_points(by, sample->points, sample->point_count);
-    for (size_t i = 0; i < sample->object_count; i++)
-        sample->objects[i].box = vn_moved_box(by, &sample->objects[i].box);
+    for (vn_object *object = sample->objects; object < sample->objects + sample->object_count; object++) {
+        vn_point velocity = {.x = object->velocity[0], .y = object->velocity[1]};
+        vn_move_points(by, &velocity, 1);
+        *object = (vn_object){
+            vn_moved_box(by, &object->box), object->class_index, object->has_velocity, {velocity.x, velocity.y}};
+    }
 
     vn_point middle = {.x = sample->labelled.x, .y = sample->labelled.y};
     vn_move_points(&(vn_motion){.side = by->side, .turn = by->turn, .scale = 1}, &middle, 1);

@@ -154,7 +154,7 @@ static vn_status insert_entry(vn_gt_sampler *sampler, const vn_gt_entry *entry, 
     vn_gt_database *database = &sampler->database;
     VN_TRY(vn_sample_read(&database->readers[entry->set], entry->frame, &database->frame, error));
     clear_place(into, box, into->background.count > 0 && vn_random_below(random, 2));
-    sample->objects[sample->object_count++] = (vn_object){box, entry->class_index};
+    sample->objects[sample->object_count++] = (vn_object){box, .class_index = entry->class_index};
 
     vn_berth berth = vn_berth_of(&entry->box);
     vn_point *added = sample->points + sample->point_count;

@@ -5,7 +5,6 @@
 #include "datasets/labels/tables.h"
 
 enum {
-    VN_MAX_SWEEPS = 32,
     VN_MAX_NUSCENES_ROWS = 1 << 24, /* that are kept of one table */
     VN_MAX_NUSCENES_RESULTS = 500,  /* in a sample, by the benchmark's rules */
 };

@@ -230,12 +230,14 @@ static int compare_scores(const void *left, const void *right)
     return (a->score < b->score) - (a->score > b->score);
 }
 
-vn_status vn_nuscenes_metric_add(vn_nuscenes_metric *metric, size_t frame, const vn_labels *results, vn_error *error)
+vn_status vn_nuscenes_metric_add(vn_nuscenes_metric *metric, size_t frame, const vn_labels *results,
+                                 float (*velocities)[2], vn_error *error)
 {
     VN_TRY(vn_split_read_sample(metric->split, frame, &metric->sample, metric->boxes, error));
     size_t count = 0;
     for (size_t i = 0; i < results->count; i++) {
-        if (vn_nuscenes_result_of(&results->items[i], NULL, &metric->sample, &metric->results[count]))
+        if (vn_nuscenes_result_of(&results->items[i], velocities ? velocities[i] : NULL, &metric->sample,
+                                  &metric->results[count]))
             count++;
         else
             memcpy(metric->stranger, results->items[i].name, VN_NAME_SIZE);
@@ -243,7 +245,7 @@ vn_status vn_nuscenes_metric_add(vn_nuscenes_metric *metric, size_t frame, const
 
     if (count > VN_MAX_NUSCENES_RESULTS)
         qsort(metric->results, count, sizeof *metric->results, compare_scores);
-    metric->lacks_velocities = true;
+    metric->lacks_velocities |= !velocities;
     return add_results(metric, metric->results, vn_min(count, VN_MAX_NUSCENES_RESULTS), error);
 }
 

@@ -13,8 +13,9 @@ vn_status vn_nuscenes_metric_create(const vn_split *split, const vn_class_list *
                                     vn_error *error);
 void vn_nuscenes_metric_free(vn_nuscenes_metric *metric);
 
-/* One frame's results in the lidar's frame, which are taken to stand still. */
-vn_status vn_nuscenes_metric_add(vn_nuscenes_metric *metric, size_t frame, const vn_labels *results, vn_error *error);
+/* One frame's results in the lidar's frame, with a velocity for each; or NULL, and they stand still. */
+vn_status vn_nuscenes_metric_add(vn_nuscenes_metric *metric, size_t frame, const vn_labels *results,
+                                 float (*velocities)[2], vn_error *error);
 
 /* A results file, which must have every frame. */
 vn_status vn_nuscenes_metric_add_file(vn_nuscenes_metric *metric, const char *path, size_t memory, vn_error *error);

@@ -221,7 +221,7 @@ static vn_status score_frame(vn_scoring *scoring, size_t frame, const vn_camera 
 {
     vn_labels *results = &scoring->results;
     if (scoring->nuscenes && results->format != VN_LABELS_KITTI)
-        return vn_nuscenes_metric_add(scoring->nuscenes, frame, results, error);
+        return vn_nuscenes_metric_add(scoring->nuscenes, frame, results, NULL, error);
     if (!camera && (needs_camera(scoring, &scoring->labels) || needs_camera(scoring, results)))
         return VN_FAIL(error, VN_BAD_INPUT,
                        "frame %s: KITTI's rows, which are in a camera's frame, cannot meet boxes in the lidar's frame "
@@ -244,12 +244,14 @@ static vn_status score_frame(vn_scoring *scoring, size_t frame, const vn_camera 
     return vn_metric_add(scoring->metric, &scoring->labels, results, error);
 }
 
-vn_status vn_scoring_add_detections(vn_scoring *scoring, size_t frame, const vn_detection *detections, size_t count,
-                                    vn_error *error)
+vn_status vn_scoring_add_detections(vn_scoring *scoring, size_t frame, const vn_detections *found, vn_error *error)
 {
     const vn_camera *camera = NULL;
     VN_TRY(read_frame(scoring, frame, &camera, error));
-    VN_TRY(vn_labels_from_detections(detections, count, &scoring->model_classes, camera, &scoring->results, error));
+    VN_TRY(vn_labels_from_detections(found->boxes, found->count, &scoring->model_classes, camera, &scoring->results,
+                                     error));
+    if (scoring->nuscenes)
+        return vn_nuscenes_metric_add(scoring->nuscenes, frame, &scoring->results, found->velocities, error);
     return score_frame(scoring, frame, camera, error);
 }
 

@@ -1,7 +1,7 @@
 /* Scores what was found in a split's frames against their labels, in the metric that suits the data.
  *
  *     vn_scoring_create(split, &request, reporter, &scoring, error);
- *     for each frame: vn_scoring_add_detections(scoring, frame, detections, count, error);
+ *     for each frame: vn_scoring_add_detections(scoring, frame, &found, error);
  *     vn_scoring_finish(scoring, reporter, &scores);
  */
 #ifndef VN_DATASETS_SCORING_H
@@ -9,6 +9,7 @@
 
 #include "datasets/dataset.h"
 #include "datasets/metrics/metric.h"
+#include "voxelnet/detector.h"
 #include "voxelnet/evaluation.h"
 
 typedef struct vn_scoring vn_scoring;
@@ -28,8 +29,7 @@ vn_status vn_scoring_create(const vn_split *split, const vn_scoring_request *req
 void vn_scoring_free(vn_scoring *scoring);
 
 /* A frame's detections, in the sensor's frame and with the model's class indices. */
-vn_status vn_scoring_add_detections(vn_scoring *scoring, size_t frame, const vn_detection *detections, size_t count,
-                                    vn_error *error);
+vn_status vn_scoring_add_detections(vn_scoring *scoring, size_t frame, const vn_detections *found, vn_error *error);
 
 /* Every frame's result file, through the cache of `dataset`. Refuses a source that lacks one. */
 vn_status vn_scoring_add_results(vn_scoring *scoring, const char *source, const vn_dataset *dataset,

@@ -173,7 +173,8 @@ static vn_status parse_numbers(const vn_reading *reading, size_t named, size_t e
     VN_TRY(vn_reading_decode(reading, &layout, all.count / width, all.data, VN_BY_POINT, error));
     VN_TRY(vn_reading_check_guess(reading, REMEDY, error));
 
-    const bool as_named = width == named && all.type.size == sizeof(float) && !all.type.big_endian;
+    const bool is_one_sweep = width == KITTI_WIDTH && extra_count > 0; /* or else it was refused */
+    const bool as_named = (width == named || is_one_sweep) && all.type.size == sizeof(float) && !all.type.big_endian;
     const bool negative = is_intensity_often_negative(reading->scan);
     if (negative && (found.doubtful || !as_named))
         return VN_FAIL(error, VN_BAD_INPUT,

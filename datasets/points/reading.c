@@ -30,8 +30,9 @@ vn_status vn_reading_allocate(const vn_reading *reading, const vn_record *layout
     VN_TRY(vn_reading_afford(reading, count, 0, error));
 
     const size_t extra_count = vn_extra_count(reading->extras);
+    const bool optional = reading->options && vn_extras_are_optional(reading->extras, reading->options->sweeps);
     for (size_t i = 0; i < extra_count; i++)
-        if (!layout->columns[VN_COLUMN_EXTRAS + i].rank)
+        if (!layout->columns[VN_COLUMN_EXTRAS + i].rank && !optional)
             return VN_FAIL(error, VN_BAD_INPUT, "%s: lacks a field for each of the model's extra features: %s",
                            reading->name, reading->extras);
 

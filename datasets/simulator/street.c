@@ -118,7 +118,7 @@ static void add_thing(builder *site, const vn_design *design, const vn_box *box)
     vn_box body = *box;
     if (labelled) {
         owner = street->object_count++;
-        street->objects[owner] = (vn_object){*box, (size_t)design->label - AS_CAR};
+        street->objects[owner] = (vn_object){*box, .class_index = (size_t)design->label - AS_CAR};
         body.length /= 1 + (float)vn_random_uniform(site->extra, 0, site->world->margin);
         body.width /= 1 + (float)vn_random_uniform(site->extra, 0, site->world->margin);
         body.height /= 1 + (float)vn_random_uniform(site->extra, 0, site->world->margin);

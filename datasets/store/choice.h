@@ -21,6 +21,14 @@ static inline uint8_t vn_choice_shelf(const vn_choice *choice)
     return choice->shelf == &choice->dataset->testing ? 1 : choice->shelf == &choice->dataset->val ? 2 : 0;
 }
 
+/* That a frame joins, or 0. */
+static inline size_t vn_choice_sweeps(const vn_choice *choice)
+{
+    if (choice->dataset->sweeps || !choice->shelf->has_samples)
+        return choice->dataset->sweeps;
+    return choice->request->sweeps < VN_MAX_SWEEPS ? (size_t)choice->request->sweeps : VN_MAX_SWEEPS;
+}
+
 /* The caller sets the data set and the request, and zeros the rest. Chosen frames have the files that it asks for. */
 vn_status vn_choose(vn_choice *choice, vn_error *error);
 

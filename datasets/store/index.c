@@ -277,6 +277,11 @@ vn_status vn_dataset_open(const char *const *sources, size_t source_count, const
     return vn_index_open(sources, source_count, VN_HOLDS_DATA, options, dataset, error);
 }
 
+size_t vn_dataset_sweeps(const vn_dataset *dataset)
+{
+    return dataset->sweeps;
+}
+
 void vn_dataset_close(vn_dataset *dataset)
 {
     if (dataset)

@@ -140,7 +140,8 @@ static vn_status parse_scan(const frame_packer *packer, const vn_member *member,
         (packer->annotations.calibration.per_camera || packer->annotations.context.rows == VN_ROWS_WAYMO) &&
         vn_field_ends_with(vn_field_of(member->name), ".bin");
     const vn_scan_options options = {.memory = vn_room_after(request->memory, listed),
-                                     .extra_features = waymo ? WAYMO_EXTRAS : request->extra_features};
+                                     .extra_features = waymo ? WAYMO_EXTRAS : request->extra_features,
+                                     request->sweeps};
     VN_TRY(vn_member_read_scan(member, options, warning, scan, error));
     return waymo ? keep_waymo_extras(member->name, request->extra_features, scan, error) : VN_OK;
 }
@@ -231,7 +232,7 @@ static vn_status pack_scans_from(frame_packer *packer, size_t source, vn_error *
 /* 0 if the scans are taken as they are stored. */
 static size_t sweeps_of(const vn_choice *choice)
 {
-    const size_t sweeps = choice->dataset->sweeps;
+    const size_t sweeps = vn_choice_sweeps(choice);
     return choice->request->scans && (sweeps > 1 || choice->shelf->has_samples) ? sweeps : 0;
 }
 
@@ -291,6 +292,7 @@ static uint64_t key_of(const vn_choice *choice)
     uint64_t key = vn_hash(dataset->catalog.key, facts, sizeof facts);
     if (vn_extra_count(choice->request->extra_features))
         key = vn_hash(key, choice->request->extra_features, strlen(choice->request->extra_features));
+    key += vn_extras_are_optional(choice->request->extra_features, choice->request->sweeps);
     return vn_hash(key, choice->origin.text, strlen(choice->origin.text));
 }
 

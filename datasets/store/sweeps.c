@@ -34,7 +34,7 @@ static vn_status load_sweeps(const sweep_packer *packer, size_t frame, vn_sweep 
     vn_bytes record;
     VN_TRY(vn_catalog_load(packer->catalog, packer->choice->shelf->frames[frame].of[VN_ROLE_SAMPLE], &record, error));
     const vn_nuscenes_sample *sample = (const void *)record.data;
-    *count = vn_min(sample->sweep_count, packer->choice->dataset->sweeps);
+    *count = vn_min(sample->sweep_count, vn_choice_sweeps(packer->choice));
     memcpy(sweeps, record.data + record.size - sample->sweep_count * sizeof *sweeps, *count * sizeof *sweeps);
     free(record.data);
     return VN_OK;
@@ -150,7 +150,7 @@ static vn_status list_sweeps(sweep_packer *packer, vn_error *error)
         if (!sweep->is_read)
             return VN_FAIL(error, VN_BAD_INPUT,
                            "frame %s: its sweep from %.2f s before is missing, as are %zu of %zu in all; give "
-                           "sweeps/LIDAR_TOP too, which the download of key frames lacks, or do without --sweeps",
+                           "sweeps/LIDAR_TOP too, which the download of key frames lacks, or give --sweeps 1",
                            packer->choice->shelf->ids.items[sweep->frame], (double)sweep->packed.lag,
                            packer->count - packer->read, packer->count);
 
@@ -179,7 +179,7 @@ static vn_status pack_all(sweep_packer *packer, vn_error *error)
 vn_status vn_pack_sweeps(const vn_choice *choice, vn_cache_writer *writer, vn_packed_frame *records, vn_error *error)
 {
     sweep_packer packer = {choice, &choice->dataset->catalog, writer, .records = records};
-    packer.awaited = vn_allocate(choice->summary.frame_count * choice->dataset->sweeps, sizeof *packer.awaited, error);
+    packer.awaited = vn_allocate(choice->summary.frame_count * vn_choice_sweeps(choice), sizeof *packer.awaited, error);
     const vn_status status = packer.awaited ? pack_all(&packer, error) : VN_NO_MEMORY;
     free(packer.awaited);
     return status;

@@ -17,7 +17,8 @@ typedef struct {
     const vn_reporter *reporter; /* hears of what looks wrong in the file; or NULL */
     size_t memory;               /* the most that reading may take, the file's bytes included. 0: no limit */
     const char *extra_features;  /* fields to read as `extras`: vn_model_extra_features. NULL: none */
-    uint64_t reserved[8];
+    uint64_t sweeps;             /* vn_model_sweeps. Unless it is 0, a file without the feature "time" has 0 for it */
+    uint64_t reserved[7];
 } vn_scan_options;
 
 /* The name chooses the format. The points are strided, and as the file has them: in its order and frame, with its

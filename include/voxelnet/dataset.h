@@ -62,7 +62,8 @@ typedef struct {
     bool may_be_empty;          /* a split with no frames is no error */
     size_t memory;              /* the most that its list of frames, and reading one scan, may take. 0: no limit */
     const char *extra_features; /* fields to read as the points' `extras`: vn_model_extra_features. NULL: none */
-    uint64_t reserved[8];
+    uint64_t sweeps; /* vn_model_sweeps: joined where there are any, unless the data set has its own number */
+    uint64_t reserved[7];
 } vn_split_request;
 
 /* Frames in the order of their ids, for any threads to share. It does not need its data set to stay open. */

@@ -53,6 +53,10 @@ vn_sensor vn_model_sensor(const vn_model *model);                           /* t
 /* The features that it takes of a point after its intensity, such as "time,elongation"; for most models, "". */
 const char *vn_model_extra_features(const vn_model *model);
 
+/* The number of sweeps that it was trained to see joined, with their ages in seconds as the feature "time"; or 0. A
+ * scan that comes without that feature is taken as a single sweep. */
+size_t vn_model_sweeps(const vn_model *model);
+
 /* On a GPU a detector takes no workspace. Its workspace_size bounds the device's memory, of which it takes more when a
  * scan is larger than any before.
  *
@@ -118,7 +122,11 @@ typedef struct {
     vn_point_counts points;
     vn_sensor sensor; /* as it was used */
     vn_mounting_outcome mounting;
-    uint64_t reserved[2];
+
+    /* [count] over the ground, in m/s along the sensor's x and y; or NULL, unless the model predicts them. They lie in
+     * the detector, until its next run. */
+    float (*velocities)[2];
+    uint64_t reserved[1];
 } vn_detections;
 
 /* Allocates nothing. The result depends on this scan alone, and after a failure the detector is as good as before. */

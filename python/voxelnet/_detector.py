@@ -53,6 +53,7 @@ class Detections:
     points: PointCounts
     sensor: Sensor | None = None  # as it was used; a Detector always says
     mounting: Mounting = "stated"  # what the estimate made of the ground
+    velocities: NDArray[np.float32] | None = None  # [N, 2] m/s along x and y, if the model predicts them
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -126,6 +127,16 @@ class Detector:
         """What the model takes of a point after its intensity, such as ("time",). Most take nothing more."""
         return self._model.extra_features
 
+    @property
+    def sweeps(self) -> int:
+        """How many the model was trained to see joined, with their ages in seconds as the feature "time"; or 0."""
+        return self._model.sweeps
+
+    def _features_in(self, points: NDArray[Any]) -> tuple[str, ...]:
+        """A scan that has no time is a single sweep."""
+        has_time = "time" in map(str.lower, points.dtype.names) if points.dtype.names else points.shape[1:] > (4,)
+        return () if self.sweeps and self.extra_features == ("time",) and not has_time else self.extra_features
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Detector cannot be copied or pickled; make another from its model's file")
 
@@ -148,13 +159,15 @@ class Detector:
         A model's extra features are further columns, or fields of their names.
         Warns if the first scan does not fit a fixed sensor, and once if an estimate finds no ground, or a ceiling.
         """
-        _arrays, scan = points_of(points, self.extra_features)
+        array = np.asanyarray(points)
+        _arrays, scan = points_of(array, self._features_in(array))
         boxes = np.empty(MOST_BOXES, c.DETECTION)
         found = c.Detections(boxes.ctypes.data, len(boxes))
         with self._lock:
             if not self._detector or scan.count > self._options.max_points:
                 self._make_room(scan.count)
             c.call("vn_detector_run", self._detector, byref(scan), byref(found))
+            velocities = np.array(found.velocities[: 2 * found.count], "f4").reshape(-1, 2) if found.velocities else None
             counts = PointCounts(**{field.name: count for field, count in zip(fields(PointCounts), found.points)})
             if counts.used and self._must_check_sensor:
                 self._check_sensor(scan)
@@ -171,8 +184,8 @@ class Detector:
             )
         if counts.thinned:
             warnings.warn("a scan has too many voxels for `memory` or the model, and is thinned evenly", stacklevel=2)
-        boxes = boxes[: found.count]
-        boxes = boxes[np.isin(boxes["class_index"], self._chosen)]
+        chosen = np.flatnonzero(np.isin(boxes["class_index"][: found.count], self._chosen))
+        boxes = boxes[chosen]
         indices = boxes["class_index"].astype(np.intp)
         return Detections(
             boxes=boxes["box"].copy(),
@@ -182,4 +195,5 @@ class Detector:
             points=counts,
             sensor=sensor,
             mounting=mounting,
+            velocities=None if velocities is None else velocities[chosen],
         )

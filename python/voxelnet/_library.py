@@ -56,7 +56,7 @@ Points = struct(
     reserved=c_uint64 * 2,
 )
 Sensor = struct(intensity_scale=c_double, height=c_double, rotation=c_double * 3)
-ScanOptions = struct(reporter=POINTER(Reporter), memory=c_size_t, extra_features=c_char_p, reserved=c_uint64 * 8)
+ScanOptions = struct(reporter=POINTER(Reporter), memory=c_size_t, extra_features=c_char_p, sweeps=c_uint64, reserved=c_uint64 * 7)
 
 # detector.h
 ModelOptions = struct(area=c_double * 4, precision=c_int, device=c_int, reserved=c_uint64 * 8)
@@ -75,7 +75,8 @@ Detections = struct(
     points=c_size_t * 6,
     sensor=Sensor,
     mounting=c_int,
-    reserved=c_uint64 * 2,
+    velocities=POINTER(ctypes.c_float),
+    reserved=c_uint64 * 1,
 )
 
 # tracker.h
@@ -100,7 +101,8 @@ SplitRequest = struct(
     **flags("scans", "labels", "skip_unreadable", "may_be_empty"),
     memory=c_size_t,
     extra_features=c_char_p,
-    reserved=c_uint64 * 8,
+    sweeps=c_uint64,
+    reserved=c_uint64 * 7,
 )
 LabelledBox = struct(box=ctypes.c_float * 7, name=c_char_p)
 LabelledScan = struct(points=Points, boxes=POINTER(LabelledBox), box_count=c_size_t, reserved=c_uint64 * 4)
@@ -217,7 +219,7 @@ Report = struct(
 # Of the functions that return neither a status nor nothing.
 RESULTS = {
     c_char_p: ("vn_version", "vn_model_class_name", "vn_model_extra_features", "vn_split_id", "vn_evaluation_json"),
-    c_size_t: ("vn_model_class_count", "vn_split_count", "vn_training_steps_left"),
+    c_size_t: ("vn_model_class_count", "vn_model_sweeps", "vn_split_count", "vn_training_steps_left"),
     c_double: ("vn_evaluation_mean_ap",),
     Sensor: ("vn_model_sensor",),
 }

@@ -42,6 +42,7 @@ class Model:
             for index in range(c.library().vn_model_class_count(self.handle))
         )
         self.extra_features = listed(c.decoded(c.library().vn_model_extra_features(self.handle)))
+        self.sweeps: int = c.library().vn_model_sweeps(self.handle)
         self.sensor = c.library().vn_model_sensor(self.handle)
         self.estimated = frozenset(part for part, wanted in stored_config(path).get("estimate", {}).items() if wanted)
 

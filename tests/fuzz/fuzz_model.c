@@ -53,7 +53,7 @@ static void inherit(const vn_config *theirs)
 {
     vn_config config = *theirs;
     if (config.class_count < VN_MAX_CLASSES)
-        config.classes[config.class_count++] = (vn_class_config){"new", {1, 1, 1}, 0, 0.5, 0.35, 0};
+        config.classes[config.class_count++] = (vn_class_config){"new", {1, 1, 1}, 0, 0.5, 0.35, .task = 0};
 
     vn_error error = {""};
     vn_model *model = NULL;

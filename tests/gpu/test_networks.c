@@ -18,8 +18,8 @@ static vn_config small_config(void)
     config.encoder = (vn_encoder_config){VN_LEARNED_ENCODER, {4, 8}, 2, .intensity = true};
     config.middle[0].channels = 8;
     config.middle_count = 1;
-    config.bev_blocks[0] = (vn_bev_block_config){12, 2, 2, {8, 3, 1}};
-    config.bev_blocks[1] = (vn_bev_block_config){18, 1, 2, {8, 2, 2}};
+    config.bev_blocks[0] = (vn_bev_block_config){12, 2, 2, {8, 3, .stride = 1}};
+    config.bev_blocks[1] = (vn_bev_block_config){18, 1, 2, {8, 2, .stride = 2}};
     config.bev_block_count = 2;
     config.nms = (vn_nms_config){0, 20, 0.01, 5, .merge_iou = 1};
     return config;
@@ -111,7 +111,7 @@ TEST(muon_the_quality_loss_and_frozen_norms_train_as_on_the_processor)
     config.encoder.kind = VN_LOCAL_ENCODER;
     config.middle[1] = config.middle[0];
     config.middle[1].kind = VN_ACTIVE_ONLY;
-    config.middle[0] = (vn_middle_config){VN_GIVEN_SITES, 8, {3, 3, 3}, {1, 1, 1}, {1, 1, 1}};
+    config.middle[0] = (vn_middle_config){VN_GIVEN_SITES, 8, {3, 3, 3}, {1, 1, 1}, .padding_zyx = {1, 1, 1}};
     config.middle_count = 2;
     config.optimiser.kind = VN_MUON;
     config.loss.kind = VN_QUALITY_LOSS;

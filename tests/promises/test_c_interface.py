@@ -29,7 +29,7 @@ def symbols(*arguments):
 def declared_structs():
     """Each one's name, and its members' names."""
     for body, name in re.findall(r"typedef struct \{(.*?)\} (\w+);", DECLARATIONS, re.DOTALL):
-        plain = re.sub(r"\(\*(\w+)\)\(.*?\)|\[.*?\]", r"\1", body)
+        plain = re.sub(r"\(\*(\w+)\)(?:\(.*?\))?|\[.*?\]", r"\1", body)
         yield name, [member for member in re.findall(r"(\w+)[,;]", plain) if member != "reserved"]
 
 

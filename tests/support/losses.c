@@ -39,7 +39,7 @@ vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradie
     vn_scan_loss request = {scan->objects, scan->object_count, vn_view_within(both, 0, cells_of(scan), channels),
                             vn_view_within(both, count, cells_of(scan), channels), .weight = scan->weight};
     const vn_head head = head_with(scan->anchors);
-    vn_loss loss = head.kind->loss(&head, &device, &request);
+    vn_loss loss = vn_head_loss(&head, &device, &request);
 
     values = device.kernels->map(both);
     for (size_t i = 0; i < count; i++)

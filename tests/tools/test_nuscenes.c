@@ -302,12 +302,10 @@ TEST(a_model_learns_the_time_and_its_results_are_scored)
 
     const vn_path weights = scratch_path("run/model.safetensors");
     result = voxelnet("eval", root.text, "--model", weights.text, "--metric", "nuscenes");
-    assert_exits(&result, 1, "give --sweeps");
-    result = voxelnet("eval", root.text, "--model", weights.text, "--metric", "nuscenes", "--sweeps", "3");
     assert_exits(&result, 0, "stand still");
 
-    result = voxelnet("detect", root.text, "--model", weights.text, "--sweeps", "3", "--track", "--min-score", "0",
-                      "--format", "nuscenes", "-o", scratch_path("found").text);
+    result = voxelnet("detect", root.text, "--model", weights.text, "--track", "--min-score", "0", "--format",
+                      "nuscenes", "-o", scratch_path("found").text);
     assert_exits(&result, 0, "6 samples");
     result = voxelnet("eval", root.text, "--results", scratch_path("found/results.json").text, "--json");
     assert_exits(&result, 0, "");

@@ -15,6 +15,7 @@
 #include "tools/models.h"
 #include "voxelnet/detect/decoder.h"
 #include "voxelnet/detect/runner.h"
+#include "voxelnet/heads/learning.h"
 
 typedef struct {
     const vn_options *options;
@@ -39,7 +40,7 @@ static vn_status open_frames(profiler *p, vn_console *console, vn_error *error)
 {
     const vn_config *config = &p->model->config;
     vn_split_request request = {p->options->split, p->training ? VN_SPLIT_TRAIN : VN_SPLIT_VAL, .scans = true,
-                                .labels = true};
+                                .labels = true,    .extra_features = config->extra_features,    config->sweeps};
     VN_TRY(vn_data_open(p->options, console, &p->data, error));
     VN_TRY(vn_dataset_select(p->data, &request, &p->split, error));
 
@@ -104,7 +105,7 @@ static void learn(profiler *p, vn_view maps, const vn_frame *frame)
         vn_scan_loss scan = {frame->objects, frame->object_count, vn_view_rows(maps, i * cells, cells),
                              vn_view_rows(vn_executor_output_gradient(executor, 0).rows, i * cells, cells),
                              .weight = 1 / (double)p->batch};
-        p->head.kind->loss(&p->head, &executor->device, &scan);
+        vn_head_loss(&p->head, &executor->device, &scan);
     }
 
     vn_stopwatch_enter(&p->watch, "other layers");

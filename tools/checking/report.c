@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "voxelnet/heads/head.h"
+#include "voxelnet/heads/learning.h"
 
 static void print_split(const char *name, const vn_split *split)
 {

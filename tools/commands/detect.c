@@ -54,9 +54,13 @@ static void keep_classes(const detect_state *state, vn_detections *found)
 {
     const vn_class_list *chosen = &state->options->classes;
     size_t kept = 0;
-    for (size_t i = 0; i < found->count; i++)
-        if (vn_class_find(chosen, state->classes.names[found->boxes[i].class_index]) < chosen->count)
-            found->boxes[kept++] = found->boxes[i];
+    for (size_t i = 0; i < found->count; i++) {
+        if (vn_class_find(chosen, state->classes.names[found->boxes[i].class_index]) == chosen->count)
+            continue;
+        if (found->velocities)
+            memmove(found->velocities[kept], found->velocities[i], sizeof *found->velocities);
+        found->boxes[kept++] = found->boxes[i];
+    }
     found->count = kept;
 }
 
@@ -79,8 +83,13 @@ static vn_status show(detect_state *state, vn_detection_result *result, const vn
 
     const vn_track *tracks = state->tracking.followed.tracks;
     if (state->export.format) {
-        const vn_export_frame frame = {
-            scan, camera, has_sample ? &sample : NULL, result->detections.boxes, tracks, result->detections.count};
+        const vn_export_frame frame = {scan,
+                                       camera,
+                                       has_sample ? &sample : NULL,
+                                       result->detections.boxes,
+                                       tracks,
+                                       result->detections.count,
+                                       result->detections.velocities};
         VN_TRY(vn_export_add(&state->export, &frame, error));
         vn_progress(&state->console->reporter, "detecting", state->done, state->total);
     }
@@ -103,7 +112,8 @@ static vn_status load_scan(detect_state *state, const char *path, size_t room, v
 {
     vn_scan_options reading = {.reporter = &state->console->reporter,
                                .memory = room,
-                               .extra_features = state->job.model->config.extra_features};
+                               .extra_features = state->job.model->config.extra_features,
+                               .sweeps = state->job.model->config.sweeps};
     vn_status status = state->job.detector ? vn_scan_load(path, &reading, scan, error) : VN_NO_MEMORY;
     if (status != VN_NO_MEMORY)
         return status;
@@ -230,8 +240,10 @@ static vn_status run(const vn_options *options, vn_console *console, vn_error *e
     state.export = (vn_export){options->output, &state.classes, .extra_features = model->config.extra_features};
 
     vn_split *split = NULL;
-    const vn_split_request request = {
-        .usual = usual_split(options), .scans = true, .extra_features = model->config.extra_features};
+    const vn_split_request request = {.usual = usual_split(options),
+                                      .scans = true,
+                                      .extra_features = model->config.extra_features,
+                                      model->config.sweeps};
     vn_status status = check_classes(&options->classes, &state.classes, error);
     if (status == VN_OK)
         status = vn_export_open(&state.export, options, error);

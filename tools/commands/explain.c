@@ -65,8 +65,9 @@ static vn_status read_scan(explainer *e, vn_error *error)
     const vn_reporter *reporter = &e->console->reporter;
     const vn_config *config = &e->model->config;
     e->found.scan = e->options->operands[0];
-    VN_TRY(vn_scan_load(e->found.scan, &(vn_scan_options){reporter, .extra_features = config->extra_features}, &e->scan,
-                        error));
+    VN_TRY(vn_scan_load(e->found.scan,
+                        &(vn_scan_options){reporter, .extra_features = config->extra_features, config->sweeps},
+                        &e->scan, error));
     if (e->options->calib) {
         vn_camera camera;
         VN_TRY(vn_camera_load(e->options->calib, &camera, error));

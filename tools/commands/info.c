@@ -10,6 +10,7 @@
 #include "tools/commands.h"
 #include "tools/models.h"
 #include "tools/shipped.h"
+#include "voxelnet/heads/learning.h"
 #include "voxelnet/train/run.h"
 
 /* Of the points with finite x, y and z. What has no value, as in an empty cloud, is NAN. */
@@ -170,6 +171,8 @@ static void print_classes(const vn_config *config)
         vn_print("  %-10s %s", class == config->classes ? "classes" : "", class->name);
         if (vn_head_has_anchors(config))
             printf(": anchors of %g x %g x %g m, at z = %g", class->size[0], class->size[1], class->size[2], class->z);
+        if (vn_config_tasks(config) > 1)
+            printf(", in task %zu", class->task);
         printf("\n");
     }
 }
@@ -196,12 +199,15 @@ static void print_sensor(const vn_config *config)
         printf("  estimates  %s from each scan\n", estimated.text);
     if (config->extra_features[0])
         vn_print("  features   %s\n", config->extra_features);
+    if (config->sweeps > 1)
+        printf("  sweeps     %zu\n", config->sweeps);
 }
 
 static void print_network(const vn_model *model)
 {
     const vn_config *config = &model->config;
-    vn_print("  name       %s\n  head       %s\n", config->name, vn_head_kind_of(config)->name);
+    vn_print("  name       %s\n  head       %s%s\n", config->name, vn_head_kind_of(config)->name,
+             vn_head_has_velocity(config) ? ", with velocity" : "");
     print_classes(config);
 
     const double *voxel = config->voxels.size;

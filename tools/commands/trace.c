@@ -54,11 +54,11 @@ static vn_status voxelise(tracer *t, vn_console *console, vn_error *error)
     t->scans = vn_pool_take(&t->pool, batch, sizeof *t->scans);
     VN_TRY(vn_pool_status(&t->pool, error));
 
-    const char *extras = t->model->config.extra_features;
-    const vn_scan_options reading = {&console->reporter, .extra_features = extras};
+    const vn_config *config = &t->model->config;
+    const vn_scan_options reading = {&console->reporter, .extra_features = config->extra_features, config->sweeps};
     vn_runner_options options = {
-        .limits = {.samples = batch, .extra_count = vn_extra_count(extras)},
-        .sensor = t->model->config.sensor,
+        .limits = vn_voxeliser_limits_of(config, batch, 0),
+        .sensor = config->sensor,
         .threads = t->options->threads,
         .training = t->options->backward != NULL,
     };
@@ -74,7 +74,7 @@ static vn_status voxelise(tracer *t, vn_console *console, vn_error *error)
         const vn_cloud cloud = vn_scan_cloud(&t->scans[i]);
         const vn_points points = vn_points_of(cloud);
         vn_sensor sensor;
-        vn_warn_of_mounting(t->options->operands[i], vn_config_mount(&t->model->config, &points, &sensor), &sensor,
+        vn_warn_of_mounting(t->options->operands[i], vn_config_mount(config, &points, &sensor), &sensor,
                             &console->reporter);
         t->runner.voxeliser.mounting = vn_mounting_of(&sensor);
         vn_voxeliser_add(&t->runner.voxeliser, &cloud, SIZE_MAX, &counts);
@@ -177,8 +177,8 @@ const vn_command vn_trace_command = {
     .usage.name = "trace",
     .usage.operands = "SCAN...",
     .usage.summary = "write raw outputs and gradients, to compare with another framework",
-    .usage.help = "The scans form one batch, uncropped and with no limit on voxels. OUT holds\n"
-                  "score, box and direction as [batch, channels, y, x]. With --backward, norms use\n"
+    .usage.help = "The scans form one batch, uncropped and with no limit on voxels. OUT holds the\n"
+                  "head's outputs by name, as [batch, channels, y, x]. With --backward, norms use\n"
                   "the batch's statistics, and OUT also holds grad.NAME for every parameter.\n\n"
                   "  voxelnet trace scan.bin --model m.safetensors -o out.safetensors\n",
     .usage.output = {"OUT", "the safetensors file to write"},

@@ -2,18 +2,20 @@
 
 #include <inttypes.h>
 
-static json_t *box_json(const vn_detection *found, const vn_track *track, const vn_class_list *classes)
+static json_t *box_json(const vn_detections *all, size_t i, const vn_track *tracks, const vn_class_list *classes)
 {
+    const vn_detection *found = &all->boxes[i];
     const vn_box *box = &found->box;
     json_t *json = json_pack("{so so so so so}", "label", vn_json_text(classes->names[found->class_index]), "score",
                              vn_json_float(found->score), "center", vn_json_triple(box->x, box->y, box->z), "size",
                              vn_json_triple(box->length, box->width, box->height), "yaw", vn_json_float(box->yaw));
-    if (!track)
+    if (tracks)
+        json = vn_json_set(json, "id", vn_json_count(tracks[i].id));
+    if (!all->velocities)
         return json;
 
-    json = vn_json_set(json, "id", vn_json_count(track->id));
-    return vn_json_set(json, "velocity",
-                       json_pack("[oo]", vn_json_float(track->velocity[0]), vn_json_float(track->velocity[1])));
+    const float *velocity = all->velocities[i];
+    return vn_json_set(json, "velocity", json_pack("[oo]", vn_json_float(velocity[0]), vn_json_float(velocity[1])));
 }
 
 static json_t *points_json(const vn_point_counts *points, size_t outside_camera)
@@ -39,7 +41,7 @@ json_t *vn_result_json(const vn_detection_result *result, const vn_track *tracks
     const vn_named_cloud *scan = &result->scan;
     json_t *boxes = json_array();
     for (size_t i = 0; boxes && i < result->detections.count; i++)
-        boxes = vn_json_append(boxes, box_json(&result->detections.boxes[i], tracks ? &tracks[i] : NULL, classes));
+        boxes = vn_json_append(boxes, box_json(&result->detections, i, tracks, classes));
 
     return json_pack("{so so so so so}", "scan", vn_json_text(scan->name), "seconds",
                      vn_json_float((float)result->seconds), "boxes", boxes, "points",
@@ -47,22 +49,27 @@ json_t *vn_result_json(const vn_detection_result *result, const vn_track *tracks
                      sensor_json(&result->detections.sensor));
 }
 
-static void print_heading(bool tracked)
+static void print_heading(bool has_ids, bool has_velocities)
 {
     printf("  %-12s %5s %7s %7s %6s %7s %6s %6s %6s", "class", "score", "x", "y", "z", "length", "width", "height",
            "yaw");
-    if (tracked)
-        printf(" %5s %6s %6s", "id", "vx", "vy");
+    if (has_ids)
+        printf(" %5s", "id");
+    if (has_velocities)
+        printf(" %6s %6s", "vx", "vy");
     printf("\n");
 }
 
-static void print_row(const vn_detection *found, const vn_track *track, const vn_class_list *classes)
+static void print_row(const vn_detections *all, size_t i, const vn_track *tracks, const vn_class_list *classes)
 {
+    const vn_detection *found = &all->boxes[i];
     const vn_box *box = &found->box;
     vn_print("  %-12s %5.2f %7.2f %7.2f %6.2f %7.2f %6.2f %6.2f %6.2f", classes->names[found->class_index],
              found->score, box->x, box->y, box->z, box->length, box->width, box->height, box->yaw);
-    if (track)
-        printf(" %5" PRIu64 " %6.1f %6.1f", track->id, track->velocity[0], track->velocity[1]);
+    if (tracks)
+        printf(" %5" PRIu64, tracks[i].id);
+    if (all->velocities)
+        printf(" %6.1f %6.1f", all->velocities[i][0], all->velocities[i][1]);
     printf("\n");
 }
 
@@ -77,7 +84,7 @@ void vn_result_print(const vn_detection_result *result, const vn_track *tracks, 
     printf("\n");
 
     if (found->count)
-        print_heading(tracks != NULL);
+        print_heading(tracks != NULL, found->velocities != NULL);
     for (size_t i = 0; i < found->count; i++)
-        print_row(&found->boxes[i], tracks ? &tracks[i] : NULL, classes);
+        print_row(found, i, tracks, classes);
 }

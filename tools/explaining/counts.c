@@ -64,20 +64,29 @@ static const vn_piece *weights_of(const vn_catalogue *catalogue, const vn_node *
     return piece;
 }
 
-static vn_layer_kind kind_of(const vn_node *node, const vn_named_tensor *weight)
+static vn_layer_kind kind_of(const vn_graph *graph, const vn_node *node, const vn_named_tensor *weight)
 {
     static const vn_layer_kind by_reach[] = {
         [VN_EXACT] = VN_KIND_EXACT, [VN_ACTIVE_ONLY] = VN_KIND_REGULAR, [VN_GIVEN_SITES] = VN_KIND_SUBMANIFOLD};
     if (weight->info.rank == LINEAR_RANK)
         return VN_KIND_LINEAR;
+    if (vn_layout_of(graph, node->output)->kind == VN_LAYOUT_DENSE)
+        return VN_KIND_DENSE;
     return weight->transposed ? VN_KIND_TRANSPOSED : by_reach[node->reach];
 }
 
-/* The last layer, or a new one. */
+/* A layer whose parts run between others' is listed where its last part is. */
 static vn_layer_count *layer_named(vn_network_count *count, vn_module_name name, vn_layer_kind kind)
 {
-    if (!count->layer_count || strcmp(count->layers[count->layer_count - 1].name.text, name.text) != 0)
+    size_t at = 0;
+    while (at < count->layer_count && strcmp(count->layers[at].name.text, name.text) != 0)
+        at++;
+    if (at == count->layer_count)
         count->layers[count->layer_count++] = (vn_layer_count){name, .kind = kind};
+
+    const vn_layer_count layer = count->layers[at];
+    memmove(&count->layers[at], &count->layers[at + 1], (count->layer_count - 1 - at) * sizeof layer);
+    count->layers[count->layer_count - 1] = layer;
     return &count->layers[count->layer_count - 1];
 }
 
@@ -146,7 +155,7 @@ static void add_convolution(const vn_executor *executor, const vn_catalogue *cat
     if (weight->info.rank > LINEAR_RANK && !count->padded_input.rank)
         add_input(executor, node, count);
     vn_module_name name = vn_module_named("%.*s", (int)(name_end - weight->info.name), weight->info.name);
-    vn_layer_count *layer = layer_named(count, name, kind_of(node, weight));
+    vn_layer_count *layer = layer_named(count, name, kind_of(executor->graph, node, weight));
     add_work(executor, node, layer);
 
     /* The other parts of an input only add to the output of the first. */

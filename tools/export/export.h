@@ -15,6 +15,7 @@ typedef struct {
     const vn_detection *boxes;
     const vn_track *tracks; /* one for each box, or NULL */
     size_t count;
+    float (*velocities)[2]; /* likewise */
 } vn_export_frame;
 
 typedef struct vn_export vn_export;

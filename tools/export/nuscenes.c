@@ -20,7 +20,7 @@ static json_t *sample_json(const vn_export *export, const vn_export_frame *frame
         const vn_label label = vn_label_of(export->classes->names[found->class_index], &found->box, found->score);
         vn_nuscenes_result result;
         if (is_among_best(frame, i) &&
-            vn_nuscenes_result_of(&label, frame->tracks ? frame->tracks[i].velocity : NULL, frame->sample, &result))
+            vn_nuscenes_result_of(&label, frame->velocities ? frame->velocities[i] : NULL, frame->sample, &result))
             boxes = vn_json_append(boxes, vn_nuscenes_result_json(&result, frame->sample));
     }
     return vn_json_set(json_object(), frame->sample->token, boxes);

@@ -99,6 +99,7 @@ vn_status vn_tracking_open(vn_tracking *tracking, const vn_options *options, con
     const size_t most = vn_min(2 * max_boxes, VN_MAX_OBJECTS); /* with room for the hidden ones */
     tracking->bytes = most * BYTES_A_TRACK;
     tracking->followed = (vn_tracks){take(tracking, most, sizeof(vn_track)), .capacity = most};
+    tracking->velocities = take(tracking, max_boxes, sizeof *tracking->velocities);
     tracking->times = take(tracking, scan_count, sizeof(double));
     const bool has_samples = split && vn_split_frame(split, 0).has_sample;
     if (options->poses || has_samples)
@@ -183,8 +184,11 @@ vn_status vn_tracking_step(vn_tracking *tracking, size_t scan, vn_detections *fo
         renew_trails(tracking, scan, old_count);
 
     found->count = 0;
+    found->velocities = tracking->velocities;
     for (const vn_track *track = tracking->followed.tracks;
-         found->count < tracking->followed.count && track->box_index >= 0; track++)
+         found->count < tracking->followed.count && track->box_index >= 0; track++) {
+        memcpy(found->velocities[found->count], track->velocity, sizeof track->velocity);
         found->boxes[found->count++] = track->detection;
+    }
     return VN_OK;
 }

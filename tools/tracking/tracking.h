@@ -19,6 +19,7 @@ typedef struct {
 
     vn_tracks followed;       /* in the last scan */
     vn_trail *trails, *spare; /* one for each of those, with --plot */
+    float (*velocities)[2];   /* of the last scan's boxes */
     vn_pool pool;
 } vn_tracking;
 

@@ -51,12 +51,12 @@ static bool has_any_from(const float *logits, size_t count, float least)
 }
 
 /* Leaves the candidates best first. Which are the best does not depend on the order in which threads offer them. */
-static size_t select_candidates(const vn_decoder *decoder, const float *map)
+static size_t select_candidates(const vn_decoder *decoder, const float *map, size_t task)
 {
     const vn_head *head = &decoder->head;
     const vn_nms_config *config = &head->config->nms;
     const size_t channels = head->channels;
-    const size_t scores = head->kind->outputs(head->config).items[0].channels;
+    const size_t scores = decoder->scores;
     const float least_logit = (float)(log(config->min_score) - log1p(-config->min_score));
     heap best = {.items = decoder->candidates, .capacity = config->candidates};
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -70,7 +70,7 @@ static size_t select_candidates(const vn_decoder *decoder, const float *map)
         const size_t count = head->kind->propose(head, map, cell, proposed);
         pthread_mutex_lock(&lock);
         for (size_t i = 0; i < count; i++)
-            if (proposed[i].logit >= least_logit)
+            if (proposed[i].logit >= least_logit && head->config->classes[proposed[i].class_index].task == task)
                 offer(&best, proposed[i]);
         pthread_mutex_unlock(&lock);
     }
@@ -94,24 +94,40 @@ void vn_decoder_reserve(vn_decoder *decoder, const vn_head *head, vn_pool *pool)
 {
     *decoder = (vn_decoder){
         .head = *head,
+        .scores = vn_head_score_count(head->config),
         .threads = 1,
         .candidates = vn_pool_take(pool, head->config->nms.candidates, sizeof(vn_candidate)),
         .nms = vn_nms_take(pool, &head->config->nms),
     };
 }
 
-size_t vn_decode(vn_decoder *decoder, const float *map)
+/* The tasks have equal shares of the boxes. */
+static void decode_task(vn_decoder *decoder, const float *map, uint32_t task)
 {
     const vn_head *head = &decoder->head;
-    const size_t candidates = select_candidates(decoder, map);
+    const vn_config *config = head->config;
+    const size_t candidates = select_candidates(decoder, map, task);
+    const size_t end = decoder->nms.count + config->nms.max_boxes / vn_count_bits(vn_config_tasks(config));
+    const bool has_velocity = vn_head_has_velocity(config);
 
-    decoder->nms.count = 0;
-    for (size_t i = 0; i < candidates && decoder->nms.count < head->config->nms.max_boxes; i++) {
+    for (size_t i = 0; i < candidates && decoder->nms.count < end; i++) {
         const vn_candidate *next = &decoder->candidates[i];
-        vn_detection found = {.score = 1 / (1 + expf(-next->logit)), .class_index = next->class_index};
-        if (head->kind->decode(head, map, next, &found.box) &&
-            !(head->config->nms.drop_ego && vn_box_holds_origin(&found.box)))
-            vn_nms_add(&decoder->nms, &found);
+        vn_prediction found = {{.score = 1 / (1 + expf(-next->logit)), next->class_index}, .task = task};
+        vn_box *box = &found.detection.box;
+        if (!head->kind->decode(head, map, next, box) || (config->nms.drop_ego && vn_box_holds_origin(box)))
+            continue;
+        if (has_velocity)
+            head->kind->velocity(head, map, next, found.velocity);
+        vn_nms_add(&decoder->nms, &found);
     }
+}
+
+size_t vn_decode(vn_decoder *decoder, const float *map)
+{
+    const uint32_t tasks = vn_config_tasks(decoder->head.config);
+    decoder->nms.count = 0;
+    for (uint32_t task = 0; tasks >> task; task++)
+        if (tasks >> task & 1)
+            decode_task(decoder, map, task);
     return decoder->nms.count;
 }

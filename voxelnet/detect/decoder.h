@@ -1,4 +1,4 @@
-/* From one scan's map to its boxes: the head's best candidates, decoded and put through NMS. */
+/* From one scan's map to its boxes: each task's best candidates, decoded and put through NMS. */
 #ifndef VN_VOXELNET_DETECT_DECODER_H
 #define VN_VOXELNET_DETECT_DECODER_H
 
@@ -7,6 +7,7 @@
 
 typedef struct {
     vn_head head;
+    size_t scores;  /* the channels that a cell starts with */
     size_t threads; /* at first 1 */
     vn_candidate *candidates;
     vn_nms nms;

@@ -8,14 +8,20 @@
 
 struct vn_detector {
     vn_pipeline pipeline;
-    vn_detection *held; /* for a scan in halves */
-    vn_bump tables;     /* holds this struct, and all that it takes */
-    void *own_tables;   /* what the library allocated, or NULL */
+    vn_prediction *held;    /* for a scan in halves */
+    float (*velocities)[2]; /* of the last scan's boxes, or NULL */
+    vn_bump tables;         /* holds this struct, and all that it takes */
+    void *own_tables;       /* what the library allocated, or NULL */
 };
 
 static size_t held_bytes(const vn_config *config)
 {
-    return config->in_halves ? 2 * config->nms.max_boxes * sizeof(vn_detection) : 0;
+    return config->in_halves ? 2 * config->nms.max_boxes * sizeof(vn_prediction) : 0;
+}
+
+static size_t velocity_bytes(const vn_config *config)
+{
+    return vn_head_has_velocity(config) ? config->nms.max_boxes * sizeof(float[2]) : 0;
 }
 
 static vn_voxeliser_limits limits_of(const vn_model *model, const vn_detector_options *options)
@@ -31,7 +37,7 @@ size_t vn_detector_bytes(const vn_model *model, const vn_detector_options *optio
     const size_t most_tables = 3 * model->network.graph.layout_count + 64;
     vn_voxeliser_limits limits = limits_of(model, options);
     return sizeof(vn_detector) + vn_runner_bytes(model, &limits) + vn_decoder_bytes(&model->config) +
-           held_bytes(&model->config) + most_tables * VN_BUMP_ALIGNMENT;
+           held_bytes(&model->config) + velocity_bytes(&model->config) + most_tables * VN_BUMP_ALIGNMENT;
 }
 
 /* What a workspace_size must cover beside the arena. */
@@ -47,8 +53,14 @@ const vn_config *vn_detector_config(const vn_detector *detector)
     return &detector->pipeline.config;
 }
 
-static vn_status check_options(const vn_detector_options *options, vn_error *error)
+static vn_status check_options(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
+                               vn_error *error)
 {
+    if (detector)
+        *detector = NULL;
+    if (!model || !options || !detector)
+        return VN_FAIL(error, VN_BAD_INPUT, "the model, the options or the place for the detector is NULL");
+
     VN_TRY(VN_CHECK_RESERVED(options, error));
     VN_TRY(vn_check_threads(options->threads, error));
     if (options->max_points > VN_MAX_POINTS)
@@ -66,7 +78,7 @@ static vn_status take_tables(vn_detector *detector, const vn_model *model, const
                              vn_error *error)
 {
     vn_config config = model->config;
-    config.encoder.intensity = vn_config_uses_intensity(&config); /* whatever sensor it is given */
+    vn_config_settle_intensity(&config);
     if (options->sensor)
         config.sensor = *options->sensor;
     if (options->sensor || options->estimate)
@@ -84,6 +96,8 @@ static vn_status take_tables(vn_detector *detector, const vn_model *model, const
         .workspace = &detector->tables,
     };
     detector->held = vn_bump_take(&detector->tables, held_bytes(&config));
+    if (velocity_bytes(&config))
+        detector->velocities = vn_bump_take(&detector->tables, velocity_bytes(&config));
     return vn_pipeline_create(&detector->pipeline, model, &config, &runner, error);
 }
 
@@ -133,7 +147,6 @@ static vn_status refuse_workspace(const vn_model *model, const vn_detector_optio
 
 static vn_status create(const vn_model *model, const vn_detector_options *options, vn_detector **made, vn_error *error)
 {
-    VN_TRY(check_options(options, error));
     if (options->workspace)
         VN_TRY(model->device.kernels->accept_workspace(error));
 
@@ -160,15 +173,14 @@ static vn_status create(const vn_model *model, const vn_detector_options *option
 vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
                              vn_error *error)
 {
-    *detector = NULL;
+    VN_TRY(check_options(model, options, detector, error));
     return keep_if_whole(create(model, options, detector, error), detector);
 }
 
 vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_options *options, vn_arena arena,
                                    vn_detector **detector, vn_error *error)
 {
-    *detector = NULL;
-    VN_TRY(check_options(options, error));
+    VN_TRY(check_options(model, options, detector, error));
     VN_TRY(keep_if_whole(set_up(model, options, NULL, detector, error), detector));
     (*detector)->pipeline.arena = arena;
     (*detector)->pipeline.runner.executor.keeps_backgrounds = false;
@@ -177,6 +189,8 @@ vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_opti
 
 static vn_status check_scan(const vn_detector *detector, const vn_points *points, vn_error *error)
 {
+    if (!detector || !points)
+        return VN_FAIL(error, VN_BAD_INPUT, "the detector or the scan is NULL");
     VN_TRY(vn_points_check(points, error));
     size_t most = detector->pipeline.runner.voxeliser.limits.scan_points;
     if (points->count > most)
@@ -184,7 +198,8 @@ static vn_status check_scan(const vn_detector *detector, const vn_points *points
                        points->count, most);
 
     const vn_config *config = &detector->pipeline.config;
-    VN_TRY(vn_points_check_extras(points, config->extra_features, error));
+    if (points->extra_count || !vn_extras_are_optional(config->extra_features, config->sweeps))
+        VN_TRY(vn_points_check_extras(points, config->extra_features, error));
     const bool scale_is_stated = config->encoder.intensity && !config->estimate.intensity_scale;
     return scale_is_stated ? vn_points_check_scale(points, &config->sensor, error) : VN_OK;
 }
@@ -213,6 +228,8 @@ static size_t arena_for(vn_pipeline *pipeline, const vn_points *points)
 vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_options *options, const vn_points *points,
                                      size_t *size, vn_error *error)
 {
+    if (!size)
+        return VN_FAIL(error, VN_BAD_INPUT, "the place for the size is NULL");
     vn_detector *detector = NULL;
     VN_TRY(vn_detector_create_guest(model, options, (vn_arena){0}, &detector, error));
 
@@ -225,6 +242,8 @@ vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_op
 
 vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_detections *found, vn_error *error)
 {
+    if (!found)
+        return VN_FAIL(error, VN_BAD_INPUT, "the place for the detections is NULL");
     *found = (vn_detections){.boxes = found->boxes, .capacity = found->capacity};
     if (found->capacity && !found->boxes)
         return VN_FAIL(error, VN_BAD_INPUT, "there is a capacity of %zu boxes, but no array", found->capacity);
@@ -235,12 +254,18 @@ vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_det
     VN_TRY(pipeline->config.in_halves ? vn_halves_run(pipeline, detector->held, points, &found->points, error)
                                       : vn_pipeline_run(pipeline, points, &found->points, error));
 
-    const vn_nms *kept = &pipeline->decoder.nms;
-    found->count = vn_min(kept->count, found->capacity);
-    found->dropped = kept->count - found->count;
+    const vn_nms *nms = &pipeline->decoder.nms;
+    const vn_mounting *mounting = &pipeline->runner.voxeliser.mounting;
+    found->count = vn_min(nms->count, found->capacity);
+    found->dropped = nms->count - found->count;
+    found->velocities = detector->velocities;
     for (size_t i = 0; i < found->count; i++) {
-        found->boxes[i] = kept->boxes[i];
-        found->boxes[i].box = vn_box_to_sensor(&pipeline->runner.voxeliser.mounting, &found->boxes[i].box);
+        const vn_prediction *kept = &nms->kept[i];
+        found->boxes[i] = kept->detection;
+        found->boxes[i].box = vn_box_to_sensor(mounting, &kept->detection.box);
+        for (size_t xy = 0; found->velocities && xy < 2; xy++)
+            found->velocities[i][xy] =
+                mounting->rotation[0][xy] * kept->velocity[0] + mounting->rotation[1][xy] * kept->velocity[1];
     }
     return VN_OK;
 }

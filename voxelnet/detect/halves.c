@@ -56,27 +56,26 @@ static bool is_own(const vn_box *box)
     return box->x > -doubt && !vn_box_holds_origin(box);
 }
 
-size_t vn_halves_hold(const vn_nms *found, vn_scan_part half, vn_detection *held, size_t count)
+size_t vn_halves_hold(const vn_nms *found, vn_scan_part half, vn_prediction *held, size_t count)
 {
     for (size_t i = 0; i < found->count; i++) {
-        vn_detection next = found->boxes[i];
-        if (!is_own(&next.box))
+        vn_prediction next = found->kept[i];
+        vn_box *box = &next.detection.box;
+        if (!is_own(box))
             continue;
         if (half == VN_REAR_HALF) {
-            next.box.x = -next.box.x;
-            next.box.y = -next.box.y;
-            next.box.yaw = (float)vn_wrap_angle(next.box.yaw + M_PI, -M_PI, 2 * M_PI);
+            box->x = -box->x;
+            box->y = -box->y;
+            box->yaw = (float)vn_wrap_angle(box->yaw + M_PI, -M_PI, 2 * M_PI);
+            next.velocity[0] = -next.velocity[0];
+            next.velocity[1] = -next.velocity[1];
         }
-
-        size_t at = count++;
-        for (; at > 0 && held[at - 1].score < next.score; at--)
-            held[at] = held[at - 1];
-        held[at] = next;
+        vn_insert_by_score(held, count++, &next);
     }
     return count;
 }
 
-void vn_halves_join(const vn_detection *held, size_t count, vn_nms *joined)
+void vn_halves_join(const vn_prediction *held, size_t count, vn_nms *joined)
 {
     joined->count = 0;
     for (size_t i = 0; i < count; i++)
@@ -93,7 +92,7 @@ static vn_point_counts sum_of(vn_point_counts a, vn_point_counts b)
                              a.thinned + b.thinned};
 }
 
-vn_status vn_halves_run(vn_pipeline *pipeline, vn_detection *held, const vn_points *points, vn_point_counts *counts,
+vn_status vn_halves_run(vn_pipeline *pipeline, vn_prediction *held, const vn_points *points, vn_point_counts *counts,
                         vn_error *error)
 {
     size_t count = 0;

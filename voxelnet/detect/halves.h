@@ -15,11 +15,11 @@ typedef enum {
 size_t vn_halves_plan(vn_pipeline *pipeline, vn_scan_part part, const vn_points *points, vn_point_counts *counts);
 
 /* As vn_pipeline_run. `held` has room for twice the most boxes. */
-vn_status vn_halves_run(vn_pipeline *pipeline, vn_detection *held, const vn_points *points, vn_point_counts *counts,
+vn_status vn_halves_run(vn_pipeline *pipeline, vn_prediction *held, const vn_points *points, vn_point_counts *counts,
                         vn_error *error);
 
 /* Its two steps. The first adds one half's boxes to the `count` that are held, and returns their new number. */
-size_t vn_halves_hold(const vn_nms *found, vn_scan_part half, vn_detection *held, size_t count);
-void vn_halves_join(const vn_detection *held, size_t count, vn_nms *joined);
+size_t vn_halves_hold(const vn_nms *found, vn_scan_part half, vn_prediction *held, size_t count);
+void vn_halves_join(const vn_prediction *held, size_t count, vn_nms *joined);
 
 #endif

@@ -7,14 +7,12 @@
 
 size_t vn_nms_bytes(const vn_nms_config *config)
 {
-    return config->max_boxes * (sizeof(vn_detection) + sizeof(float));
+    return config->max_boxes * sizeof(vn_prediction);
 }
 
 vn_nms vn_nms_take(vn_pool *pool, const vn_nms_config *config)
 {
-    return (vn_nms){.config = config,
-                    .boxes = vn_pool_take(pool, config->max_boxes, sizeof(vn_detection)),
-                    .weights = vn_pool_take(pool, config->max_boxes, sizeof(float))};
+    return (vn_nms){.config = config, .kept = vn_pool_take(pool, config->max_boxes, sizeof(vn_prediction))};
 }
 
 /* Moves `mean` by `share` of the way to `box`, or to that box turned about if it is nearer so. */
@@ -30,26 +28,35 @@ static void blend(vn_box *mean, const vn_box *box, float share)
     mean->yaw = (float)vn_wrap_angle(mean->yaw + turn, -M_PI, 2 * M_PI);
 }
 
-void vn_nms_add(vn_nms *nms, const vn_detection *next)
+void vn_insert_by_score(vn_prediction *all, size_t count, const vn_prediction *next)
+{
+    size_t at = count;
+    for (; at > 0 && all[at - 1].detection.score < next->detection.score; at--)
+        all[at] = all[at - 1];
+    all[at] = *next;
+}
+
+void vn_nms_add(vn_nms *nms, const vn_prediction *next)
 {
     const vn_nms_config *config = nms->config;
-    float weight = fmaxf(next->score * next->score, FLT_MIN);
+    const vn_detection *found = &next->detection;
+    vn_prediction weighed = *next;
+    weighed.weight = fmaxf(found->score * found->score, FLT_MIN);
     bool suppressed = false;
 
-    for (size_t i = 0; i < nms->count; i++) {
-        vn_detection *better = &nms->boxes[i];
+    for (vn_prediction *better = nms->kept; better < nms->kept + nms->count; better++) {
+        if (better->task != next->task)
+            continue;
 
-        double iou = fmin(vn_box_iou_bev(&next->box, &better->box), 1);
-        if (iou > config->merge_iou && better->class_index == next->class_index) {
-            nms->weights[i] += weight;
-            blend(&better->box, &next->box, weight / nms->weights[i]);
+        double iou = fmin(vn_box_iou_bev(&found->box, &better->detection.box), 1);
+        if (iou > config->merge_iou && better->detection.class_index == found->class_index) {
+            better->weight += weighed.weight;
+            blend(&better->detection.box, &found->box, weighed.weight / better->weight);
             return;
         }
         suppressed |= iou > config->iou;
     }
 
-    if (!suppressed && nms->count < config->max_boxes) {
-        nms->weights[nms->count] = weight;
-        nms->boxes[nms->count++] = *next;
-    }
+    if (!suppressed && nms->count < config->max_boxes)
+        vn_insert_by_score(nms->kept, nms->count++, &weighed);
 }

@@ -52,7 +52,7 @@ size_t vn_pipeline_plan_least(vn_pipeline *pipeline)
 size_t vn_pipeline_plan_worst(vn_pipeline *pipeline)
 {
     const vn_voxeliser_limits *limits = &pipeline->runner.voxeliser.limits;
-    return plan_at_most(pipeline, limits->batch_points, limits->scan_voxels);
+    return plan_at_most(pipeline, vn_voxeliser_most_rows(limits), limits->scan_voxels);
 }
 
 /* Placement is greedy, so a scan's own plan can be larger than the worst scan's, which serves it as well. */

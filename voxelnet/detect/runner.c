@@ -24,6 +24,8 @@ vn_status vn_runner_create(vn_runner *runner, const vn_model *model, const vn_ru
 
     vn_voxeliser_reserve(&runner->voxeliser, &model->config, &options->sensor, &options->limits, &runner->pool);
     runner->voxeliser.threads = executor.device.threads;
+    if (options->training)
+        runner->voxeliser.padding = options->limits.full_voxel;
     vn_pool_touch(&runner->pool);
     vn_pool_touch(&runner->executor.pool);
     return vn_pool_status(&runner->pool, error);

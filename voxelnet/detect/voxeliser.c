@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <string.h>
 
 #include "core/random.h"
 #include "voxelnet/model/network.h"
@@ -21,6 +22,7 @@ vn_voxeliser_limits vn_voxeliser_limits_of(const vn_config *config, size_t sampl
         .scan_voxels = voxels,
         .batch_points = samples * vn_min(scan_points, voxels * config->voxels.max_points),
         .extra_count = vn_extra_count(config->extra_features),
+        .full_voxel = vn_encoder_learns(&config->encoder) && config->encoder.padded ? config->voxels.max_points : 0,
     };
 }
 
@@ -29,9 +31,15 @@ static size_t batch_voxels(const vn_voxeliser_limits *limits)
     return vn_min(limits->samples * limits->scan_voxels, limits->batch_points);
 }
 
+size_t vn_voxeliser_most_rows(const vn_voxeliser_limits *limits)
+{
+    return limits->batch_points + (limits->full_voxel ? batch_voxels(limits) : 0);
+}
+
 size_t vn_voxeliser_bytes(const vn_voxeliser_limits *limits)
 {
-    return (limits->samples + 2 * batch_voxels(limits) + 2) * sizeof(uint32_t) +
+    const size_t first_rows = limits->full_voxel ? batch_voxels(limits) + 1 : 0;
+    return (limits->samples + 2 * batch_voxels(limits) + 2 + first_rows) * sizeof(uint32_t) +
            limits->batch_points * (sizeof(vn_point) + limits->extra_count * sizeof(float)) +
            2 * limits->scan_points * sizeof(placed_point);
 }
@@ -46,6 +54,7 @@ void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, cons
         .crop = VN_NO_CROP,
         .limits = *limits,
         .threads = 1,
+        .padding = limits->full_voxel > 0,
         .first_voxel = vn_pool_take(pool, limits->samples + 1, sizeof(uint32_t)),
         .cells = vn_pool_take_raw(pool, batch_voxels(limits), sizeof(uint32_t)),
         .first_point = vn_pool_take(pool, batch_voxels(limits) + 1, sizeof(uint32_t)),
@@ -54,13 +63,15 @@ void vn_voxeliser_reserve(vn_voxeliser *voxeliser, const vn_config *config, cons
         .placed = vn_pool_take_raw(pool, limits->scan_points, sizeof(placed_point)),
         .spare = vn_pool_take_raw(pool, limits->scan_points, sizeof(placed_point)),
     };
+    voxeliser->first_row =
+        limits->full_voxel ? vn_pool_take(pool, batch_voxels(limits) + 1, sizeof(uint32_t)) : voxeliser->first_point;
     vn_voxeliser_clear(voxeliser);
 }
 
 void vn_voxeliser_clear(vn_voxeliser *voxeliser)
 {
     voxeliser->voxels = (vn_voxels){
-        .first_voxel = voxeliser->first_voxel, .cells = voxeliser->cells, .first_point = voxeliser->first_point};
+        .first_voxel = voxeliser->first_voxel, .cells = voxeliser->cells, .first_point = voxeliser->first_row};
 }
 
 /* In float32, as PyTorch's pipelines do. It is the cell that is tested, not the coordinate: 39.999996 is under 40, and
@@ -182,7 +193,7 @@ static void keep_point(vn_voxeliser *voxeliser, const vn_points *cloud, size_t i
     const size_t extras = voxeliser->limits.extra_count;
     voxeliser->points[place] = point_at(voxeliser, cloud, index);
     for (size_t i = 0; i < extras; i++) {
-        const float value = cloud->extra_count == extras ? cloud->extras[index * extras + i] : 0;
+        const float value = cloud->extras && cloud->extra_count == extras ? cloud->extras[index * extras + i] : 0;
         voxeliser->extras[place * extras + i] = isfinite(value) ? value : 0;
     }
 }
@@ -207,11 +218,13 @@ bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, si
         }
 
         size_t kept = vn_min(end - begin, voxeliser->config->voxels.max_points);
-        if (point + kept > voxeliser->limits.batch_points)
+        size_t rows = vn_min(kept + voxeliser->padding, voxeliser->config->voxels.max_points);
+        if (point + kept > voxeliser->limits.batch_points || voxeliser->first_row[voxel] + rows >= VN_NONE)
             return false;
         for (size_t i = begin; i < begin + kept; i++)
             keep_point(voxeliser, cloud, placed[i].index, point++);
         voxeliser->cells[voxel] = placed[begin].cell;
+        voxeliser->first_row[voxel + 1] = (uint32_t)(voxeliser->first_row[voxel] + rows);
         voxeliser->first_point[++voxel] = point;
         counts->used += counted_among(placed, begin, begin + kept);
         counts->voxel_full += counted_among(placed, begin + kept, end);
@@ -234,14 +247,15 @@ static void find_mean(const vn_point *points, size_t count, double mean[VN_MEAN_
         mean[i] = sums[i] / (double)count;
 }
 
-static void describe_point(const vn_point *point, const double mean[VN_MEAN_FEATURES], float *features)
+/* Along x, y and z. */
+static void find_indices(const vn_voxeliser *voxeliser, size_t voxel, double indices[3])
 {
-    features[0] = point->x;
-    features[1] = point->y;
-    features[2] = point->z;
-    features[3] = point->intensity;
-    for (size_t axis = 0; axis < 3; axis++)
-        features[4 + axis] = (float)(features[axis] - mean[axis]);
+    uint32_t cell = voxeliser->cells[voxel];
+    for (size_t xyz = 0; xyz < 3; xyz++) {
+        uint32_t extent = (uint32_t)voxeliser->grid.padded[VN_X - xyz];
+        indices[xyz] = cell % extent;
+        cell /= extent;
+    }
 }
 
 /* Each feature spans about 1 either way. The count is never 0, so it also tells a voxel from empty space. The bearing
@@ -250,16 +264,15 @@ static void describe_voxel(const vn_voxeliser *voxeliser, size_t voxel, const do
                            float *features)
 {
     const vn_config *config = voxeliser->config;
-    uint32_t cell = voxeliser->cells[voxel];
+    double indices[3];
+    find_indices(voxeliser, voxel, indices);
     for (size_t xyz = 0; xyz < 3; xyz++) {
-        uint32_t extent = (uint32_t)voxeliser->grid.padded[VN_X - xyz];
-        double within = (mean[xyz] - config->range[xyz]) / config->voxels.size[xyz] - (double)(cell % extent);
+        double within = (mean[xyz] - config->range[xyz]) / config->voxels.size[xyz] - indices[xyz];
         features[xyz] = (float)(2 * within - 1);
-        cell /= extent;
     }
 
     double distance = fmax(sqrt(mean[0] * mean[0] + mean[1] * mean[1]), 1e-3);
-    features[3] = (float)(mean[2] + VN_MODEL_HEIGHT / 2);
+    features[3] = (float)(mean[2] + config->encoder.lift + VN_MODEL_HEIGHT / 2);
     features[4] = (float)(2 * fmin(fmax(mean[3], 0), 1));
     features[5] = 1 / sqrtf((float)(voxeliser->first_point[voxel + 1] - voxeliser->first_point[voxel]));
     features[6] = (float)(mean[0] / distance);
@@ -277,8 +290,33 @@ static void append_extras(const vn_voxeliser *voxeliser, size_t first, size_t en
     }
 }
 
+/* A row for each of the voxel's points, and then its padding. */
+static void describe_points(const vn_voxeliser *voxeliser, size_t voxel, const double mean[VN_MEAN_FEATURES],
+                            vn_view features, float *values)
+{
+    const vn_config *config = voxeliser->config;
+    double middle[3];
+    find_indices(voxeliser, voxel, middle);
+    for (size_t xyz = 0; xyz < 3; xyz++)
+        middle[xyz] = config->range[xyz] + (middle[xyz] + 0.5) * config->voxels.size[xyz];
+
+    float *row = values + voxeliser->first_row[voxel] * features.stride;
+    for (size_t i = voxeliser->first_point[voxel]; i < voxeliser->first_point[voxel + 1]; i++, row += features.stride) {
+        memcpy(row, &voxeliser->points[i], sizeof(vn_point));
+        for (size_t xyz = 0; xyz < 3; xyz++) {
+            row[VN_MEAN_FEATURES + xyz] = (float)(row[xyz] - mean[xyz]);
+            if (config->encoder.kind == VN_PILLAR_ENCODER)
+                row[VN_POINT_FEATURES + xyz] = (float)(row[xyz] - middle[xyz]);
+        }
+        row[2] += (float)config->encoder.lift;
+        append_extras(voxeliser, i, i + 1, row + features.columns);
+    }
+    memset(row, 0, (size_t)(values + voxeliser->first_row[voxel + 1] * features.stride - row) * sizeof *row);
+}
+
 void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features)
 {
+    const vn_encoder_config *encoder = &voxeliser->config->encoder;
     float *values = kernels->draft(features);
 #pragma omp parallel for num_threads(voxeliser->threads)
     for (size_t voxel = 0; voxel < voxeliser->first_voxel[voxeliser->voxels.samples]; voxel++) {
@@ -286,21 +324,17 @@ void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kern
         size_t end = voxeliser->first_point[voxel + 1];
         double mean[VN_MEAN_FEATURES];
         find_mean(voxeliser->points + first, end - first, mean);
-
-        if (voxeliser->config->encoder.kind == VN_LEARNED_ENCODER) {
-            for (size_t point = first; point < end; point++) {
-                describe_point(&voxeliser->points[point], mean, values + point * features.stride);
-                append_extras(voxeliser, point, point + 1, values + point * features.stride + features.columns);
-            }
+        if (vn_encoder_learns(encoder)) {
+            describe_points(voxeliser, voxel, mean, features, values);
             continue;
         }
 
         float *row = values + voxel * features.stride;
-        if (voxeliser->config->encoder.kind == VN_LOCAL_ENCODER)
+        if (encoder->kind == VN_LOCAL_ENCODER)
             describe_voxel(voxeliser, voxel, mean, row);
         else
             for (size_t i = 0; i < VN_MEAN_FEATURES; i++)
-                row[i] = (float)mean[i];
+                row[i] = (float)(i == 2 ? mean[i] + encoder->lift : mean[i]);
         append_extras(voxeliser, first, end, row + features.columns);
     }
     kernels->unmap(features);

@@ -13,10 +13,14 @@ typedef struct {
     size_t scan_voxels;  /* beyond which a scan is thinned */
     size_t batch_points; /* that the batch keeps in all */
     size_t extra_count;  /* features of a point, beyond its intensity */
+    size_t full_voxel;   /* if the encoder is padded, the points of one; or else 0 */
 } vn_voxeliser_limits;
 
 /* Limits under which any batch of such scans fits. */
 vn_voxeliser_limits vn_voxeliser_limits_of(const vn_config *config, size_t samples, size_t scan_points);
+
+/* The most rows that the encoder has for a batch in inference. */
+size_t vn_voxeliser_most_rows(const vn_voxeliser_limits *limits);
 
 /* Along x in the model's frame, points are taken from beyond `taken`, and counted from `counted` on. Those between are
  * a margin, which only gives the others their surroundings. */
@@ -35,8 +39,14 @@ typedef struct {
     vn_crop crop;
     size_t threads; /* at first 1 */
     vn_voxeliser_limits limits;
+
+    /* The most rows of zeros that follow a voxel's points, which is at first 1 for a padded encoder. They are all
+     * alike, so one gives the same maximum as many. Only training's norms count them. */
+    size_t padding;
+
     uint32_t *first_voxel, *cells, *first_point;
-    vn_point *points; /* in the model's frame */
+    uint32_t *first_row; /* of the encoder's. Without padding it is `first_point` itself */
+    vn_point *points;    /* in the model's frame */
     float *extras;
     struct vn_placed_point *placed, *spare;
 } vn_voxeliser;

@@ -9,7 +9,7 @@
 
 #include "core/box.h"
 #include "core/logistic.h"
-#include "voxelnet/heads/head.h"
+#include "voxelnet/heads/learning.h"
 
 enum {
     HEATMAP,
@@ -208,7 +208,7 @@ static void learn_object(lesson *scan, const vn_object *object, float weight)
     scan->area += area;
 }
 
-static vn_loss loss(const vn_head *head, const vn_device *device, const vn_scan_loss *given)
+vn_loss vn_centre_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *given)
 {
     const vn_kernels *kernels = device->kernels;
     lesson scan = {head, vn_cell_grid_of(head), kernels->read(given->map), .targets = kernels->draft(given->gradient)};
@@ -241,7 +241,6 @@ const vn_head_kind vn_centre_head = {
     .name = "centre",
     .outputs = outputs,
     .same_channel = same_channel,
-    .loss = loss,
     .propose = propose,
     .decode = decode,
 };

@@ -1,29 +1,35 @@
 /* A detection head: all that lies between the backbone's bird's-eye (BEV) features and boxes.
  *
- * A head says which outputs a cell of the map has, scores a map against a scan's objects, and reads boxes from it. The
- * network builder, the trainer and the detector know nothing else of it. To add one, fill a vn_head_kind in a file or
- * folder of its own, and list it in heads.c. */
+ * A head says which outputs a cell of the map has, and reads boxes from it; learning.h has its loss. The network
+ * builder, the trainer and the detector know nothing else of it. To add one, fill a vn_head_kind in a file or folder of
+ * its own, and list it in heads.c and learning.c. */
 #ifndef VN_VOXELNET_HEADS_HEAD_H
 #define VN_VOXELNET_HEADS_HEAD_H
 
 #include "voxelnet/heads/cells.h"
 
 enum {
-    VN_MAX_HEAD_OUTPUTS = 8
+    VN_MAX_POINTWISE_OUTPUTS = 8,
+    VN_MAX_HEAD_OUTPUTS = 6 * VN_MAX_TASKS,
 };
 
-/* A 1x1 convolution of the BEV features, with the tensors NAME.weight and NAME.bias. */
+/* The last convolution of a branch, with the tensors NAME.weight and NAME.bias. */
 typedef struct {
-    const char *name;
+    char name[20];
     size_t channels;
-    float bias;   /* untrained */
-    float spread; /* of the untrained weights; 0 for PyTorch's */
+    float bias;    /* untrained */
+    float spread;  /* of the untrained weights; 0 for PyTorch's */
+    size_t layers; /* in its branch, with itself */
 } vn_head_output;
 
-/* They lie side by side in each cell of the map. The first holds the logits of scores. */
+/* They lie side by side in each cell of the map. The first holds the logits of scores, and `more_scores` follow it.
+ *
+ * With `shared_channels`, a layer of that width comes first, and then each output's branch; all are 3x3. Without, the
+ * outputs are a 1x1 convolution of the BEV features. */
 typedef struct {
     vn_head_output items[VN_MAX_HEAD_OUTPUTS];
-    size_t count;
+    size_t count, more_scores;
+    size_t shared_channels;
 } vn_head_outputs;
 
 /* A head on one network's map, [height * width, channels]. A cell is y * width + x. */
@@ -32,19 +38,6 @@ typedef struct {
     const vn_config *config;
     size_t width, height, channels;
 } vn_head;
-
-/* The parts are the columns of a run's log. */
-typedef struct {
-    double score, box, direction;
-} vn_loss;
-
-typedef struct {
-    const vn_object *objects;
-    size_t object_count;
-    vn_view map, gradient; /* of this scan alone */
-    double weight;         /* the scan's share of the batch */
-    vn_sector labelled;
-} vn_scan_loss;
 
 /* A box that is yet to be decoded. */
 typedef struct {
@@ -60,32 +53,27 @@ typedef struct vn_head_kind {
     /* For fine-tuning: the channel of an output of `theirs` that means what `channel` of ours does, or SIZE_MAX. */
     size_t (*same_channel)(const vn_config *ours, const vn_config *theirs, size_t output, size_t channel);
 
-    /* For `check`: whether it can learn an object of that size well. NULL if it can any. */
-    bool (*suits)(const vn_head *head, const vn_object *object);
-
-    /* Returns the weighted loss, and writes all of its gradient. */
-    vn_loss (*loss)(const vn_head *head, const vn_device *device, const vn_scan_loss *scan);
-
     /* Writes a cell's candidates, at most one for each score logit, and returns their number. */
     size_t (*propose)(const vn_head *head, const float *map, size_t cell, vn_candidate *candidates);
 
     /* In the model's frame. False if the map's values give no finite box. */
     bool (*decode)(const vn_head *head, const float *map, const vn_candidate *candidate, vn_box *box);
+
+    /* In m/s along x and y. NULL if the head has none to give, even with `tasks.velocity`. */
+    void (*velocity)(const vn_head *head, const float *map, const vn_candidate *candidate, float xy[2]);
 } vn_head_kind;
+
+extern const vn_head_kind vn_anchor_head, vn_centre_head, vn_centerpoint_head;
 
 vn_status vn_head_check(const vn_config *config, vn_error *error);
 
 /* The first in the table if the configuration names none; NULL if it has not passed the check. */
 const vn_head_kind *vn_head_kind_of(const vn_config *config);
 
-/* If not, the classes' sizes and thresholds play no part. */
-static inline bool vn_head_has_anchors(const vn_config *config)
-{
-    return vn_head_kind_of(config)->suits != NULL;
-}
-
 vn_head_outputs vn_head_outputs_of(const vn_config *config);
 size_t vn_head_channel_count(const vn_config *config);
+size_t vn_head_score_count(const vn_config *config); /* the channels that a cell starts with */
+bool vn_head_has_velocity(const vn_config *config);
 
 /* Where an output starts in a cell; for `outputs->count`, the number of channels. */
 size_t vn_head_output_start(const vn_head_outputs *outputs, size_t output);
@@ -95,31 +83,7 @@ vn_cell_grid vn_cell_grid_of(const vn_head *head);
 /* Whether so many of a map's values are finite, with room left for arithmetic. */
 bool vn_values_are_tame(const float *values, size_t count);
 
-/* Not one that is ignored, out of range, or outside the labelled sector. */
-bool vn_object_is_learnt(const vn_config *config, const vn_scan_loss *scan, const vn_object *object);
-
-/* In a map of targets, a score's 0 becomes VN_IGNORED_TARGET in an ignored box and outside the labelled sector. */
-void vn_ignore_unlabelled(const vn_head *head, const vn_scan_loss *scan, float *targets);
-
-/* A square within `beta` of 0, and a line beyond. */
-static inline float vn_smooth_l1(float miss, float beta, float *slope)
-{
-    const bool near = fabsf(miss) < beta;
-    *slope = near ? miss / beta : copysignf(1, miss);
-    return near ? miss * miss / (2 * beta) : fabsf(miss) - beta / 2;
-}
-
 /* Scores start at 1%, so that empty space does not swamp the first steps. */
 #define VN_UNTRAINED_LOGIT (-logf(99))
-
-static inline vn_loss vn_loss_sum(vn_loss a, vn_loss b)
-{
-    return (vn_loss){a.score + b.score, a.box + b.box, a.direction + b.direction};
-}
-
-static inline double vn_loss_total(vn_loss loss)
-{
-    return loss.score + loss.box + loss.direction;
-}
 
 #endif

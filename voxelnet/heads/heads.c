@@ -4,9 +4,7 @@
 #include "core/wording.h"
 #include "voxelnet/heads/head.h"
 
-extern const vn_head_kind vn_anchor_head, vn_centre_head;
-
-static const vn_head_kind *const heads[] = {&vn_anchor_head, &vn_centre_head};
+static const vn_head_kind *const heads[] = {&vn_anchor_head, &vn_centre_head, &vn_centerpoint_head};
 
 const vn_head_kind *vn_head_kind_of(const vn_config *config)
 {
@@ -33,6 +31,17 @@ size_t vn_head_channel_count(const vn_config *config)
 {
     const vn_head_outputs outputs = vn_head_outputs_of(config);
     return vn_head_output_start(&outputs, outputs.count);
+}
+
+size_t vn_head_score_count(const vn_config *config)
+{
+    const vn_head_outputs outputs = vn_head_outputs_of(config);
+    return vn_head_output_start(&outputs, 1 + outputs.more_scores);
+}
+
+bool vn_head_has_velocity(const vn_config *config)
+{
+    return config->tasks.velocity && vn_head_kind_of(config)->velocity;
 }
 
 size_t vn_head_output_start(const vn_head_outputs *outputs, size_t output)

@@ -1,6 +1,38 @@
-/* What every head's loss needs: which objects it learns, and where the labels say nothing. */
+/* The table of losses, and what each of them needs: which objects it learns, and where the labels say nothing. */
+#include "voxelnet/heads/learning.h"
+
 #include "core/box.h"
-#include "voxelnet/heads/head.h"
+#include "voxelnet/heads/anchor/assignment.h"
+
+vn_loss vn_head_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *scan)
+{
+    static const struct {
+        const vn_head_kind *kind;
+        vn_loss_function *loss;
+    } heads[] = {
+        {&vn_anchor_head, vn_anchor_loss},
+        {&vn_centre_head, vn_centre_loss},
+        {&vn_centerpoint_head, vn_centerpoint_loss},
+    };
+
+    size_t i = 0;
+    while (i + 1 < VN_COUNT(heads) && heads[i].kind != head->kind)
+        i++;
+    return heads[i].loss(head, device, scan);
+}
+
+bool vn_head_has_anchors(const vn_config *config)
+{
+    return vn_head_kind_of(config) == &vn_anchor_head;
+}
+
+bool vn_head_suits(const vn_head *head, const vn_object *object)
+{
+    if (!vn_head_has_anchors(head->config))
+        return true;
+    const vn_anchors anchors = vn_anchors_on(head);
+    return vn_best_anchor(&anchors, object).iou >= head->config->classes[object->class_index].negative_iou;
+}
 
 bool vn_object_is_learnt(const vn_config *config, const vn_scan_loss *scan, const vn_object *object)
 {
@@ -17,7 +49,7 @@ static void ignore_background(float *scores, size_t count)
 void vn_ignore_unlabelled(const vn_head *head, const vn_scan_loss *scan, float *targets)
 {
     const vn_cell_grid grid = vn_cell_grid_of(head);
-    const size_t scores = head->kind->outputs(head->config).items[0].channels;
+    const size_t scores = vn_head_score_count(head->config);
     for (size_t cell = 0; !vn_sector_is_whole(&scan->labelled) && cell < head->width * head->height; cell++) {
         const vn_point middle = vn_cell_middle(&grid, cell);
         if (!vn_sector_holds(&scan->labelled, middle.x, middle.y))

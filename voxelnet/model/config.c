@@ -45,14 +45,17 @@ static const vn_key class_fields[] = {
     {VN_KEY(vn_class_config, positive_iou, VN_KEY_NUMBER), WITHIN(0.01, 1), .optional = true},
     {VN_KEY(vn_class_config, negative_iou, VN_KEY_NUMBER), WITHIN(0.01, 1), .optional = true},
     {VN_KEY(vn_class_config, paste_up_to, VN_KEY_COUNT), WITHIN(0, 100), .optional = true},
+    {VN_KEY(vn_class_config, task, VN_KEY_COUNT), WITHIN(0, VN_MAX_TASKS - 1), .optional = true},
     {0},
 };
 
 static const vn_key encoder_fields[] = {
-    {VN_KEY(vn_encoder_config, kind, VN_KEY_CHOICE), CHOICES("learned", "mean", "local")},
+    {VN_KEY(vn_encoder_config, kind, VN_KEY_CHOICE), CHOICES("learned", "mean", "local", "pillar")},
     {VN_ARRAY_KEY(vn_encoder_config, widths, VN_KEY_COUNT), WITHIN(1, VN_MAX_CHANNELS),
      LIST(vn_encoder_config, layers, 1)},
     {VN_KEY(vn_encoder_config, intensity, VN_KEY_FLAG)},
+    {VN_KEY(vn_encoder_config, padded, VN_KEY_FLAG)},
+    {VN_KEY(vn_encoder_config, lift, VN_KEY_NUMBER), WITHIN(-200, 200)},
     {0},
 };
 
@@ -64,6 +67,7 @@ static const vn_key middle_fields[] = {
     {VN_ARRAY_KEY(vn_middle_config, kernel_zyx, VN_KEY_COUNT), WITHIN(1, 7), .optional = true},
     {VN_ARRAY_KEY(vn_middle_config, stride_zyx, VN_KEY_COUNT), WITHIN(1, 4), .optional = true},
     {VN_ARRAY_KEY(vn_middle_config, padding_zyx, VN_KEY_COUNT), WITHIN(0, 3), .optional = true},
+    {VN_KEY(vn_middle_config, residual, VN_KEY_FLAG), .optional = true},
     {0},
 };
 
@@ -71,6 +75,7 @@ static const vn_key deconv_fields[] = {
     {VN_KEY(vn_deconv_config, channels, VN_KEY_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
     {VN_KEY(vn_deconv_config, kernel, VN_KEY_COUNT), WITHIN(1, 16)},
     {VN_KEY(vn_deconv_config, stride, VN_KEY_COUNT), WITHIN(1, 16)},
+    {VN_KEY(vn_deconv_config, shrinks, VN_KEY_FLAG), .optional = true},
     {0},
 };
 
@@ -86,6 +91,18 @@ static const vn_key norm_fields[] = {
     {VN_KEY(vn_norm_config, epsilon, VN_KEY_NUMBER), WITHIN(1e-12, 1)},
     {VN_KEY(vn_norm_config, momentum, VN_KEY_NUMBER), WITHIN(0, 1)},
     {VN_KEY(vn_norm_config, freeze, VN_KEY_NUMBER), WITHIN(0, 1)},
+    {0},
+};
+
+static const vn_key task_fields[] = {
+    {VN_KEY(vn_task_config, channels, VN_KEY_COUNT), WITHIN(1, VN_MAX_CHANNELS)},
+    {VN_KEY(vn_task_config, heatmap_layers, VN_KEY_COUNT), WITHIN(1, 8)},
+    {VN_KEY(vn_task_config, box_layers, VN_KEY_COUNT), WITHIN(1, 8)},
+    {VN_KEY(vn_task_config, velocity, VN_KEY_FLAG)},
+    {VN_KEY(vn_task_config, velocity_weight, VN_KEY_NUMBER), WITHIN(0, 1000)},
+    {VN_KEY(vn_task_config, overlap, VN_KEY_NUMBER), WITHIN(0, 1)},
+    {VN_KEY(vn_task_config, min_radius, VN_KEY_COUNT), WITHIN(0, 64)},
+    {VN_ARRAY_KEY(vn_task_config, margins, VN_KEY_NUMBER), WITHIN(-1e4, 1e4)},
     {0},
 };
 
@@ -147,6 +164,7 @@ static const vn_key config_fields[] = {
     {VN_KEY(vn_config, sensor, VN_KEY_OBJECT), .fields = sensor_fields},
     {VN_KEY(vn_config, estimate, VN_KEY_OBJECT), .fields = estimate_fields},
     {VN_KEY(vn_config, extra_features, VN_KEY_TEXT), .optional = true},
+    {VN_KEY(vn_config, sweeps, VN_KEY_COUNT), WITHIN(0, VN_MAX_SWEEPS)},
     {VN_KEY(vn_config, voxels, VN_KEY_OBJECT), .fields = voxel_fields},
     {VN_ARRAY_KEY(vn_config, classes, VN_KEY_OBJECT), LIST(vn_config, class_count, 1), .fields = class_fields,
      .blank = &blank_class},
@@ -159,6 +177,7 @@ static const vn_key config_fields[] = {
      .fields = bev_block_fields},
     {VN_KEY(vn_config, norm, VN_KEY_OBJECT), .fields = norm_fields},
     {VN_KEY(vn_config, head, VN_KEY_TEXT)},
+    {VN_KEY(vn_config, tasks, VN_KEY_OBJECT), .fields = task_fields},
     {VN_KEY(vn_config, loss, VN_KEY_OBJECT), .fields = loss_fields},
     {VN_KEY(vn_config, optimiser, VN_KEY_OBJECT), .fields = optimiser_fields},
     {VN_KEY(vn_config, augmentation, VN_KEY_OBJECT), .fields = augmentation_fields},
@@ -190,7 +209,7 @@ static vn_status apply(json_t *json, vn_config *config, vn_error *error)
     }
     VN_TRY(vn_schema_read(config_fields, json, config, error));
     const json_t *encoder = json_object_get(json, vn_json_key(json, "encoder"));
-    if (config->encoder.kind != VN_LEARNED_ENCODER && vn_json_key(encoder, "widths") && !vn_json_key(encoder, "kind"))
+    if (!vn_encoder_learns(&config->encoder) && vn_json_key(encoder, "widths") && !vn_json_key(encoder, "kind"))
         return VN_FAIL(error, VN_BAD_INPUT, "encoder.widths is for the learned encoder; add \"kind\": \"learned\"");
     return vn_config_check(config, error);
 }

@@ -12,6 +12,7 @@ enum {
     VN_MAX_ENCODER_LAYERS = 8,
     VN_MAX_MIDDLE_LAYERS = 32,
     VN_MAX_BEV_BLOCKS = 8,
+    VN_MAX_TASKS = 12,
 };
 
 typedef struct {
@@ -20,16 +21,19 @@ typedef struct {
     double z;       /* of their centres */
     double positive_iou, negative_iou;
     size_t paste_up_to;
+    size_t task; /* the classes of one are decoded and suppressed together, and apart from the others */
 } vn_class_config;
 
 typedef struct {
     vn_reach kind;
     size_t channels;
     size_t kernel_zyx[VN_AXES], stride_zyx[VN_AXES], padding_zyx[VN_AXES];
+    bool residual; /* it is two such layers, with its input added before the last ReLU */
 } vn_middle_config;
 
 typedef struct {
     size_t channels, kernel, stride;
+    bool shrinks; /* it is an ordinary strided convolution */
 } vn_deconv_config;
 
 typedef struct {
@@ -50,11 +54,31 @@ typedef struct {
     enum {
         VN_LEARNED_ENCODER,
         VN_MEAN_ENCODER,
-        VN_LOCAL_ENCODER
+        VN_LOCAL_ENCODER,
+        VN_PILLAR_ENCODER
     } kind;
     size_t widths[VN_MAX_ENCODER_LAYERS], layers;
     bool intensity; /* if not, it reads 0 in its place */
+    bool padded;    /* a voxel that is not full is filled up with rows of zeros, as in PyTorch */
+    double lift;    /* added to the z that it reads, for weights that were trained in another frame */
 } vn_encoder_config;
+
+/* Whether it has layers, which take a row for each point. */
+static inline bool vn_encoder_learns(const vn_encoder_config *encoder)
+{
+    return encoder->kind == VN_LEARNED_ENCODER || encoder->kind == VN_PILLAR_ENCODER;
+}
+
+/* For the centerpoint head. */
+typedef struct {
+    size_t channels;
+    size_t heatmap_layers, box_layers; /* in a branch, with the last */
+    bool velocity;
+    double velocity_weight;
+    double overlap;    /* that decides a peak's radius */
+    size_t min_radius; /* in cells */
+    double margins[6]; /* by which a box's centre may lie beyond the range */
+} vn_task_config;
 
 typedef struct {
     double epsilon, momentum;
@@ -92,6 +116,7 @@ typedef struct {
     vn_sensor sensor;
     vn_sensor_parts estimate; /* from each scan. Those parts of `sensor` then serve only where that fails */
     char extra_features[2 * VN_NAME_SIZE]; /* of a point, after its intensity: their names, with commas between */
+    size_t sweeps;                         /* that a frame joins, where the data has them. 0: scans as they are */
     vn_voxel_config voxels;
     vn_class_config classes[VN_MAX_CLASSES];
     double anchor_yaws[VN_MAX_YAWS];
@@ -107,6 +132,7 @@ typedef struct {
     size_t middle_count, bev_block_count;
     vn_norm_config norm;
     char head[VN_NAME_SIZE]; /* one of voxelnet/heads/heads.c */
+    vn_task_config tasks;
 
     vn_loss_config loss;
     vn_optimiser_options optimiser;
@@ -146,6 +172,12 @@ vn_augmentation vn_config_augmentation(const vn_config *config);
 /* The parts to estimate, less the scale of intensities that are not used. */
 vn_sensor_parts vn_config_estimated(const vn_config *config);
 bool vn_config_uses_intensity(const vn_config *config);
+
+/* An intensity scale of none becomes a fact of the network, so that no other sensor can undo it. */
+void vn_config_settle_intensity(vn_config *config);
+
+/* A bit for each task that has a class. */
+uint32_t vn_config_tasks(const vn_config *config);
 
 /* In any letter case; class_count if there is none. */
 size_t vn_config_find_class(const vn_config *config, const char *name);

@@ -15,7 +15,8 @@ static double total_stride(const vn_config *config, size_t axis)
         stride *= (double)config->middle[i].stride_zyx[axis];
     for (size_t i = 0; i < config->bev_block_count; i++)
         stride *= (double)config->bev_blocks[i].stride;
-    return stride;
+    const vn_deconv_config *last = &config->bev_blocks[config->bev_block_count - 1].deconv;
+    return last->shrinks ? stride * (double)last->stride : stride;
 }
 
 /* A range that is a whole number of cells but for rounding gets no extra cell. */
@@ -107,6 +108,9 @@ static vn_status check_middle(const vn_config *config, vn_error *error)
         VN_TRY(check_window(layer, i, error));
         if (i > 0 && layer->kind != VN_EXACT && layer[-1].kind == VN_EXACT)
             return VN_FAIL(error, VN_BAD_INPUT, "middle[%zu].kind must be exact, as the layer before it is", i);
+        if (layer->residual && (i == 0 || layer->kind != VN_GIVEN_SITES || layer[-1].channels != layer->channels))
+            return VN_FAIL(error, VN_BAD_INPUT,
+                           "middle[%zu] is residual, so it must be submanifold, and follow a layer of its channels", i);
 
         size_t padded = depth + 2 * layer->padding_zyx[VN_Z];
         if (padded < layer->kernel_zyx[VN_Z])
@@ -121,13 +125,15 @@ static vn_status check_middle(const vn_config *config, vn_error *error)
 
 static vn_status check_bev_backbone(const vn_config *config, vn_error *error)
 {
-    size_t since_first = 1;
+    const vn_deconv_config *first = &config->bev_blocks[0].deconv;
+    const size_t coarsest = first->shrinks ? first->stride : 1;
+    size_t growth = first->shrinks ? 1 : first->stride; /* that a stage needs, times `coarsest` */
     for (size_t i = 0; i < config->bev_block_count; i++) {
         const vn_deconv_config *up = &config->bev_blocks[i].deconv;
-        since_first *= i ? config->bev_blocks[i].stride : 1;
-        if (up->stride != since_first * config->bev_blocks[0].deconv.stride)
-            return VN_FAIL(error, VN_BAD_INPUT, "stages[%zu].up.stride must be %zu, to give the first stage's map size",
-                           i, since_first * config->bev_blocks[0].deconv.stride);
+        growth *= i ? config->bev_blocks[i].stride : 1;
+        if (up->shrinks ? up->stride * growth != coarsest : up->stride * coarsest != growth)
+            return VN_FAIL(error, VN_BAD_INPUT, "stages[%zu].up.stride must be %g, to give the first stage's map size",
+                           i, up->shrinks ? (double)coarsest / (double)growth : (double)growth / (double)coarsest);
         if (up->kernel < up->stride || (up->kernel - up->stride) % 2)
             return VN_FAIL(error, VN_BAD_INPUT, "stages[%zu].up.kernel must be its stride, or an even number more", i);
     }
@@ -141,6 +147,8 @@ vn_status vn_config_check(const vn_config *config, vn_error *error)
 
     if (vn_extra_count(config->extra_features) > VN_MAX_EXTRAS)
         return VN_FAIL(error, VN_BAD_INPUT, "extra_features has more names than the limit of %d", VN_MAX_EXTRAS);
+    if (config->nms.max_boxes < vn_count_bits(vn_config_tasks(config)))
+        return VN_FAIL(error, VN_BAD_INPUT, "suppression.max_boxes must give each task a box");
 
     VN_TRY(vn_head_check(config, error));
     VN_TRY(check_grid(config, error));
@@ -160,6 +168,19 @@ bool vn_box_is_in_range(const vn_config *config, const vn_box *box)
 bool vn_config_uses_intensity(const vn_config *config)
 {
     return config->encoder.intensity && config->sensor.intensity_scale != VN_NO_INTENSITY;
+}
+
+void vn_config_settle_intensity(vn_config *config)
+{
+    config->encoder.intensity = vn_config_uses_intensity(config);
+}
+
+uint32_t vn_config_tasks(const vn_config *config)
+{
+    uint32_t tasks = 0;
+    for (size_t i = 0; i < config->class_count; i++)
+        tasks |= 1U << config->classes[i].task;
+    return tasks;
 }
 
 vn_sensor_parts vn_config_estimated(const vn_config *config)

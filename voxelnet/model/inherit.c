@@ -17,8 +17,8 @@ static size_t output_of(const vn_head_outputs *outputs, const char *tensor)
 {
     size_t output = 0;
     for (; output < outputs->count; output++) {
-        const size_t length = strlen(outputs->items[output].name);
-        if (strncmp(tensor, outputs->items[output].name, length) == 0 && tensor[length] == '.')
+        const char *name = outputs->items[output].name;
+        if (strncmp(tensor, name, strlen(name)) == 0 && strrchr(tensor, '.') == tensor + strlen(name))
             break;
     }
     return output;
@@ -35,8 +35,9 @@ static vn_status inherit_tensor(heir *h, size_t index, vn_error *error)
     const bool of_head = output < outputs.count;
 
     vn_tensor_info info = tensor->info;
-    if (of_head)
-        info.shape[0] = kind->outputs(h->theirs).items[output].channels;
+    const vn_head_outputs theirs = vn_head_outputs_of(h->theirs);
+    if (output_of(&theirs, info.name) < theirs.count)
+        info.shape[0] = theirs.items[output_of(&theirs, info.name)].channels;
     if ((of_head && kind != vn_head_kind_of(h->theirs)) || !vn_safetensors_has(&h->file, &info)) {
         h->first_untrained = h->untrained++ ? h->first_untrained : tensor->info.name;
         return VN_OK;
@@ -48,11 +49,11 @@ static vn_status inherit_tensor(heir *h, size_t index, vn_error *error)
     }
 
     vn_weight_set_get(&weights, index, h->ours);
+    const size_t each = tensor->inputs * tensor->taps;
     for (size_t channel = 0; channel < tensor->outputs; channel++) {
         size_t source = kind->same_channel(config, h->theirs, output, channel);
         if (source != SIZE_MAX)
-            memcpy(h->ours + channel * tensor->inputs, h->stored + source * tensor->inputs,
-                   tensor->inputs * sizeof(float));
+            memcpy(h->ours + channel * each, h->stored + source * each, each * sizeof(float));
     }
     vn_weight_set_put(&weights, index, h->ours);
     return VN_OK;

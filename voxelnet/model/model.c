@@ -42,17 +42,27 @@ void vn_model_free(vn_model *model)
 
 size_t vn_model_class_count(const vn_model *model)
 {
-    return model->config.class_count;
+    return model ? model->config.class_count : 0;
 }
 
 const char *vn_model_class_name(const vn_model *model, size_t class_index)
 {
-    return class_index < model->config.class_count ? model->config.classes[class_index].name : NULL;
+    return class_index < vn_model_class_count(model) ? model->config.classes[class_index].name : NULL;
 }
 
 vn_sensor vn_model_sensor(const vn_model *model)
 {
-    return model->config.sensor;
+    return model ? model->config.sensor : VN_KITTI_SENSOR;
+}
+
+const char *vn_model_extra_features(const vn_model *model)
+{
+    return model ? model->config.extra_features : "";
+}
+
+size_t vn_model_sweeps(const vn_model *model)
+{
+    return model ? model->config.sweeps : 0;
 }
 
 vn_weight_set vn_model_weights(const vn_model *model)

@@ -69,7 +69,11 @@ static vn_status apply(const vn_model_options *options, vn_config *config, vn_er
 
 static vn_status load(vn_origin origin, const vn_model_options *options, vn_model **model, vn_error *error)
 {
-    *model = NULL;
+    if (model)
+        *model = NULL;
+    if (!model || !origin.path)
+        return VN_FAIL(error, VN_BAD_INPUT, "the path or the place for the model is NULL");
+
     vn_config config;
     bool found = false;
     VN_TRY(vn_model_read_config(origin, &config, &found, error));
@@ -117,9 +121,4 @@ vn_status vn_model_save(const vn_model *model, const char *path, const vn_model_
     vn_status status = vn_weight_sets_save(path, sets, more.sets[0].catalogue ? VN_COUNT(sets) : 1, metadata, error);
     free(config);
     return status;
-}
-
-const char *vn_model_extra_features(const vn_model *model)
-{
-    return model->config.extra_features;
 }

@@ -7,9 +7,10 @@
 #include "voxelnet/heads/head.h"
 
 enum {
-    VN_MEAN_FEATURES = 4,  /* of a voxel: its points' mean x, y, z and intensity */
-    VN_POINT_FEATURES = 7, /* of a point: x, y, z, intensity, and the offset from its voxel's centroid */
-    VN_LOCAL_FEATURES = 8, /* of a voxel, with no absolute x or y: see describe_voxel in voxeliser.c */
+    VN_MEAN_FEATURES = 4,    /* of a voxel: its points' mean x, y, z and intensity */
+    VN_POINT_FEATURES = 7,   /* of a point: x, y, z, intensity, and the offset from its voxel's centroid */
+    VN_PILLAR_FEATURES = 10, /* those, and the offset from its voxel's middle */
+    VN_LOCAL_FEATURES = 8,   /* of a voxel, with no absolute x or y: see describe_voxel in voxeliser.c */
 };
 
 /* The graph's output is a dense map, [samples * height * width, the head's channels]. */

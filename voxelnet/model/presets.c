@@ -12,6 +12,8 @@ EMBED(vn_paper_json, "voxelnet/model/presets/paper.json");
 EMBED(vn_pedestrian_json, "voxelnet/model/presets/paper-pedestrian.json");
 EMBED(vn_cyclist_json, "voxelnet/model/presets/paper-cyclist.json");
 EMBED(vn_second_json, "voxelnet/model/presets/second.json");
+EMBED(vn_pointpillars_json, "voxelnet/model/presets/pointpillars.json");
+EMBED(vn_centerpoint_json, "voxelnet/model/presets/centerpoint.json");
 
 const vn_preset vn_presets[] = {
     {"lite", vn_lite_json},
@@ -20,5 +22,7 @@ const vn_preset vn_presets[] = {
     {"paper-pedestrian", vn_pedestrian_json},
     {"paper-cyclist", vn_cyclist_json},
     {"second", vn_second_json},
+    {"pointpillars", vn_pointpillars_json},
+    {"centerpoint", vn_centerpoint_json},
     {NULL, NULL},
 };

@@ -15,11 +15,6 @@ vn_status vn_config_change(const char *file, const char *json, vn_config *config
     return status;
 }
 
-void vn_config_settle_intensity(vn_config *config)
-{
-    config->encoder.intensity = vn_config_uses_intensity(config);
-}
-
 /* Weights may be taken from a checkpoint. */
 static vn_status verify(vn_origin weights, vn_error *error)
 {

@@ -25,9 +25,6 @@ vn_status vn_config_choose(const vn_config_request *request, const vn_reporter *
 /* Lays just the file and the JSON over `config`. */
 vn_status vn_config_change(const char *file, const char *json, vn_config *config, vn_error *error);
 
-/* An intensity scale of none becomes a fact of the network, so that no other sensor can undo it. */
-void vn_config_settle_intensity(vn_config *config);
-
 /* Untrained, but for what it can take from the weights. Free it even if this fails. */
 vn_status vn_model_begin(const vn_model_choice *choice, uint64_t seed, const vn_reporter *reporter, vn_model **model,
                          vn_error *error);

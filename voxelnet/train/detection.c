@@ -153,6 +153,21 @@ static void warn_of_no_intensity(vn_detection_job *job, const vn_sensor *sensor,
               scan->name);
 }
 
+static void warn_of_one_sweep(vn_detection_job *job, const vn_named_cloud *scan)
+{
+    const vn_config *config = &job->model->config;
+    if (job->told_of_sweeps || job->is_guest || config->sweeps < 2 || scan->cloud.extra_count != 1)
+        return;
+    for (size_t i = 0; i < scan->cloud.count; i++)
+        if (scan->cloud.extras[i] != 0)
+            return;
+
+    job->told_of_sweeps = true;
+    vn_notice(job->reporter,
+              "%s: is a single sweep, and the model is for %zu joined, so it may find less, and no motion", scan->name,
+              config->sweeps);
+}
+
 vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn_detection_result *result,
                            vn_error *error)
 {
@@ -168,8 +183,10 @@ vn_status vn_detection_run(vn_detection_job *job, const vn_named_cloud *scan, vn
     vn_status status = vn_detector_run(job->detector, &points, &result->detections, error);
     result->seconds = vn_now() - start;
 
-    if (status == VN_OK && result->detections.points.used > 0)
+    if (status == VN_OK && result->detections.points.used > 0) {
         warn_of_no_intensity(job, &config->sensor, scan);
+        warn_of_one_sweep(job, scan);
+    }
     if (status == VN_OK) {
         warn_of_points(job, scan, &result->detections.points);
         warn_of_mounting(job, scan, &result->detections);

@@ -22,7 +22,7 @@ typedef struct {
     unsigned mountings_told; /* a bit for each vn_mounting_outcome */
     vn_point *points;        /* for a split's frames, with their extras after them */
     vn_detection *boxes;     /* of the last scan */
-    bool is_guest;
+    bool is_guest, told_of_sweeps;
     vn_sensor_warnings warnings;
     vn_pool pool;
 } vn_detection_job;

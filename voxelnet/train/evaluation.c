@@ -34,7 +34,8 @@ vn_status vn_score_frames(vn_detection_job *job, const vn_split *split, vn_scori
         size_t kept = vn_min(result.detections.count, room + share);
         room = room + share - kept;
         dropped += result.detections.count - kept;
-        VN_TRY(vn_scoring_add_detections(scoring, frame, result.detections.boxes, kept, error));
+        result.detections.count = kept;
+        VN_TRY(vn_scoring_add_detections(scoring, frame, &result.detections, error));
         vn_progress(job->reporter, "scoring", frame + 1, frames);
     }
 
@@ -87,9 +88,13 @@ static vn_status prepare(vn_evaluation *evaluation, const vn_evaluation_options 
         request.model_classes = vn_classes_of(&model->config);
 
     const size_t room = vn_budget_for_reading(budget, !model || vn_budgets_host(model->device.kernels));
-    const vn_split_request frames = {options->split, VN_SPLIT_VAL,
-                                     model != NULL,  .labels = true,
-                                     .memory = room, .extra_features = model ? model->config.extra_features : NULL};
+    const vn_split_request frames = {options->split,
+                                     VN_SPLIT_VAL,
+                                     model != NULL,
+                                     .labels = true,
+                                     .memory = room,
+                                     .extra_features = model ? model->config.extra_features : NULL,
+                                     .sweeps = vn_model_sweeps(model)};
     VN_TRY(vn_dataset_select(options->dataset, &frames, &evaluation->split, error));
     if (model && vn_split_about(evaluation->split)->fell_back)
         vn_notice(options->reporter,

@@ -49,7 +49,8 @@ static vn_split_request request_for(const vn_training *training, const vn_traini
                               .labels = true,
                               .skip_unreadable = true,
                               .memory = room,
-                              .extra_features = config->extra_features};
+                              .extra_features = config->extra_features,
+                              .sweeps = config->sweeps};
 }
 
 static vn_status select_val(vn_training *training, const vn_training_options *options, const vn_config *config,
@@ -140,6 +141,9 @@ static vn_status make_model(vn_training *training, const vn_training_options *op
     vn_model_choice choice;
     VN_TRY(vn_config_choose(&request, reporter_of(training), &choice, error));
     VN_TRY(select_frames(training, options, &choice.config, error));
+    const vn_dataset *data = training->sets.items[0].data;
+    if (data && vn_dataset_sweeps(data))
+        choice.config.sweeps = vn_dataset_sweeps(data);
     if (classes.count)
         VN_TRY(vn_fit_new_classes(&training->sets.items[0], &classes, &choice.config, error));
     return vn_model_begin(&choice, options->seed, reporter_of(training), &training->model, error);

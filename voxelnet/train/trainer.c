@@ -170,11 +170,12 @@ static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_resu
             .weight = 1 / (double)whole_batch(trainer),
             .labelled = trainer->labelled[i],
         };
-        result->loss = vn_loss_sum(result->loss, trainer->head.kind->loss(&trainer->head, &executor->device, &scan));
+        result->loss = vn_loss_sum(result->loss, vn_head_loss(&trainer->head, &executor->device, &scan));
     }
 
     /* The statistics of next to no points say nothing of real scans, and the gradient through them is wild. */
-    bool teaches = trainer->shared.rows[VN_POINTS_LAYOUT] >= FEWEST_POINTS;
+    const size_t rows_of_a_point = vn_max(trainer->runner.voxeliser.padding, 1);
+    bool teaches = trainer->shared.rows[VN_POINTS_LAYOUT] >= (double)(FEWEST_POINTS * rows_of_a_point);
     if (teaches)
         vn_executor_backward(executor, trainer->optimiser.gradients);
 

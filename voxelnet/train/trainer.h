@@ -2,6 +2,7 @@
 #ifndef VN_VOXELNET_TRAIN_TRAINER_H
 #define VN_VOXELNET_TRAIN_TRAINER_H
 
+#include "voxelnet/heads/learning.h"
 #include "voxelnet/train/plan.h"
 
 typedef struct {

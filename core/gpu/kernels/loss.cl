@@ -16,7 +16,7 @@ FUNCTION float surprise(float logit)
 FUNCTION float score_term(const vn_gpu_classification_loss loss, float logit, GLOBAL float *target)
 {
     const float grade = *target;
-    if (grade < 0)
+    if (grade <= -1)
         return *target = 0;
     if (grade > 0 && grade < 1) {
         *target = loss.present_weight * (sigmoid(logit) - grade);
@@ -27,7 +27,9 @@ FUNCTION float score_term(const vn_gpu_classification_loss loss, float logit, GL
     const float wanted = grade > 0 ? 1 : -1;
     const float entropy = surprise(wanted * logit);
     const float wrong = sigmoid(-wanted * logit);
-    const float weight = (grade > 0 ? loss.present_weight : loss.absent_weight) * (loss.focal ? wrong * wrong : 1);
+    const float kept = (1 + grade) * (1 + grade);
+    const float weight =
+        (grade > 0 ? loss.present_weight : loss.absent_weight * kept * kept) * (loss.focal ? wrong * wrong : 1);
     *target = -wanted * weight * (wrong + (loss.focal ? 2 * (1 - wrong) * entropy : 0));
     return weight * entropy;
 }

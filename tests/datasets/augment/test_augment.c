@@ -20,7 +20,8 @@ static vn_sample scatter(vn_random *random, contents *held)
     for (size_t i = 0; i < OBJECTS; i++) {
         float x = (float)vn_random_uniform(random, -60, 60);
         float y = (float)vn_random_uniform(random, -60, 60);
-        held->objects[i] = (vn_object){{x, y, -1, 4, 1.5F, 2, (float)vn_random_uniform(random, -7, 7)}, i % 3};
+        held->objects[i] =
+            (vn_object){{x, y, -1, 4, 1.5F, 2, (float)vn_random_uniform(random, -7, 7)}, .class_index = i % 3};
     }
     for (size_t i = 0; i < POINTS; i++) {
         const vn_box *box = &held->objects[i % OBJECTS].box;

@@ -17,10 +17,11 @@ static vn_status validate_twice(void *context, vn_error *error)
     vn_scoring *scoring = NULL;
     VN_TRY(vn_scoring_create(job->split, &request, NULL, &scoring, error));
 
-    vn_status status = vn_scoring_add_detections(scoring, 0, &cart, 1, error);
+    vn_status status =
+        vn_scoring_add_detections(scoring, 0, &(vn_detections){(vn_detection[]){cart}, .count = 1}, error);
     if (status == VN_OK) {
         vn_scoring_finish(scoring, NULL, &job->found);
-        status = vn_scoring_add_detections(scoring, 0, NULL, 0, error);
+        status = vn_scoring_add_detections(scoring, 0, &(vn_detections){0}, error);
     }
     if (status == VN_OK)
         vn_scoring_finish(scoring, NULL, &job->blind);

@@ -26,7 +26,7 @@ static size_t decode(const vn_anchors *anchors)
     size_t count = vn_decode(&decoder, &map[0][0]);
     assert_in_range(count, 0, anchors->config->nms.max_boxes);
     for (size_t i = 0; i < count; i++)
-        found[i] = decoder.nms.boxes[i];
+        found[i] = decoder.nms.kept[i].detection;
     vn_pool_free(&pool);
     return count;
 }
@@ -116,8 +116,8 @@ TEST(decoding_equals_brute_force)
 
 TEST(a_map_that_meets_its_targets_gives_back_the_objects)
 {
-    const vn_object objects[] = {{{4.3F, -2.2F, -0.8F, 4.1F, 1.7F, 1.5F, 3}, 0},
-                                 {{9.1F, 1.9F, -0.7F, 0.7F, 0.5F, 1.8F, -1.2F}, 1}};
+    const vn_object objects[] = {{{4.3F, -2.2F, -0.8F, 4.1F, 1.7F, 1.5F, 3}, .class_index = 0},
+                                 {{9.1F, 1.9F, -0.7F, 0.7F, 0.5F, 1.8F, -1.2F}, .class_index = 1}};
     vn_config config;
     vn_anchors anchors = scene_anchors(&config);
     vn_assign(&anchors, &(vn_scan_loss){objects, .object_count = VN_COUNT(objects)}, &map[0][0]);
@@ -222,7 +222,7 @@ TEST(joined_halves_have_each_object_once_and_best_first)
     config.nms.max_boxes = 5;
     const vn_head head = head_with(&anchors);
     vn_decoder_reserve(&decoder, &head, &pool);
-    vn_detection held[10];
+    vn_prediction held[10];
     size_t count = 0;
 
     /* Each half has its own object, one on the divide, one that is the other half's, a weak one, and the sensor's car.
@@ -244,7 +244,7 @@ TEST(joined_halves_have_each_object_once_and_best_first)
         {0.9, -9, -5, 1 - M_PI}, {0.7, -0.1, 3, 0}, {0.5, 9, 5, 1}, {0.3, 30, 0, 1}, {0.2, -30, 0, 1 - M_PI}};
     assert_int_equal(decoder.nms.count, VN_COUNT(expected));
     for (size_t i = 0; i < VN_COUNT(expected); i++) {
-        const vn_detection *joined = &decoder.nms.boxes[i];
+        const vn_detection *joined = &decoder.nms.kept[i].detection;
         const float values[] = {joined->score, joined->box.x, joined->box.y, joined->box.yaw};
         for (size_t value = 0; value < VN_COUNT(values); value++)
             assert_near(values[value], expected[i][value], 1e-4);

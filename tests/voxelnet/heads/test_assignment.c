@@ -171,7 +171,8 @@ TEST(an_object_far_smaller_or_larger_than_its_anchors_still_gets_one)
 {
     vn_config config;
     vn_anchors anchors = scene_anchors(&config);
-    const vn_object odd[] = {{{5, 0, -1, 0.05F, 0.05F, 0.05F, 1}, 0}, {{5, 0, -1, 500, 300, 4, 1}, 1}};
+    const vn_object odd[] = {{{5, 0, -1, 0.05F, 0.05F, 0.05F, 1}, .class_index = 0},
+                             {{5, 0, -1, 500, 300, 4, 1}, .class_index = 1}};
     for (size_t i = 0; i < VN_COUNT(odd); i++) {
         vn_anchor_counts counts = vn_assign(&anchors, &(vn_scan_loss){&odd[i], .object_count = 1}, &targets[0][0]);
         assert_int_equal(counts.positives, 1);

@@ -7,12 +7,13 @@
 #include "tests/support/scenes.h"
 #include "tests/support/testing.h"
 #include "voxelnet/detect/decoder.h"
+#include "voxelnet/heads/learning.h"
 
 enum {
     MOST_VALUES = SCENE_CELLS * SCENE_CHANNELS
 };
 
-static const char *const names[] = {"anchor", "centre"};
+static const char *const names[] = {"anchor", "centre", "centerpoint"};
 static float map[MOST_VALUES];
 static float gradient[MOST_VALUES];
 
@@ -23,6 +24,8 @@ static vn_head head_named(const char *name)
     scene_anchors(&config);
     snprintf(config.head, sizeof config.head, "%s", name);
     config.nms.min_score = 0.5;
+    for (size_t i = 0; i < VN_COUNT(config.tasks.margins); i++)
+        config.tasks.margins[i] = 1e4;
     return (vn_head){vn_head_kind_of(&config), &config, SCENE_WIDTH, SCENE_HEIGHT, vn_head_channel_count(&config)};
 }
 
@@ -48,7 +51,7 @@ static vn_loss loss_of(const vn_head *head, vn_scan_loss scan)
     scan.map = vn_view_within(both, 0, SCENE_CELLS, head->channels);
     scan.gradient = vn_view_within(both, count, SCENE_CELLS, head->channels);
     scan.weight = 0.5;
-    const vn_loss loss = head->kind->loss(head, &device, &scan);
+    const vn_loss loss = vn_head_loss(head, &device, &scan);
 
     memcpy(gradient, (const float *)device.kernels->read(both) + count, count * sizeof *gradient);
     vn_view_destroy(&device, &both);
@@ -96,7 +99,8 @@ TEST(the_map_with_the_least_loss_decodes_to_the_objects)
         vn_pool pool = {0};
         const vn_nms found = decoded(&head, &pool).nms;
         assert_int_equal(found.count, 2);
-        for (const vn_detection *it = found.boxes; it < found.boxes + 2; it++) {
+        for (size_t i = 0; i < 2; i++) {
+            const vn_detection *it = &found.kept[i].detection;
             const vn_object *object = &objects[it->box.x > 6.5];
             assert_int_equal(it->class_index, object->class_index);
             assert_true(vn_box_iou_3d(&it->box, &object->box) > 0.99 && it->score > 0.8);
@@ -153,9 +157,9 @@ static bool has_gradient(const vn_head *head, size_t cell)
 
 TEST(there_is_no_loss_outside_the_labelled_sector_or_in_an_ignored_box)
 {
-    const vn_object objects[] = {{{10, 0, -1, 0.8F, 0.6F, 1.7F, 0}, 1},
-                                 {{6, 0, -1, 1, 1, 1, 0}, VN_IGNORED_CLASS},
-                                 {{4, 3, -1, 4, 1.6F, 1.5F, 0}, 0}};
+    const vn_object objects[] = {{{10, 0, -1, 0.8F, 0.6F, 1.7F, 0}, .class_index = 1},
+                                 {{6, 0, -1, 1, 1, 1, 0}, .class_index = VN_IGNORED_CLASS},
+                                 {{4, 3, -1, 4, 1.6F, 1.5F, 0}, .class_index = 0}};
     const vn_scan_loss scan = {objects, VN_COUNT(objects), .labelled = {1, 0, cosf(15 * (float)M_PI / 180)}};
     for (size_t kind = 0; kind < VN_COUNT(names); kind++) {
         vn_random random = vn_random_stream(1, "sector", kind);
@@ -183,12 +187,12 @@ TEST(there_is_no_loss_outside_the_labelled_sector_or_in_an_ignored_box)
 TEST(wild_maps_give_finite_boxes_and_huge_ones_a_finite_loss)
 {
     const float wild[] = {NAN, INFINITY, -INFINITY, 3e38F, -3e38F, 9e29F, -9e29F, 1e-42F};
-    for (size_t round = 0; round < 8; round++) {
+    for (size_t round = 0; round < 12; round++) {
         vn_random random = vn_random_stream(1, "wild", round);
         const vn_head head = head_named(names[round % VN_COUNT(names)]);
         vn_object objects[2];
         place_two(&head, &random, objects);
-        fill_map(&random, round < 4 ? 3 : 1e4);
+        fill_map(&random, round < 6 ? 3 : 1e4);
         assert_true(isfinite(vn_loss_total(loss_of(&head, (vn_scan_loss){objects, .object_count = 2}))));
         for (size_t i = 0; i < SCENE_CELLS * head.channels; i++) {
             assert_true(isfinite(gradient[i]));
@@ -199,7 +203,8 @@ TEST(wild_maps_give_finite_boxes_and_huge_ones_a_finite_loss)
         vn_pool pool = {0};
         const vn_nms found = decoded(&head, &pool).nms;
         assert_true(found.count > 0);
-        for (const vn_detection *it = found.boxes; it < found.boxes + found.count; it++) {
+        for (size_t i = 0; i < found.count; i++) {
+            const vn_detection *it = &found.kept[i].detection;
             const vn_box *box = &it->box;
             assert_true(isfinite((double)box->x + box->y + box->z + box->length + box->width + box->height));
             assert_true(box->length > 0 && box->width > 0 && box->height > 0 && fabsf(box->yaw) <= (float)M_PI);

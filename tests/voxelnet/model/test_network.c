@@ -312,8 +312,8 @@ static void batch_gradient(const void *context, const double *maps, double *grad
 
 TEST(gradients_through_both_real_losses_are_their_finite_differences)
 {
-    const vn_object cars[] = {{{2.5F, -0.3F, -0.9F, 3.6F, 1.5F, 1.5F, 0.2F}, 0},
-                              {{3.1F, 0.2F, -1.2F, 4.2F, 1.7F, 1.4F, -2}, 0}};
+    const vn_object cars[] = {{{2.5F, -0.3F, -0.9F, 3.6F, 1.5F, 1.5F, 0.2F}, .class_index = 0},
+                              {{3.1F, 0.2F, -1.2F, 4.2F, 1.7F, 1.4F, -2}, .class_index = 0}};
     static batch b;
     const char *const networks[] = {small, unusual, small_second};
     for (size_t round = 0; round < 2 * VN_COUNT(networks); round++) {

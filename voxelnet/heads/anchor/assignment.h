@@ -7,6 +7,7 @@
 #define VN_VOXELNET_HEADS_ANCHOR_ASSIGNMENT_H
 
 #include "voxelnet/heads/anchor/anchors.h"
+#include "voxelnet/heads/learning.h"
 
 typedef struct {
     size_t cell, anchor;

@@ -1,8 +1,7 @@
 /* The anchor head of VoxelNet and SECOND. Each anchor has a logit for every class, a box, and a direction. */
 #include <math.h>
 
-#include "voxelnet/heads/anchor/assignment.h"
-#include "voxelnet/heads/anchor/loss.h"
+#include "voxelnet/heads/anchor/anchors.h"
 
 enum {
     SCORES,
@@ -45,12 +44,6 @@ static size_t same_channel(const vn_config *ours, const vn_config *theirs, size_
     return scored < theirs->class_count ? their_anchor * theirs->class_count + scored : SIZE_MAX;
 }
 
-static bool suits(const vn_head *head, const vn_object *object)
-{
-    const vn_anchors anchors = vn_anchors_on(head);
-    return vn_best_anchor(&anchors, object).iou >= head->config->classes[object->class_index].negative_iou;
-}
-
 /* Each anchor proposes its best class. */
 static size_t propose(const vn_head *head, const float *map, size_t cell, vn_candidate *candidates)
 {
@@ -83,8 +76,6 @@ const vn_head_kind vn_anchor_head = {
     .name = "anchor",
     .outputs = outputs,
     .same_channel = same_channel,
-    .suits = suits,
-    .loss = vn_anchor_loss,
     .propose = propose,
     .decode = decode,
 };

@@ -1,7 +1,7 @@
-/* Only the few positive anchors have a box and a direction to learn, so those terms are taken here. The scores of all
+/* The anchor head's loss: SECOND's, the paper's, or one that teaches a box's quality as its score.
+ *
+ * Only the few positive anchors have a box and a direction to learn, so those terms are taken here. The scores of all
  * the anchors go to the backend. Each term reads its target, and leaves its gradient in the target's place. */
-#include "voxelnet/heads/anchor/loss.h"
-
 #include <string.h>
 
 #include "core/box.h"

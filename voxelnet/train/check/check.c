@@ -10,8 +10,13 @@
 static vn_status select_splits(const vn_dataset *dataset, const vn_check_options *options, vn_examination *e,
                                vn_error *error)
 {
-    vn_split_request request = {options->split, VN_SPLIT_TRAIN,          .scans = true,
-                                .labels = true, .skip_unreadable = true, .extra_features = e->config.extra_features};
+    vn_split_request request = {options->split,
+                                VN_SPLIT_TRAIN,
+                                .scans = true,
+                                .labels = true,
+                                .skip_unreadable = true,
+                                .extra_features = e->config.extra_features,
+                                .sweeps = e->config.sweeps};
     vn_split_request val = request;
     val.name = options->val_split;
     val.usual = VN_SPLIT_VAL;

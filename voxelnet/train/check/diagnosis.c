@@ -8,7 +8,7 @@
 #include "core/box.h"
 #include "core/memory.h"
 #include "core/wording.h"
-#include "voxelnet/heads/head.h"
+#include "voxelnet/heads/learning.h"
 #include "voxelnet/train/check/fit.h"
 
 static VN_PRINTF(3) void add(vn_findings *findings, vn_finding finding, const char *format, ...)

@@ -45,11 +45,13 @@ static vn_class_config class_for(const vn_census_row *row, const vn_config *conf
     memcpy(class.name, row->name, VN_NAME_SIZE);
     fit_anchor(row, &class);
 
+    const vn_class_config *like = nearest_in_footprint(&class, config);
+    class.task = like->task;
+
     bool large = class.size[0] * class.size[1] > 3;
     class.positive_iou = large ? 0.6 : 0.5;
     class.negative_iou = large ? 0.45 : 0.35;
     if (config->loss.kind == VN_QUALITY_LOSS) {
-        const vn_class_config *like = nearest_in_footprint(&class, config);
         class.positive_iou = like->positive_iou;
         class.negative_iou = like->negative_iou;
     }

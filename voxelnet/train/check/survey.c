@@ -9,6 +9,7 @@
 #include "datasets/labels/class_map.h"
 #include "voxelnet/detect/sensor_check.h"
 #include "voxelnet/detect/voxeliser.h"
+#include "voxelnet/heads/learning.h"
 #include "voxelnet/model/network.h"
 #include "voxelnet/train/choice.h"
 
@@ -109,7 +110,7 @@ static void survey_object(const surveyor *s, const vn_object *object, size_t poi
     note_if(!in_range, &class->out_of_range, s->id);
     note_if(object->box.x < fmin(config->range[0], 0), &class->behind, s->id);
     note_if(points == 0, &class->empty, s->id);
-    note_if(in_range && s->head.kind->suits && !s->head.kind->suits(&s->head, object), &class->unmatched, s->id);
+    note_if(in_range && !vn_head_suits(&s->head, object), &class->unmatched, s->id);
     vn_spread_add(&class->points, (double)points);
 }
 
@@ -126,7 +127,8 @@ static void survey_label(const surveyor *s, const vn_label *label, bool weighed)
 {
     const float near = 30; /* metres within which the ground is a plane */
     vn_survey *survey = s->survey;
-    const vn_object object = {vn_box_to_model(&s->mounting, &label->box), vn_class_find(&s->classes, label->name)};
+    const vn_object object = {vn_box_to_model(&s->mounting, &label->box),
+                              .class_index = vn_class_find(&s->classes, label->name)};
     const vn_box *box = &object.box;
     size_t points = count_above(s, box, -INFINITY);
     if (object.class_index < s->classes.count)

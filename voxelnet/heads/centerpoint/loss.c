@@ -1,0 +1,110 @@
+/* CenterPoint's loss. An object is a peak of 1 in its class's heatmap, and the background about it is excused by a
+ * Gaussian. Only the peak's cell learns the box. Each task's terms are divided by its number of objects. */
+#include <string.h>
+
+#include "voxelnet/heads/centerpoint/tasks.h"
+#include "voxelnet/heads/learning.h"
+
+/* CornerNet's radius, in cells, as CenterPoint's code has it. Of its three quadratics the last always gives the least,
+ * and its root is halved where it should be divided by 8 * overlap. */
+static size_t radius_of(const vn_task_config *config, double length, double width)
+{
+    const double overlap = config->overlap;
+    const double sides = overlap * (length + width);
+    const double radius = sqrt(sides * sides + 4 * overlap * (1 - overlap) * length * width) - sides;
+    return vn_max((size_t)fmin(radius, VN_MAX_EXTENT), config->min_radius);
+}
+
+/* One scan's. Each term leaves its gradient in `targets`, but for the heatmaps', which the backend takes. */
+typedef struct {
+    const vn_head *head;
+    vn_cell_grid grid;
+    const float *map;
+    float *targets;
+    vn_loss sum;
+} lesson;
+
+static void draw_peak(lesson *scan, const vn_object *object, size_t top)
+{
+    const vn_head *head = scan->head;
+    const size_t radius = radius_of(&head->config->tasks, object->box.length / scan->grid.size[0],
+                                    object->box.width / scan->grid.size[1]);
+    const double deviation = (double)(2 * radius + 1) / 6;
+    float *heatmap = scan->targets + vn_task_logit(head->config, object->class_index);
+    heatmap[top * head->channels] = 1;
+
+    const size_t top_x = top % head->width;
+    const size_t top_y = top / head->width;
+    for (size_t y = top_y - vn_min(top_y, radius); y <= top_y + radius && y < head->height; y++) {
+        for (size_t x = top_x - vn_min(top_x, radius); x <= top_x + radius && x < head->width; x++) {
+            const double away = hypot((double)x - (double)top_x, (double)y - (double)top_y) / deviation;
+            float *target = &heatmap[(y * head->width + x) * head->channels];
+            *target = *target > 0 ? *target : fminf(*target, -(float)exp(-away * away / 2));
+        }
+    }
+}
+
+static void learn_box(lesson *scan, const vn_object *object, size_t cell, double weight)
+{
+    const vn_config *config = scan->head->config;
+    const vn_box *box = &object->box;
+    const vn_point middle = vn_cell_middle(&scan->grid, cell);
+    const float wanted[VN_TASK_VALUES] = {
+        [VN_TASK_OFFSET_X] = (box->x - middle.x) / (float)scan->grid.size[0] + 0.5F,
+        [VN_TASK_OFFSET_Y] = (box->y - middle.y) / (float)scan->grid.size[1] + 0.5F,
+        [VN_TASK_Z] = box->z,
+        [VN_TASK_LOG_LENGTH] = logf(box->length),
+        [VN_TASK_LOG_WIDTH] = logf(box->width),
+        [VN_TASK_LOG_HEIGHT] = logf(box->height),
+        [VN_TASK_COS] = cosf(box->yaw),
+        [VN_TASK_SIN] = sinf(box->yaw),
+        [VN_TASK_VELOCITY_X] = object->velocity[0],
+        [VN_TASK_VELOCITY_Y] = object->velocity[1],
+    };
+
+    const size_t first = cell * scan->head->channels + vn_task_box(config, object->class_index);
+    for (size_t i = 0; i < (object->has_velocity ? vn_task_values(config) : VN_TASK_VELOCITY_X); i++) {
+        const bool of_heading = i == VN_TASK_COS || i == VN_TASK_SIN;
+        const double of_place = i < VN_TASK_COS ? config->loss.box_weight : config->tasks.velocity_weight;
+        const float share = (float)(weight * (of_heading ? config->loss.direction_weight : of_place));
+        const float miss = scan->map[first + i] - wanted[i];
+        *(of_heading ? &scan->sum.direction : &scan->sum.box) += share * fabsf(miss);
+        scan->targets[first + i] += miss == 0 ? 0 : copysignf(share, miss);
+    }
+}
+
+vn_loss vn_centerpoint_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *given)
+{
+    const vn_config *config = head->config;
+    const vn_kernels *kernels = device->kernels;
+    const vn_object *end = given->objects + given->object_count;
+    lesson scan = {head, vn_cell_grid_of(head), kernels->read(given->map), .targets = kernels->draft(given->gradient)};
+    memset(scan.targets, 0, head->width * head->height * head->channels * sizeof(float));
+
+    size_t objects[VN_MAX_TASKS] = {0};
+    for (const vn_object *object = given->objects; object < end; object++)
+        if (vn_object_is_learnt(config, given, object))
+            objects[config->classes[object->class_index].task]++;
+    for (const vn_object *object = given->objects; object < end; object++) {
+        if (!vn_object_is_learnt(config, given, object))
+            continue;
+        const size_t cell = vn_cell_at(&scan.grid, object->box.x, object->box.y);
+        draw_peak(&scan, object, cell);
+        learn_box(&scan, object, cell, given->weight / (double)objects[config->classes[object->class_index].task]);
+    }
+    vn_ignore_unlabelled(head, given, scan.targets);
+    kernels->unmap(given->gradient);
+
+    for (size_t i = 0; i < config->class_count; i++) {
+        const float weight = (float)(given->weight / (double)vn_max(objects[config->classes[i].task], 1));
+        const vn_classification_loss heatmap = {
+            .logits = vn_view_columns(given->map, vn_task_logit(config, i), 1),
+            .targets = vn_view_columns(given->gradient, vn_task_logit(config, i), 1),
+            .present_weight = weight,
+            .absent_weight = weight,
+            .focal = true,
+        };
+        scan.sum.score += kernels->classification_loss(device, &heatmap);
+    }
+    return scan.sum;
+}
