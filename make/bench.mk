@@ -15,7 +15,7 @@ $(BUILD)/profile $(BUILD)/tracking:
 
 bench: all $(BUILD)/profile $(BUILD)/tracking $(DATA)
 	@scripts/packages check time
-	ALSO='onnx onnxruntime spconv' scripts/peers tools/bench/bench.py $(BUILD) $(DATA) $(BENCH)
+	CI=true NNCF_CI=1 ALSO='onnx onnxruntime openvino nncf spconv' scripts/peers tools/bench/bench.py $(BUILD) $(DATA) $(BENCH)
 
 compare: all $(DATA)
 	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(firstword $(SCANS))

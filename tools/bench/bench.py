@@ -24,6 +24,8 @@ PRESETS = ("paper", "second", "lite")
 BATCH = 2
 SHIPPED_MODEL = Path(__file__).resolve().parents[2] / "models/lite.safetensors"
 PEERS = {"dense PyTorch": "dense_voxelnet.py", "ONNX Runtime": "onnx_voxelnet.py", "spconv": "spconv_second.py"}
+PEERS |= {"spconv with PyTorch": "spconv_centerpoint.py"}
+RUNTIMES = {"OpenVINO, float32": "openvino", "OpenVINO, int8": "openvino-int8", "ONNX Runtime": "onnxruntime"}
 
 
 def run(command: list[Any], environment: dict[str, str] | None = None) -> tuple[list[dict[str, Any]], int]:
@@ -83,6 +85,7 @@ class Bench:
     threads: int
     rounds: int
     scans_in_round: int
+    nuscenes: Path | None
 
     def frames(self, split: str, turn: int, count: int) -> list[str]:
         ids = (self.data / f"ImageSets/{split}.txt").read_text().split()
@@ -150,6 +153,41 @@ def bench_second(bench: Bench) -> None:
             step = race.jobs[f"A step at batch {BATCH}, --threads {threads}"]
             step["second"].run(bench.train("second", frames, threads))
             run_peer(step, "spconv", "train", bench.scans(frames), threads)
+    race.report()
+
+
+def bench_pointpillars(bench: Bench) -> None:
+    peer = [sys.executable, Path(__file__).with_name("dense_pillars.py")]
+    subprocess.run([*peer, "export", bench.folder], check=True, stdout=subprocess.DEVNULL)
+    race = Race()
+    job = race.jobs["Detection with pointpillars"]
+    for turn in range(bench.rounds):
+        scans = bench.scans(bench.frames("val", turn, bench.scans_in_round))
+        job["pointpillars"].run(bench.detect("pointpillars", scans, bench.threads))
+        for name, runtime in RUNTIMES.items():
+            command = [*peer, runtime, bench.folder, len(scans)]
+            job[f"{name}, 2D only"].run(command, {"OMP_NUM_THREADS": str(bench.threads)})
+    race.report()
+
+
+def as_sweep(bench: Bench, scan: Path) -> Path:
+    """With a time of 0, and intensities of up to 255."""
+    from_nuscenes = scan.name.endswith(".pcd.bin")
+    points = np.fromfile(scan, "<f4").reshape(-1, 4 + from_nuscenes)[:, :4] * [1, 1, 1, 1 if from_nuscenes else 255]
+    np.save(path := bench.folder / f"{scan.stem}.npy", np.pad(points, [(0, 0), (0, 1)]).astype("<f4"))
+    return path
+
+
+def bench_centerpoint(bench: Bench) -> None:
+    race = Race()
+    found = sorted(bench.nuscenes.rglob("*.pcd.bin")) if bench.nuscenes else []
+    for turn in range(bench.rounds):
+        chosen = found[turn :: max(len(found) // bench.scans_in_round, 1)][: bench.scans_in_round]
+        scans = [as_sweep(bench, scan) for scan in chosen or bench.scans(bench.frames("val", turn, bench.scans_in_round))]
+        for threads in {bench.threads, 1}:
+            job = race.jobs[f"{'nuScenes' if chosen else 'KITTI'} sweeps, --threads {threads}"]
+            job["centerpoint"].run(bench.detect("centerpoint", scans, threads))
+            run_peer(job, "spconv with PyTorch", "infer", scans, threads)
     race.report()
 
 
@@ -251,6 +289,8 @@ def bench_tracker(bench: Bench) -> None:
 SECTIONS = {
     "paper": bench_paper,
     "second": bench_second,
+    "pointpillars": bench_pointpillars,
+    "centerpoint": bench_centerpoint,
     "variants": bench_variants,
     "stages": bench_stages,
     "tracker": bench_tracker,
@@ -263,7 +303,7 @@ def describe_machine(bench: Bench) -> str:
     path = run([bench.build / "profile", *bench.data_of(bench.frames("val", 0, 1)), "--preset", "lite"])[0][0]["path"]
     verbose = os.environ | {"OPENBLAS_VERBOSE": "2", "VOXELNET_KERNELS": "blas"}
     core = subprocess.run([bench.build / "voxelnet", "explain"], env=verbose, capture_output=True, text=True, check=True)
-    peers = ", ".join(f"{package} {version(package)}" for package in ("torch", "onnxruntime", "spconv"))
+    peers = ", ".join(f"{package} {version(package)}" for package in ("torch", "onnxruntime", "openvino", "spconv"))
     return f"{processor}, {bench.threads} threads, the path {path}; OpenBLAS {core.stderr.strip()}\n{peers}"
 
 
@@ -275,10 +315,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scans", type=int, default=3, help="to detect in, in each round")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--nuscenes", type=Path, help="a folder with its scans, for centerpoint in place of KITTI's")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(args.build, args.data, Path(folder), args.threads, args.rounds, args.scans)
+        bench = Bench(args.build, args.data, Path(folder), args.threads, args.rounds, args.scans, args.nuscenes)
         print(describe_machine(bench))
         print(f"Medians of {args.rounds} rounds on {args.data}, with their ranges", flush=True)
         for section in args.only:

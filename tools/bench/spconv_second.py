@@ -7,20 +7,28 @@ python spconv_second.py train SCAN.bin...    seconds per step; the scans form on
 import numpy as np
 import spconv.pytorch as spconv
 import torch
-from dense_voxelnet import LOWER
 from spconv.pytorch.utils import PointToVoxel
 from timing import parse_job, time_network
 from torch import Tensor, nn
 
-VOXEL = np.array([0.05, 0.05, 0.1], np.float32)
-CELLS = (40, 1600, 1408)  # the grid has one more along z
-MAX_POINTS = 5
+Triple = tuple[float, float, float]
 
 
 class Voxelizer:
-    def __init__(self, max_voxels: int) -> None:
-        upper = LOWER + VOXEL * CELLS[::-1]
-        self.sort = PointToVoxel(VOXEL.tolist(), [*LOWER.tolist(), *upper.tolist()], 4, max_voxels, MAX_POINTS)
+    """At first SECOND's. `cells` are along z, y and x, and the grid has one more along z."""
+
+    def __init__(
+        self,
+        max_voxels: int,
+        lower: Triple = (0, -40, -3),
+        voxel: Triple = (0.05, 0.05, 0.1),
+        cells: tuple[int, int, int] = (40, 1600, 1408),
+        features: int = 4,
+        max_points: int = 5,
+    ) -> None:
+        upper = np.add(lower, np.multiply(voxel, cells[::-1])).tolist()
+        self.sort = PointToVoxel(list(voxel), [*lower, *upper], features, max_voxels, max_points)
+        self.grid = [cells[0] + 1, *cells[1:]]
 
     def __call__(self, scans: list[np.ndarray]) -> spconv.SparseConvTensor:
         means, sites = [], []
@@ -28,7 +36,7 @@ class Voxelizer:
             points, cells, counts = self.sort(torch.from_numpy(scan))
             means.append(points.sum(1) / counts[:, None])
             sites.append(nn.functional.pad(cells, (1, 0), value=sample))
-        return spconv.SparseConvTensor(torch.cat(means), torch.cat(sites), [CELLS[0] + 1, *CELLS[1:]], len(scans))
+        return spconv.SparseConvTensor(torch.cat(means), torch.cat(sites), self.grid, len(scans))
 
 
 def sparse_unit(convolution: nn.Module) -> nn.Module:
@@ -49,11 +57,32 @@ def dense_unit(convolution: nn.Module) -> list[nn.Module]:
     return [convolution, nn.BatchNorm2d(convolution.out_channels, eps=1e-3), nn.ReLU()]
 
 
-def dense_stage(i: int, o: int, stride: int) -> nn.Module:
-    layers = [nn.ZeroPad2d(1), *dense_unit(nn.Conv2d(i, o, 3, stride, bias=False))]
-    for _ in range(5):
-        layers += dense_unit(nn.Conv2d(o, o, 3, padding=1, bias=False))
-    return nn.Sequential(*layers)
+class Backbone2d(nn.Module):
+    """Each stage is its channels, its layers and its stride."""
+
+    def __init__(self, inputs: int, stages: list[tuple[int, int, int]], upsampled: int) -> None:
+        super().__init__()
+        self.blocks, self.deblocks = nn.ModuleList(), nn.ModuleList()
+        for level, (width, layers, stride) in enumerate(stages):
+            block = [nn.Identity(), *dense_unit(nn.Conv2d(inputs, width, 3, stride, padding=1, bias=False))]
+            for _ in range(layers - 1):
+                block += dense_unit(nn.Conv2d(width, width, 3, padding=1, bias=False))
+            up = nn.ConvTranspose2d(width, upsampled, 2**level, 2**level, bias=False)
+            self.blocks.append(nn.Sequential(*block))
+            self.deblocks.append(nn.Sequential(*dense_unit(up)))
+            inputs = width
+
+    def forward(self, x: Tensor) -> Tensor:
+        maps = []
+        for block, deblock in zip(self.blocks, self.deblocks):
+            x = block(x)
+            maps.append(deblock(x))
+        return torch.cat(maps, 1)
+
+
+def bev_map(x: spconv.SparseConvTensor) -> Tensor:
+    folded: Tensor = x.dense().flatten(1, 2)
+    return folded.contiguous(memory_format=torch.channels_last)
 
 
 class Second(nn.Module):
@@ -67,19 +96,12 @@ class Second(nn.Module):
             conv4=sparse_stage(64, 64, (0, 1, 1)),
             conv_out=sparse_unit(spconv.SparseConv3d(64, 128, (3, 1, 1), (2, 1, 1), bias=False)),
         )
-        ups = [nn.ConvTranspose2d(i, 256, stride, stride, bias=False) for i, stride in ((128, 1), (256, 2))]
-        self.backbone_2d = nn.Module()
-        self.backbone_2d.blocks = nn.ModuleList([dense_stage(256, 128, 1), dense_stage(128, 256, 2)])
-        self.backbone_2d.deblocks = nn.ModuleList(nn.Sequential(*dense_unit(up)) for up in ups)
+        self.backbone_2d = Backbone2d(256, [(128, 6, 1), (256, 6, 2)], 256)
         heads = {"conv_cls": 18, "conv_box": 42, "conv_dir_cls": 12}
         self.dense_head = nn.ModuleDict({name: nn.Conv2d(512, channels, 1) for name, channels in heads.items()})
 
     def forward(self, voxels: spconv.SparseConvTensor) -> dict[str, Tensor]:
-        x, maps = self.backbone_3d(voxels).dense().flatten(1, 2).contiguous(memory_format=torch.channels_last), []
-        for block, deblock in zip(self.backbone_2d.blocks, self.backbone_2d.deblocks):
-            x = block(x)
-            maps.append(deblock(x))
-        joined = torch.cat(maps, 1)
+        joined = self.backbone_2d(bev_map(self.backbone_3d(voxels)))
         return {name: head(joined) for name, head in zip(("score", "box", "direction"), self.dense_head.values())}
 
 

@@ -21,7 +21,8 @@ class Job:
 
 
 def read_scan(path: str) -> np.ndarray:
-    return np.fromfile(path, "<f4").reshape(-1, 4)
+    points: np.ndarray = np.load(path) if path.endswith(".npy") else np.fromfile(path, "<f4").reshape(-1, 4)
+    return points
 
 
 def parse_job(description: str | None) -> Job:
