@@ -1,8 +1,11 @@
 /* The voxelnet program: finds the command, reads its options, runs it, and turns its status into an exit status. */
+#define _GNU_SOURCE /* for pthread_setattr_default_np */
 #include <malloc.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "core/backends.h"
 #include "tools/commands.h"
@@ -103,15 +106,29 @@ static int run_command(const vn_command *command, const char **arguments, vn_opt
     return finish(status, console, &error);
 }
 
+static void tune_the_c_library(void)
+{
+#ifdef __GLIBC__
+    /* Unless it is set, glibc raises this as it goes, and then keeps large freed blocks resident. */
+    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+
+    /* Each thread would map 8 MiB for its stack and 64 MiB for its heap, which matters only under `ulimit -v`. */
+    struct rlimit space;
+    pthread_attr_t small;
+    if (getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur == RLIM_INFINITY || pthread_attr_init(&small) != 0)
+        return;
+    pthread_attr_setstacksize(&small, VN_MIB);
+    pthread_setattr_default_np(&small);
+    pthread_attr_destroy(&small);
+    mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
 int main(int count, char **arguments)
 {
     /* If our threads come to call OpenBLAS, its pthreads build would otherwise start more of its own under them. */
     setenv("OPENBLAS_NUM_THREADS", "1", 1);
-
-#ifdef M_MMAP_THRESHOLD
-    /* Unless it is set, glibc raises this as it goes, and then keeps large freed blocks resident. */
-    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
-#endif
+    tune_the_c_library();
 
     /* A closed pipe and a file size limit are failed writes like any other, not a sudden end. */
     signal(SIGPIPE, SIG_IGN);

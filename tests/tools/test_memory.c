@@ -276,8 +276,25 @@ TEST(under_a_limit_on_its_address_space_detect_works)
     skip_unless_resident_size_counts();
     const vn_path scan = put_scan("limited.bin", toy_street(0, 600));
     const command_result result = voxelnet_after("ulimit -v 150000 && ulimit -t 5", "detect", scan.text, "--model",
-                                                 toy_model_file("{}").text, "--threads", "2");
+                                                 toy_model_file("{}").text, "--threads", "16");
     assert_exits(&result, 0, "");
+}
+
+/* It takes a sixth of the processor time that it is allowed, and a pass over the scan for each box takes more. */
+TEST(a_frame_with_the_most_boxes_is_planned_for_without_a_pass_for_each)
+{
+    skip_unless_resident_size_counts();
+    const vn_path set = put_toy_frame("crowded", TOY_OPENPCDET, 0, toy_street(0, 4000));
+    FILE *labels = fopen(scratch_path("crowded/labels/000000.txt").text, "a");
+    assert_non_null(labels);
+    for (int i = 2; i < VN_MAX_OBJECTS; i++)
+        fprintf(labels, "%d %d -1 1 1 1 0 Car\n", 20 + i / 64, i % 64 - 32);
+    assert_int_equal(fclose(labels), 0);
+
+    const vn_path config = toy_config_file("{\"augmentation\": {\"paste_anywhere\": true}}");
+    const command_result result =
+        voxelnet_after("ulimit -t 8", "plan", set.text, "--config", config.text, "--threads", "1", "--memory", "1M");
+    assert_exits(&result, 3, "the minimum is");
 }
 
 int main(void)
@@ -295,6 +312,7 @@ int main(void)
         cmocka_unit_test(a_list_of_frames_that_is_too_long_for_the_budget_is_refused_within_it_cached_or_not),
         cmocka_unit_test(a_scan_that_can_be_read_but_not_worked_on_within_the_budget_is_refused_within_it),
         cmocka_unit_test(under_a_limit_on_its_address_space_detect_works),
+        cmocka_unit_test(a_frame_with_the_most_boxes_is_planned_for_without_a_pass_for_each),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }
