@@ -2,6 +2,7 @@
 #ifndef VN_CORE_POINTS_H
 #define VN_CORE_POINTS_H
 
+#include <math.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -11,6 +12,12 @@ static inline vn_points vn_points_of(vn_cloud cloud)
 {
     return (vn_points){
         .data = cloud.points, .count = cloud.count, .extras = cloud.extras, .extra_count = cloud.extra_count};
+}
+
+/* Its intensity need not be finite. */
+static inline bool vn_point_has_place(const vn_point *point)
+{
+    return isfinite(point->x) && isfinite(point->y) && isfinite(point->z);
 }
 
 vn_status vn_points_check(const vn_points *points, vn_error *error);

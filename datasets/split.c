@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "datasets/points/points.h"
+#include "datasets/store/ids.h"
 
 vn_status vn_split_name_extras(vn_split_summary *summary, const char *names, vn_error *error)
 {
@@ -76,6 +77,20 @@ size_t vn_split_count(const vn_split *split)
 const char *vn_split_id(const vn_split *split, size_t frame)
 {
     return frame < vn_split_count(split) ? vn_split_frame(split, frame).id : NULL;
+}
+
+size_t vn_split_shared_ids(const vn_split *split, const vn_split *other, bool *shared)
+{
+    size_t count = 0;
+    for (size_t i = 0, j = 0; i < vn_split_count(split) && j < vn_split_count(other);) {
+        const int order = vn_id_compare(vn_split_id(split, i), vn_split_id(other, j));
+        if (order == 0 && shared)
+            shared[j] = true;
+        count += order == 0;
+        i += order <= 0;
+        j += order >= 0;
+    }
+    return count;
 }
 
 static vn_status load(const vn_split *split, size_t frame, vn_labelled_scan *scan, vn_error *error)

@@ -21,6 +21,9 @@ struct vn_split {
     vn_class_map class_map;
 };
 
+/* How many frames of `other` have an id that is in `split`. Unless it is NULL, shared[frame] is set for each. */
+size_t vn_split_shared_ids(const vn_split *split, const vn_split *other, bool *shared);
+
 /* `names` may be NULL. */
 vn_status vn_split_name_extras(vn_split_summary *summary, const char *names, vn_error *error);
 

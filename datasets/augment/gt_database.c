@@ -4,8 +4,8 @@
 
 #include "core/random.h"
 #include "datasets/augment/placing.h"
-#include "datasets/checks/leaks.h"
 #include "datasets/preflight.h"
+#include "datasets/split.h"
 
 static vn_status index_frame(vn_gt_database *database, size_t set, size_t frame, const vn_augmentation *augmentation,
                              size_t *capacity, vn_error *error)
@@ -65,7 +65,7 @@ static vn_status index_set(const vn_gt_options *options, size_t set, const vn_re
         if (guards[i])
             status = vn_dataset_mark_listed(guards[i], "val", own->split, withheld, error);
     if (status == VN_OK && own->withheld)
-        vn_mark_shared_ids(own->withheld, own->split, withheld);
+        vn_split_shared_ids(own->withheld, own->split, withheld);
 
     const size_t before = database->entry_count;
     database->fingerprint += vn_split_about(own->split)->fingerprint;

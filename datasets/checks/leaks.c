@@ -4,7 +4,6 @@
 
 #include "core/memory.h"
 #include "core/random.h"
-#include "datasets/store/ids.h"
 
 /* The key is something that equal scans have in common, or 0 for an empty scan. */
 typedef struct {
@@ -79,14 +78,4 @@ vn_status vn_count_shared_scans(const vn_split *val, const vn_split *other, size
     *count = ours.count;
     vn_pool_free(&pool);
     return status;
-}
-
-void vn_mark_shared_ids(const vn_split *val, const vn_split *other, bool *shared)
-{
-    for (size_t i = 0, j = 0; i < vn_split_count(val) && j < vn_split_count(other);) {
-        const int order = vn_id_compare(vn_split_id(val, i), vn_split_id(other, j));
-        shared[j] |= order == 0;
-        i += order <= 0;
-        j += order >= 0;
-    }
 }

@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "datasets/labels/formats.h"
 #include "datasets/labels/rows.h"
-#include "datasets/points/points.h"
+#include "datasets/store/layout.h"
 
 struct vn_result_line {
     char id[VN_ID_SIZE]; /* first, so that lines compare as their ids do */
@@ -43,11 +43,10 @@ static vn_status read_object(const json_t *object, char id[VN_ID_SIZE], vn_label
     if (!scan || !json_is_array(boxes))
         return VN_FAIL(error, VN_BAD_INPUT, "needs a \"scan\" and a list of \"boxes\", as `detect --json` prints them");
 
-    const size_t extension = vn_scan_extension_length(scan);
-    const char *name = extension && strrchr(scan, '/') ? strrchr(scan, '/') + 1 : scan;
-    if (strlen(name) - extension >= VN_ID_SIZE)
+    const vn_field name = vn_scan_id(vn_field_of(scan));
+    if (name.length >= VN_ID_SIZE)
         return VN_FAIL(error, VN_BAD_INPUT, "the scan's name is longer than the limit of %d bytes", VN_ID_SIZE - 1);
-    snprintf(id, VN_ID_SIZE, "%.*s", (int)(strlen(name) - extension), name);
+    snprintf(id, VN_ID_SIZE, "%.*s", (int)name.length, name.start);
 
     labels->format = VN_LABELS_OPENPCDET;
     labels->scored = true;

@@ -273,15 +273,5 @@ vn_status vn_split_read_sample(const vn_split *split, size_t frame, vn_nuscenes_
 
 size_t vn_split_overlap(const vn_split *a, const vn_split *b)
 {
-    if (stored(a)->shelf != stored(b)->shelf)
-        return 0;
-
-    size_t count = 0;
-    for (size_t i = 0, j = 0; i < a->summary.frame_count && j < b->summary.frame_count;) {
-        int order = vn_id_compare(id_of(a, i), id_of(b, j));
-        count += order == 0;
-        i += order <= 0;
-        j += order >= 0;
-    }
-    return count;
+    return stored(a)->shelf == stored(b)->shelf ? vn_split_shared_ids(a, b, NULL) : 0;
 }

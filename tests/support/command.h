@@ -32,7 +32,7 @@ typedef struct {
 #define voxelnet_after(line, ...)                                                                              \
     command_wait(                                                                                              \
         command_start_program("/bin/sh",                                                                       \
-                              (const char *const[]){"-c", line " && exec \"$0\" \"$@\"",                       \
+                              (const char *const[]){"-c", (line " && exec \"$0\" \"$@\""),                     \
                                                     command_program_path("voxelnet").text, __VA_ARGS__, NULL}, \
                               NULL))
 

@@ -46,8 +46,8 @@ TEST(no_escape_sequence_in_a_name_reaches_the_terminal)
     assert_harmless(voxelnet("info", model.text));
     assert_harmless(voxelnet("info", scan.text));
     assert_harmless(voxelnet("detect", scan.text, "--model", model.text, "--threads", "1"));
-    assert_harmless(voxelnet("detect", RED ".bin", "--model", model.text));
-    assert_harmless(voxelnet("detect", scan.text, "--classes", RED "," RED));
+    assert_harmless(voxelnet("detect", (RED ".bin"), "--model", model.text));
+    assert_harmless(voxelnet("detect", scan.text, "--classes", (RED "," RED)));
     assert_harmless(voxelnet("explain", scan.text, "--model", model.text));
     assert_harmless(voxelnet("eval", data.text, "--model", model.text, "--threads", "1"));
     assert_harmless(voxelnet("check", data.text, "--model", model.text, "-o", scratch_path(RED ".json").text));

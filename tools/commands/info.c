@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/points.h"
 #include "datasets/checks/spread.h"
 #include "datasets/dataset.h"
 #include "datasets/points/points.h"
@@ -27,7 +28,7 @@ static cloud_summary summarise(const vn_scan *scan)
     double sums[3] = {0};
     for (size_t i = 0; i < scan->count; i++) {
         const vn_point *point = &scan->points[i];
-        if (!isfinite(point->x) || !isfinite(point->y) || !isfinite(point->z))
+        if (!vn_point_has_place(point))
             continue;
 
         summary.count++;

@@ -1,6 +1,7 @@
 /* Scans as binary PCD and as NumPy arrays: a header, and then a row of floats for each point. */
 #include <string.h>
 
+#include "core/points.h"
 #include "tools/export/export.h"
 
 enum {
@@ -9,16 +10,11 @@ enum {
     CHUNK_FLOATS = 4096,
 };
 
-static bool is_finite(const vn_point *point)
-{
-    return isfinite(point->x) && isfinite(point->y) && isfinite(point->z);
-}
-
 static size_t count_finite(const vn_cloud *cloud)
 {
     size_t count = 0;
     for (size_t i = 0; i < cloud->count; i++)
-        count += is_finite(&cloud->points[i]);
+        count += vn_point_has_place(&cloud->points[i]);
     return count;
 }
 
@@ -28,7 +24,7 @@ static vn_status put_rows(vn_writer *writer, const vn_cloud *cloud, size_t own, 
     float chunk[CHUNK_FLOATS];
     size_t filled = 0;
     for (size_t i = 0; i < cloud->count; i++) {
-        if (!is_finite(&cloud->points[i]))
+        if (!vn_point_has_place(&cloud->points[i]))
             continue;
         if (filled + own + cloud->extra_count > CHUNK_FLOATS) {
             VN_TRY(vn_writer_put(writer, chunk, filled * sizeof(float), error));

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/memory.h"
+#include "core/points.h"
 #include "datasets/checks/spread.h"
 #include "tools/console.h"
 #include "tools/pictures/chart.h"
@@ -31,11 +32,6 @@ typedef struct {
     size_t tag_count;
 } view;
 
-static bool has_place(const vn_point *point)
-{
-    return isfinite(point->x) && isfinite(point->y) && isfinite(point->z);
-}
-
 static bool is_in_range(const double *range, const vn_point *point)
 {
     return !range || (point->x >= range[0] && point->y >= range[1] && point->z >= range[2] && point->x < range[3] &&
@@ -57,8 +53,8 @@ static bool frame_points(const view *v, const double *range, extent *e)
     size_t finite = 0;
     for (size_t i = 0; i < cloud->count; i++) {
         const vn_point point = vn_point_to_model(&v->mounting, &cloud->points[i]);
-        finite += has_place(&point);
-        if (has_place(&point) && is_in_range(range, &point)) {
+        finite += vn_point_has_place(&point);
+        if (vn_point_has_place(&point) && is_in_range(range, &point)) {
             vn_spread_add(&xs, point.x);
             vn_spread_add(&ys, point.y);
         }
@@ -128,7 +124,7 @@ static void draw_points(const view *v)
     for (size_t i = 0; i < cloud->count; i++) {
         const vn_point point = vn_point_to_model(&v->mounting, &cloud->points[i]);
         const vn_colour colour = is_in_range(v->setting->range, &point) ? colour_of_height(point.z) : OUT_OF_RANGE_INK;
-        if (has_place(&point))
+        if (vn_point_has_place(&point))
             vn_canvas_dot(v->chart.canvas, v->chart.plot, vn_chart_place(&v->chart, (vn_spot){point.x, point.y}),
                           colour);
     }

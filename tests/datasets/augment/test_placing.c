@@ -101,7 +101,7 @@ TEST(many_boxes_at_once_hold_the_points_that_each_holds_alone)
 
         vn_point points[1000] = {{NAN, 0, 0, 0}, {INFINITY, -INFINITY, 0, 0}, {0, 1e30F, 0, 0}};
         for (size_t i = 3; i < VN_COUNT(points); i++) {
-            const vn_box *near = &objects[i % count].box;
+            const vn_box *near = &objects[vn_random_below(&random, count)].box;
             points[i] = (vn_point){near->x + within(&random, 5), near->y + within(&random, 5), within(&random, 1.2), 0};
         }
 
