@@ -120,6 +120,8 @@ vn_status vn_split_of_scans(const vn_labelled_scan *scans, size_t count, const v
     *split = NULL;
     if (!scans || count == 0)
         return VN_FAIL(error, VN_BAD_INPUT, "there are no scans to train on");
+    if (count > INT32_MAX)
+        return VN_FAIL(error, VN_BAD_INPUT, "there are %zu scans; the limit is %d", count, INT32_MAX);
 
     borrowed_split *made = NULL;
     vn_split_summary summary = {.frame_count = count, .bytes = sizeof *made + count * sizeof *made->ids};

@@ -183,7 +183,9 @@ def bench_centerpoint(bench: Bench) -> None:
     found = sorted(bench.nuscenes.rglob("*.pcd.bin")) if bench.nuscenes else []
     for turn in range(bench.rounds):
         chosen = found[turn :: max(len(found) // bench.scans_in_round, 1)][: bench.scans_in_round]
-        scans = [as_sweep(bench, scan) for scan in chosen or bench.scans(bench.frames("val", turn, bench.scans_in_round))]
+        scans = [
+            as_sweep(bench, scan) for scan in chosen or bench.scans(bench.frames("val", turn, bench.scans_in_round))
+        ]
         for threads in {bench.threads, 1}:
             job = race.jobs[f"{'nuScenes' if chosen else 'KITTI'} sweeps, --threads {threads}"]
             job["centerpoint"].run(bench.detect("centerpoint", scans, threads))
@@ -302,7 +304,9 @@ def describe_machine(bench: Bench) -> str:
     processor = next((line.split(":")[1].strip() for line in lines if "model name" in line), os.uname().machine)
     path = run([bench.build / "profile", *bench.data_of(bench.frames("val", 0, 1)), "--preset", "lite"])[0][0]["path"]
     verbose = os.environ | {"OPENBLAS_VERBOSE": "2", "VOXELNET_KERNELS": "blas"}
-    core = subprocess.run([bench.build / "voxelnet", "explain"], env=verbose, capture_output=True, text=True, check=True)
+    core = subprocess.run(
+        [bench.build / "voxelnet", "explain"], env=verbose, capture_output=True, text=True, check=True
+    )
     peers = ", ".join(f"{package} {version(package)}" for package in ("torch", "onnxruntime", "openvino", "spconv"))
     return f"{processor}, {bench.threads} threads, the path {path}; OpenBLAS {core.stderr.strip()}\n{peers}"
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "voxelnet/detect/guest.h"
+#include "voxelnet/detect/sensor_check.h"
 
 struct vn_detector {
     vn_pipeline pipeline;
@@ -56,11 +57,8 @@ const vn_config *vn_detector_config(const vn_detector *detector)
 static vn_status check_options(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
                                vn_error *error)
 {
-    if (detector)
-        *detector = NULL;
-    if (!model || !options || !detector)
-        return VN_FAIL(error, VN_BAD_INPUT, "the model, the options or the place for the detector is NULL");
-
+    *detector = NULL;
+    VN_REQUIRE(error, model, options);
     VN_TRY(VN_CHECK_RESERVED(options, error));
     VN_TRY(vn_check_threads(options->threads, error));
     if (options->max_points > VN_MAX_POINTS)
@@ -173,6 +171,7 @@ static vn_status create(const vn_model *model, const vn_detector_options *option
 vn_status vn_detector_create(const vn_model *model, const vn_detector_options *options, vn_detector **detector,
                              vn_error *error)
 {
+    VN_ENTER(error, detector);
     VN_TRY(check_options(model, options, detector, error));
     return keep_if_whole(create(model, options, detector, error), detector);
 }
@@ -189,8 +188,7 @@ vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_opti
 
 static vn_status check_scan(const vn_detector *detector, const vn_points *points, vn_error *error)
 {
-    if (!detector || !points)
-        return VN_FAIL(error, VN_BAD_INPUT, "the detector or the scan is NULL");
+    VN_REQUIRE(error, detector, points);
     VN_TRY(vn_points_check(points, error));
     size_t most = detector->pipeline.runner.voxeliser.limits.scan_points;
     if (points->count > most)
@@ -200,8 +198,7 @@ static vn_status check_scan(const vn_detector *detector, const vn_points *points
     const vn_config *config = &detector->pipeline.config;
     if (points->extra_count || !vn_extras_are_optional(config->extra_features, config->sweeps))
         VN_TRY(vn_points_check_extras(points, config->extra_features, error));
-    const bool scale_is_stated = config->encoder.intensity && !config->estimate.intensity_scale;
-    return scale_is_stated ? vn_points_check_scale(points, &config->sensor, error) : VN_OK;
+    return vn_scale_is_stated(config) ? vn_points_check_scale(points, &config->sensor, error) : VN_OK;
 }
 
 const vn_executor *vn_detector_plan(vn_detector *detector, vn_scan_part part, const vn_points *points,
@@ -228,8 +225,7 @@ static size_t arena_for(vn_pipeline *pipeline, const vn_points *points)
 vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_options *options, const vn_points *points,
                                      size_t *size, vn_error *error)
 {
-    if (!size)
-        return VN_FAIL(error, VN_BAD_INPUT, "the place for the size is NULL");
+    VN_ENTER(error, size);
     vn_detector *detector = NULL;
     VN_TRY(vn_detector_create_guest(model, options, (vn_arena){0}, &detector, error));
 
@@ -242,8 +238,7 @@ vn_status vn_detector_workspace_size(const vn_model *model, const vn_detector_op
 
 vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_detections *found, vn_error *error)
 {
-    if (!found)
-        return VN_FAIL(error, VN_BAD_INPUT, "the place for the detections is NULL");
+    VN_ENTER(error, found);
     *found = (vn_detections){.boxes = found->boxes, .capacity = found->capacity};
     if (found->capacity && !found->boxes)
         return VN_FAIL(error, VN_BAD_INPUT, "there is a capacity of %zu boxes, but no array", found->capacity);

@@ -59,8 +59,7 @@ static bool has_point_in_range(const double range[6], const vn_sensor *sensor, c
 
 vn_status vn_detector_check_sensor(const vn_detector *detector, const vn_points *points, vn_error *error)
 {
-    if (!detector || !points)
-        return VN_FAIL(error, VN_BAD_INPUT, "the detector or the scan is NULL");
+    VN_ENTER(error, detector, points);
     VN_TRY(vn_points_check(points, error));
     vn_point *unpacked = vn_allocate(points->count, sizeof *unpacked, error);
     if (!unpacked)

@@ -17,4 +17,10 @@ void vn_config_check_scan(const vn_config *config, const char *name, const vn_cl
 void vn_warn_of_mounting(const char *name, vn_mounting_outcome outcome, const vn_sensor *used,
                          const vn_reporter *reporter);
 
+/* Whether intensities are read, and by a scale that is not estimated. */
+static inline bool vn_scale_is_stated(const vn_config *config)
+{
+    return vn_config_uses_intensity(config) && !config->estimate.intensity_scale;
+}
+
 #endif

@@ -63,8 +63,7 @@ static vn_status check_options(const vn_tracker_options *options, vn_error *erro
 
 vn_status vn_tracker_create(const vn_tracker_options *options, vn_tracker **tracker, vn_error *error)
 {
-    if (!tracker)
-        return VN_FAIL(error, VN_BAD_INPUT, "the place for the tracker is NULL");
+    VN_ENTER(error, tracker);
     *tracker = NULL;
     vn_tracker made = {.options = options ? *options : (vn_tracker_options){0}};
     VN_TRY(check_options(&made.options, error));
@@ -340,8 +339,7 @@ static void report(vn_tracker *tracker, vn_target *target, int32_t box_index, vn
 
 vn_status vn_tracker_step(vn_tracker *tracker, const vn_tracker_scan *scan, vn_tracks *followed, vn_error *error)
 {
-    if (!tracker || !scan || !followed)
-        return VN_FAIL(error, VN_BAD_INPUT, "the tracker, the scan or the place for the tracks is NULL");
+    VN_ENTER(error, tracker, scan, followed);
     VN_TRY(VN_CHECK_RESERVED(followed, error));
     followed->count = followed->dropped = 0;
     if (followed->capacity && !followed->tracks)

@@ -69,10 +69,10 @@ static vn_status apply(const vn_model_options *options, vn_config *config, vn_er
 
 static vn_status load(vn_origin origin, const vn_model_options *options, vn_model **model, vn_error *error)
 {
-    if (model)
-        *model = NULL;
-    if (!model || !origin.path)
-        return VN_FAIL(error, VN_BAD_INPUT, "the path or the place for the model is NULL");
+    const char *path = origin.path;
+    VN_ENTER(error, model);
+    *model = NULL;
+    VN_REQUIRE(error, path);
 
     vn_config config;
     bool found = false;
@@ -80,7 +80,7 @@ static vn_status load(vn_origin origin, const vn_model_options *options, vn_mode
     if (!found)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "%s: has no configuration; add one with `voxelnet init --model FILE --preset NAME -o NEW`",
-                       origin.path);
+                       path);
 
     if (options)
         VN_TRY(apply(options, &config, error));

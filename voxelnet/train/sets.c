@@ -2,6 +2,7 @@
 
 #include "datasets/borrowed.h"
 #include "datasets/checks/leaks.h"
+#include "voxelnet/detect/sensor_check.h"
 
 static vn_status check_set(const vn_training_set *set, bool first, vn_error *error)
 {
@@ -66,9 +67,9 @@ vn_status vn_sets_open(const vn_training_options *options, const vn_config *conf
 {
     const vn_training_data *data = options->data;
     if (!data) {
-        const bool scale_is_stated = vn_config_uses_intensity(config) && !config->estimate.intensity_scale;
-        VN_TRY(vn_split_of_scans(options->scans, options->scan_count, scale_is_stated ? &config->sensor : NULL,
-                                 config->extra_features, &sets->splits[0], error));
+        VN_TRY(vn_split_of_scans(options->scans, options->scan_count,
+                                 vn_scale_is_stated(config) ? &config->sensor : NULL, config->extra_features,
+                                 &sets->splits[0], error));
         add(sets, &(vn_training_set){0}, config);
         return VN_OK;
     }
