@@ -8,7 +8,6 @@ called. Without the YAML, the checkpoint is taken to be SECOND for KITTI.
 
 import argparse
 import json
-import os
 import struct
 import sys
 from collections.abc import Iterator
@@ -22,6 +21,7 @@ if not __package__:  # it is run as a file
 from voxelnet._checkpoint import Array, Refusal, load_state
 from voxelnet._openpcdet_config import Recipe, preset, read_recipe
 from voxelnet._openpcdet_weights import Translator
+from voxelnet._output import harmless, written_whole
 
 __all__: list[str] = []  # it is a program: only its arguments are promised
 
@@ -33,14 +33,14 @@ def overrides(path: Path | None) -> dict[str, Any]:
     try:
         keys = json.loads(path.read_bytes()) if path else {}
     except json.JSONDecodeError as error:
-        sys.exit(f"{path}: is not JSON: {error}")
+        sys.exit(harmless(f"{path}: is not JSON: {error}"))
     if not isinstance(keys, dict):
-        sys.exit(f"{path}: must be a JSON object, in braces")
+        sys.exit(harmless(f"{path}: must be a JSON object, in braces"))
 
     keys.pop("preset", None)
     known = preset("paper")
     if unknown := [key for key in keys if key not in known]:
-        sys.exit(f"{path}: there is no key {unknown[0]}; the keys there are: {', '.join(known)}")
+        sys.exit(harmless(f"{path}: there is no key {unknown[0]}; the keys there are: {', '.join(known)}"))
     return keys
 
 
@@ -53,16 +53,9 @@ def save(path: Path, tensors: dict[str, Array], config: dict[str, Any]) -> None:
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
 
-    partial = path.with_name(path.name + ".partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(struct.pack("<Q", len(text)) + text)
-            file.writelines(value.astype("<f4").tobytes() for value in tensors.values())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with written_whole(path) as file:
+        file.write(struct.pack("<Q", len(text)) + text)
+        file.writelines(value.astype("<f4").tobytes() for value in tensors.values())
 
 
 def is_replaceable(path: Path) -> bool:
@@ -79,11 +72,13 @@ def blaming(subject: Path) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        sys.exit(f"{subject}: {refusal}")
+        sys.exit(harmless(f"{subject}: {refusal}"))
     except OSError as error:
-        sys.exit(f"{error.filename or subject}: {error.strerror or error}")
+        sys.exit(harmless(f"{error.filename or subject}: {error.strerror or error}"))
     except Exception as error:  # a damaged pickle or zip can raise nearly anything
-        sys.exit(f"{subject}: is damaged, cut short, or another kind of file ({type(error).__name__}: {error})")
+        sys.exit(
+            harmless(f"{subject}: is damaged, cut short, or another kind of file ({type(error).__name__}: {error})")
+        )
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -92,7 +87,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("yaml", type=Path, nargs="?", help="that it was trained with")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
     parser.add_argument("--config", type=Path, help="JSON to lay over the model's configuration")
-    parser.add_argument("--sensor-height", type=float, metavar="M", help="of the training scans' origin over the ground")
+    parser.add_argument(
+        "--sensor-height", type=float, metavar="M", help="of the training scans' origin over the ground"
+    )
     parser.add_argument("--intensity-scale", type=float, metavar="S", help="the training scans' intensity that means 1")
     args = parser.parse_intermixed_args()
 
@@ -143,8 +140,8 @@ def main() -> int:
         save(args.output, tensors, recipe.config)
 
     for note in recipe.notes:
-        print(f"{args.checkpoint}: {note}", file=sys.stderr)
-    print(f"{args.output}: {recipe.config['name']}, {len(tensors)} tensors")
+        print(harmless(f"{args.checkpoint}: {note}"), file=sys.stderr)
+    print(harmless(f"{args.output}: {recipe.config['name']}, {len(tensors)} tensors"))
     return 0
 
 

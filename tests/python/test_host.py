@@ -1,19 +1,22 @@
-"""The library as a guest of a program that sets a locale, or forks."""
+"""The library as a guest of a program that sets a locale, forks, or has a terminal."""
 
 import locale
 import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import unittest
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from test_package import OPTIONS, street
+from voxelnet._output import written_whole
 
 import voxelnet
 
@@ -122,6 +125,23 @@ class Hosted(unittest.TestCase):
                 voxelnet.Trainer([FRAME], self.folder / "forked", SHORT, resume=True)
             list(trainer)
         self.assertEqual(trainer.model.read_bytes(), voxelnet.train([FRAME], self.folder / "alone", SHORT).read_bytes())
+
+    def test_a_file_that_the_package_writes_is_synced_and_then_its_folder(self) -> None:
+        path, synced = self.folder / "scan.bin", []
+        with mock.patch("os.fsync", lambda file: synced.append((os.fstat(file).st_ino, path.exists()))):
+            with written_whole(path) as file:
+                file.write(b"whole")
+            with self.assertRaises(OSError), written_whole(path):
+                raise OSError
+        self.assertEqual(synced, [(path.stat().st_ino, False), (self.folder.stat().st_ino, True)])
+        self.assertEqual([file.read_bytes() for file in self.folder.iterdir()], [b"whole"])
+
+    def test_no_escape_sequence_in_a_name_reaches_the_terminal(self) -> None:
+        name = str(self.folder / "\x1b[31m\x9b31m")
+        program = [sys.executable, "-m", "voxelnet.convert", name, "-o", self.folder / "model.safetensors"]
+        self.assertIn("?[31m?31m", subprocess.run(program, capture_output=True, text=True).stderr)
+        with self.assertRaisesRegex(OSError, r"\?\[31m\?+31m"):
+            voxelnet.Detector(name)
 
 
 if __name__ == "__main__":

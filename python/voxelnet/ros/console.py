@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from voxelnet._output import harmless
+
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 TERMINAL_SECONDS, LOG_SECONDS = 0.1, 10  # between reports of progress
 
@@ -17,11 +19,6 @@ WORDINGS = {
     r'(--[a-z-]+)="?([\w.-]+)"?': r"\1 \2",
     r"\bas the intensity field": "as --intensity-field",
 }
-
-
-def harmless(text: str) -> str:
-    """Without the control characters that a terminal would obey, as a topic's or a file's name may have."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 class Console:

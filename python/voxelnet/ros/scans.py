@@ -7,16 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from voxelnet._output import written_whole
 from voxelnet.ros.cloud import text_of
 from voxelnet.ros.follower import Clock
 from voxelnet.ros.recording import Cloud
 
 
 def write_scan(path: Path, points: NDArray[np.float32]) -> None:
-    """Under another name first, so that no scan is ever cut short."""
     count, columns = points.shape
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
+    with written_whole(path) as file:
         if path.suffix == ".npy":
             np.save(file, points)
         elif path.suffix == ".pcd":
@@ -28,7 +27,6 @@ def write_scan(path: Path, points: NDArray[np.float32]) -> None:
             file.write(points.astype("<f4").tobytes())
         else:
             file.write(np.pad(points, [(0, 0), (0, 4 - columns)]).astype("<f4").tobytes())
-    partial.rename(path)
 
 
 def write_scans(clouds: Iterable[Cloud], folder: Path, suffix: str = "bin") -> int:
