@@ -167,7 +167,9 @@ class Detector:
             if not self._detector or scan.count > self._options.max_points:
                 self._make_room(scan.count)
             c.call("vn_detector_run", self._detector, byref(scan), byref(found))
-            velocities = np.array(found.velocities[: 2 * found.count], "f4").reshape(-1, 2) if found.velocities else None
+            velocities = (
+                np.array(found.velocities[: 2 * found.count], "f4").reshape(-1, 2) if found.velocities else None
+            )
             counts = PointCounts(**{field.name: count for field, count in zip(fields(PointCounts), found.points)})
             if counts.used and self._must_check_sensor:
                 self._check_sensor(scan)

@@ -10,7 +10,7 @@ from voxelnet._checkpoint import Refusal
 from voxelnet._yaml import Section, load, merged
 
 MODEL_HEIGHT = 1.73
-MAX_POINTS, MAX_VOXEL_POINTS, MAX_CHANNELS, MAX_CLASSES, MAX_TASKS = 1 << 24, 4096, 1024, 32, 12
+MAX_POINTS, MAX_VOXEL_POINTS, MAX_CHANNELS, MAX_CLASSES, MAX_TASKS = 1 << 24, 65536, 1024, 32, 12
 MAX_CANDIDATES, MAX_BOXES = 16384, 4096
 XYZ = ["x", "y", "z"]
 INTENSITIES = ("intensity", "reflectance", "reflectivity", "i")
@@ -154,7 +154,9 @@ def read_stages(backbone: Section, recipe: Recipe) -> int:
     for count, stride, width, scale, up_width in zip(layers, strides, widths, scales, up_widths, strict=True):
         factor = round(max(scale, 1 / scale))
         up = {"channels": round(up_width), "kernel": factor, "stride": factor, "shrinks": scale < 1}
-        recipe.config["stages"].append({"channels": round(width), "layers": round(count) + 1, "stride": round(stride), "up": up})
+        recipe.config["stages"].append(
+            {"channels": round(width), "layers": round(count) + 1, "stride": round(stride), "up": up}
+        )
 
     before = 8 if recipe.config["middle"] else 1
     bounds, size = recipe.config["range"], recipe.config["voxels"]["size"]
@@ -253,7 +255,10 @@ def read_center_head(head: Section, recipe: Recipe, map_stride: int) -> None:
     read_tasks(head, recipe)
     recipe.head_epsilon = head.number("BN_EPS", 1e-12, 1, default=1e-5)
     tasks = read_branches(head.section("SEPARATE_HEAD_CFG"))
-    tasks |= {"channels": head.count("SHARED_CONV_CHANNEL", MAX_CHANNELS), "heatmap_layers": head.count("NUM_HM_CONV", 8)}
+    tasks |= {
+        "channels": head.count("SHARED_CONV_CHANNEL", MAX_CHANNELS),
+        "heatmap_layers": head.count("NUM_HM_CONV", 8),
+    }
 
     assigner = head.section("TARGET_ASSIGNER_CONFIG")
     assigner.choice("FEATURE_MAP_STRIDE", map_stride)

@@ -124,7 +124,9 @@ class Translator:
         for i, stage in enumerate(self.config["stages"]):
             block, deblock, up = f"backbone_2d.blocks.{i}", f"backbone_2d.deblocks.{i}", stage["up"]
             if not self.recipe.dataset:
-                stage["channels"], up["channels"] = (self.shape_of(f"{n}.bias")[0] for n in (f"{block}.2", f"{deblock}.1"))
+                stage["channels"], up["channels"] = (
+                    self.shape_of(f"{n}.bias")[0] for n in (f"{block}.2", f"{deblock}.1")
+                )
             for j in range(stage["layers"]):
                 self.add_sequence(f"down.{i}.{j}", block, 1 + 3 * j, (stage["channels"], inputs, 3, 3))
                 inputs = stage["channels"]

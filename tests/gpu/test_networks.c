@@ -119,6 +119,22 @@ TEST(muon_the_quality_loss_and_frozen_norms_train_as_on_the_processor)
     assert_trains_alike(&config);
 }
 
+TEST(pillars_and_task_heads_train_as_on_the_processor)
+{
+    vn_config config = small_config();
+    config.encoder.kind = VN_PILLAR_ENCODER;
+    config.encoder.padded = true;
+    config.middle[0] = (vn_middle_config){VN_GIVEN_SITES, 8, {3, 3, 3}, {1, 1, 1}, .padding_zyx = {1, 1, 1}};
+    config.middle[1] = config.middle[0];
+    config.middle[1].residual = true;
+    config.middle_count = 2;
+    strcpy(config.head, "centerpoint");
+    config.tasks.channels = 6;
+    config.tasks.velocity = true;
+    config.optimiser.kind = VN_SGD;
+    assert_trains_alike(&config);
+}
+
 TEST(training_holds_what_its_plan_says_of_the_device)
 {
     vn_error error;
@@ -260,6 +276,7 @@ int main(void)
         cmocka_unit_test(adamw_trains_as_on_the_processor),
         cmocka_unit_test(sgd_and_the_papers_loss_train_as_on_the_processor),
         cmocka_unit_test(muon_the_quality_loss_and_frozen_norms_train_as_on_the_processor),
+        cmocka_unit_test(pillars_and_task_heads_train_as_on_the_processor),
         cmocka_unit_test(training_holds_what_its_plan_says_of_the_device),
         cmocka_unit_test(a_detector_finds_the_processors_boxes_and_the_same_bits_after_its_arena_has_grown),
         cmocka_unit_test(a_detector_gives_the_same_bits_on_a_thread_that_did_not_open_its_device),

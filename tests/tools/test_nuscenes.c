@@ -5,10 +5,12 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "datasets/augment/augment.h"
 #include "datasets/labels/nuscenes.h"
 #include "tests/support/command.h"
 #include "tests/support/datasets.h"
 #include "tests/support/faults.h"
+#include "tests/support/toys.h"
 #include "voxelnet/evaluation.h"
 
 enum {
@@ -292,6 +294,65 @@ TEST(boxes_that_the_lidar_did_not_see_are_no_problem)
     assert_contains(result.out, "note: truck: 1 of 1 boxes hold no point");
 }
 
+TEST(a_training_object_has_its_velocity_in_the_frame_of_its_box)
+{
+    vn_error error;
+    const vn_path root = put_nuscenes("moving", "v1.0-trainval");
+    const vn_dataset_options options = test_options();
+    vn_dataset *dataset = NULL;
+    vn_split *split = NULL;
+    assert_ok(vn_dataset_open((const char *[]){root.text}, 1, &options, &dataset, &error));
+    assert_ok(
+        vn_dataset_select(dataset, &(vn_split_request){"scene-0103", .scans = true, .labels = true}, &split, &error));
+
+    vn_pool pool = {0};
+    const vn_class_list classes = {{"car"}, 1};
+    const vn_sample_set set = {split, .sensor = {1, 2, {0, 0, 30}}};
+    const vn_sample_reader reader = vn_sample_reader_take(&pool, &set, &classes);
+    vn_sample sample = vn_sample_take(&pool, 2, 0, 5);
+    vn_random random = vn_random_stream(1, "velocities", 0);
+    for (size_t round = 0; round < 8; round++) {
+        assert_ok(vn_sample_read(&reader, 1, &sample, &error));
+        const vn_box before = sample.objects[0].box;
+        vn_augment(&(vn_augmentation){.mirror = true, .turn = 3, .scale = 0.2}, &random, &sample);
+        assert_int_equal(sample.object_count, 1);
+
+        /* It slides sideways, and away from the sensor. */
+        const vn_object *car = sample.objects;
+        assert_true(car->has_velocity && car->velocity[0] * car->box.x + car->velocity[1] * car->box.y > 0);
+        assert_near(car->velocity[0] * cosf(car->box.yaw) + car->velocity[1] * sinf(car->box.yaw), 0, 1e-4);
+        assert_near(hypotf(car->velocity[0], car->velocity[1]), 8 * car->box.height / before.height, 1e-4);
+    }
+    vn_pool_free(&pool);
+    vn_split_close(split);
+    vn_dataset_close(dataset);
+}
+
+TEST(a_models_own_velocities_are_scored_and_written)
+{
+    const vn_path root = put_nuscenes("own", "v1.0-trainval");
+    const vn_path model = scratch_path("own.safetensors");
+    vn_error error;
+    vn_model *made = toy_model(
+        "{\"head\": \"centerpoint\", \"tasks\": {\"channels\": 4, \"velocity\": true}, \"sweeps\": 3, " WIDE "}");
+    const vn_weight_set weights = vn_model_weights(made);
+    vn_weight_set_put(&weights, vn_catalogue_find(weights.catalogue, "task.0.velocity.bias"), (float[]){5, 0});
+    assert_ok(vn_model_save(made, model.text, NULL, &error));
+    vn_model_free(made);
+
+    command_result result = voxelnet("eval", root.text, "--model", model.text, "--metric", "nuscenes");
+    assert_exits(&result, 0, "");
+    assert_null(strstr(result.err, "stand still"));
+
+    result = voxelnet("detect", root.text, "--model", model.text, "--json", "--format", "nuscenes", "-o",
+                      scratch_path("fast").text);
+    assert_exits(&result, 0, "");
+    json_t *written = json_load_file(scratch_path("fast/results.json").text, 0, NULL);
+    assert_near(json_number_at(command_json(&result, 1), "boxes.0.velocity.0"), 5, 0.5);
+    assert_near(json_number_at(written, "results.sample-103-2.0.velocity.1"), 5, 0.5);
+    json_decref(written);
+}
+
 TEST(a_model_learns_the_time_and_its_results_are_scored)
 {
     const vn_path root = put_nuscenes("loop", "v1.0-trainval");
@@ -350,6 +411,8 @@ int main(void)
         cmocka_unit_test(results_that_would_mislead_are_refused),
         cmocka_unit_test(a_result_goes_back_to_the_global_frame_with_its_velocity),
         cmocka_unit_test(boxes_that_the_lidar_did_not_see_are_no_problem),
+        cmocka_unit_test(a_training_object_has_its_velocity_in_the_frame_of_its_box),
+        cmocka_unit_test(a_models_own_velocities_are_scored_and_written),
         cmocka_unit_test(a_model_learns_the_time_and_its_results_are_scored),
         cmocka_unit_test(running_out_of_memory_is_an_error_and_leaks_nothing),
     };

@@ -13,7 +13,7 @@ TASKS = (1, 2, 2, 1, 2, 2)  # classes
 BOX = (2, 1, 3, 2, 2)  # channels
 
 
-class Residual(spconv.SparseModule):  # type: ignore[misc]
+class Residual(spconv.SparseModule):
     def __init__(self, channels: int) -> None:
         super().__init__()
         second = spconv.SubMConv3d(channels, channels, 3, padding=1, bias=False, indice_key=str(channels))
@@ -49,7 +49,7 @@ class CenterPoint(nn.Module):
 
 def main() -> None:
     net = CenterPoint()
-    nn.ModuleList([net.backbone_2d, net.shared, net.branches]).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    nn.ModuleList([net.backbone_2d, net.shared, net.branches]).to(memory_format=torch.channels_last)
     voxelize = Voxelizer(60000, (-51.2, -51.2, -5), (0.1, 0.1, 0.2), (40, 1024, 1024), features=5, max_points=10)
     time_network(parse_job(__doc__), net, lambda scans: net(voxelize(scans)))
 

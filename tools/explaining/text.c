@@ -53,14 +53,16 @@ static shape_text short_shape(const vn_layer_count *layer)
     return joined(layer->shape.size + first, layer->shape.rank - first, "x");
 }
 
-#define ROW "%-9s %-11s %15s %5s %5s %5s %4s %5s %5s %5s%s\n"
+#define ROW "%-9s %s %*s %5s %5s %5s %4s %5s %5s %5s%s\n"
 
 static void print_row(const char *name, const char *kind, const char *shape, const vn_short_text rows[2],
                       const vn_layer_cost *cost, bool starred)
 {
-    printf(ROW, name, kind, shape, mebibytes(cost->dense_bytes).text, gigaflops(cost->dense_flops).text, rows[0].text,
-           rows[1].text, amount(cost->pairs).text, mebibytes(cost->bytes).text, gigaflops(cost->flops).text,
-           starred ? "*" : "");
+    const int shape_width =
+        36 - (int)vn_min(vn_max(strlen(name), 9) + strlen(kind) + 1, 36); /* a long name takes of it */
+    printf(ROW, name, kind, shape_width, shape, mebibytes(cost->dense_bytes).text, gigaflops(cost->dense_flops).text,
+           rows[0].text, rows[1].text, amount(cost->pairs).text, mebibytes(cost->bytes).text,
+           gigaflops(cost->flops).text, starred ? "*" : "");
 }
 
 static void print_pass(const vn_explanation *explanation, const vn_explained_pass *pass)
@@ -70,7 +72,7 @@ static void print_pass(const vn_explanation *explanation, const vn_explained_pas
     vn_print("%s on %s%s: %zu of %zu point%s\n\n", explanation->model->config.name, explanation->scan,
              parts[pass->part], pass->points.used, pass->points.read, vn_plural(pass->points.read));
     printf("%21s %s %s\n", "", "------ dense network ------", "--------- voxelnet ---------");
-    printf(ROW, "layer", "kind", "output", "MiB", "GFLOP", "rows", "bkgd", "pairs", "MiB", "GFLOP", "");
+    printf(ROW, "layer", "kind", 22, "output", "MiB", "GFLOP", "rows", "bkgd", "pairs", "MiB", "GFLOP", "");
 
     const vn_network_count *count = &pass->count;
     for (const vn_layer_count *layer = count->layers; layer < count->layers + count->layer_count; layer++)

@@ -30,7 +30,7 @@ static const vn_key estimate_fields[] = {
 
 static const vn_key voxel_fields[] = {
     {VN_ARRAY_KEY(vn_voxel_config, size, VN_KEY_NUMBER), WITHIN(0.001, 100)},
-    {VN_KEY(vn_voxel_config, max_points, VN_KEY_COUNT), WITHIN(1, 4096)},
+    {VN_KEY(vn_voxel_config, max_points, VN_KEY_COUNT), WITHIN(1, 65536)},
     {VN_KEY(vn_voxel_config, max_count, VN_KEY_COUNT), WITHIN(1, VN_MAX_POINTS)},
     {VN_KEY(vn_voxel_config, max_training_count, VN_KEY_COUNT), WITHIN(0, VN_MAX_POINTS)},
     {VN_KEY(vn_voxel_config, extra_z_layers, VN_KEY_COUNT), WITHIN(0, 64)},

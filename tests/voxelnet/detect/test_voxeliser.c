@@ -287,6 +287,20 @@ TEST(the_mean_encoder_averages_a_voxels_first_points_and_the_extra_layer_stays_e
     vn_pool_free(&b.pool);
 }
 
+TEST(a_pillar_is_padded_with_one_row_or_to_the_full_but_never_beyond)
+{
+    const vn_point scan[] = {{1, 1, 0, 1}, {5, 5, 0, 1}, {5, 5, -1, 1}, {5, 5, -2, 1}, {5, 5, 0, 1}};
+    for (size_t training = 0; training < 2; training++) {
+        bench b;
+        start(&b, "{'preset': 'pointpillars', 'voxels': {'max_points': 3}}", 1);
+        b.voxeliser.padding += training * 2;
+        assert_int_equal(add(&b, scan, VN_COUNT(scan), SIZE_MAX).used, 4);
+        assert_int_equal(b.voxeliser.voxels.first_point[1], 2 + training);
+        assert_int_equal(b.voxeliser.voxels.first_point[2], 5 + training);
+        vn_pool_free(&b.pool);
+    }
+}
+
 TEST(the_local_encoder_tells_a_voxels_bearing_but_not_how_far_away_it_is)
 {
     const vn_point scan[] = {{0, 0, -2.5F, 7},
@@ -325,6 +339,7 @@ int main(void)
         cmocka_unit_test(thinning_is_even_and_does_not_depend_on_the_order_of_points),
         cmocka_unit_test(a_scan_that_does_not_fit_the_batch_leaves_it_as_it_was),
         cmocka_unit_test(the_mean_encoder_averages_a_voxels_first_points_and_the_extra_layer_stays_empty),
+        cmocka_unit_test(a_pillar_is_padded_with_one_row_or_to_the_full_but_never_beyond),
         cmocka_unit_test(the_local_encoder_tells_a_voxels_bearing_but_not_how_far_away_it_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,6 +24,8 @@ static vn_head head_named(const char *name)
     scene_anchors(&config);
     snprintf(config.head, sizeof config.head, "%s", name);
     config.nms.min_score = 0.5;
+    config.classes[0].task = strcmp(name, "centerpoint") == 0 ? 3 : 0;
+    config.tasks.velocity = true;
     for (size_t i = 0; i < VN_COUNT(config.tasks.margins); i++)
         config.tasks.margins[i] = 1e4;
     return (vn_head){vn_head_kind_of(&config), &config, SCENE_WIDTH, SCENE_HEIGHT, vn_head_channel_count(&config)};
@@ -79,6 +81,16 @@ static void place_two(const vn_head *head, vn_random *random, vn_object objects[
     }
 }
 
+static void descend(const vn_head *head, const vn_object objects[2])
+{
+    for (size_t step = 0; step < 300; step++) {
+        const float length = 0.5F * powf(0.975F, (float)step);
+        loss_of(head, (vn_scan_loss){objects, .object_count = 2});
+        for (size_t i = 0; i < SCENE_CELLS * head->channels; i++)
+            map[i] -= gradient[i] == 0 ? 0 : copysignf(length, gradient[i]);
+    }
+}
+
 TEST(the_map_with_the_least_loss_decodes_to_the_objects)
 {
     for (size_t round = 0; round < 12; round++) {
@@ -87,14 +99,10 @@ TEST(the_map_with_the_least_loss_decodes_to_the_objects)
         vn_object objects[2];
         place_two(&head, &random, objects);
 
+        const size_t scores = vn_head_score_count(head.config);
         for (size_t i = 0; i < MOST_VALUES; i++)
-            map[i] = i % head.channels < vn_head_outputs_of(head.config).items[0].channels ? VN_UNTRAINED_LOGIT : 0;
-        for (size_t step = 0; step < 300; step++) {
-            const float length = 0.5F * powf(0.975F, (float)step);
-            loss_of(&head, (vn_scan_loss){objects, .object_count = 2});
-            for (size_t i = 0; i < SCENE_CELLS * head.channels; i++)
-                map[i] -= gradient[i] == 0 ? 0 : copysignf(length, gradient[i]);
-        }
+            map[i] = i % head.channels < scores ? VN_UNTRAINED_LOGIT : 0;
+        descend(&head, objects);
 
         vn_pool pool = {0};
         const vn_nms found = decoded(&head, &pool).nms;
@@ -116,16 +124,17 @@ static double own_terms(vn_loss loss, bool of_score)
     return of_score ? loss.score : loss.box + loss.direction;
 }
 
-TEST(the_centre_heads_gradients_are_their_finite_differences)
+static void check_gradients(vn_head head)
 {
     static float expected[MOST_VALUES];
-    const vn_head head = head_named("centre");
     size_t steep = 0;
     for (size_t round = 0; round < 6; round++) {
         vn_random random = vn_random_stream(1, "slopes", round);
         vn_object objects[5];
-        for (size_t i = 0; i < round; i++)
+        for (size_t i = 0; i < round; i++) {
             objects[i] = random_object(head.config, &random);
+            objects[i].has_velocity = i % 2;
+        }
         const vn_scan_loss scan = {objects, .object_count = round};
         fill_map(&random, 0.7);
         loss_of(&head, scan);
@@ -144,7 +153,52 @@ TEST(the_centre_heads_gradients_are_their_finite_differences)
             steep += !of_score && fabs(slope) > 0.002;
         }
     }
-    assert_true(steep > 100);
+    assert_true(steep > (head.kind == &vn_centre_head ? 100 : 10));
+}
+
+TEST(the_centre_heads_gradients_are_their_finite_differences)
+{
+    check_gradients(head_named("centre"));
+    check_gradients(head_named("centerpoint"));
+}
+
+/* Two objects on one spot, as a rider is on a bicycle. */
+TEST(tasks_learn_and_suppress_apart_and_only_known_velocities_are_learnt)
+{
+    const vn_head head = head_named("centerpoint");
+    const vn_object objects[] = {{{5, 0, -1, 2, 1, 1, 0.5F}, 0, true, {3, -1}},
+                                 {{5, 0, -1, 2, 1, 2, 0.5F}, 1, .velocity = {9, 9}}};
+    memset(map, 0, sizeof map);
+    descend(&head, objects);
+
+    vn_pool pool = {0};
+    const vn_nms found = decoded(&head, &pool).nms;
+    assert_int_equal(found.count, 2);
+    for (const vn_prediction *it = found.kept; it < found.kept + 2; it++) {
+        const vn_object *object = &objects[it->detection.class_index];
+        assert_true(vn_box_iou_3d(&it->detection.box, &object->box) > 0.99);
+        for (size_t xy = 0; xy < 2; xy++)
+            assert_near(it->velocity[xy], object->has_velocity ? object->velocity[xy] : 0, 1e-3);
+    }
+    vn_pool_free(&pool);
+}
+
+/* OpenPCDet's radius for 10 by 6 cells is 3, so the Gaussian's deviation is 7 / 6. */
+TEST(the_background_about_a_peak_is_excused_as_in_cornernet)
+{
+    const vn_head head = head_named("centerpoint");
+    const vn_cell_grid grid = vn_cell_grid_of(&head);
+    const vn_object object = {{6.1F, 0.1F, -1, 10 * (float)grid.size[0], 6 * (float)grid.size[1], 1, 0},
+                              .class_index = 1};
+    memset(map, 0, sizeof map);
+    loss_of(&head, (vn_scan_loss){&object, .object_count = 1});
+
+    const float *heatmap = gradient + vn_cell_at(&grid, 6.1, 0.1) * head.channels; /* its task is the first */
+    const double far = gradient[0];
+    assert_near(heatmap[0], -far, 1e-6);
+    for (size_t away = 1; away < 6; away++)
+        assert_near(heatmap[away * head.channels] / far,
+                    away > 3 ? 1 : pow(1 - exp(-pow(6 * (double)away / 7, 2) / 2), 4), 1e-5);
 }
 
 static bool has_gradient(const vn_head *head, size_t cell)
@@ -219,6 +273,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_map_with_the_least_loss_decodes_to_the_objects),
         cmocka_unit_test(the_centre_heads_gradients_are_their_finite_differences),
+        cmocka_unit_test(tasks_learn_and_suppress_apart_and_only_known_velocities_are_learnt),
+        cmocka_unit_test(the_background_about_a_peak_is_excused_as_in_cornernet),
         cmocka_unit_test(there_is_no_loss_outside_the_labelled_sector_or_in_an_ignored_box),
         cmocka_unit_test(wild_maps_give_finite_boxes_and_huge_ones_a_finite_loss),
     };

@@ -78,6 +78,8 @@ TEST(a_mistake_is_reported_by_its_key)
         {"{\"anchor_spacing\": \"corners\"}", "anchor_spacing must be one of: centres, end_to_end"},
         {"{\"voxels\": {\"extra_z_layers\": 65}}", "voxels.extra_z_layers must be a whole number from 0 to 64"},
         {"{\"voxels\": {\"max_training_count\": -1}}", "voxels.max_training_count must be a whole number from 0"},
+        {MIDDLE("submanifold", ", \"residual\": true"), "middle[0] is residual, so it must"},
+        {"{\"preset\": \"centerpoint\", \"suppression\": {\"max_boxes\": 5}}", "must give each task a box"},
         {MIDDLE("sparse", ""), "middle[0].kind must be one of: exact, regular, submanifold"},
         {MIDDLE("submanifold", ", \"stride_zyx\": [2, 1, 1]"), "middle[0].stride_zyx must be [1, 1, 1]"},
         {MIDDLE("submanifold", ", \"kernel_zyx\": [2, 3, 3]"), "middle[0].kernel_zyx must be odd along z"},

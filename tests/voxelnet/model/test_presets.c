@@ -1,4 +1,4 @@
-/* The presets against the figures of the VoxelNet paper, and of SECOND as OpenPCDet configures it for KITTI. */
+/* The presets against the figures of the VoxelNet paper, and of OpenPCDet's configurations. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -26,6 +26,9 @@ enum {
                         UNIT(27, 32, 64) + 5 * UNIT(27, 64, 64) + UNIT(3, 64, 128) + UNIT(9, 256, 128) +
                         5 * UNIT(9, 128, 128) + UNIT(9, 128, 256) + 5 * UNIT(9, 256, 256) + UNIT(1, 128, 256) +
                         UNIT(4, 256, 256) + HEADS(512, 18 + 42 + 12),
+    PILLAR_PARAMETERS = UNIT(1, 10, 64) + 4 * UNIT(9, 64, 64) + UNIT(9, 64, 128) + 5 * UNIT(9, 128, 128) +
+                        UNIT(9, 128, 256) + 5 * UNIT(9, 256, 256) + UNIT(1, 64, 128) + UNIT(4, 128, 128) +
+                        UNIT(16, 256, 128) + HEADS(384, 18 + 42 + 12),
 };
 
 #define CAR(centre)                                                   \
@@ -63,6 +66,14 @@ static const recipe recipes[] = {
      SECOND_PARAMETERS,
      {0, -40},
      {70.4, 40},
+     {CAR(-1.78F + 1.56F / 2), PERSON(0.8F, -0.6F + 1.73F / 2), PERSON(1.76F, -0.6F + 1.73F / 2)}},
+    {"pointpillars",
+     {1, 496, 432},
+     {248, 216},
+     32,
+     PILLAR_PARAMETERS,
+     {0, -39.68},
+     {69.12, 39.68},
      {CAR(-1.78F + 1.56F / 2), PERSON(0.8F, -0.6F + 1.73F / 2), PERSON(1.76F, -0.6F + 1.73F / 2)}},
 };
 
@@ -137,6 +148,19 @@ TEST(second_has_the_published_backbone_and_limits)
     vn_network_free(&network);
 }
 
+TEST(centerpoint_has_the_published_parameters_but_for_the_biases_that_a_norm_follows)
+{
+    const size_t published = 8941590;
+    const size_t biases = 4 * (16 + 32 + 64 + 128) + 37 * 64;
+    vn_config config;
+    vn_network network;
+    build("centerpoint", &config, &network);
+    assert_int_equal(network.graph.parameter_count, published - biases);
+    assert_true(network.map_height == 128 && network.map_width == 128);
+    assert_int_equal(vn_head_channel_count(&config), 10 + 6 * 10);
+    vn_network_free(&network);
+}
+
 TEST(lite_has_under_4_mb_of_weights_and_a_map_fine_enough_for_pedestrians)
 {
     vn_config config;
@@ -164,6 +188,7 @@ int main(void)
         cmocka_unit_test(every_preset_builds),
         cmocka_unit_test(grids_maps_parameters_and_anchors_are_the_published_ones),
         cmocka_unit_test(second_has_the_published_backbone_and_limits),
+        cmocka_unit_test(centerpoint_has_the_published_parameters_but_for_the_biases_that_a_norm_follows),
         cmocka_unit_test(lite_has_under_4_mb_of_weights_and_a_map_fine_enough_for_pedestrians),
         cmocka_unit_test(the_gpus_benchmark_times_the_paper_preset),
     };
