@@ -28,4 +28,4 @@ $(BUILD)/lint/python: $(PYTHON_FILES) ruff.toml $(VENV)/installed
 
 $(VENV)/installed: make/lint.mk
 	$(call step,PIP,'ruff mypy') python3 -m venv $(VENV) && \
-	    $(VENV)/bin/pip install --quiet --disable-pip-version-check ruff mypy numpy matplotlib types-setuptools && touch $@
+	    $(VENV)/bin/pip install --quiet --disable-pip-version-check ruff mypy numpy matplotlib types-setuptools types-PyYAML && touch $@

@@ -1,6 +1,6 @@
 # The tests. TESTS='core/test_box promises/%' picks some.
 
-.PHONY: test numpy matplotlib
+.PHONY: test numpy matplotlib yaml
 
 # In the minimal build, those that need neither the command line nor data sets on the disk.
 TESTS ?= $(if $(MINIMAL),core/% layers/% voxelnet/detect/test_detector voxelnet/detect/test_tracker promises/test_library_run promises/test_halves examples/test_detect,%)
@@ -29,13 +29,16 @@ $(filter $(BUILD)/tests/tools/%,$(C_TESTS)): $(BUILD)/libtools.a | $(PROGRAM)
 $(filter $(BUILD)/tests/promises/% $(BUILD)/tests/voxelnet/%,$(C_TESTS)): | $(PROGRAM)
 $(filter $(BUILD)/tests/examples/%,$(C_TESTS)): | $(EXAMPLES)
 
-numpy matplotlib: packages
+numpy matplotlib yaml: packages
 	@scripts/packages $(if $(call asked_for,test),install,check) $@ || echo 'So the tests that need $@ are skipped.' >&2
 
-# The second waits for the first, since only one apt-get can run at a time.
+# Each waits for the one before, since only one apt-get can run at a time.
 matplotlib: numpy
+yaml: matplotlib
 $(BUILD)/tests/python/test_drawing: private ALSO = matplotlib
 $(BUILD)/tests/python/test_drawing: | matplotlib
+$(BUILD)/tests/python/test_convert_networks: private ALSO = yaml
+$(BUILD)/tests/python/test_convert_networks: | yaml
 
 # These need what only pip has, and scripts/check-ros installs it. Without that they are skipped.
 $(BUILD)/tests/python/test_ros_bags: private ALSO = rosbags,mcap
