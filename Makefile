@@ -45,7 +45,7 @@ SONAME = libvoxelnet.so.0
 SOURCE_FOLDERS = core layers voxelnet datasets
 C_FILES := $(filter-out $(if $(MPI),,tools/training/mpi.c),$(call sources,include $(SOURCE_FOLDERS) tools tests examples,*.[ch]))
 LIBRARY_OBJECTS := $(call objects,$(sort $(wildcard $(LIBRARY_SOURCES))))
-EXAMPLES := $(BUILD)/examples/detect $(if $(MINIMAL),,$(BUILD)/examples/volume_unet)
+EXAMPLES := $(BUILD)/examples/detect $(if $(MINIMAL),,$(BUILD)/examples/volume_unet $(BUILD)/examples/sparse_unet)
 
 ifeq ($(MAKELEVEL)$(call asked_for,clean),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory $(if $(call asked_for,lint),--keep-going)
@@ -97,6 +97,7 @@ $(BUILD)/voxelnet: $(call objects,tools/main.c) $(BUILD)/libtools.a $(BUILD)/lib
 
 $(BUILD)/examples/detect: $(call objects,examples/detect.c)
 $(BUILD)/examples/volume_unet: $(call objects,$(call sources,examples/volume_unet,*.c))
+$(BUILD)/examples/sparse_unet: $(call objects,$(call sources,examples/sparse_unet,*.c))
 $(EXAMPLES): $(BUILD)/libvoxelnet.a
 	$(call step,LINK,$@) $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) -o $@
 

@@ -236,6 +236,11 @@ struct vn_kernels {
     void (*add_pairs)(const vn_device *device, const vn_convolution *convolution);
     void (*bias_gradient)(const vn_device *device, vn_view rows_gradient, vn_view bias_gradient);
 
+    /* Each channel's maximum over an output row's pairs. Its gradient goes to every row of x that holds the maximum.
+     * Only on the host, and in float32. */
+    void (*pair_maximum)(const vn_device *device, const vn_convolution *convolution);
+    void (*pair_maximum_gradient)(const vn_device *device, const vn_convolution *gradients, vn_view x, vn_view y);
+
     /* Sums of x and of its square over every site. Machines may add theirs up before the moments are taken. */
     void (*norm_sums)(const vn_device *device, const vn_norm *norm);
     void (*norm_moments)(const vn_device *device, const vn_norm *norm);

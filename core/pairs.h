@@ -1,5 +1,5 @@
 /* Pairs: which input row meets which output row at each tap of a convolution. They are what spconv calls the rulebook,
- * but no layer's are ever stored whole: a kernel finds those of a tile from the sites and these tables. */
+ * but a graph never stores a layer's whole: a kernel finds those of a tile from the sites and these tables. */
 #ifndef VN_CORE_PAIRS_H
 #define VN_CORE_PAIRS_H
 
@@ -20,9 +20,22 @@ static inline uint32_t *vn_axis_sources(const vn_axis_map *map, size_t output, s
     return &map->sources[(output * map->taps + tap) * map->fan];
 }
 
+/* Pairs that were found beforehand, for layers that share them. A tap keeps the raster order, so its rows ascend on
+ * both sides, and with the sides exchanged the list serves the input gradient. */
+typedef struct {
+    size_t *first;              /* [taps + 1] */
+    uint32_t *inputs, *outputs; /* rows */
+} vn_pair_list;
+
+static inline vn_pair_list vn_pair_list_reversed(vn_pair_list list)
+{
+    return (vn_pair_list){list.first, list.outputs, list.inputs};
+}
+
 typedef struct {
     const vn_sites *input, *output;
     const vn_axis_map *axes; /* [VN_AXES]. NULL: one tap, which pairs each row with itself */
+    vn_pair_list listed;     /* or zeros. Only on the host */
 } vn_pairing;
 
 /* Taps are numbered in raster order of the kernel. */

@@ -45,6 +45,7 @@ typedef struct {
     uint32_t *line_row;  /* [lines + 1] the line's first row */
     uint32_t *line_word; /* [lines] its first word, or VN_NONE */
     vn_site_word *words; /* NULL: every site is active */
+    uint32_t *stored_at; /* [rows] where each lies in a view, if a caller chose another order. Only on the host */
 } vn_sites;
 
 vn_sites vn_dense_sites(size_t samples, const size_t extent[VN_AXES]);
@@ -75,14 +76,28 @@ static inline size_t vn_line_start(const vn_sites *sites, size_t line)
     return sites->words ? sites->line_row[line] : line * sites->extent[VN_X];
 }
 
-/* The row of a site on a line that is not empty, or VN_NONE. */
+static inline uint32_t vn_stored_row(const vn_sites *sites, size_t row)
+{
+    return sites->stored_at ? sites->stored_at[row] : (uint32_t)row;
+}
+
+/* The stored row of a site on a line that is not empty, or VN_NONE. */
 static inline uint32_t vn_row_at(const vn_sites *sites, size_t line, size_t x)
 {
     if (!sites->words)
         return (uint32_t)(line * sites->extent[VN_X] + x);
 
     const vn_site_word *word = &sites->words[sites->line_word[line] + x / VN_WORD_SITES];
-    return word->active >> (x % VN_WORD_SITES) & 1 ? vn_rows_before(word, x % VN_WORD_SITES) : VN_NONE;
+    x %= VN_WORD_SITES;
+    return word->active >> x & 1 ? vn_stored_row(sites, vn_rows_before(word, x)) : VN_NONE;
+}
+
+/* A point's cell along an axis, or VN_NONE. It is found in float32, as PyTorch's pipelines do. It is the cell that is
+ * tested, not the coordinate: 39.999996 is under 40, and yet falls in cell 400 of 400. */
+static inline uint32_t vn_cell_along(float place, float lower, float size, size_t cells)
+{
+    float at = (place - lower) / size;
+    return at >= 0 && at < (float)cells ? (uint32_t)at : VN_NONE;
 }
 
 /* A word of a line that is not empty, in a dense grid too. */

@@ -11,20 +11,22 @@ bool vn_window_equals(const vn_window *a, const vn_window *b)
 {
     for (size_t axis = 0; axis < VN_AXES; axis++)
         if (a->kernel[axis] != b->kernel[axis] || a->stride[axis] != b->stride[axis] ||
-            a->padding[axis] != b->padding[axis])
+            a->padding[axis] != b->padding[axis] || a->holes[axis] != b->holes[axis] ||
+            a->end_padding[axis] != b->end_padding[axis])
             return false;
     return a->transposed == b->transposed;
 }
 
 size_t vn_window_extent(const vn_window *window, size_t axis, size_t input_extent)
 {
-    size_t kernel = window->kernel[axis];
+    size_t span = window->kernel[axis] + (window->kernel[axis] - 1) * window->holes[axis];
     size_t padding = 2 * window->padding[axis];
     if (window->transposed) {
-        size_t reach = (input_extent - 1) * window->stride[axis] + kernel;
+        size_t reach = (input_extent - 1) * window->stride[axis] + span + window->end_padding[axis];
         return reach > padding ? reach - padding : 0;
     }
-    return input_extent + padding >= kernel ? (input_extent + padding - kernel) / window->stride[axis] + 1 : 0;
+    size_t padded = input_extent + padding + window->end_padding[axis];
+    return padded >= span ? (padded - span) / window->stride[axis] + 1 : 0;
 }
 
 static vn_axis_map empty_map(size_t outputs, size_t taps, size_t fan, vn_pool *pool)
@@ -38,7 +40,7 @@ static vn_axis_map empty_map(size_t outputs, size_t taps, size_t fan, vn_pool *p
 static uint32_t source_of(const vn_window *window, size_t axis, size_t output, size_t tap, size_t input_extent)
 {
     ptrdiff_t stride = (ptrdiff_t)window->stride[axis];
-    ptrdiff_t offset = (ptrdiff_t)tap - (ptrdiff_t)window->padding[axis];
+    ptrdiff_t offset = (ptrdiff_t)(tap * (window->holes[axis] + 1)) - (ptrdiff_t)window->padding[axis];
     ptrdiff_t source = (ptrdiff_t)output * stride + offset;
     if (window->transposed) {
         ptrdiff_t spread = (ptrdiff_t)output - offset;
@@ -55,7 +57,7 @@ static vn_axis_map site_map(const vn_window *window, size_t axis, size_t input_e
         for (size_t tap = 0; tap < map.taps; tap++)
             *vn_axis_sources(&map, output, tap) = source_of(window, axis, output, tap, input_extent);
 
-    if (window->kernel[axis] == 3 && window->stride[axis] == 1 && window->padding[axis] == 1)
+    if (window->kernel[axis] == 3 && window->stride[axis] == 1 && window->padding[axis] == 1 && !window->holes[axis])
         map.slide = window->transposed ? -1 : 1;
     return map;
 }

@@ -11,6 +11,8 @@ enum {
 
 typedef struct {
     size_t kernel[VN_AXES], stride[VN_AXES], padding[VN_AXES];
+    size_t holes[VN_AXES];       /* between neighbouring taps: the dilation less 1 */
+    size_t end_padding[VN_AXES]; /* more at the far end: of the input, or if transposed of the output */
     bool transposed;
 } vn_window;
 

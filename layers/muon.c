@@ -56,7 +56,7 @@ static void multiply(const vn_device *device, void (*kernel)(const vn_device *, 
                      vn_convolution product)
 {
     vn_sites sites = vn_dense_sites(product.input.rows, (size_t[]){1, 1, 1});
-    product.pairing = (vn_pairing){&sites, &sites, NULL};
+    product.pairing = (vn_pairing){&sites, &sites, .axes = NULL};
     kernel(device, &product);
 }
 

@@ -95,15 +95,16 @@ static void end_line(line_writer *writer)
     sites->line_row[++writer->line] = (uint32_t)sites->rows;
 }
 
-static void mark_voxels(const vn_voxels *voxels, line_writer *writer)
+static void mark_voxels(const vn_voxels *voxels, vn_sites *sites)
 {
-    const size_t *extent = writer->sites->extent;
+    const size_t *extent = sites->extent;
+    line_writer writer = {.sites = sites};
     for (size_t sample = 0; sample < voxels->samples; sample++) {
         size_t voxel = voxels->first_voxel[sample];
         for (size_t line = 0; line < extent[VN_Z] * extent[VN_Y]; line++) {
             for (; voxel < voxels->first_voxel[sample + 1] && voxels->cells[voxel] / extent[VN_X] == line; voxel++)
-                activate(writer, voxels->cells[voxel] % extent[VN_X]);
-            end_line(writer);
+                activate(&writer, voxels->cells[voxel] % extent[VN_X]);
+            end_line(&writer);
         }
     }
 }
@@ -117,33 +118,36 @@ static void merge_lines(const vn_sites *parent, const vn_axis_map *maps, size_t 
     size_t width = vn_words_per_line(parent);
     memset(merged, 0, width * sizeof *merged);
 
-    for (size_t tap = 0; tap < maps[VN_Z].taps * maps[VN_Y].taps; tap++) {
-        uint32_t source_z = *vn_axis_sources(&maps[VN_Z], z, tap / maps[VN_Y].taps);
-        uint32_t source_y = *vn_axis_sources(&maps[VN_Y], y, tap % maps[VN_Y].taps);
-        size_t source = vn_line_at(parent, sample, source_z, source_y);
-        if (source_z == VN_NONE || source_y == VN_NONE || vn_line_is_empty(parent, source))
-            continue;
-        for (size_t i = 0; i < width; i++)
-            merged[i] |= parent->words ? parent->words[parent->line_word[source] + i].active : UINT64_MAX;
+    for (size_t z_tap = 0; z_tap < maps[VN_Z].taps; z_tap++) {
+        uint32_t source_z = *vn_axis_sources(&maps[VN_Z], z, z_tap);
+        for (size_t y_tap = 0; source_z != VN_NONE && y_tap < maps[VN_Y].taps; y_tap++) {
+            uint32_t source_y = *vn_axis_sources(&maps[VN_Y], y, y_tap);
+            size_t source = vn_line_at(parent, sample, source_z, source_y);
+            if (source_y == VN_NONE || vn_line_is_empty(parent, source))
+                continue;
+            for (size_t i = 0; i < width; i++)
+                merged[i] |= parent->words ? parent->words[parent->line_word[source] + i].active : UINT64_MAX;
+        }
     }
 }
 
-static void dilate(const vn_sites *parent, const vn_link *link, line_writer *writer)
+void vn_sites_dilate(const vn_sites *parent, const vn_link *link, vn_sites *sites)
 {
     const vn_axis_map *readers = &link->backward[VN_X];
-    while (writer->line < vn_line_count(writer->sites)) {
+    line_writer writer = {.sites = sites};
+    while (writer.line < vn_line_count(sites)) {
         line_bits merged;
-        merge_lines(parent, link->forward, writer->line, merged);
+        merge_lines(parent, link->forward, writer.line, merged);
 
         for (size_t i = 0; i < vn_words_per_line(parent); i++) {
             for (uint64_t bits = merged[i]; bits; bits &= bits - 1) {
                 size_t x = i * VN_WORD_SITES + (size_t)__builtin_ctzll(bits);
                 for (size_t tap = 0; x < readers->outputs && tap < readers->taps; tap++)
                     if (*vn_axis_sources(readers, x, tap) != VN_NONE)
-                        activate(writer, *vn_axis_sources(readers, x, tap));
+                        activate(&writer, *vn_axis_sources(readers, x, tap));
             }
         }
-        end_line(writer);
+        end_line(&writer);
     }
 }
 
@@ -161,7 +165,6 @@ void vn_sites_build(const vn_graph *graph, const vn_voxels *voxels, vn_sites *si
 
     for (size_t i = 0; i < graph->layout_count; i++) {
         const vn_layout *layout = &graph->layouts[i];
-        line_writer writer = {.sites = &sites[i]};
         sites[i].samples = voxels->samples;
         sites[i].rows = 0;
 
@@ -170,10 +173,10 @@ void vn_sites_build(const vn_graph *graph, const vn_voxels *voxels, vn_sites *si
             sites[i] = vn_dense_sites(1, (size_t[]){1, 1, points});
             break;
         case VN_LAYOUT_VOXELS:
-            mark_voxels(voxels, &writer);
+            mark_voxels(voxels, &sites[i]);
             break;
         case VN_LAYOUT_CONVOLVED:
-            dilate(&sites[layout->parent], layout->site_link, &writer);
+            vn_sites_dilate(&sites[layout->parent], layout->site_link, &sites[i]);
             break;
         case VN_LAYOUT_DENSE:
             sites[i] = vn_dense_sites(voxels->samples, layout->extent);

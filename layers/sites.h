@@ -28,4 +28,7 @@ void vn_sites_bound(const vn_graph *graph, size_t points, size_t voxels, size_t 
 
 void vn_sites_build(const vn_graph *graph, const vn_voxels *voxels, vn_sites *sites);
 
+/* Fills the tables of `sites`, which has no rows yet, with the sites that the parent's reach. */
+void vn_sites_dilate(const vn_sites *parent, const vn_link *link, vn_sites *sites);
+
 #endif

@@ -2,7 +2,7 @@
 
 # With -DVN_COMPRESSION they need libarchive and liblzf. Without it they refuse archives and compressed PCD.
 # With -DVN_XML they need Expat. Without it they refuse tracklets.
-LIBRARY_SOURCES = core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c datasets/*.c datasets/*/*.c voxelnet/*/*.c voxelnet/*/*/*.c
+LIBRARY_SOURCES = core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c layers/*/*.c datasets/*.c datasets/*/*.c voxelnet/*/*.c voxelnet/*/*/*.c
 
 DIALECT = -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_FILE_OFFSET_BITS=64
 

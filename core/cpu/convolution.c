@@ -3,7 +3,8 @@
 #include "core/cpu/rows.h"
 
 enum {
-    NEXT_ROWS = 48 /* that go through the next convolution together */
+    NEXT_ROWS = 48,      /* that go through the next convolution together */
+    FULL_TILE_ROWS = 12, /* of the 16 in one of Winograd's */
 };
 
 vn_strips vn_strips_at(const vn_cpu_path *path, float *data, size_t depth, size_t width)
@@ -147,7 +148,12 @@ static vn_layer_shape shape_of(const vn_convolution *convolution)
 size_t vn_winograd_tiles_taken(const vn_device *device, const vn_convolution *convolution)
 {
     vn_layer_shape shape = shape_of(convolution);
-    return !vn_cpu_path_of(device)->multiply_blas && vn_winograd_fits(&shape) ? vn_winograd_tiles(convolution) : 0;
+    if (vn_cpu_path_of(device)->multiply_blas || !vn_winograd_fits(&shape))
+        return 0;
+
+    /* Pairs that are listed cost nothing to find, so against them only tiles that are nearly full pay. */
+    const size_t tiles = vn_winograd_tiles(convolution);
+    return convolution->pairing.listed.first && tiles * FULL_TILE_ROWS > convolution->output.rows ? 0 : tiles;
 }
 
 static void start_job(const vn_device *device, const vn_convolution *convolution, vn_job *job)

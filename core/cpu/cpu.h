@@ -64,8 +64,11 @@ void vn_cpu_bias_gradient(const vn_device *device, vn_view rows_gradient, vn_vie
 
 size_t vn_cpu_convolution_scratch(const vn_device *device, const vn_layer_shape *shape);
 void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution);
-void vn_cpu_add_pairs(const vn_device *device, const vn_convolution *convolution);
 void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution);
+
+void vn_cpu_add_pairs(const vn_device *device, const vn_convolution *convolution);
+void vn_cpu_pair_maximum(const vn_device *device, const vn_convolution *convolution);
+void vn_cpu_pair_maximum_gradient(const vn_device *device, const vn_convolution *gradients, vn_view x, vn_view y);
 
 size_t vn_cpu_norm_scratch(const vn_layer_shape *shape);
 void vn_cpu_norm_sums(const vn_device *device, const vn_norm *norm);

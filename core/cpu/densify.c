@@ -22,7 +22,8 @@ void vn_cpu_densify(const vn_device *device, const vn_tensor *x, vn_view dense, 
 
         vn_row_room room;
         for (vn_walk walk = walk_line(x->sites, line); vn_walk_next(&walk);)
-            vn_cpu_put(dense, vn_row_at(&all, line, walk.at[VN_X]), vn_cpu_read(x->rows, walk.row, room), true);
+            vn_cpu_put(dense, vn_row_at(&all, line, walk.at[VN_X]),
+                       vn_cpu_read(x->rows, vn_stored_row(x->sites, walk.row), room), true);
     }
 }
 
@@ -69,8 +70,8 @@ void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, co
     for (size_t line = 0; line < vn_line_count(&all); line++) {
         vn_row_room room;
         for (vn_walk walk = walk_line(dx->sites, line); vn_walk_next(&walk);)
-            vn_cpu_put(dx->rows, walk.row, vn_cpu_read(dense_gradient, vn_row_at(&all, line, walk.at[VN_X]), room),
-                       accumulate);
+            vn_cpu_put(dx->rows, vn_stored_row(dx->sites, walk.row),
+                       vn_cpu_read(dense_gradient, vn_row_at(&all, line, walk.at[VN_X]), room), accumulate);
     }
 
     if (dx->background.rows)

@@ -142,7 +142,7 @@ static void convolve_tile(const vn_job *job, const workbench *bench, vn_span til
 
     /* The pairs are done with, so their list may name the tile's rows. */
     for (size_t i = 0; i < rows; i++)
-        bench->pairs->outputs[i] = (uint32_t)(tile.begin + i);
+        bench->pairs->outputs[i] = vn_pairs_row(bench->pairs, i);
     vn_finish_tile(job, &bench->finishing,
                    (vn_tile){bench->sums.data, bench->sums.stride, rows, bench->pairs->outputs, bench->regions});
 }
@@ -193,15 +193,18 @@ static void count_gradient_scratch(const vn_layer_shape *shape, size_t threads, 
 }
 
 /* sum [input channels, whole strips] += the listed input rows, transposed, times their outputs' gradients. */
-static void add_outer_products(const vn_job *job, const gradient_bench *bench, vn_view tile_gradients, float *sum)
+static void add_outer_products(const vn_job *job, const gradient_bench *bench, float *sum)
 {
-    const vn_pairs *pairs = bench->pairs;
+    vn_pairs *pairs = bench->pairs;
+    for (size_t i = 0; i < pairs->count; i++)
+        pairs->outputs[i] = vn_pairs_row(pairs, pairs->outputs[i]);
+
     const size_t panels = vn_divide_up(pairs->count, PANEL_ROWS);
     for (size_t panel = 0; panel < panels; panel++) {
         vn_span span = vn_part_of(pairs->count, panel, panels);
         size_t count = span.end - span.begin;
         job->path->loops->gather(job->convolution->input, pairs->inputs + span.begin, count, bench->inputs);
-        job->path->loops->gather(tile_gradients, pairs->outputs + span.begin, count, bench->gradients);
+        job->path->loops->gather(job->convolution->output, pairs->outputs + span.begin, count, bench->gradients);
 
         vn_cpu_multiply(job->path, &(vn_product){.count = job->shape.input_channels,
                                                  .depth = count,
@@ -228,8 +231,7 @@ static void sum_part(const vn_job *job, const gradient_bench *bench, size_t part
         vn_pairs_start(bench->pairs, &convolution->pairing, rows.begin + tile.begin, rows.begin + tile.end);
         for (size_t tap = taps.begin; tap < taps.end; tap++) {
             job->path->loops->find_pairs(bench->pairs, tap, 0);
-            add_outer_products(job, bench, vn_view_rows(convolution->output, bench->pairs->begin, bench->pairs->rows),
-                               vn_partial_sum(job, part, tap));
+            add_outer_products(job, bench, vn_partial_sum(job, part, tap));
         }
     }
 }

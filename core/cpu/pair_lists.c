@@ -1,7 +1,6 @@
 #include "core/cpu/pair_lists.h"
 
 #include "core/cpu/path.h"
-#include "core/cpu/rows.h"
 
 void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, size_t end)
 {
@@ -11,11 +10,37 @@ void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, si
     pairs->rows = end - begin;
     pairs->lines_of = SIZE_MAX;
 
-    for (vn_walk walk = vn_walk_over(pairing->output, begin, pairing->axes ? end : begin); vn_walk_next(&walk);) {
+    const bool searches = pairing->axes && !pairing->listed.first;
+    for (vn_walk walk = vn_walk_over(pairing->output, begin, searches ? end : begin); vn_walk_next(&walk);) {
         pairs->sample[walk.row - begin] = (uint32_t)walk.sample;
         for (size_t axis = 0; axis < VN_AXES; axis++)
             pairs->at[axis][walk.row - begin] = (uint16_t)walk.at[axis];
     }
+}
+
+/* The first of some ascending rows that is not below `row`. */
+static size_t first_from(const uint32_t *rows, size_t low, size_t high, size_t row)
+{
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (rows[middle] < row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void vn_pairs_look_up(vn_pairs *pairs, size_t tap)
+{
+    const vn_pair_list list = pairs->pairing->listed;
+    const size_t first = first_from(list.outputs, list.first[tap], list.first[tap + 1], pairs->begin);
+    const size_t last = vn_min(first + pairs->rows, list.first[tap + 1]);
+    pairs->count = first_from(list.outputs, first, last, pairs->begin + pairs->rows) - first;
+
+    memcpy(pairs->inputs, list.inputs + first, pairs->count * sizeof *list.inputs);
+    for (size_t i = 0; i < pairs->count; i++)
+        pairs->outputs[i] = list.outputs[first + i] - (uint32_t)pairs->begin;
 }
 
 size_t vn_pairs_count(const vn_pairing *pairing)
@@ -33,24 +58,64 @@ size_t vn_pairs_count(const vn_pairing *pairing)
     return count;
 }
 
-void vn_cpu_add_pairs(const vn_device *device, const vn_convolution *convolution)
+/* Notes a tile's pairs in its own part of `found`, tap after tap: a count, the input rows, and then the output rows. */
+static void note_tile(const vn_device *device, const vn_pairing *pairing, size_t begin, uint32_t *found)
 {
-    static const vn_row_room zeros;
-    const vn_view output = convolution->output;
-
-#pragma omp parallel for num_threads(device->threads) schedule(dynamic)
-    for (size_t begin = 0; begin < output.rows; begin += VN_TILE_ROWS) {
-        vn_pairs pairs;
-        vn_pairs_start(&pairs, &convolution->pairing, begin, vn_min(begin + VN_TILE_ROWS, output.rows));
-        for (size_t place = 0; !convolution->accumulate && place < pairs.rows; place++)
-            vn_cpu_write(output, begin + place, zeros);
-
-        for (size_t branch = 0; branch < vn_pairing_fan(pairs.pairing); branch++) {
-            vn_row_room room;
-            vn_cpu_path_of(device)->loops->find_pairs(&pairs, 0, branch);
-            for (size_t i = 0; i < pairs.count; i++)
-                vn_cpu_put(output, begin + pairs.outputs[i], vn_cpu_read(convolution->input, pairs.inputs[i], room),
-                           true);
+    vn_pairs pairs;
+    vn_pairs_start(&pairs, pairing, begin, vn_min(begin + VN_TILE_ROWS, pairing->output->rows));
+    for (size_t tap = 0; tap < vn_pairing_taps(pairing); tap++, found += 2 * pairs.count) {
+        vn_cpu_path_of(device)->loops->find_pairs(&pairs, tap, 0);
+        *found++ = (uint32_t)pairs.count;
+        for (size_t i = 0; i < pairs.count; i++) {
+            found[i] = pairs.inputs[i];
+            found[pairs.count + i] = (uint32_t)begin + pairs.outputs[i];
         }
     }
+}
+
+/* Moves each tap's entry of `ends` past the tile's pairs, which it copies there once the list has room. */
+static void file_tile(const uint32_t *found, size_t taps, size_t *ends, const vn_pair_list *list)
+{
+    for (size_t tap = 0; tap < taps; tap++) {
+        const size_t count = *found++;
+        if (list->inputs) {
+            memcpy(list->inputs + ends[tap], found, count * sizeof *found);
+            memcpy(list->outputs + ends[tap], found + count, count * sizeof *found);
+        }
+        ends[tap] += count;
+        found += 2 * count;
+    }
+}
+
+vn_status vn_pairs_list(const vn_device *device, vn_pairing pairing, vn_pool *pool, vn_pair_list *list, vn_error *error)
+{
+    vn_sites in_raster_order = *pairing.input;
+    in_raster_order.stored_at = NULL;
+    pairing.input = &in_raster_order;
+
+    const size_t taps = vn_pairing_taps(&pairing);
+    const size_t tiles = vn_divide_up(pairing.output->rows, VN_TILE_ROWS);
+    const size_t part = taps * (1 + 2 * VN_TILE_ROWS); /* most of which is never touched */
+    *list = (vn_pair_list){.first = vn_pool_take(pool, taps + 2, sizeof(size_t))};
+    VN_TRY(vn_pool_status(pool, error));
+    uint32_t *found = (uint32_t *)device->kernels->allocate(device, tiles * part * sizeof *found, error);
+    if (!found)
+        return VN_NO_MEMORY;
+
+#pragma omp parallel for num_threads(device->threads) schedule(dynamic)
+    for (size_t tile = 0; tile < tiles; tile++)
+        note_tile(device, &pairing, tile * VN_TILE_ROWS, found + tile * part);
+
+    /* A counting sort by tap. */
+    for (size_t tile = 0; tile < tiles; tile++)
+        file_tile(found + tile * part, taps, list->first + 2, list);
+    for (size_t tap = 0; tap < taps; tap++)
+        list->first[tap + 2] += list->first[tap + 1];
+    list->inputs = vn_pool_take_raw(pool, list->first[taps + 1], sizeof(uint32_t));
+    list->outputs = vn_pool_take_raw(pool, list->first[taps + 1], sizeof(uint32_t));
+    for (size_t tile = 0; !pool->failed && tile < tiles; tile++)
+        file_tile(found + tile * part, taps, list->first + 1, list);
+
+    device->kernels->release(device, (vn_buffer *)found);
+    return vn_pool_status(pool, error);
 }

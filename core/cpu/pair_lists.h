@@ -2,7 +2,7 @@
 #ifndef VN_CORE_CPU_PAIR_LISTS_H
 #define VN_CORE_CPU_PAIR_LISTS_H
 
-#include "core/pairs.h"
+#include "core/kernels.h"
 
 enum {
     VN_TILE_ROWS = 1024
@@ -21,7 +21,7 @@ typedef struct {
  */
 typedef struct {
     size_t count;
-    uint32_t inputs[VN_TILE_ROWS];  /* rows */
+    uint32_t inputs[VN_TILE_ROWS];  /* stored rows */
     uint32_t outputs[VN_TILE_ROWS]; /* places in the tile, ascending */
 
     const vn_pairing *pairing;
@@ -37,7 +37,20 @@ typedef struct {
 
 void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, size_t end);
 
+/* What find_pairs does where they are listed. */
+void vn_pairs_look_up(vn_pairs *pairs, size_t tap);
+
+/* The stored output row at a place in the tile. */
+static inline uint32_t vn_pairs_row(const vn_pairs *pairs, size_t place)
+{
+    return vn_stored_row(pairs->pairing->output, pairs->begin + place);
+}
+
 /* Of the whole layer. */
 size_t vn_pairs_count(const vn_pairing *pairing);
+
+/* Finds them all at once. The list lasts as long as `pool`. */
+vn_status vn_pairs_list(const vn_device *device, vn_pairing pairing, vn_pool *pool, vn_pair_list *list,
+                        vn_error *error);
 
 #endif

@@ -67,7 +67,8 @@ static grid draw_grid(layer *l, const size_t extent[VN_AXES])
     }
 
     if (l->shape.fill < 1)
-        g.sites = (vn_sites){l->shape.samples, {extent[0], extent[1], extent[2]}, rows, line_row, line_word, words};
+        g.sites =
+            (vn_sites){l->shape.samples, {extent[0], extent[1], extent[2]}, rows, line_row, line_word, .words = words};
     return g;
 }
 
@@ -191,7 +192,7 @@ static size_t run_plainly(const layer *l, const plain_layer *plain)
 static vn_convolution draw_convolution(layer *l)
 {
     const layer_shape *shape = &l->shape;
-    vn_convolution convolution = {.pairing = {&l->input.sites, &l->output.sites, l->link.forward}};
+    vn_convolution convolution = {.pairing = {&l->input.sites, &l->output.sites, .axes = l->link.forward}};
     convolution.input = draw_view(l, l->input.sites.rows, shape->inputs, shape->element);
     convolution.output = draw_view(l, l->output.sites.rows, shape->outputs, shape->element);
     convolution.weights = draw_view(l, vn_window_taps(&shape->window) * shape->inputs, shape->outputs, VN_F32);
@@ -206,7 +207,7 @@ static uint64_t check_passes(layer_shape shape, size_t threads, bool by_winograd
     vn_convolution forward = draw_convolution(&l);
     vn_convolution backward = draw_convolution(&l);
     vn_convolution gradient = {forward.pairing, forward.input, backward.output, .weights = backward.weights};
-    backward = (vn_convolution){{&l.output.sites, &l.input.sites, l.link.backward},
+    backward = (vn_convolution){{&l.output.sites, &l.input.sites, .axes = l.link.backward},
                                 gradient.output,
                                 backward.input,
                                 forward.weights,
@@ -245,9 +246,9 @@ static const layer_shape direct_shapes[] = {
     {2, {3, 9, 70}, CUBE, 5, 17, 0.3, VN_F32},
     {1, {2, 5, 9}, CUBE, 32, 112, 0.4, VN_F32},
     {1, {1, 33, 65}, SQUARE, 7, 20, 1, VN_F32},
-    {2, {5, 8, 130}, {{3, 3, 2}, {2, 2, 3}, {1, 0, 1}, false}, 18, 33, 0.5, VN_F32},
-    {1, {1, 9, 20}, {{1, 4, 4}, {1, 4, 4}, {0, 0, 0}, true}, 34, 6, 0.6, VN_F32},
-    {1, {1, 2, 70}, {{1, 1, 1}, {1, 1, 1}, {0, 0, 0}, false}, 1024, 3, 0.9, VN_F32},
+    {2, {5, 8, 130}, {{3, 3, 2}, {2, 2, 3}, {1, 0, 1}, .transposed = false}, 18, 33, 0.5, VN_F32},
+    {1, {1, 9, 20}, {{1, 4, 4}, {1, 4, 4}, {0, 0, 0}, .transposed = true}, 34, 6, 0.6, VN_F32},
+    {1, {1, 2, 70}, {{1, 1, 1}, {1, 1, 1}, {0, 0, 0}, .transposed = false}, 1024, 3, 0.9, VN_F32},
     {1, {1, 4, 9}, SQUARE, 16, 16, 0, VN_F32},
 };
 
@@ -255,9 +256,9 @@ static const layer_shape winograd_shapes[] = {
     {1, {1, 23, 67}, SQUARE, 16, 16, 1, VN_F32},
     {2, {1, 14, 130}, SQUARE, 32, 16, 0.9, VN_F32},
     {1, {1, 12, 18}, SQUARE, 144, 80, 0.9, VN_F32},
-    {1, {1, 16, 29}, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}, true}, 32, 48, 0.9, VN_F32},
+    {1, {1, 16, 29}, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}, .transposed = true}, 32, 48, 0.9, VN_F32},
     {1, {3, 12, 24}, CUBE, 16, 32, 0.95, VN_F32},
-    {1, {5, 11, 19}, {{3, 3, 3}, {2, 1, 1}, {1, 1, 1}, false}, 32, 32, 0.9, VN_F32},
+    {1, {5, 11, 19}, {{3, 3, 3}, {2, 1, 1}, {1, 1, 1}, .transposed = false}, 32, 32, 0.9, VN_F32},
 };
 
 static void check_shapes(const layer_shape *shapes, size_t count, bool by_winograd)
@@ -308,7 +309,7 @@ static void check_fusion(layer_shape shape)
     vn_convolution first = draw_convolution(&l);
     first.bias = draw_view(&l, 1, shape.outputs, VN_F32);
     vn_norm norm = draw_norm(&l, &regions, first.output);
-    vn_convolution next = {.pairing = {&l.output.sites, &l.output.sites, NULL}, .input = first.output};
+    vn_convolution next = {.pairing = {&l.output.sites, &l.output.sites, .axes = NULL}, .input = first.output};
     next.output = draw_view(&l, first.output.rows, projections, VN_F32);
     next.weights = draw_view(&l, shape.outputs, projections, VN_F32);
     next.bias = draw_view(&l, 1, projections, VN_F32);

@@ -45,7 +45,7 @@ static void draw_grid(grid *g, size_t width, bool dense, vn_random *random)
     }
 
     if (!dense)
-        g->sites = (vn_sites){SAMPLES, {DEPTH, HEIGHT, width}, rows, g->line_row, g->line_word, g->words};
+        g->sites = (vn_sites){SAMPLES, {DEPTH, HEIGHT, width}, rows, g->line_row, g->line_word, .words = g->words};
     assert_int_equal(g->sites.rows, rows);
 }
 

@@ -55,8 +55,8 @@ TEST(too_many_nodes_or_blocks_are_refused)
 static size_t convolve(vn_graph *graph, size_t input, size_t channels, size_t width)
 {
     return vn_add_convolution(
-        graph,
-        &(vn_convolution_layer){input, channels, .window = {{1, 1, width}, {1, 1, 1}, {0, 0, width / 2}, false}});
+        graph, &(vn_convolution_layer){input, channels,
+                                       .window = {{1, 1, width}, {1, 1, 1}, {0, 0, width / 2}, .transposed = false}});
 }
 
 TEST(only_tensors_of_one_shape_join_and_only_convolutions_read_a_concatenation)

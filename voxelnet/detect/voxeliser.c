@@ -74,18 +74,17 @@ void vn_voxeliser_clear(vn_voxeliser *voxeliser)
         .first_voxel = voxeliser->first_voxel, .cells = voxeliser->cells, .first_point = voxeliser->first_row};
 }
 
-/* In float32, as PyTorch's pipelines do. It is the cell that is tested, not the coordinate: 39.999996 is under 40, and
- * yet falls in cell 400 of 400. */
 static inline uint32_t cell_of(const vn_voxeliser *voxeliser, const vn_point *point)
 {
     const float place[VN_AXES] = {point->z, point->y, point->x};
     size_t cell = 0;
     for (size_t axis = 0; axis < VN_AXES; axis++) {
         size_t xyz = VN_X - axis;
-        float at = (place[axis] - (float)voxeliser->config->range[xyz]) / (float)voxeliser->config->voxels.size[xyz];
-        if (!(at >= 0 && at < (float)voxeliser->grid.covered[axis]))
+        uint32_t at = vn_cell_along(place[axis], (float)voxeliser->config->range[xyz],
+                                    (float)voxeliser->config->voxels.size[xyz], voxeliser->grid.covered[axis]);
+        if (at == VN_NONE)
             return VN_NONE;
-        cell = cell * voxeliser->grid.padded[axis] + (uint32_t)at;
+        cell = cell * voxeliser->grid.padded[axis] + at;
     }
     return (uint32_t)cell;
 }

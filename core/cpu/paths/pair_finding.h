@@ -51,7 +51,7 @@ static void find_sites(vn_pairs *pairs, column along_x)
     pairs->count = count;
 }
 
-static void find_pairs(vn_pairs *pairs, size_t tap, size_t branch)
+static void search(vn_pairs *pairs, size_t tap, size_t branch)
 {
     const vn_axis_map *axes = pairs->pairing->axes;
     if (!axes) {
@@ -71,4 +71,16 @@ static void find_pairs(vn_pairs *pairs, size_t tap, size_t branch)
                    column_of(&axes[VN_Y], line_tap % axes[VN_Y].taps, line_branch % axes[VN_Y].fan));
     pairs->lines_of = lines_of;
     find_sites(pairs, column_of(&axes[VN_X], tap % axes[VN_X].taps, branch % axes[VN_X].fan));
+}
+
+static void find_pairs(vn_pairs *pairs, size_t tap, size_t branch)
+{
+    if (pairs->pairing->listed.first)
+        vn_pairs_look_up(pairs, tap);
+    else
+        search(pairs, tap, branch);
+
+    const uint32_t *stored_at = pairs->pairing->input->stored_at;
+    for (size_t i = 0; stored_at && i < pairs->count; i++)
+        pairs->inputs[i] = stored_at[pairs->inputs[i]];
 }

@@ -12,7 +12,8 @@ static vn_path drawn(size_t height, size_t width, vn_reach reach)
     vn_graph graph;
     vn_graph_start(&graph, VN_LAYOUT_VOXELS, (size_t[]){1, height, width}, 1);
     vn_graph_begin_block(&graph, "all");
-    vn_convolution_layer layer = {.channels = 1, .window = {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}, false}, .reach = reach};
+    vn_convolution_layer layer = {
+        .channels = 1, .window = {{1, 3, 3}, {1, 1, 1}, .padding = {0, 1, 1}}, .reach = reach};
     layer.input = vn_add_convolution(&graph, &layer);
     const size_t last = vn_add_convolution(&graph, &layer);
 

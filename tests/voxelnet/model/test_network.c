@@ -156,7 +156,7 @@ static size_t add_middle(pair *p, const vn_config *config, size_t voxels)
 
 static vn_window square(size_t kernel, size_t stride, size_t padding, bool transposed)
 {
-    return (vn_window){{1, kernel, kernel}, {1, stride, stride}, {0, padding, padding}, transposed};
+    return (vn_window){{1, kernel, kernel}, {1, stride, stride}, {0, padding, padding}, .transposed = transposed};
 }
 
 static size_t add_stages(pair *p, const vn_config *config, size_t x)
