@@ -1,6 +1,6 @@
 # The benchmark, and the comparisons with PyTorch.
 
-.PHONY: bench compare
+.PHONY: bench bench-sparsify compare
 
 DATA ?= $(firstword $(wildcard ../shared/kitti/scans) $(BUILD)/scenes)
 SCANS = $(wordlist 1,2,$(wildcard $(DATA)/training/velodyne/*.bin))
@@ -16,6 +16,10 @@ $(BUILD)/profile $(BUILD)/tracking:
 bench: all $(BUILD)/profile $(BUILD)/tracking $(DATA)
 	@scripts/packages check time
 	CI=true NNCF_CI=1 ALSO='onnx onnxruntime openvino nncf spconv' scripts/peers tools/bench/bench.py $(BUILD) $(DATA) $(BENCH)
+	@$(if $(BENCH),,$(MAKE) bench-sparsify)
+
+bench-sparsify: $(BUILD)/libvoxelnet.so $(DATA)
+	PYTHONPATH=python VOXELNET_LIBRARY=$< scripts/peers tools/bench/sparsify.py $(SCANS)
 
 compare: all $(DATA)
 	scripts/peers tools/bench/compare.py $(BUILD)/voxelnet $(firstword $(SCANS))

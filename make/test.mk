@@ -10,7 +10,7 @@ PYTHON_TESTS := $(call tests_in,.py)
 
 # Python cannot load a library that was built for a sanitizer.
 ifneq ($(filter -fsanitize=%,$(CFLAGS)),)
-PYTHON_TESTS := $(filter-out %/test_view $(BUILD)/tests/python/test_ros_%,$(PYTHON_TESTS))
+PYTHON_TESTS := $(filter-out %/test_view $(BUILD)/tests/python/test_ros_% $(BUILD)/tests/python/test_torch%,$(PYTHON_TESTS))
 PYTHON_TESTS := $(filter-out %/test_package %/test_datasets %/test_drawing %/test_host %/test_bad_arguments,$(PYTHON_TESTS))
 endif
 
@@ -44,6 +44,10 @@ $(BUILD)/tests/python/test_convert_networks: | yaml
 $(BUILD)/tests/python/test_ros_bags: private ALSO = rosbags,mcap
 $(BUILD)/tests/python/test_ros_node: private ALSO = rosbags,rclpy
 $(BUILD)/tests/python/test_view: private ALSO = rosbags,mcap,rerun
+
+# Likewise with scripts/check-torch.
+$(BUILD)/tests/python/test_torch: private ALSO = torch
+$(BUILD)/tests/python/test_torch_spconv: private ALSO = torch,spconv
 
 # A Python test is started by a script, so that it is a program like the others.
 $(PYTHON_TESTS): $(BUILD)/%: %.py make/test.mk | $(PROGRAM) $(BUILD)/libvoxelnet.a $(BUILD)/libvoxelnet.so numpy

@@ -56,7 +56,9 @@ Points = struct(
     reserved=c_uint64 * 2,
 )
 Sensor = struct(intensity_scale=c_double, height=c_double, rotation=c_double * 3)
-ScanOptions = struct(reporter=POINTER(Reporter), memory=c_size_t, extra_features=c_char_p, sweeps=c_uint64, reserved=c_uint64 * 7)
+ScanOptions = struct(
+    reporter=POINTER(Reporter), memory=c_size_t, extra_features=c_char_p, sweeps=c_uint64, reserved=c_uint64 * 7
+)
 
 # detector.h
 ModelOptions = struct(area=c_double * 4, precision=c_int, device=c_int, reserved=c_uint64 * 8)
@@ -214,6 +216,43 @@ Report = struct(
     mean_ap=c_double,
     **dict.fromkeys(("best_step", "scans", "parts"), c_uint64),
     reserved=c_uint64 * 4,
+)
+
+# sparse.h
+Axes = c_size_t * 3
+SparseShape = struct(samples=c_size_t, extent=Axes, **sizes("rows", "background_rows"), reserved=c_uint64 * 4)
+RulebookOptions = struct(
+    kind=c_int,
+    **dict.fromkeys(("kernel", "stride", "dilation", "padding", "end_padding"), Axes),
+    transposed=c_bool,
+    target=c_void_p,
+    reserved=c_uint64 * 8,
+)
+SparseTensor = struct(
+    sites=c_void_p, channels=c_size_t, values=c_void_p, gradient=c_void_p, accumulate=c_bool, reserved=c_uint64 * 4
+)
+SparseContext = struct(threads=c_size_t, workspace=c_void_p, workspace_size=c_size_t, reserved=c_uint64 * 8)
+SparseConvolution = struct(
+    **dict.fromkeys(("rulebook", "weights", "bias", "weight_gradient", "bias_gradient"), c_void_p),
+    reserved=c_uint64 * 8,
+)
+SparseNorm = struct(
+    **dict.fromkeys(("affine", "affine_gradient", "running", "moments"), c_void_p),
+    **dict.fromkeys(("momentum", "epsilon"), ctypes.c_float),
+    relu=c_bool,
+    reserved=c_uint64 * 8,
+)
+SparseVoxeliser = struct(
+    range=ctypes.c_float * 6,
+    size=ctypes.c_float * 3,
+    **sizes("features", "max_voxels", "max_points"),
+    reserved=c_uint64 * 8,
+)
+SparseVoxels = struct(
+    **dict.fromkeys(("points", "cells", "counts", "voxel_of"), c_void_p),
+    count=c_size_t,
+    extent=Axes,
+    reserved=c_uint64 * 8,
 )
 
 # Of the functions that return neither a status nor nothing.
