@@ -5,17 +5,14 @@ CFLAGS ?= -O3 -g
 
 include make/library.mk
 
-# MINIMAL=1 builds the libraries alone, on one thread, with nothing but Jansson.
+# MINIMAL=1 builds the libraries alone, with nothing but Jansson.
 ifdef MINIMAL
 LIBRARY_PACKAGES = jansson
 PACKAGES = $(LIBRARY_PACKAGES)
-THREADS = -pthread
-# Some parameters serve only the pragmas for threads.
-VARIANT = -DVN_MINIMAL -fopenmp-simd -Wno-unused-parameter
+VARIANT = -DVN_MINIMAL
 else
 LIBRARY_PACKAGES = jansson openblas libarchive liblzf expat
 PACKAGES = $(LIBRARY_PACKAGES) popt cairo
-THREADS = -pthread -fopenmp
 VARIANT = -DVN_COMPRESSION -DVN_XML
 PROGRAM = $(BUILD)/voxelnet
 endif
@@ -24,10 +21,10 @@ endif
 SHIPPED_MODEL := $(if $(NO_MODEL),,$(wildcard models/lite.safetensors))
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2 -Wstrict-prototypes
-LANGUAGE = $(DIALECT) $(ARITHMETIC) $(THREADS) $(VARIANT)
+LANGUAGE = $(DIALECT) $(ARITHMETIC) -pthread $(VARIANT)
 # Only recipes expand these, so pkg-config is asked after the packages are installed.
 INCLUDES = -I. -Iinclude $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-libraries_of = $(THREADS) -Wl,--gc-sections,--as-needed $(shell pkg-config --libs $(1)) $(GPU_LIBRARIES) -ldl -lm
+libraries_of = -pthread -Wl,--gc-sections,--as-needed $(shell pkg-config --libs $(1)) $(GPU_LIBRARIES) -ldl -lm
 LIBRARIES = $(call libraries_of,$(PACKAGES))
 COMPILE = $(CC) $(LANGUAGE) $(LINKAGE) $(WARNINGS) $(INCLUDES) $(SHIPPED_MODEL:%=-DVN_SHIPPED_MODEL=%) \
           $(CPPFLAGS) $(CFLAGS)
@@ -89,7 +86,7 @@ $(BUILD)/%.a:
 	$(call step,AR,$@) $(RM) $@ && $(AR) qcs $@ $^
 
 $(BUILD)/libvoxelnet.so: $(LIBRARY_OBJECTS)
-	$(call step,LINK,$@) $(LINK) -shared -Wl,-soname,$(SONAME) $^ $(call libraries_of,$(LIBRARY_PACKAGES)) -o $@ && \
+	$(call step,LINK,$@) $(LINK) $(SHARED) -Wl,-soname,$(SONAME) $^ $(call libraries_of,$(LIBRARY_PACKAGES)) -o $@ && \
 	    ln -sf $(@F) $(BUILD)/$(SONAME)
 
 $(BUILD)/voxelnet: $(call objects,tools/main.c) $(BUILD)/libtools.a $(BUILD)/libinternal.a $(BUILD)/mpi-flags

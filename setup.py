@@ -79,8 +79,7 @@ class BuildLibrary(build_ext):
 
     def build_extension(self, extension: Extension) -> None:
         check_needs()
-        threaded = builds("#include <omp.h>\nint main(void) { omp_get_thread_num(); }", ["-fopenmp"])
-        compiler = [*CC, "-pthread", "-fopenmp" if threaded else "-fopenmp-simd"]
+        compiler = [*CC, "-pthread"]
         optional_flags, optional_libraries = optional()
         flags = [*from_make("DIALECT"), *from_make("ARITHMETIC"), *from_make("LINKAGE"), *INCLUDES, *optional_flags]
 
@@ -97,9 +96,8 @@ class BuildLibrary(build_ext):
         libraries = LIBRARIES + optional_libraries
         library = Path(self.get_ext_fullpath(extension.name))
         library.parent.mkdir(parents=True, exist_ok=True)
-        subprocess.run(
-            [*compiler, "-shared", "-Wl,--gc-sections,-z,defs", *objects, *libraries, "-o", library], check=True
-        )
+        linking = [*from_make("SHARED"), "-Wl,--gc-sections,-z,defs"]
+        subprocess.run([*compiler, *linking, *objects, *libraries, "-o", library], check=True)
 
 
 class WheelForAnyPython(bdist_wheel):

@@ -1,12 +1,5 @@
 #include "core/kernels.h"
 
-vn_status vn_check_threads(size_t threads, vn_error *error)
-{
-    if (threads > VN_MAX_THREADS)
-        return VN_FAIL(error, VN_BAD_INPUT, "threads must be at most %d", VN_MAX_THREADS);
-    return VN_OK;
-}
-
 vn_status vn_view_create(const vn_device *device, size_t count, vn_element element, vn_view *view, vn_error *error)
 {
     *view = (vn_view){.rows = 1, .columns = count, .stride = count, .element = element};

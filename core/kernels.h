@@ -10,10 +10,10 @@
 
 #include "core/memory.h"
 #include "core/pairs.h"
+#include "core/threads.h"
 
 enum {
-    VN_MAX_CHANNELS = 1024,
-    VN_MAX_THREADS = 1024,
+    VN_MAX_CHANNELS = 1024
 };
 
 /* Memory that belongs to a backend. */
@@ -187,8 +187,6 @@ typedef struct {
     const vn_table *tables;
     size_t table_count;
 } vn_device;
-
-vn_status vn_check_threads(size_t threads, vn_error *error);
 
 struct vn_kernels {
     const char *name;

@@ -1,15 +1,18 @@
+#define _GNU_SOURCE /* for sched_getaffinity */
 #include "core/system.h"
 
 #include <ctype.h>
 #include <fcntl.h>
 #include <math.h>
-#include <omp.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/file.h"
+#include "core/threads.h"
+#include "voxelnet/detector.h"
 
 /* One of the kernel's small text files. They have no size until they are read. */
 typedef struct {
@@ -127,7 +130,17 @@ static double quota_v2(const char *group)
 size_t vn_available_processors(const char *root)
 {
     double quota = fmin(least_in_hierarchy(root, "cpu", quota_v1), least_in_hierarchy(root, "", quota_v2));
-    return (size_t)fmax(fmin(omp_get_num_procs(), ceil(quota)), 1);
+    cpu_set_t allowed;
+    const int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+    return (size_t)fmax(fmin(count, ceil(quota)), 1);
+}
+
+/* OMP_NUM_THREADS may be a list, whose first number is for the outermost loops. */
+size_t vn_default_threads(void)
+{
+    const char *variable = getenv("OMP_NUM_THREADS");
+    const long threads = variable ? strtol(variable, NULL, 10) : 0;
+    return vn_min(threads > 0 ? (size_t)threads : vn_available_processors(VN_THIS_MACHINE), VN_MAX_THREADS);
 }
 
 size_t vn_resident_size(void)

@@ -1,10 +1,10 @@
 #include "datasets/loader.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/threads.h"
 #include "datasets/augment/beams.h"
 #include "datasets/augment/gt_sampling.h"
 #include "datasets/preflight.h"
@@ -166,21 +166,9 @@ static vn_status take(void *context, uint64_t draw, vn_frame *frame, vn_error *e
     return VN_OK;
 }
 
-/* The thread inherits a mask that blocks every signal, so that the program's handlers run on its own threads. */
 static vn_status start(vn_loader *loader, vn_error *error)
 {
-    sigset_t all;
-    sigset_t before;
-    pthread_attr_t attributes;
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&loader->thread, &attributes, prefetch, loader);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-
+    const int failure = vn_start_thread(&loader->thread, STACK_BYTES, prefetch, loader);
     loader->started = failure == 0;
     if (failure)
         return VN_FAIL(error, VN_NO_MEMORY, "cannot start the loader's thread, for want of memory or processes: %s",

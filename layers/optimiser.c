@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "core/threads.h"
 #include "layers/muon.h"
 
 static double ease(double from, double to, double progress)
@@ -84,28 +83,28 @@ static vn_update part_of(vn_update update, size_t begin, size_t end)
     return update;
 }
 
-static void step_with_muon(const vn_optimiser *optimiser, const vn_update *whole)
+typedef struct {
+    const vn_optimiser *optimiser;
+    const vn_update *whole;
+} muon_step;
+
+static void update_node(const void *context, vn_task task)
 {
-    const vn_graph *graph = optimiser->graph;
-    const size_t workers = workers_of(&optimiser->device);
-    const size_t room = optimiser->work.columns / workers;
+    const muon_step *step = context;
+    const vn_optimiser *optimiser = step->optimiser;
+    const size_t room = optimiser->work.columns / workers_of(&optimiser->device);
     vn_device alone = optimiser->device;
     alone.threads = 1;
 
-#pragma omp parallel for num_threads(workers) schedule(dynamic)
-    for (size_t node = 0; node < graph->node_count; node++) {
-        vn_matrix matrix = vn_muon_matrix(graph, node);
-        size_t middle = matrix.first + matrix.rows * matrix.columns;
-        size_t end = matrix.first + graph->nodes[node].parameter_count;
-        vn_update weights = part_of(*whole, matrix.first, middle);
-        vn_update rest = part_of(*whole, middle, end);
-
-        if (matrix.rows)
-            vn_muon_update(&alone, &weights, matrix.columns,
-                           vn_view_within(optimiser->work, vn_thread_index() * room, 1, room));
-        if (end > middle)
-            alone.kernels->adamw(&alone, &rest);
-    }
+    vn_matrix matrix = vn_muon_matrix(optimiser->graph, task.index);
+    size_t middle = matrix.first + matrix.rows * matrix.columns;
+    size_t end = matrix.first + optimiser->graph->nodes[task.index].parameter_count;
+    vn_update weights = part_of(*step->whole, matrix.first, middle);
+    vn_update rest = part_of(*step->whole, middle, end);
+    if (matrix.rows)
+        vn_muon_update(&alone, &weights, matrix.columns, vn_view_within(optimiser->work, task.thread * room, 1, room));
+    if (end > middle)
+        alone.kernels->adamw(&alone, &rest);
 }
 
 void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_lr_step lr, double scale, double norm)
@@ -130,7 +129,8 @@ void vn_optimiser_step(vn_optimiser *optimiser, vn_view parameters, vn_lr_step l
     };
     const vn_kernels *kernels = optimiser->device.kernels;
     if (options->kind == VN_MUON)
-        step_with_muon(optimiser, &update);
+        vn_parallel(workers_of(&optimiser->device), optimiser->graph->node_count, update_node,
+                    &(muon_step){optimiser, &update});
     else
         (options->kind == VN_ADAMW ? kernels->adamw : kernels->sgd)(&optimiser->device, &update);
 }

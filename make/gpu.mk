@@ -35,8 +35,8 @@ $(CUDA_OBJECT): $(BUILD)/cuda-flags
 %/core/gpu/cuda.o: core/gpu/cuda.cu core/gpu/driver.h core/error.h $(KERNEL_SOURCES)
 	$(call step,NVCC,$<) $(NVCC_COMPILE) -c $< -o $@
 
-# `make gpu-check`, for CUDA unless OPENCL=1. It needs no library: it builds only what reads no files, without OpenMP
-# or OpenBLAS, and with a stand-in for cmocka. The linker drops the functions that would call the rest.
+# `make gpu-check`, for CUDA unless OPENCL=1. It needs no library: it builds only what reads no files, without
+# OpenBLAS, and with a stand-in for cmocka. The linker drops the functions that would call the rest.
 
 .PHONY: gpu-check gpu-check-programs
 
@@ -57,7 +57,7 @@ $(BARE)/flags: FORCE
 	$(call remember,$(CC) $(CFLAGS) $(BARE_DEVICE) $(NVCC_COMPILE))
 
 $(BARE)/%.o: %.c $(BARE)/flags
-	$(call step,CC,$<) $(CC) $(DIALECT) $(ARITHMETIC) $(LINKAGE) -pthread -fopenmp-simd -DVN_MINIMAL \
+	$(call step,CC,$<) $(CC) $(DIALECT) $(ARITHMETIC) $(LINKAGE) -pthread -DVN_MINIMAL \
 	    $(if $(OPENCL),-DVN_OPENCL,-DVN_CUDA) -I. -Iinclude -Itests/gpu/bare $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BARE)/core/gpu/opencl.o: $(KERNEL_SOURCES)

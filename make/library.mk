@@ -7,7 +7,10 @@ LIBRARY_SOURCES = core/*.c core/cpu/*.c core/cpu/*/*.c layers/*.c layers/*/*.c d
 DIALECT = -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_FILE_OFFSET_BITS=64
 
 # No contraction into fused multiply-adds: cells and losses must not depend on the compiler's mood.
-ARITHMETIC = -ffp-contract=off -fno-math-errno -fno-trapping-math
+ARITHMETIC = -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
 
 # Only the public headers' names are exported, and a program takes only the functions that it reaches.
 LINKAGE = -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
+
+# Idle workers sleep in the library's code, so dlclose must leave it in place.
+SHARED = -shared -Wl,-z,nodelete

@@ -14,7 +14,7 @@ PYTHON_TESTS := $(filter-out %/test_view $(BUILD)/tests/python/test_ros_% $(BUIL
 PYTHON_TESTS := $(filter-out %/test_package %/test_datasets %/test_drawing %/test_host %/test_bad_arguments,$(PYTHON_TESTS))
 endif
 
-WRAPPED = malloc calloc realloc aligned_alloc strdup free write fsync rename
+WRAPPED = malloc calloc realloc aligned_alloc strdup free write fsync rename pthread_create
 
 $(BUILD)/libsupport.a: $(call objects,$(filter-out $(if $(MINIMAL),%/archives.c %/pictures.c),$(call sources,tests/support,*.c)))
 

@@ -1,11 +1,8 @@
 /* The voxelnet program: finds the command, reads its options, runs it, and turns its status into an exit status. */
-#define _GNU_SOURCE /* for pthread_setattr_default_np */
 #include <malloc.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "core/backends.h"
 #include "tools/commands.h"
@@ -112,14 +109,7 @@ static void tune_the_c_library(void)
     /* Unless it is set, glibc raises this as it goes, and then keeps large freed blocks resident. */
     mallopt(M_MMAP_THRESHOLD, 128 * 1024);
 
-    /* Each thread would map 8 MiB for its stack and 64 MiB for its heap, which matters only under `ulimit -v`. */
-    struct rlimit space;
-    pthread_attr_t small;
-    if (getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur == RLIM_INFINITY || pthread_attr_init(&small) != 0)
-        return;
-    pthread_attr_setstacksize(&small, VN_MIB);
-    pthread_setattr_default_np(&small);
-    pthread_attr_destroy(&small);
+    /* A thread that allocates would map 64 MiB for a heap of its own, which counts under `ulimit -v`. */
     mallopt(M_ARENA_MAX, 1);
 #endif
 }

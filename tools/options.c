@@ -209,11 +209,7 @@ static vn_status set_defaults(vn_options *options, vn_error *error)
             VN_TRY(set_value(options, option, table[option].usual, error));
     }
 
-    /* OMP_NUM_THREADS may be a list, whose first number is for the outermost loops. */
-    const char *variable = getenv("OMP_NUM_THREADS");
-    const long threads = variable ? strtol(variable, NULL, 10) : 0;
-    options->threads = vn_min(threads > 0 ? (size_t)threads : vn_available_processors(VN_THIS_MACHINE),
-                              (size_t)table[OPTION_THREADS].rule.high);
+    options->threads = vn_min(vn_default_threads(), (size_t)table[OPTION_THREADS].rule.high);
 
     for (size_t i = 0; i < VN_MAX_CLASSES; i++)
         options->class_names[i] = options->classes.names[i];

@@ -3,8 +3,7 @@
 #include "core/cpu/rows.h"
 
 enum {
-    NEXT_ROWS = 48,      /* that go through the next convolution together */
-    FULL_TILE_ROWS = 12, /* of the 16 in one of Winograd's */
+    NEXT_ROWS = 48 /* that go through the next convolution together */
 };
 
 vn_strips vn_strips_at(const vn_cpu_path *path, float *data, size_t depth, size_t width)
@@ -145,15 +144,10 @@ static vn_layer_shape shape_of(const vn_convolution *convolution)
 }
 
 /* BLAS packs its operands at every call, which costs Winograd's small products more than they save. */
-size_t vn_winograd_tiles_taken(const vn_device *device, const vn_convolution *convolution)
+bool vn_winograd_is_taken(const vn_device *device, const vn_convolution *convolution, vn_winograd_index *index)
 {
     vn_layer_shape shape = shape_of(convolution);
-    if (vn_cpu_path_of(device)->multiply_blas || !vn_winograd_fits(&shape))
-        return 0;
-
-    /* Pairs that are listed cost nothing to find, so against them only tiles that are nearly full pay. */
-    const size_t tiles = vn_winograd_tiles(convolution);
-    return convolution->pairing.listed.first && tiles * FULL_TILE_ROWS > convolution->output.rows ? 0 : tiles;
+    return !vn_cpu_path_of(device)->multiply_blas && vn_winograd_fits(&shape) && vn_winograd_pays(convolution, index);
 }
 
 static void start_job(const vn_device *device, const vn_convolution *convolution, vn_job *job)
@@ -162,7 +156,6 @@ static void start_job(const vn_device *device, const vn_convolution *convolution
     job->path = vn_cpu_path_of(device);
     job->threads = device->threads;
     job->shape = shape_of(convolution);
-    job->winograd_tiles = vn_winograd_tiles_taken(device, convolution);
     job->scratch = (vn_bump){vn_cpu_scratch(device, 0), .size = device->scratch_bytes};
     assert(job->scratch.memory);
 }
@@ -189,7 +182,19 @@ void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)
     if (convolution->norm)
         vn_scaling_of(convolution->norm, &job.scaling);
 
-    (job.winograd_tiles ? &vn_winograd_convolution : &vn_direct_convolution)->run(&job);
+    const bool in_tiles = vn_winograd_is_taken(device, convolution, &job.winograd);
+    (in_tiles ? &vn_winograd_convolution : &vn_direct_convolution)->run(&job);
+}
+
+static void add_parts(const void *context, vn_task task)
+{
+    const vn_job *job = context;
+    const vn_view weights = job->convolution->weights;
+    const vn_span rows = vn_share_of(weights.rows, task);
+    for (size_t part = 0; part < job->parts; part++)
+        for (size_t row = rows.begin; row < rows.end; row++)
+            vn_cpu_add(vn_cpu_row(weights, row), vn_partial_sum(job, part, 0) + row * vn_whole_strips(weights.columns),
+                       weights.columns);
 }
 
 void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution)
@@ -201,12 +206,7 @@ void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convo
     start_job(device, convolution, &job);
     job.parts = parts_for(&job.shape, convolution->output.rows);
     job.partial_sums = vn_bump_floats(&job.scratch, job.parts * weight_floats(&job.shape));
-    (job.winograd_tiles ? &vn_winograd_weight_gradient : &vn_direct_weight_gradient)->run(&job);
-
-    const vn_view weights = convolution->weights;
-#pragma omp parallel for num_threads(device->threads)
-    for (size_t row = 0; row < weights.rows; row++)
-        for (size_t part = 0; part < job.parts; part++)
-            vn_cpu_add(vn_cpu_row(weights, row), vn_partial_sum(&job, part, 0) + row * vn_whole_strips(weights.columns),
-                       weights.columns);
+    const bool in_tiles = vn_winograd_is_taken(device, convolution, &job.winograd);
+    (in_tiles ? &vn_winograd_weight_gradient : &vn_direct_weight_gradient)->run(&job);
+    vn_parallel(job.threads, vn_cpu_tasks(convolution->weights), add_parts, &job);
 }

@@ -3,6 +3,7 @@
 #define VN_CORE_CPU_CONVOLUTION_H
 
 #include "core/cpu/path.h"
+#include "core/cpu/winograd_tiles.h"
 
 enum {
     VN_FEWEST_TASKS = 16 /* where the work allows it, so that as many threads have some */
@@ -14,8 +15,8 @@ typedef struct {
     const vn_cpu_path *path;
     vn_layer_shape shape;
     size_t threads;
-    size_t winograd_tiles; /* 0 for the direct method */
-    vn_bump scratch;       /* what is left for the method */
+    vn_winograd_index winograd; /* for that method */
+    vn_bump scratch;            /* what is left for the method */
 
     vn_scaling scaling;     /* of the norm that follows */
     vn_strips next_weights; /* of the convolution that follows that */
@@ -36,11 +37,11 @@ extern const vn_method vn_winograd_convolution, vn_winograd_weight_gradient;
 
 bool vn_winograd_fits(const vn_layer_shape *shape);
 
-/* The tiles that Winograd's method would take, or 0 if the direct one is faster. */
-size_t vn_winograd_tiles(const vn_convolution *convolution);
+/* Whether it is faster than the direct method. If so, it has indexed its tiles. */
+bool vn_winograd_pays(const vn_convolution *convolution, vn_winograd_index *index);
 
-/* The same for any layer and path: 0 also where the method does not fit. */
-size_t vn_winograd_tiles_taken(const vn_device *device, const vn_convolution *convolution);
+/* The same for any layer and path: false also where the method does not fit. */
+bool vn_winograd_is_taken(const vn_device *device, const vn_convolution *convolution, vn_winograd_index *index);
 
 static inline size_t vn_strip_count(size_t columns)
 {

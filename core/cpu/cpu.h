@@ -9,19 +9,15 @@
 #include "core/half.h"
 #include "core/kernels.h"
 #include "core/memory.h"
-#include "core/threads.h"
 
 enum {
     VN_CPU_PARTS = 32
 };
 
-typedef struct {
-    size_t begin, end;
-} vn_span;
-
-static inline vn_span vn_part_of(size_t count, size_t part, size_t parts)
+/* For work whose result does not depend on how it is cut: so many tasks that each is worth handing to a thread. */
+static inline size_t vn_cpu_tasks(vn_view view)
 {
-    return (vn_span){count * part / parts, count * (part + 1) / parts};
+    return vn_min(view.rows * view.columns / 8192 + 1, 256);
 }
 
 static inline void *vn_cpu_data(vn_view view)
@@ -55,6 +51,9 @@ static inline float *vn_bump_floats(vn_bump *bump, size_t count)
     assert(taken || !bump->memory);
     return taken;
 }
+
+/* The sum, in order, of what VN_CPU_PARTS tasks return. */
+double vn_cpu_total(const vn_device *device, double (*term)(const void *job, vn_task task), const void *job);
 
 /* Two sums for each channel, in scratch. They start as [VN_CPU_PARTS, 2, channels] zeros, and end in the first. */
 size_t vn_cpu_sums_scratch(size_t channels);

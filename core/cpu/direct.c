@@ -147,23 +147,30 @@ static void convolve_tile(const vn_job *job, const workbench *bench, vn_span til
                    (vn_tile){bench->sums.data, bench->sums.stride, rows, bench->pairs->outputs, bench->regions});
 }
 
+static workbench workbench_of(const vn_job *job, vn_task task)
+{
+    return take_workbenches((vn_bump[]){job->scratch}, &job->shape, task.thread + 1);
+}
+
+static void pack_task(const void *context, vn_task task)
+{
+    const vn_job *job = context;
+    const workbench bench = workbench_of(job, task);
+    const size_t strips = vn_strip_count(job->shape.output_channels);
+    pack_weights(job, &bench, task.index / strips, task.index % strips);
+}
+
+static void tile_task(const void *context, vn_task task)
+{
+    const vn_job *job = context;
+    const workbench bench = workbench_of(job, task);
+    convolve_tile(job, &bench, vn_share_of(job->convolution->output.rows, task));
+}
+
 static void convolve(const vn_job *job)
 {
-    const size_t strips = vn_strip_count(job->shape.output_channels);
-    const size_t tiles = tile_count(job);
-
-#pragma omp parallel num_threads(job->threads)
-    {
-        vn_bump bump = job->scratch;
-        const workbench bench = take_workbenches(&bump, &job->shape, vn_thread_index() + 1);
-#pragma omp for
-        for (size_t task = 0; task < vn_shape_taps(&job->shape) * strips; task++)
-            pack_weights(job, &bench, task / strips, task % strips);
-
-#pragma omp for schedule(dynamic) nowait
-        for (size_t tile = 0; tile < tiles; tile++)
-            convolve_tile(job, &bench, vn_part_of(job->convolution->output.rows, tile, tiles));
-    }
+    vn_parallel(job->threads, vn_shape_taps(&job->shape) * vn_strip_count(job->shape.output_channels), pack_task, job);
+    vn_parallel(job->threads, tile_count(job), tile_task, job);
 }
 
 const vn_method vn_direct_convolution = {count_scratch, convolve};
@@ -236,23 +243,23 @@ static void sum_part(const vn_job *job, const gradient_bench *bench, size_t part
     }
 }
 
+static void gradient_task(const void *context, vn_task task)
+{
+    const vn_job *job = context;
+    const size_t groups = task.count / job->parts;
+    const gradient_bench bench = take_gradient_benches((vn_bump[]){job->scratch}, &job->shape, task.thread + 1);
+    assert(bench.pairs && bench.gradients.data);
+
+    /* The end of the last strip is never used, but stray denormals there would be slow. */
+    if (job->shape.output_channels % VN_STRIP)
+        memset(bench.gradients.data, 0, PANEL_ROWS * bench.gradients.stride * sizeof(float));
+    sum_part(job, &bench, task.index / groups, vn_part_of(vn_shape_taps(&job->shape), task.index % groups, groups));
+}
+
 static void weight_gradient(const vn_job *job)
 {
-    const size_t taps = vn_shape_taps(&job->shape);
-    const size_t groups = vn_min(taps, vn_divide_up(VN_FEWEST_TASKS, job->parts));
-
-#pragma omp parallel num_threads(job->threads)
-    {
-        vn_bump bump = job->scratch;
-        const gradient_bench bench = take_gradient_benches(&bump, &job->shape, vn_thread_index() + 1);
-        assert(bench.pairs && bench.gradients.data);
-        /* The end of the last strip is never used, but stray denormals there would be slow. */
-        memset(bench.gradients.data, 0, PANEL_ROWS * bench.gradients.stride * sizeof(float));
-
-#pragma omp for schedule(dynamic) nowait
-        for (size_t task = 0; task < job->parts * groups; task++)
-            sum_part(job, &bench, task / groups, vn_part_of(taps, task % groups, groups));
-    }
+    const size_t groups = vn_min(vn_shape_taps(&job->shape), vn_divide_up(VN_FEWEST_TASKS, job->parts));
+    vn_parallel(job->threads, job->parts * groups, gradient_task, job);
 }
 
 const vn_method vn_direct_weight_gradient = {count_gradient_scratch, weight_gradient};

@@ -53,63 +53,91 @@ static void find_maximum(vn_view values, const members *group, float *restrict m
     }
 }
 
+typedef struct grouped {
+    void (*visit)(const struct grouped *job, const members *group, size_t row);
+    const vn_grouping *grouping;
+    vn_view values;
+} grouped;
+
+static void visit_some(const void *context, vn_task task)
+{
+    const grouped *job = context;
+    const vn_span rows = vn_share_of(job->grouping->groups.rows, task);
+    for (size_t row = rows.begin; row < rows.end; row++) {
+        const members group = members_of(job->grouping, row);
+        job->visit(job, &group, row);
+    }
+}
+
+static void visit_all(const vn_device *device, grouped job)
+{
+    vn_parallel(device->threads, vn_cpu_tasks(job.grouping->members), visit_some, &job);
+}
+
+static void take_maximum(const grouped *job, const members *group, size_t row)
+{
+    vn_row_room maximum;
+    find_maximum(job->grouping->members, group, maximum);
+    vn_cpu_put(job->grouping->groups, row, maximum, job->grouping->accumulate);
+}
+
 void vn_cpu_group_maximum(const vn_device *device, const vn_grouping *grouping)
 {
-#pragma omp parallel for num_threads(device->threads) schedule(dynamic, 256)
-    for (size_t row = 0; row < grouping->groups.rows; row++) {
-        members group = members_of(grouping, row);
-        vn_row_room maximum;
-        find_maximum(grouping->members, &group, maximum);
-        vn_cpu_put(grouping->groups, row, maximum, grouping->accumulate);
+    visit_all(device, (grouped){take_maximum, .grouping = grouping});
+}
+
+static void give_to_maximum(const grouped *job, const members *group, size_t row)
+{
+    const vn_grouping *gradients = job->grouping;
+    const vn_view values = job->values;
+    vn_row_room maximum;
+    vn_row_room unclaimed;
+    vn_row_room room;
+    find_maximum(values, group, maximum);
+    memcpy(unclaimed, vn_cpu_read(gradients->groups, row, room), values.columns * sizeof(float));
+
+    for (size_t i = 0; i < member_count(group); i++) {
+        const float *value = vn_cpu_read(values, member_at(group, i), room);
+        vn_row_room share;
+        for (size_t c = 0; c < values.columns; c++) {
+            float offered = unclaimed[c];
+            share[c] = value[c] == maximum[c] ? offered : 0;
+            unclaimed[c] = offered - share[c];
+        }
+        vn_cpu_put(gradients->members, member_at(group, i), share, gradients->accumulate);
     }
 }
 
 void vn_cpu_group_maximum_gradient(const vn_device *device, const vn_grouping *gradients, vn_view values)
 {
-#pragma omp parallel for num_threads(device->threads) schedule(dynamic, 256)
-    for (size_t row = 0; row < gradients->groups.rows; row++) {
-        members group = members_of(gradients, row);
-        vn_row_room maximum;
-        vn_row_room unclaimed;
-        vn_row_room room;
-        find_maximum(values, &group, maximum);
-        memcpy(unclaimed, vn_cpu_read(gradients->groups, row, room), values.columns * sizeof(float));
+    visit_all(device, (grouped){give_to_maximum, gradients, values});
+}
 
-        for (size_t i = 0; i < member_count(&group); i++) {
-            const float *value = vn_cpu_read(values, member_at(&group, i), room);
-            vn_row_room share;
-            for (size_t c = 0; c < values.columns; c++) {
-                float offered = unclaimed[c];
-                share[c] = value[c] == maximum[c] ? offered : 0;
-                unclaimed[c] = offered - share[c];
-            }
-            vn_cpu_put(gradients->members, member_at(&group, i), share, gradients->accumulate);
-        }
-    }
+static void broadcast(const grouped *job, const members *group, size_t row)
+{
+    vn_row_room room;
+    const float *values = vn_cpu_read(job->grouping->groups, row, room);
+    for (size_t i = 0; i < member_count(group); i++)
+        vn_cpu_put(job->grouping->members, member_at(group, i), values, job->grouping->accumulate);
 }
 
 void vn_cpu_group_broadcast(const vn_device *device, const vn_grouping *grouping)
 {
-#pragma omp parallel for num_threads(device->threads) schedule(dynamic, 256)
-    for (size_t row = 0; row < grouping->groups.rows; row++) {
-        members group = members_of(grouping, row);
-        vn_row_room room;
-        const float *values = vn_cpu_read(grouping->groups, row, room);
-        for (size_t i = 0; i < member_count(&group); i++)
-            vn_cpu_put(grouping->members, member_at(&group, i), values, grouping->accumulate);
-    }
+    visit_all(device, (grouped){broadcast, .grouping = grouping});
+}
+
+static void take_sum(const grouped *job, const members *group, size_t row)
+{
+    const vn_grouping *grouping = job->grouping;
+    vn_row_room sum;
+    vn_row_room room;
+    memset(sum, 0, grouping->groups.columns * sizeof *sum);
+    for (size_t i = 0; i < member_count(group); i++)
+        vn_cpu_add(sum, vn_cpu_read(grouping->members, member_at(group, i), room), grouping->groups.columns);
+    vn_cpu_put(grouping->groups, row, sum, grouping->accumulate);
 }
 
 void vn_cpu_group_sum(const vn_device *device, const vn_grouping *grouping)
 {
-#pragma omp parallel for num_threads(device->threads) schedule(dynamic, 256)
-    for (size_t row = 0; row < grouping->groups.rows; row++) {
-        members group = members_of(grouping, row);
-        vn_row_room sum;
-        vn_row_room room;
-        memset(sum, 0, grouping->groups.columns * sizeof *sum);
-        for (size_t i = 0; i < member_count(&group); i++)
-            vn_cpu_add(sum, vn_cpu_read(grouping->members, member_at(&group, i), room), grouping->groups.columns);
-        vn_cpu_put(grouping->groups, row, sum, grouping->accumulate);
-    }
+    visit_all(device, (grouped){take_sum, .grouping = grouping});
 }

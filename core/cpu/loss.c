@@ -79,22 +79,18 @@ static void add_rows(const vn_classification_loss *loss, vn_span rows, double *s
     }
 }
 
+static double loss_of_part(const void *job, vn_task task)
+{
+    const vn_classification_loss *loss = job;
+    const size_t block = BLOCK_LOGITS / loss->logits.columns;
+    const vn_span rows = vn_share_of(loss->logits.rows, task);
+    double sum = 0;
+    for (size_t row = rows.begin; row < rows.end; row += block)
+        add_rows(loss, (vn_span){row, vn_min(row + block, rows.end)}, &sum);
+    return sum;
+}
+
 double vn_cpu_classification_loss(const vn_device *device, const vn_classification_loss *loss)
 {
-    const size_t block = BLOCK_LOGITS / loss->logits.columns;
-    double parts[VN_CPU_PARTS];
-
-#pragma omp parallel for num_threads(device->threads)
-    for (size_t part = 0; part < VN_CPU_PARTS; part++) {
-        double sum = 0;
-        vn_span rows = vn_part_of(loss->logits.rows, part, VN_CPU_PARTS);
-        for (size_t row = rows.begin; row < rows.end; row += block)
-            add_rows(loss, (vn_span){row, vn_min(row + block, rows.end)}, &sum);
-        parts[part] = sum;
-    }
-
-    double total = 0;
-    for (size_t part = 0; part < VN_CPU_PARTS; part++)
-        total += parts[part];
-    return total;
+    return vn_cpu_total(device, loss_of_part, loss);
 }

@@ -17,15 +17,25 @@ void vn_scaling_of(const vn_norm *norm, vn_scaling *scaling)
     }
 }
 
-static vn_norm_part with_bases(vn_norm_part work, size_t part, size_t parts)
+/* A kernel's call. `changes` is [parts, background rows, channels], and `sums` is as vn_cpu_start_sums gives it. */
+typedef struct {
+    const vn_loops *loops;
+    vn_norm_part whole;
+    void (*add)(const vn_norm_part *part, double *sums);
+    double *sums;
+    float *changes;
+    size_t parts;
+} norm_job;
+
+static vn_norm_part with_bases(vn_norm_part work, vn_task task)
 {
-    work.bases = vn_part_of(vn_tensor_base(work.x).rows, part, parts);
+    work.bases = vn_share_of(vn_tensor_base(work.x).rows, task);
     return work;
 }
 
-static vn_norm_part with_differences(vn_norm_part work, size_t part, size_t parts)
+static vn_norm_part with_differences(vn_norm_part work, vn_task task)
 {
-    work.differences = vn_part_of(work.x->background.rows ? work.x->rows.rows : 0, part, parts);
+    work.differences = vn_share_of(work.x->background.rows ? work.x->rows.rows : 0, task);
     return work;
 }
 
@@ -44,22 +54,24 @@ size_t vn_cpu_norm_scratch(const vn_layer_shape *shape)
     return shape->training ? gradient_parts(values) * values * sizeof(float) : 0;
 }
 
-static void take_sums(const vn_device *device, void (*add)(const vn_norm_part *, double *), vn_norm_part work,
+static void sum_part(const void *context, vn_task task)
+{
+    const norm_job *job = context;
+    const size_t count = 2 * job->whole.x->rows.columns;
+    const vn_norm_part share = with_differences(with_bases(job->whole, task), task);
+    double own[2 * VN_MAX_CHANNELS]; /* neighbouring parts would share cache lines */
+    memset(own, 0, count * sizeof *own);
+    job->add(&share, own);
+    memcpy(job->sums + task.index * count, own, count * sizeof *own);
+}
+
+static void take_sums(const vn_device *device, void (*add)(const vn_norm_part *, double *), vn_norm_part whole,
                       vn_view sums)
 {
-    double *parts = vn_cpu_start_sums(device, sums.columns);
-
-#pragma omp parallel for num_threads(device->threads) schedule(dynamic)
-    for (size_t part = 0; part < VN_CPU_PARTS; part++) {
-        vn_norm_part share = with_differences(with_bases(work, part, VN_CPU_PARTS), part, VN_CPU_PARTS);
-        double own[2 * VN_MAX_CHANNELS]; /* neighbouring parts would share cache lines */
-        memset(own, 0, 2 * sums.columns * sizeof *own);
-        add(&share, own);
-        memcpy(parts + 2 * part * sums.columns, own, 2 * sums.columns * sizeof *own);
-    }
-
-    vn_cpu_finish_sums(parts, sums.columns);
-    memcpy(vn_cpu_data(sums), parts, 2 * sums.columns * sizeof *parts);
+    const norm_job job = {.whole = whole, .add = add, .sums = vn_cpu_start_sums(device, sums.columns)};
+    vn_parallel(device->threads, VN_CPU_PARTS, sum_part, &job);
+    vn_cpu_finish_sums(job.sums, sums.columns);
+    memcpy(vn_cpu_data(sums), job.sums, 2 * sums.columns * sizeof *job.sums);
 }
 
 void vn_cpu_norm_sums(const vn_device *device, const vn_norm *norm)
@@ -98,29 +110,31 @@ void vn_cpu_norm_track(const vn_device *device, const vn_norm *norm, vn_view run
     }
 }
 
+static void activate_differences(const void *context, vn_task task)
+{
+    const norm_job *job = context;
+    const vn_norm_part share = with_differences(job->whole, task);
+    job->loops->norm_activate(&share);
+}
+
+static void activate_bases(const void *context, vn_task task)
+{
+    const norm_job *job = context;
+    const vn_norm_part share = with_bases(job->whole, task);
+    job->loops->norm_activate(&share);
+}
+
 void vn_cpu_norm_activate(const vn_device *device, const vn_norm *norm, const vn_tensor *y)
 {
-    const vn_loops *loops = vn_cpu_path_of(device)->loops;
     vn_scaling scaling;
     vn_scaling_of(norm, &scaling);
-    const vn_norm_part work = {&scaling, &norm->x, .result = y};
-    size_t base_parts = y->background.rows == norm->x.background.rows ? VN_CPU_PARTS : 0;
+    const norm_job job = {vn_cpu_path_of(device)->loops, .whole = {&scaling, &norm->x, .result = y}};
 
-#pragma omp parallel num_threads(device->threads)
-    {
-        /* Differences go first: they read the background, which `y` may overwrite. */
-#pragma omp for schedule(dynamic)
-        for (size_t part = 0; part < VN_CPU_PARTS; part++) {
-            vn_norm_part share = with_differences(work, part, VN_CPU_PARTS);
-            loops->norm_activate(&share);
-        }
-
-#pragma omp for nowait
-        for (size_t part = 0; part < base_parts; part++) {
-            vn_norm_part share = with_bases(work, part, base_parts);
-            loops->norm_activate(&share);
-        }
-    }
+    /* Differences go first: they read the background, which `y` may overwrite. */
+    if (norm->x.background.rows)
+        vn_parallel(device->threads, vn_cpu_tasks(norm->x.rows), activate_differences, &job);
+    if (y->background.rows == norm->x.background.rows)
+        vn_parallel(device->threads, vn_cpu_tasks(vn_tensor_base(&norm->x)), activate_bases, &job);
 }
 
 void vn_cpu_norm_gradient_sums(const vn_device *device, const vn_norm *norm, const vn_tensor *dy,
@@ -137,10 +151,29 @@ void vn_cpu_norm_gradient_sums(const vn_device *device, const vn_norm *norm, con
             vn_cpu_row(affine_gradient, row)[c] += (float)sums[row * scaling.channels + c];
 }
 
+static void gradient_of_differences(const void *context, vn_task task)
+{
+    const norm_job *job = context;
+    const size_t values = job->whole.result->background.rows * job->whole.scaling->channels;
+    const vn_norm_part share = with_differences(job->whole, task);
+    job->loops->norm_gradient(&share, memset(job->changes + task.index * values, 0, values * sizeof(float)));
+}
+
+static void gradient_of_bases(const void *context, vn_task task)
+{
+    const norm_job *job = context;
+    const vn_view background = job->whole.result->background;
+    const vn_norm_part share = with_bases(job->whole, task);
+    job->loops->norm_gradient(&share, NULL);
+    for (size_t part = 0; part < job->parts; part++)
+        for (size_t row = share.bases.begin; row < share.bases.end; row++)
+            vn_cpu_add(vn_cpu_row(background, row), job->changes + (part * background.rows + row) * background.columns,
+                       background.columns);
+}
+
 void vn_cpu_norm_gradient(const vn_device *device, const vn_norm *norm, const vn_tensor *dy, const vn_tensor *dx,
                           bool accumulate)
 {
-    const vn_loops *loops = vn_cpu_path_of(device)->loops;
     vn_scaling scaling;
     vn_scaling_of(norm, &scaling);
     const size_t channels = scaling.channels;
@@ -150,26 +183,12 @@ void vn_cpu_norm_gradient(const vn_device *device, const vn_norm *norm, const vn
         scaling.mean_gradient[c] = sums ? (float)(sums[channels + c] / fmax(norm->count, 1)) : 0;
     }
 
-    const vn_norm_part work = {&scaling, &norm->x, dy, .result = dx, .accumulate = accumulate};
-    size_t values = dx->background.rows * channels;
-    size_t parts = values ? gradient_parts(values) : 0;
-    float *changes = vn_cpu_scratch(device, parts * values * sizeof(float));
-
-#pragma omp parallel num_threads(device->threads)
-    {
-#pragma omp for schedule(dynamic)
-        for (size_t part = 0; part < parts; part++) {
-            vn_norm_part share = with_differences(work, part, parts);
-            loops->norm_gradient(&share, memset(changes + part * values, 0, values * sizeof *changes));
-        }
-
-#pragma omp for nowait
-        for (size_t base_part = 0; base_part < VN_CPU_PARTS; base_part++) {
-            vn_norm_part share = with_bases(work, base_part, VN_CPU_PARTS);
-            loops->norm_gradient(&share, NULL);
-            for (size_t part = 0; part < parts; part++)
-                for (size_t row = share.bases.begin; row < share.bases.end; row++)
-                    vn_cpu_add(vn_cpu_row(dx->background, row), changes + part * values + row * channels, channels);
-        }
-    }
+    const size_t values = dx->background.rows * channels;
+    const size_t parts = values ? gradient_parts(values) : 0;
+    const norm_job job = {vn_cpu_path_of(device)->loops,
+                          {&scaling, &norm->x, dy, .result = dx, .accumulate = accumulate},
+                          .changes = vn_cpu_scratch(device, parts * values * sizeof(float)),
+                          .parts = parts};
+    vn_parallel(device->threads, parts, gradient_of_differences, &job);
+    vn_parallel(device->threads, vn_cpu_tasks(vn_tensor_base(dx)), gradient_of_bases, &job);
 }

@@ -58,13 +58,24 @@ size_t vn_pairs_count(const vn_pairing *pairing)
     return count;
 }
 
+typedef struct {
+    const vn_loops *loops;
+    const vn_pairing *pairing;
+    uint32_t *found;
+    size_t part; /* of that, for each tile */
+} listing;
+
 /* Notes a tile's pairs in its own part of `found`, tap after tap: a count, the input rows, and then the output rows. */
-static void note_tile(const vn_device *device, const vn_pairing *pairing, size_t begin, uint32_t *found)
+static void note_tile(const void *context, vn_task task)
 {
+    const listing *job = context;
+    const vn_pairing *pairing = job->pairing;
+    const size_t begin = task.index * VN_TILE_ROWS;
+    uint32_t *found = job->found + task.index * job->part;
     vn_pairs pairs;
     vn_pairs_start(&pairs, pairing, begin, vn_min(begin + VN_TILE_ROWS, pairing->output->rows));
     for (size_t tap = 0; tap < vn_pairing_taps(pairing); tap++, found += 2 * pairs.count) {
-        vn_cpu_path_of(device)->loops->find_pairs(&pairs, tap, 0);
+        job->loops->find_pairs(&pairs, tap, 0);
         *found++ = (uint32_t)pairs.count;
         for (size_t i = 0; i < pairs.count; i++) {
             found[i] = pairs.inputs[i];
@@ -102,9 +113,7 @@ vn_status vn_pairs_list(const vn_device *device, vn_pairing pairing, vn_pool *po
     if (!found)
         return VN_NO_MEMORY;
 
-#pragma omp parallel for num_threads(device->threads) schedule(dynamic)
-    for (size_t tile = 0; tile < tiles; tile++)
-        note_tile(device, &pairing, tile * VN_TILE_ROWS, found + tile * part);
+    vn_parallel(device->threads, tiles, note_tile, &(listing){vn_cpu_path_of(device)->loops, &pairing, found, part});
 
     /* A counting sort by tap. */
     for (size_t tile = 0; tile < tiles; tile++)

@@ -20,10 +20,23 @@ static float softmax(const float *logits, size_t classes, float *probabilities)
     return largest + logf(sum);
 }
 
-/* `sums` is [2, classes]: each class's overlap, then its predicted and true sizes together. Returns the entropy. */
-static double sum_part(const vn_segmentation_loss *loss, vn_span rows, double *sums)
+typedef struct {
+    const vn_segmentation_loss *loss;
+    double *sums; /* [parts, 2, classes]: each class's overlap, then its predicted and true sizes together */
+
+    /* The Dice term's slope for a class's probability is `always`, and `if_true` more where that class is the label. */
+    vn_row_room always, if_true;
+    float entropy_weight; /* of one site */
+} scoring;
+
+/* Returns the entropy. */
+static double sum_part(const void *context, vn_task task)
 {
-    size_t classes = loss->logits.columns;
+    const scoring *job = context;
+    const vn_segmentation_loss *loss = job->loss;
+    const size_t classes = loss->logits.columns;
+    const vn_span rows = vn_share_of(loss->logits.rows, task);
+    double *sums = job->sums + 2 * task.index * classes;
     double entropy = 0;
     for (size_t row = rows.begin; row < rows.end; row++) {
         const float *logits = vn_cpu_row(loss->logits, row);
@@ -39,14 +52,9 @@ static double sum_part(const vn_segmentation_loss *loss, vn_span rows, double *s
     return entropy;
 }
 
-/* The Dice term's slope for a class's probability is `always`, and `if_true` more where that class is the label. */
-typedef struct {
-    vn_row_room always, if_true;
-    float entropy_weight; /* of one site */
-} slopes;
-
-static void write_gradient(const vn_segmentation_loss *loss, const slopes *slope, size_t row)
+static void write_gradient(const scoring *job, size_t row)
 {
+    const vn_segmentation_loss *loss = job->loss;
     size_t classes = loss->logits.columns;
     float *gradient = vn_cpu_row(loss->targets, row);
     size_t label = (size_t)gradient[0];
@@ -55,41 +63,39 @@ static void write_gradient(const vn_segmentation_loss *loss, const slopes *slope
 
     float mean_slope = 0;
     for (size_t c = 0; c < classes; c++) {
-        gradient[c] = slope->always[c] + (c == label ? slope->if_true[c] : 0);
+        gradient[c] = job->always[c] + (c == label ? job->if_true[c] : 0);
         mean_slope += probabilities[c] * gradient[c];
     }
     for (size_t c = 0; c < classes; c++)
         gradient[c] = probabilities[c] * (gradient[c] - mean_slope) +
-                      slope->entropy_weight * (probabilities[c] - (float)(c == label));
+                      job->entropy_weight * (probabilities[c] - (float)(c == label));
+}
+
+static void write_gradients(const void *context, vn_task task)
+{
+    const scoring *job = context;
+    const vn_span rows = vn_share_of(job->loss->logits.rows, task);
+    for (size_t row = rows.begin; row < rows.end; row++)
+        write_gradient(job, row);
 }
 
 double vn_cpu_segmentation_loss(const vn_device *device, const vn_segmentation_loss *loss)
 {
-    size_t classes = loss->logits.columns;
-    size_t sites = loss->logits.rows;
-    double *sums = vn_cpu_start_sums(device, classes);
-    double entropies[VN_CPU_PARTS];
+    const size_t classes = loss->logits.columns;
+    const size_t sites = loss->logits.rows;
+    scoring job = {loss, vn_cpu_start_sums(device, classes), .entropy_weight = loss->entropy_weight / (float)sites};
+    double total = loss->entropy_weight * vn_cpu_total(device, sum_part, &job) / (double)sites;
+    vn_cpu_finish_sums(job.sums, classes);
 
-#pragma omp parallel for num_threads(device->threads)
-    for (size_t part = 0; part < VN_CPU_PARTS; part++)
-        entropies[part] = sum_part(loss, vn_part_of(sites, part, VN_CPU_PARTS), sums + 2 * part * classes);
-    vn_cpu_finish_sums(sums, classes);
-
-    slopes slope = {.entropy_weight = loss->entropy_weight / (float)sites};
-    double total = 0;
-    for (size_t part = 0; part < VN_CPU_PARTS; part++)
-        total += loss->entropy_weight * entropies[part] / (double)sites;
     for (size_t c = 0; c < classes; c++) {
         double weight = loss->dice_weight / (double)classes;
-        double size = sums[classes + c] + 1;
-        double dice = (2 * sums[c] + 1) / size;
+        double size = job.sums[classes + c] + 1;
+        double dice = (2 * job.sums[c] + 1) / size;
         total += weight * (1 - dice);
-        slope.always[c] = (float)(weight * dice / size);
-        slope.if_true[c] = (float)(-2 * weight / size);
+        job.always[c] = (float)(weight * dice / size);
+        job.if_true[c] = (float)(-2 * weight / size);
     }
 
-#pragma omp parallel for num_threads(device->threads)
-    for (size_t row = 0; row < sites; row++)
-        write_gradient(loss, &slope, row);
+    vn_parallel(device->threads, vn_cpu_tasks(loss->logits), write_gradients, &job);
     return total;
 }

@@ -7,8 +7,7 @@
 static vn_status check(const vn_kernels *kernels, vn_error *error)
 {
     (void)kernels;
-    (void)error;
-    return VN_OK;
+    return vn_team_status(error);
 }
 
 static size_t footprint(size_t in_host, size_t in_own)
@@ -65,16 +64,17 @@ static size_t scratch_bytes(const vn_device *device, const vn_layer_shape *shape
                   vn_max(vn_cpu_norm_scratch(shape), vn_cpu_densify_scratch(shape)));
 }
 
+static void clear_part(const void *job, vn_task task)
+{
+    const vn_view *view = job;
+    const vn_span bytes = vn_share_of(view->rows * view->columns * vn_element_size(view->element), task);
+    memset((char *)vn_cpu_data(*view) + bytes.begin, 0, bytes.end - bytes.begin);
+}
+
 static void clear(const vn_device *device, vn_view view)
 {
     assert(view.stride == view.columns);
-    size_t bytes = view.rows * view.columns * vn_element_size(view.element);
-
-#pragma omp parallel for num_threads(device->threads)
-    for (size_t part = 0; part < VN_CPU_PARTS; part++) {
-        vn_span span = vn_part_of(bytes, part, VN_CPU_PARTS);
-        memset((char *)vn_cpu_data(view) + span.begin, 0, span.end - span.begin);
-    }
+    vn_parallel(device->threads, vn_cpu_tasks(view), clear_part, &view);
 }
 
 const vn_kernels vn_cpu_kernels = {

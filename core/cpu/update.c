@@ -4,36 +4,40 @@
 
 #include "core/cpu/cpu.h"
 
-double vn_cpu_sum_of_squares(const vn_device *device, vn_view flat)
+/* In several sums, so that no addition waits for the last. */
+static double squares_of_part(const void *job, vn_task task)
 {
-    const float *values = vn_cpu_row(flat, 0);
-    double parts[VN_CPU_PARTS];
+    const vn_view *flat = job;
+    const float *values = vn_cpu_row(*flat, 0);
+    const vn_span span = vn_share_of(flat->columns, task);
+    double sums[8] = {0};
+    size_t i = span.begin;
+    for (; i + VN_COUNT(sums) <= span.end; i += VN_COUNT(sums))
+        for (size_t lane = 0; lane < VN_COUNT(sums); lane++)
+            sums[lane] += (double)values[i + lane] * values[i + lane];
 
-#pragma omp parallel for num_threads(device->threads)
-    for (size_t part = 0; part < VN_CPU_PARTS; part++) {
-        vn_span span = vn_part_of(flat.columns, part, VN_CPU_PARTS);
-        double sum = 0;
-        for (size_t i = span.begin; i < span.end; i++)
-            sum += (double)values[i] * values[i];
-        parts[part] = sum;
-    }
-
-    double total = 0;
-    for (size_t part = 0; part < VN_CPU_PARTS; part++)
-        total += parts[part];
-    return total;
+    double sum = 0;
+    for (size_t lane = 0; lane < VN_COUNT(sums); lane++)
+        sum += sums[lane] + (i + lane < span.end ? (double)values[i + lane] * values[i + lane] : 0);
+    return sum;
 }
 
-void vn_cpu_adamw(const vn_device *device, const vn_update *update)
+double vn_cpu_sum_of_squares(const vn_device *device, vn_view flat)
 {
-    const vn_update u = *update;
+    return vn_cpu_total(device, squares_of_part, &flat);
+}
+
+static void adamw_part(const void *job, vn_task task)
+{
+    const vn_update u = *(const vn_update *)job;
+    const vn_span span = vn_share_of(u.parameters.columns, task);
     const float *gradients = vn_cpu_row(u.gradients, 0);
     float *parameters = vn_cpu_row(u.parameters, 0);
     float *velocity = vn_cpu_row(u.velocity, 0);
     float *squares = vn_cpu_row(u.squares, 0);
 
-#pragma omp parallel for simd num_threads(device->threads) firstprivate(u)
-    for (size_t i = 0; i < u.parameters.columns; i++) {
+#pragma omp simd
+    for (size_t i = span.begin; i < span.end; i++) {
         float gradient = gradients[i] * u.gradient_scale;
         velocity[i] = u.beta1 * velocity[i] + (1 - u.beta1) * gradient;
         squares[i] = u.beta2 * squares[i] + (1 - u.beta2) * gradient * gradient;
@@ -42,18 +46,29 @@ void vn_cpu_adamw(const vn_device *device, const vn_update *update)
     }
 }
 
-void vn_cpu_sgd(const vn_device *device, const vn_update *update)
+void vn_cpu_adamw(const vn_device *device, const vn_update *update)
 {
-    const vn_update u = *update;
+    vn_parallel(device->threads, vn_cpu_tasks(update->parameters), adamw_part, update);
+}
+
+static void sgd_part(const void *job, vn_task task)
+{
+    const vn_update u = *(const vn_update *)job;
+    const vn_span span = vn_share_of(u.parameters.columns, task);
     const float *gradients = vn_cpu_row(u.gradients, 0);
     float *parameters = vn_cpu_row(u.parameters, 0);
     float *velocity = vn_cpu_row(u.velocity, 0);
 
-#pragma omp parallel for simd num_threads(device->threads) firstprivate(u)
-    for (size_t i = 0; i < u.parameters.columns; i++) {
+#pragma omp simd
+    for (size_t i = span.begin; i < span.end; i++) {
         velocity[i] = u.beta1 * velocity[i] + gradients[i] * u.gradient_scale + u.decay * parameters[i];
         parameters[i] -= u.rate * velocity[i];
     }
+}
+
+void vn_cpu_sgd(const vn_device *device, const vn_update *update)
+{
+    vn_parallel(device->threads, vn_cpu_tasks(update->parameters), sgd_part, update);
 }
 
 /* Muon's matrices are shared out whole, so these two use one thread. */

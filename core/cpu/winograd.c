@@ -20,6 +20,7 @@ enum {
     INPUT_SLICE = 128,   /* channels of one task of the weight gradient */
     OUTPUT_SLICE = 64,
     WEIGHT_TILES = 12, /* that cost as much as transforming the weights */
+    FULL_TILE_ROWS = 12,
 };
 
 bool vn_winograd_fits(const vn_layer_shape *shape)
@@ -33,7 +34,7 @@ bool vn_winograd_fits(const vn_layer_shape *shape)
 /* Costs are in products of a row by a tap's weights. A transform costs a position about as much as ten more channels
  * on the other side would, and the weights' as much as some more tiles. Where the sites do not spread, as in a
  * submanifold layer, a row meets only about 6 of its 9 taps. */
-size_t vn_winograd_tiles(const vn_convolution *convolution)
+bool vn_winograd_pays(const vn_convolution *convolution, vn_winograd_index *index)
 {
     const vn_sites *input = convolution->pairing.input;
     const vn_sites *output = convolution->pairing.output;
@@ -42,8 +43,11 @@ size_t vn_winograd_tiles(const vn_convolution *convolution)
 
     double transforms = 10.0 / (double)convolution->input.columns + 10.0 / (double)convolution->output.columns;
     size_t break_even = vn_max((size_t)(directly / (POSITIONS * (1 + transforms))), WEIGHT_TILES) - WEIGHT_TILES;
-    size_t tiles = vn_winograd_count(output, break_even);
-    return tiles < break_even ? tiles : 0;
+
+    /* Pairs that are listed cost nothing to find, so against them only tiles that are nearly full pay. */
+    if (convolution->pairing.listed.first)
+        break_even = vn_min(break_even, output->rows / FULL_TILE_ROWS + 1);
+    return vn_winograd_count(output, break_even, index);
 }
 
 /* A matrix for each position. */
@@ -107,14 +111,6 @@ static void transform_rows(const source *from, vn_transform *transform, const ui
     float *outputs[POSITIONS];
     stack_rows(to, to_row, outputs);
     transform(inputs, outputs, from->view.columns);
-}
-
-static void skip_to(vn_winograd_walk *walk, size_t tile)
-{
-    if (walk->passed > tile)
-        *walk = (vn_winograd_walk){.sites = walk->sites};
-    while (walk->passed < tile)
-        vn_winograd_next(walk);
 }
 
 typedef struct {
@@ -239,32 +235,39 @@ static void convolve_group(const vn_job *job, const workbench *bench, vn_winogra
         finish_tile(job, bench, tiles[i], i);
 }
 
-static void convolve(const vn_job *job)
+static workbench workbench_of(const vn_job *job, vn_task task)
 {
+    return take_workbenches((vn_bump[]){job->scratch}, &job->shape, task.thread + 1);
+}
+
+static void weights_task(const void *context, vn_task task)
+{
+    const vn_job *job = context;
+    const workbench bench = workbench_of(job, task);
     const size_t strips = vn_strip_count(job->shape.output_channels);
     const size_t blocks = vn_strip_count(job->shape.input_channels);
-    const size_t tiles = job->winograd_tiles;
+    transform_weights(job, &bench, task.index / blocks / strips, task.index % strips,
+                      task.index / strips % blocks * VN_STRIP);
+}
 
-    /* Groups are cut between pairs of tiles, which the product takes without waste. */
-    const size_t twos = vn_divide_up(tiles, 2);
+/* Groups are cut between pairs of tiles, which the product takes without waste. */
+static void group_task(const void *context, vn_task task)
+{
+    const vn_job *job = context;
+    const workbench bench = workbench_of(job, task);
+    const vn_span twos = vn_share_of(vn_divide_up(job->winograd.tiles, 2), task);
+    vn_winograd_walk walk = vn_winograd_seek(&job->winograd, 2 * twos.begin);
+    convolve_group(job, &bench, &walk, 2 * (twos.end - twos.begin));
+}
+
+static void convolve(const vn_job *job)
+{
+    const vn_layer_shape *shape = &job->shape;
+    const size_t blocks = vn_strip_count(shape->output_channels) * vn_strip_count(shape->input_channels);
+    const size_t tiles = job->winograd.tiles;
     const size_t groups = vn_round_up(vn_max(vn_divide_up(tiles, GROUP), vn_min(tiles / 6, VN_FEWEST_TASKS)), 2);
-
-#pragma omp parallel num_threads(job->threads)
-    {
-        vn_bump bump = job->scratch;
-        const workbench bench = take_workbenches(&bump, &job->shape, vn_thread_index() + 1);
-#pragma omp for
-        for (size_t task = 0; task < job->shape.axes[VN_Z].taps * strips * blocks; task++)
-            transform_weights(job, &bench, task / blocks / strips, task / blocks % strips, task % blocks * VN_STRIP);
-
-        vn_winograd_walk walk = {.sites = job->convolution->pairing.output};
-#pragma omp for schedule(dynamic) nowait
-        for (size_t group = 0; group < groups; group++) {
-            vn_span span = vn_part_of(twos, group, groups);
-            skip_to(&walk, vn_min(2 * span.begin, tiles));
-            convolve_group(job, &bench, &walk, 2 * (span.end - span.begin));
-        }
-    }
+    vn_parallel(job->threads, shape->axes[VN_Z].taps * blocks, weights_task, job);
+    vn_parallel(job->threads, groups, group_task, job);
 }
 
 const vn_method vn_winograd_convolution = {count_scratch, convolve};
@@ -331,16 +334,16 @@ static size_t transform_group(const vn_job *job, const gradient_bench *bench, co
     return count;
 }
 
-static void sum_task(const vn_job *job, const gradient_bench *bench, const gradient_task *task, vn_winograd_walk *walk)
+static void sum_task(const vn_job *job, const gradient_bench *bench, const gradient_task *task)
 {
     const vn_loops *loops = job->path->loops;
     const size_t inputs = task->inputs.end - task->inputs.begin;
     const size_t outputs = task->outputs.end - task->outputs.begin;
 
     /* The first group starts the sums, so it is taken even if the task has no tiles. */
-    skip_to(walk, task->tiles.begin);
-    for (bool first = true; first || walk->passed < task->tiles.end; first = false) {
-        size_t count = transform_group(job, bench, task, walk);
+    vn_winograd_walk walk = vn_winograd_seek(&job->winograd, task->tiles.begin);
+    for (bool first = true; first || walk.passed < task->tiles.end; first = false) {
+        size_t count = transform_group(job, bench, task, &walk);
         for (size_t position = 0; position < POSITIONS; position++)
             loops->multiply(&(vn_product){
                 .count = inputs,
@@ -365,33 +368,39 @@ static void sum_task(const vn_job *job, const gradient_bench *bench, const gradi
     }
 }
 
+static size_t input_slices(const vn_layer_shape *shape)
+{
+    return vn_divide_up(shape->input_channels, INPUT_SLICE);
+}
+
+static size_t output_slices(const vn_layer_shape *shape)
+{
+    return vn_divide_up(shape->output_channels, OUTPUT_SLICE);
+}
+
+static void slice_task(const void *context, vn_task task)
+{
+    const vn_job *job = context;
+    const vn_layer_shape *shape = &job->shape;
+    const gradient_bench bench = take_gradient_benches((vn_bump[]){job->scratch}, shape, task.thread + 1);
+    const size_t slices = input_slices(shape) * output_slices(shape);
+    const size_t slice = task.index % slices;
+    const size_t part = task.index / slices / shape->axes[VN_Z].taps;
+    sum_task(job, &bench,
+             &(gradient_task){
+                 .part = part,
+                 .z_tap = task.index / slices % shape->axes[VN_Z].taps,
+                 .tiles = vn_part_of(job->winograd.tiles, part, job->parts),
+                 .inputs = slice_of(shape->input_channels, slice / output_slices(shape), input_slices(shape)),
+                 .outputs = slice_of(shape->output_channels, slice % output_slices(shape), output_slices(shape)),
+             });
+}
+
 static void weight_gradient(const vn_job *job)
 {
     const vn_layer_shape *shape = &job->shape;
-    const size_t tiles = job->winograd_tiles;
-    const size_t input_slices = vn_divide_up(shape->input_channels, INPUT_SLICE);
-    const size_t output_slices = vn_divide_up(shape->output_channels, OUTPUT_SLICE);
-    const size_t slices = input_slices * output_slices;
-    const size_t z_taps = shape->axes[VN_Z].taps;
-
-#pragma omp parallel num_threads(job->threads)
-    {
-        vn_bump bump = job->scratch;
-        const gradient_bench bench = take_gradient_benches(&bump, shape, vn_thread_index() + 1);
-        vn_winograd_walk walk = {.sites = job->convolution->pairing.output};
-
-#pragma omp for schedule(dynamic) nowait
-        for (size_t i = 0; i < job->parts * z_taps * slices; i++) {
-            gradient_task task = {
-                .part = i / slices / z_taps,
-                .z_tap = i / slices % z_taps,
-                .tiles = vn_part_of(tiles, i / slices / z_taps, job->parts),
-                .inputs = slice_of(shape->input_channels, i % slices / output_slices, input_slices),
-                .outputs = slice_of(shape->output_channels, i % output_slices, output_slices),
-            };
-            sum_task(job, &bench, &task, &walk);
-        }
-    }
+    vn_parallel(job->threads, job->parts * shape->axes[VN_Z].taps * input_slices(shape) * output_slices(shape),
+                slice_task, job);
 }
 
 const vn_method vn_winograd_weight_gradient = {count_gradient_scratch, weight_gradient};

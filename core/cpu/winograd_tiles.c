@@ -60,12 +60,31 @@ bool vn_winograd_next(vn_winograd_walk *walk)
     return true;
 }
 
-size_t vn_winograd_count(const vn_sites *sites, size_t limit)
+bool vn_winograd_count(const vn_sites *sites, size_t limit, vn_winograd_index *index)
 {
+    if (sites->rows >= limit * VN_WINOGRAD_SIDE * VN_WINOGRAD_SIDE)
+        return false;
+
+    index->spacing = limit / VN_COUNT(index->marks) + 1;
     vn_winograd_walk walk = {.sites = sites};
-    while (walk.passed < limit && vn_winograd_next(&walk))
+    for (vn_winograd_walk *mark = index->marks; walk.passed < limit; mark++) {
+        *mark = walk;
+        while (walk.passed < mark->passed + index->spacing) {
+            if (!vn_winograd_next(&walk)) {
+                index->tiles = walk.passed;
+                return walk.passed < limit;
+            }
+        }
+    }
+    return false;
+}
+
+vn_winograd_walk vn_winograd_seek(const vn_winograd_index *index, size_t tiles)
+{
+    vn_winograd_walk walk = index->marks[vn_min(tiles, index->tiles) / index->spacing];
+    while (walk.passed < tiles && vn_winograd_next(&walk))
         continue;
-    return walk.passed;
+    return walk;
 }
 
 bool vn_winograd_rows(const vn_sites *sites, vn_winograd_tile corner, size_t side, uint32_t *rows)

@@ -27,8 +27,17 @@ typedef struct {
 /* Moves to the next tile, if there is one. */
 bool vn_winograd_next(vn_winograd_walk *walk);
 
-/* It stops counting at `limit`. */
-size_t vn_winograd_count(const vn_sites *sites, size_t limit);
+/* Places in a walk, from which tasks can take it up. */
+typedef struct {
+    size_t tiles, spacing;
+    vn_winograd_walk marks[64]; /* after every `spacing` tiles */
+} vn_winograd_index;
+
+/* Says whether there are fewer tiles than `limit`. Only then is the index whole. */
+bool vn_winograd_count(const vn_sites *sites, size_t limit, vn_winograd_index *index);
+
+/* The walk that has passed so many tiles, or all. */
+vn_winograd_walk vn_winograd_seek(const vn_winograd_index *index, size_t tiles);
 
 /* The rows of side * side sites, or VN_NONE, from a corner that may lie at -1. Says whether there is any. */
 bool vn_winograd_rows(const vn_sites *sites, vn_winograd_tile corner, size_t side, uint32_t *rows);

@@ -8,8 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <omp.h>
+#include <time.h>
 
 #include "unet.h"
 
@@ -21,6 +20,13 @@ static void *allocate(size_t count, size_t size)
     if (!memory)
         STOP(NO_MEMORY, "out of memory");
     return memset(memory, 1, count * size); /* resident from the start */
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 static vn_net_sample fetch(const data_set *data, size_t index, slot into)
@@ -79,7 +85,7 @@ static void train(vn_net *net, const data_set *data, const slot *slots)
     vn_net_sample *samples = allocate(batch, sizeof *samples);
 
     for (int step = 0; step < asked->steps; step++) {
-        double start = omp_get_wtime();
+        double start = seconds_now();
         for (size_t i = 0; i < batch; i++)
             samples[i] = fetch(data, next++, slots[i]);
 
@@ -87,7 +93,7 @@ static void train(vn_net *net, const data_set *data, const slot *slots)
         double loss = 0;
         double rate = asked->rate * (1 + cos(M_PI * step / asked->steps)) / 2;
         require(vn_net_step(net, samples, batch, rate, &loss, &error), &error);
-        printf("step %d: loss %.6f, %.2f s\n", step + 1, loss, omp_get_wtime() - start);
+        printf("step %d: loss %.6f, %.2f s\n", step + 1, loss, seconds_now() - start);
         fflush(stdout);
     }
     free(samples);

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include <omp.h>
 #include <popt.h>
+#include <voxelnet/detector.h>
 
 #include "unet.h"
 
@@ -54,8 +54,8 @@ static void read_options(int count, const char **arguments, const struct poptOpt
 
 void parse_settings(int count, const char **arguments, settings *asked)
 {
-    *asked =
-        (settings){.classes = 3, .batch = 2, .steps = 100, .tests = 4, .threads = omp_get_max_threads(), .rate = 0.003};
+    *asked = (settings){
+        .classes = 3, .batch = 2, .steps = 100, .tests = 4, .threads = (int)vn_default_threads(), .rate = 0.003};
     char *shape = NULL;
     char *memory = NULL;
     const unsigned number = POPT_ARG_INT | POPT_ARGFLAG_SHOW_DEFAULT;

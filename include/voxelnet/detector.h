@@ -72,6 +72,10 @@ typedef enum {
     VN_ESTIMATE_INTENSITY_SCALE = 8,
 } vn_estimate;
 
+/* What the command line takes, for any `threads` option: OMP_NUM_THREADS, or else the processors that the process may
+ * use, within its container's quota. */
+size_t vn_default_threads(void);
+
 typedef struct {
     size_t max_points;       /* a scan with more is refused */
     size_t max_voxels;       /* a scan with more is thinned. 0, or more than the model's limit: that limit */

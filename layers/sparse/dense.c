@@ -25,23 +25,35 @@ static void move(const transfer *job, const vn_tensor *sparse, const float *dens
 }
 
 /* Between the band, [sites, channels], and `planes`, where a channel starts every `step`. */
-static void transpose(const transfer *job, size_t sites, float *planes, size_t step)
-{
-    const size_t channels = job->sparse.rows.columns;
-    float *band = job->call.band;
+typedef struct {
+    const transfer *job;
+    size_t sites;
+    float *planes;
+    size_t step;
+} transposition;
 
-#pragma omp parallel for num_threads(job->call.device.threads)
-    for (size_t first = 0; first < channels; first += BLOCK) {
-        for (size_t start = 0; start < sites; start += BLOCK) {
-            const size_t end = vn_min(start + BLOCK, sites);
-            for (size_t c = first; c < vn_min(first + BLOCK, channels); c++) {
-                for (size_t site = start; job->to_dense && site < end; site++)
-                    planes[c * step + site] = band[site * channels + c];
-                for (size_t site = start; !job->to_dense && site < end; site++)
-                    band[site * channels + c] = planes[c * step + site];
-            }
+static void transpose_block(const void *context, vn_task task)
+{
+    const transposition t = *(const transposition *)context;
+    const size_t channels = t.job->sparse.rows.columns;
+    const size_t first = task.index * BLOCK;
+    float *band = t.job->call.band;
+
+    for (size_t start = 0; start < t.sites; start += BLOCK) {
+        const size_t end = vn_min(start + BLOCK, t.sites);
+        for (size_t c = first; c < vn_min(first + BLOCK, channels); c++) {
+            for (size_t site = start; t.job->to_dense && site < end; site++)
+                t.planes[c * t.step + site] = band[site * channels + c];
+            for (size_t site = start; !t.job->to_dense && site < end; site++)
+                band[site * channels + c] = t.planes[c * t.step + site];
         }
     }
+}
+
+static void transpose(const transfer *job, size_t sites, float *planes, size_t step)
+{
+    vn_parallel(job->call.device.threads, vn_divide_up(job->sparse.rows.columns, BLOCK), transpose_block,
+                &(transposition){job, sites, planes, step});
 }
 
 /* The lines from `line` on, at one z, are a tensor of their own with the same rows. */

@@ -47,7 +47,7 @@ def choice_of(name: str, value: str | None, choices: Any) -> int:
 
 
 def threads_of(threads: int | None) -> int:
-    return count_of("threads", threads) or len(os.sched_getaffinity(0))
+    return count_of("threads", threads) or int(c.library().vn_default_threads())
 
 
 def path_of(path: PathLike) -> bytes:

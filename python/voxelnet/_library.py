@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-OMP_PAUSE_SOFT = 1
 DETECTION = np.dtype([("box", "f4", 7), ("score", "f4"), ("class_index", np.uintp)], align=True)
 TRACK = np.dtype(
     [
@@ -258,7 +257,7 @@ SparseVoxels = struct(
 # Of the functions that return neither a status nor nothing.
 RESULTS = {
     c_char_p: ("vn_version", "vn_model_class_name", "vn_model_extra_features", "vn_split_id", "vn_evaluation_json"),
-    c_size_t: ("vn_model_class_count", "vn_model_sweeps", "vn_split_count", "vn_training_steps_left"),
+    c_size_t: ("vn_default_threads", "vn_model_class_count", "vn_model_sweeps", "vn_split_count", "vn_training_steps_left"),
     c_double: ("vn_evaluation_mean_ap",),
     Sensor: ("vn_model_sensor",),
 }
@@ -282,10 +281,6 @@ def library() -> ctypes.CDLL:
     for result, names in RESULTS.items():
         for name in names:
             getattr(loaded, name).restype = result
-
-    # A forked child would wait for ever for OpenMP's idle threads. These end before the fork, and start when needed.
-    if hasattr(loaded, "omp_pause_resource_all"):
-        os.register_at_fork(before=lambda: loaded.omp_pause_resource_all(OMP_PAUSE_SOFT))
     return loaded
 
 

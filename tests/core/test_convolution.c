@@ -219,7 +219,7 @@ static uint64_t check_passes(layer_shape shape, size_t threads, bool by_winograd
                          values_of(&l, backward.output), values_of(&l, gradient.weights)};
     assert_int_equal(run_plainly(&l, &plain), vn_pairs_count(&forward.pairing));
     by_winograd &= !vn_cpu_path_of(&l.device)->multiply_blas;
-    assert_int_equal(vn_winograd_tiles_taken(&l.device, &forward) > 0, by_winograd);
+    assert_int_equal(vn_winograd_is_taken(&l.device, &forward, &(vn_winograd_index){0}), by_winograd);
 
     vn_cpu_convolve(&l.device, &forward);
     vn_cpu_convolve(&l.device, &backward);

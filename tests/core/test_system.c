@@ -1,4 +1,5 @@
-#include <omp.h>
+#define _GNU_SOURCE /* for sched_getaffinity */
+#include <sched.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -16,7 +17,9 @@ TEST(without_limits_memory_is_what_the_kernel_calls_available)
     scratch_text("plain/sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
     scratch_text("plain/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
     assert_int_equal(vn_available_memory(scratch_path("plain").text), 8192000000);
-    assert_int_equal(vn_available_processors(scratch_path("plain").text), omp_get_num_procs());
+    cpu_set_t allowed;
+    assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    assert_int_equal(vn_available_processors(scratch_path("plain").text), CPU_COUNT(&allowed));
 }
 
 TEST(a_system_that_says_nothing_sets_no_bound)

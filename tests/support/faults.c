@@ -55,6 +55,7 @@ char *__real_strdup(const char *text);
 void __real_free(void *memory);
 ssize_t __real_write(int descriptor, const void *data, size_t size);
 int __real_rename(const char *from, const char *to);
+int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument);
 
 void *__wrap_malloc(size_t size)
 {
@@ -111,6 +112,11 @@ int __wrap_fsync(int descriptor)
 int __wrap_rename(const char *from, const char *to)
 {
     return fails(FAULT_WRITE) ? -1 : __real_rename(from, to);
+}
+
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument)
+{
+    return fails(FAULT_THREAD) ? EAGAIN : __real_pthread_create(thread, attributes, start, argument);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 

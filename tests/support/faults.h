@@ -1,4 +1,5 @@
-/* Counts our code's allocations and writes, and makes a chosen one fail. Tests are linked with --wrap for them. */
+/* Counts our code's allocations, writes and threads, and makes a chosen one fail. Tests are linked with --wrap for
+ * them. */
 #ifndef VN_TESTS_FAULTS_H
 #define VN_TESTS_FAULTS_H
 
@@ -10,6 +11,7 @@
 typedef enum {
     FAULT_ALLOCATION, /* malloc, calloc, realloc, aligned_alloc, strdup */
     FAULT_WRITE,      /* write, fsync, rename: as on a full disk */
+    FAULT_THREAD,     /* pthread_create */
     FAULT_KINDS,
 } fault_kind;
 

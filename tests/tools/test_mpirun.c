@@ -31,7 +31,6 @@ static int set_up(void **state)
         {"OMPI_MCA_hwloc_base_binding_policy", "none"},
         {"OMPI_MCA_mpi_yield_when_idle", "1"},
         {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
-        {"OMP_WAIT_POLICY", "passive"},
     };
     for (size_t i = 0; i < VN_COUNT(settings); i++)
         setenv(settings[i][0], settings[i][1], 1);

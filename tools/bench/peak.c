@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/clock.h"
+#include "core/threads.h"
 
 enum {
     ROUNDS = 1 << 22,
@@ -60,15 +61,20 @@ static double spin(void)
 
 #endif
 
+static void spin_task(const void *job, vn_task task)
+{
+    double *const *flops = job;
+    (*flops)[task.index] = spin();
+}
+
 double vn_peak_flops(size_t threads)
 {
     double best = NAN;
     for (size_t trial = 0; trial < TRIALS; trial++) {
-        double flops = 0;
+        double flops[VN_MAX_THREADS] = {0};
         double start = vn_now();
-#pragma omp parallel num_threads(threads) reduction(+ : flops)
-        flops += spin();
-        best = fmax(best, flops / (vn_now() - start));
+        vn_parallel(threads, threads, spin_task, &(double *){flops});
+        best = fmax(best, flops[0] * (double)threads / (vn_now() - start));
     }
     return best;
 }

@@ -50,30 +50,46 @@ static bool has_any_from(const float *logits, size_t count, float least)
     return passed;
 }
 
-/* Leaves the candidates best first. Which are the best does not depend on the order in which threads offer them. */
-static size_t select_candidates(const vn_decoder *decoder, const float *map, size_t task)
+typedef struct {
+    const vn_decoder *decoder;
+    const float *map;
+    size_t task; /* of the head */
+    heap *best;
+    pthread_mutex_t *lock;
+} selection;
+
+/* Which are the best does not depend on the order in which threads offer them. */
+static void offer_cells(const void *context, vn_task part)
 {
-    const vn_head *head = &decoder->head;
+    const selection *job = context;
+    const vn_head *head = &job->decoder->head;
     const vn_nms_config *config = &head->config->nms;
     const size_t channels = head->channels;
-    const size_t scores = decoder->scores;
+    const size_t scores = job->decoder->scores;
     const float least_logit = (float)(log(config->min_score) - log1p(-config->min_score));
-    heap best = {.items = decoder->candidates, .capacity = config->candidates};
-    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    const vn_span cells = vn_share_of(head->width * head->height, part);
 
-#pragma omp parallel for num_threads(decoder->threads) firstprivate(channels, scores, least_logit)
-    for (size_t cell = 0; cell < head->width * head->height; cell++) {
-        if (!has_any_from(map + cell * channels, scores, least_logit))
+    for (size_t cell = cells.begin; cell < cells.end; cell++) {
+        if (!has_any_from(job->map + cell * channels, scores, least_logit))
             continue;
 
         vn_candidate proposed[VN_MAX_CHANNELS];
-        const size_t count = head->kind->propose(head, map, cell, proposed);
-        pthread_mutex_lock(&lock);
+        const size_t count = head->kind->propose(head, job->map, cell, proposed);
+        pthread_mutex_lock(job->lock);
         for (size_t i = 0; i < count; i++)
-            if (proposed[i].logit >= least_logit && head->config->classes[proposed[i].class_index].task == task)
-                offer(&best, proposed[i]);
-        pthread_mutex_unlock(&lock);
+            if (proposed[i].logit >= least_logit && head->config->classes[proposed[i].class_index].task == job->task)
+                offer(job->best, proposed[i]);
+        pthread_mutex_unlock(job->lock);
     }
+}
+
+/* Leaves the candidates best first. */
+static size_t select_candidates(const vn_decoder *decoder, const float *map, size_t task)
+{
+    heap best = {.items = decoder->candidates, .capacity = decoder->head.config->nms.candidates};
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    vn_parallel(decoder->threads, vn_min(decoder->head.height, 32), offer_cells,
+                &(selection){decoder, map, task, &best, &lock});
 
     size_t count = best.count;
     while (best.count > 1) {

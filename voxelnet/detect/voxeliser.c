@@ -7,6 +7,10 @@
 #include "core/random.h"
 #include "voxelnet/model/network.h"
 
+enum {
+    TASKS = 32
+};
+
 typedef struct vn_placed_point {
     uint32_t cell;
     uint32_t index : 31; /* in its scan */
@@ -96,33 +100,46 @@ static inline vn_point point_at(const vn_voxeliser *voxeliser, const vn_points *
     return vn_point_to_model(&voxeliser->mounting, &stored);
 }
 
-static size_t place_points(vn_voxeliser *shared, const vn_points *cloud, vn_point_counts *counts)
-{
-    const vn_voxeliser voxeliser = *shared; /* which no store can then change */
-    size_t read = 0;
-    size_t not_finite = 0;
-    size_t out_of_range = 0;
+typedef struct {
+    const vn_voxeliser *voxeliser;
+    const vn_points *cloud;
+    vn_point_counts *counts; /* [task] */
+} placing;
 
-#pragma omp parallel for num_threads(voxeliser.threads) firstprivate(voxeliser) reduction(+ : read, not_finite, out_of_range)
-    for (size_t i = 0; i < cloud->count; i++) {
-        vn_point point = point_at(&voxeliser, cloud, i);
+static void place_some(const void *context, vn_task task)
+{
+    const placing *job = context;
+    const vn_voxeliser voxeliser = *job->voxeliser; /* which no store can then change */
+    const vn_span points = vn_share_of(job->cloud->count, task);
+    vn_point_counts counts = {0};
+    for (size_t i = points.begin; i < points.end; i++) {
+        vn_point point = point_at(&voxeliser, job->cloud, i);
         bool finite = vn_point_is_finite(&point);
         bool counted = !finite || point.x >= voxeliser.crop.counted;
         uint32_t cell = finite ? cell_of(&voxeliser, &point) : VN_NONE;
-        read += counted;
-        not_finite += !finite;
-        out_of_range += counted && finite && cell == VN_NONE;
+        counts.read += counted;
+        counts.not_finite += !finite;
+        counts.out_of_range += counted && finite && cell == VN_NONE;
         voxeliser.placed[i] =
             (placed_point){point.x > voxeliser.crop.taken ? cell : VN_NONE, (uint32_t)i % VN_MAX_POINTS, counted};
     }
-    counts->read += read;
-    counts->not_finite += not_finite;
-    counts->out_of_range += out_of_range;
+    job->counts[task.index] = counts;
+}
+
+static size_t place_points(const vn_voxeliser *voxeliser, const vn_points *cloud, vn_point_counts *counts)
+{
+    vn_point_counts parts[TASKS] = {0};
+    vn_parallel(voxeliser->threads, TASKS, place_some, &(placing){voxeliser, cloud, parts});
+    for (size_t i = 0; i < TASKS; i++) {
+        counts->read += parts[i].read;
+        counts->not_finite += parts[i].not_finite;
+        counts->out_of_range += parts[i].out_of_range;
+    }
 
     size_t placed = 0;
     for (size_t i = 0; i < cloud->count; i++)
-        if (voxeliser.placed[i].cell != VN_NONE)
-            voxeliser.placed[placed++] = voxeliser.placed[i];
+        if (voxeliser->placed[i].cell != VN_NONE)
+            voxeliser->placed[placed++] = voxeliser->placed[i];
     return placed;
 }
 
@@ -313,22 +330,30 @@ static void describe_points(const vn_voxeliser *voxeliser, size_t voxel, const d
     memset(row, 0, (size_t)(values + voxeliser->first_row[voxel + 1] * features.stride - row) * sizeof *row);
 }
 
-void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features)
+typedef struct {
+    const vn_voxeliser *voxeliser;
+    vn_view features;
+    float *values;
+} describing;
+
+static void describe_some(const void *context, vn_task task)
 {
+    const describing *job = context;
+    const vn_voxeliser *voxeliser = job->voxeliser;
     const vn_encoder_config *encoder = &voxeliser->config->encoder;
-    float *values = kernels->draft(features);
-#pragma omp parallel for num_threads(voxeliser->threads)
-    for (size_t voxel = 0; voxel < voxeliser->first_voxel[voxeliser->voxels.samples]; voxel++) {
+    const vn_view features = job->features;
+    const vn_span voxels = vn_share_of(voxeliser->first_voxel[voxeliser->voxels.samples], task);
+    for (size_t voxel = voxels.begin; voxel < voxels.end; voxel++) {
         size_t first = voxeliser->first_point[voxel];
         size_t end = voxeliser->first_point[voxel + 1];
         double mean[VN_MEAN_FEATURES];
         find_mean(voxeliser->points + first, end - first, mean);
         if (vn_encoder_learns(encoder)) {
-            describe_points(voxeliser, voxel, mean, features, values);
+            describe_points(voxeliser, voxel, mean, features, job->values);
             continue;
         }
 
-        float *row = values + voxel * features.stride;
+        float *row = job->values + voxel * features.stride;
         if (encoder->kind == VN_LOCAL_ENCODER)
             describe_voxel(voxeliser, voxel, mean, row);
         else
@@ -336,5 +361,10 @@ void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kern
                 row[i] = (float)(i == 2 ? mean[i] + encoder->lift : mean[i]);
         append_extras(voxeliser, first, end, row + features.columns);
     }
+}
+
+void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kernels, vn_view features)
+{
+    vn_parallel(voxeliser->threads, TASKS, describe_some, &(describing){voxeliser, features, kernels->draft(features)});
     kernels->unmap(features);
 }

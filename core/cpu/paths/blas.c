@@ -11,6 +11,10 @@
 
 static __typeof__(cblas_sgemm) *sgemm;
 
+/* Of the OpenMP runtime, if OpenBLAS is built on one. They concern the calling thread alone. */
+static int (*team_size)(void);
+static void (*set_team_size)(int threads);
+
 static bool is_unlimited(int resource)
 {
     struct rlimit limit;
@@ -22,8 +26,11 @@ static bool is_unlimited(int resource)
 static void load(void)
 {
     void *library = is_unlimited(RLIMIT_AS) && is_unlimited(RLIMIT_DATA) ? dlopen("libopenblas.so.0", RTLD_NOW) : NULL;
-    if (library)
-        *(void **)&sgemm = dlsym(library, "cblas_sgemm");
+    if (!library)
+        return;
+    *(void **)&sgemm = dlsym(library, "cblas_sgemm");
+    *(void **)&team_size = dlsym(library, "omp_get_max_threads");
+    *(void **)&set_team_size = dlsym(library, "omp_set_num_threads");
 }
 
 bool vn_blas_is_there(void)
@@ -68,12 +75,16 @@ static void multiply_rows(const vn_product *product, vn_span span)
 
 void vn_blas_multiply(const vn_product *product)
 {
-    /* Only in the caller's parallel region. With one thread that is not active, and OpenBLAS would start a team. */
-    omp_set_num_threads(1);
+    /* OpenBLAS would start a team under each of our threads. */
+    const int hosts_own = team_size ? team_size() : 0;
+    if (hosts_own)
+        set_team_size(1);
 
     size_t panels = vn_divide_up(product->count, VN_BLAS_FLOATS / (product->depth + product->width));
     for (size_t panel = 0; panel < panels; panel++)
         multiply_rows(product, vn_part_of(product->count, panel, panels));
+    if (hosts_own)
+        set_team_size(hosts_own);
 }
 
 #endif

@@ -1,0 +1,175 @@
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/random.h"
+#include "core/threads.h"
+#include "tests/support/faults.h"
+#include "tests/support/testing.h"
+
+enum {
+    MOST_TASKS = 10000,
+    MOST_THREADS = 9,
+};
+
+typedef struct {
+    size_t threads, count;
+    unsigned char done[MOST_TASKS];
+    atomic_bool in_use[MOST_THREADS];
+    atomic_bool wrong;
+} tally;
+
+static void note(const void *job, vn_task task)
+{
+    tally *seen = *(tally *const *)job;
+    if (task.thread >= seen->threads || task.count != seen->count ||
+        atomic_exchange(&seen->in_use[task.thread], true)) {
+        seen->wrong = true;
+        return;
+    }
+    seen->done[task.index]++;
+    seen->in_use[task.thread] = false;
+}
+
+static bool does_each_task_once(size_t threads, size_t count)
+{
+    tally seen = {threads, .count = count};
+    vn_parallel(threads, count, note, &(tally *){&seen});
+    for (size_t i = 0; i < MOST_TASKS; i++)
+        seen.wrong |= seen.done[i] != (i < count);
+    return !seen.wrong;
+}
+
+TEST(each_task_is_done_once_on_a_thread_of_its_call)
+{
+    vn_random random = vn_random_stream(1, "tasks", 0);
+    for (size_t round = 0; round < 1000; round++)
+        assert_true(does_each_task_once(1 + vn_random_below(&random, MOST_THREADS),
+                                        vn_random_below(&random, round % 50 ? 40 : MOST_TASKS)));
+}
+
+typedef struct {
+    pthread_barrier_t both;
+    pthread_t threads[2];
+} meeting;
+
+static void meet(const void *job, vn_task task)
+{
+    meeting *place = *(meeting *const *)job;
+    place->threads[task.thread] = pthread_self();
+    pthread_barrier_wait(&place->both);
+}
+
+/* It returns only if two tasks run at the same time. */
+static pthread_t find_worker(vn_work *work)
+{
+    meeting place;
+    pthread_barrier_init(&place.both, NULL, 2);
+    vn_parallel(2, 2, work, &(meeting *){&place});
+    pthread_barrier_destroy(&place.both);
+    return place.threads[1];
+}
+
+TEST(a_worker_that_has_gone_to_sleep_takes_part_again)
+{
+    const pthread_t worker = find_worker(meet);
+    usleep(20000);
+    assert_true(pthread_equal(find_worker(meet), worker));
+    assert_false(pthread_equal(pthread_self(), worker));
+}
+
+static sem_t held, released;
+
+static void hold_thread(int number)
+{
+    (void)number;
+    sem_post(&held);
+    sem_wait(&released);
+}
+
+static void accept_signals_and_meet(const void *job, vn_task task)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_UNBLOCK, &all, NULL);
+    meet(job, task);
+}
+
+TEST(a_worker_that_is_not_running_holds_up_nothing)
+{
+    sem_init(&held, 0, 0);
+    sem_init(&released, 0, 0);
+    signal(SIGUSR1, hold_thread);
+    pthread_kill(find_worker(accept_signals_and_meet), SIGUSR1);
+    sem_wait(&held);
+
+    const bool done = does_each_task_once(2, 100);
+    sem_post(&released);
+    assert_true(done);
+}
+
+typedef struct {
+    bool done;
+    vn_status status;
+    vn_error *error;
+} outcome;
+
+static void *lead_four(void *context)
+{
+    outcome *result = context;
+    result->done = does_each_task_once(4, 100);
+    result->status = vn_team_status(result->error);
+    result->done &= vn_team_status(&(vn_error){""}) == VN_OK && does_each_task_once(4, 100);
+    return NULL;
+}
+
+static vn_status lead_a_new_team(void *context, vn_error *error)
+{
+    (void)context;
+    outcome result = {.error = error};
+    pthread_t leader;
+    if (pthread_create(&leader, NULL, lead_four, &result) != 0)
+        return VN_FAIL(error, VN_NO_MEMORY, "no memory for the leader");
+    pthread_join(leader, NULL);
+    assert_true(result.done);
+    return result.status;
+}
+
+TEST(a_worker_that_cannot_start_gives_a_status_and_the_others_do_its_tasks)
+{
+    assert_true(fail_each(FAULT_THREAD, lead_a_new_team, NULL, NULL) >= 4);
+}
+
+TEST(a_forked_child_has_workers_of_its_own)
+{
+    if (getenv("EMULATOR") && *getenv("EMULATOR")) {
+        print_message("neither qemu nor ThreadSanitizer can start a thread in such a child\n");
+        skip();
+    }
+
+    find_worker(meet);
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        find_worker(meet);
+        _exit(does_each_task_once(3, 100) ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_task_is_done_once_on_a_thread_of_its_call),
+        cmocka_unit_test(a_worker_that_has_gone_to_sleep_takes_part_again),
+        cmocka_unit_test(a_worker_that_is_not_running_holds_up_nothing),
+        cmocka_unit_test(a_worker_that_cannot_start_gives_a_status_and_the_others_do_its_tasks),
+        cmocka_unit_test(a_forked_child_has_workers_of_its_own),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
