@@ -43,4 +43,15 @@ VN_INLINE float vn_surprise(float logit)
     return (logit < 0 ? -logit : 0) + s * series;
 }
 
+/* The loss of a logit that should have this sign. `focal` is 0 or 1: a factor, as a branch would keep loops scalar. */
+VN_INLINE float vn_signed_loss(float logit, float sign, float weight, float focal, float *gradient)
+{
+    float entropy = vn_surprise(sign * logit);
+    float wrong = vn_sigmoid(-sign * logit); /* the probability given to the wrong answer */
+    weight *= focal * wrong * wrong + (1 - focal);
+
+    *gradient = -sign * weight * (wrong + 2 * focal * (1 - wrong) * entropy);
+    return weight * entropy;
+}
+
 #endif

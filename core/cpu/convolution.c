@@ -147,7 +147,10 @@ static vn_layer_shape shape_of(const vn_convolution *convolution)
 bool vn_winograd_is_taken(const vn_device *device, const vn_convolution *convolution, vn_winograd_index *index)
 {
     vn_layer_shape shape = shape_of(convolution);
-    return !vn_cpu_path_of(device)->multiply_blas && vn_winograd_fits(&shape) && vn_winograd_pays(convolution, index);
+    const vn_cpu_path *path = vn_cpu_path_of(device);
+    if (path->multiply_blas || (path->has_matrix_unit && convolution->input.element == VN_BF16))
+        return false;
+    return vn_winograd_fits(&shape) && vn_winograd_pays(convolution, index);
 }
 
 static void start_job(const vn_device *device, const vn_convolution *convolution, vn_job *job)

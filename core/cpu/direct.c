@@ -5,6 +5,7 @@
 enum {
     TILE_FLOATS = 64 * 1024, /* of a tile's sums, which should stay in the second cache */
     PANEL_ROWS = 96,         /* of rows that must be copied before they are multiplied */
+    WIDEST_UNPACKED = 4 * VN_STRIP,
 };
 
 static size_t most_tile_rows(const vn_layer_shape *shape)
@@ -60,9 +61,20 @@ static bool multiplies_bf16(const vn_job *job)
     return input->element == VN_BF16 && job->path->multiply_bf16 && input->columns % 2 == 0 && input->stride % 2 == 0;
 }
 
+/* A narrow layer's weights, in whole cache lines, are as good as packed where they lie. */
+static bool needs_packing(const vn_job *job)
+{
+    const vn_view weights = job->convolution->weights;
+    return job->convolution->transposed || multiplies_bf16(job) || weights.stride > WIDEST_UNPACKED ||
+           (weights.columns | weights.stride) % VN_STRIP || (uintptr_t)vn_cpu_data(weights) % VN_BUMP_ALIGNMENT;
+}
+
 static vn_strips weights_of(const vn_job *job, const workbench *bench, size_t tap)
 {
     const vn_layer_shape *shape = &job->shape;
+    const vn_view weights = job->convolution->weights;
+    if (!needs_packing(job))
+        return (vn_strips){vn_cpu_row(weights, tap * shape->input_channels), VN_STRIP, weights.stride};
     return vn_strips_at(job->path, bench->weights + tap * vn_tap_floats(shape), shape->input_channels,
                         shape->output_channels);
 }
@@ -76,10 +88,10 @@ static void pack_weights(const vn_job *job, const workbench *bench, size_t tap, 
     vn_pack_strip(job->convolution, tap, strip, (vn_span){0, depth}, packed, weights.row_step);
 
     for (size_t k = 0; multiplies_bf16(job) && k < depth / 2; k++) {
-        uint16_t halves[VN_STRIP][2];
+        uint32_t halves[VN_STRIP];
         for (size_t j = 0; j < VN_STRIP; j++)
-            for (size_t half = 0; half < 2; half++)
-                halves[j][half] = vn_to_bf16(packed[(2 * k + half) * weights.row_step + j]);
+            halves[j] = vn_to_bf16(packed[2 * k * weights.row_step + j]) |
+                        (uint32_t)vn_to_bf16(packed[(2 * k + 1) * weights.row_step + j]) << 16;
         memcpy(packed + k * weights.row_step, halves, sizeof halves);
     }
 }
@@ -118,22 +130,36 @@ static void multiply_pairs(const vn_job *job, const workbench *bench, size_t tap
     }
 }
 
-static void convolve_tile(const vn_job *job, const workbench *bench, vn_span tile)
+/* With nothing to follow them, the sums can be taken where they are to stay. */
+static bool sums_in_place(const vn_convolution *convolution)
+{
+    return !convolution->norm && !convolution->bias.rows && !convolution->pairing.output->stored_at &&
+           convolution->output.element == VN_F32 && convolution->output.columns % VN_STRIP == 0;
+}
+
+static void convolve_tile(const vn_job *job, workbench *bench, vn_span tile)
 {
     const vn_pairing *pairing = &job->convolution->pairing;
     const size_t rows = tile.end - tile.begin;
     const size_t fan = vn_pairing_fan(pairing);
     const bool pointwise = !pairing->axes;
-    if (!pointwise)
-        memset(bench->sums.data, 0, rows * bench->sums.stride * sizeof(float));
+    const bool in_place = sums_in_place(job->convolution);
+    const bool adds = in_place && job->convolution->accumulate;
+    if (in_place)
+        bench->sums = (vn_listed_rows){vn_cpu_row(job->convolution->output, tile.begin),
+                                       .stride = job->convolution->output.stride};
+    for (size_t i = 0; !pointwise && !adds && i < rows; i++)
+        memset(vn_listed_row(bench->sums, i), 0, vn_whole_strips(job->shape.output_channels) * sizeof(float));
 
     vn_pairs_start(bench->pairs, pairing, tile.begin, tile.end);
     for (size_t tap = 0; tap < vn_pairing_taps(pairing); tap++) {
         for (size_t branch = 0; branch < fan; branch++) {
             job->path->loops->find_pairs(bench->pairs, tap, branch);
-            multiply_pairs(job, bench, tap, !pointwise);
+            multiply_pairs(job, bench, tap, !pointwise || adds);
         }
     }
+    if (in_place)
+        return;
 
     const vn_norm *norm = job->convolution->norm;
     if (norm && norm->x.background.rows)
@@ -163,13 +189,15 @@ static void pack_task(const void *context, vn_task task)
 static void tile_task(const void *context, vn_task task)
 {
     const vn_job *job = context;
-    const workbench bench = workbench_of(job, task);
+    workbench bench = workbench_of(job, task);
     convolve_tile(job, &bench, vn_share_of(job->convolution->output.rows, task));
 }
 
 static void convolve(const vn_job *job)
 {
-    vn_parallel(job->threads, vn_shape_taps(&job->shape) * vn_strip_count(job->shape.output_channels), pack_task, job);
+    if (needs_packing(job))
+        vn_parallel(job->threads, vn_shape_taps(&job->shape) * vn_strip_count(job->shape.output_channels), pack_task,
+                    job);
     vn_parallel(job->threads, tile_count(job), tile_task, job);
 }
 
@@ -206,21 +234,34 @@ static void add_outer_products(const vn_job *job, const gradient_bench *bench, f
     for (size_t i = 0; i < pairs->count; i++)
         pairs->outputs[i] = vn_pairs_row(pairs, pairs->outputs[i]);
 
-    const size_t panels = vn_divide_up(pairs->count, PANEL_ROWS);
-    for (size_t panel = 0; panel < panels; panel++) {
-        vn_span span = vn_part_of(pairs->count, panel, panels);
-        size_t count = span.end - span.begin;
-        job->path->loops->gather(job->convolution->input, pairs->inputs + span.begin, count, bench->inputs);
-        job->path->loops->gather(job->convolution->output, pairs->outputs + span.begin, count, bench->gradients);
+    const vn_loops *loops = job->path->loops;
+    const vn_view input = job->convolution->input;
+    const vn_view gradient = job->convolution->output;
+    const bool in_bf16 = multiplies_bf16(job) && gradient.element == VN_BF16 && input.columns % VN_STRIP == 0 &&
+                         gradient.columns % VN_STRIP == 0;
+    vn_product product = {.count = input.columns,
+                          .width = gradient.columns,
+                          .a = {bench->inputs.data, .stride = 1},
+                          .a_step = bench->inputs.stride,
+                          .b = {bench->gradients.data, VN_STRIP, bench->gradients.stride},
+                          .c = {sum, .stride = vn_whole_strips(gradient.columns)},
+                          .accumulate = true};
 
-        vn_cpu_multiply(job->path, &(vn_product){.count = job->shape.input_channels,
-                                                 .depth = count,
-                                                 .width = job->shape.output_channels,
-                                                 .a = {bench->inputs.data, .stride = 1},
-                                                 .a_step = bench->inputs.stride,
-                                                 .b = {bench->gradients.data, VN_STRIP, bench->gradients.stride},
-                                                 .c = {sum, .stride = vn_whole_strips(job->shape.output_channels)},
-                                                 .accumulate = true});
+    const size_t panels = vn_divide_up(pairs->count, in_bf16 ? 2 * PANEL_ROWS : PANEL_ROWS);
+    for (size_t panel = 0; panel < panels; panel++) {
+        const vn_span span = vn_part_of(pairs->count, panel, panels);
+        const size_t count = span.end - span.begin;
+        if (in_bf16) {
+            product.depth = vn_round_up(vn_divide_up(count, 2), job->path->has_matrix_unit ? VN_STRIP : 1);
+            loops->interleave(input, pairs->inputs + span.begin, count, product.depth, bench->inputs);
+            loops->interleave(gradient, pairs->outputs + span.begin, count, product.depth, bench->gradients);
+            job->path->multiply_bf16(&product);
+        } else {
+            product.depth = count;
+            loops->gather(input, pairs->inputs + span.begin, count, bench->inputs);
+            loops->gather(gradient, pairs->outputs + span.begin, count, bench->gradients);
+            vn_cpu_multiply(job->path, &product);
+        }
     }
 }
 

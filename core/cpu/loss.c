@@ -1,5 +1,6 @@
 /* The loss of a map's scores. Each term reads its target, and leaves its gradient in the target's place. */
-#include "core/cpu/cpu.h"
+#include "core/cpu/path.h"
+#include "core/cpu/rows.h"
 #include "core/logistic.h"
 
 enum {
@@ -15,17 +16,6 @@ static float graded_term(const vn_classification_loss *loss, float logit, float 
            (grade * (vn_surprise(logit) + logf(grade)) + (1 - grade) * (vn_surprise(-logit) + log1pf(-grade)));
 }
 
-/* For a logit that should have this sign. `focal` is 0 or 1: a factor, as a branch would keep loops scalar. */
-VN_INLINE float signed_term(float logit, float sign, float weight, float focal, float *gradient)
-{
-    float entropy = vn_surprise(sign * logit);
-    float wrong = vn_sigmoid(-sign * logit); /* the probability given to the wrong answer */
-    weight *= focal * wrong * wrong + (1 - focal);
-
-    *gradient = -sign * weight * (wrong + 2 * focal * (1 - wrong) * entropy);
-    return weight * entropy;
-}
-
 static float term(const vn_classification_loss *loss, float logit, float *target)
 {
     if (*target == VN_IGNORED_TARGET)
@@ -33,9 +23,9 @@ static float term(const vn_classification_loss *loss, float logit, float *target
     if (*target > 0 && *target < 1)
         return graded_term(loss, logit, target);
     if (*target > 0)
-        return signed_term(logit, 1, loss->present_weight, loss->focal, target);
+        return vn_signed_loss(logit, 1, loss->present_weight, loss->focal, target);
     const float kept = (1 + *target) * (1 + *target);
-    return signed_term(logit, -1, loss->absent_weight * kept * kept, loss->focal, target);
+    return vn_signed_loss(logit, -1, loss->absent_weight * kept * kept, loss->focal, target);
 }
 
 static bool is_all_absent(const float *targets, size_t count)
@@ -46,21 +36,27 @@ static bool is_all_absent(const float *targets, size_t count)
     return !any;
 }
 
+typedef struct {
+    const vn_classification_loss *loss;
+    const vn_loops *loops;
+} scoring;
+
 /* Nearly all targets are 0. So every logit is first scored as one of those, in one long loop. */
-static void add_rows(const vn_classification_loss *loss, vn_span rows, double *sum)
+static void add_rows(const scoring *job, vn_span rows, double *sum)
 {
+    const vn_classification_loss *loss = job->loss;
     const size_t columns = loss->logits.columns;
-    const float weight = loss->absent_weight;
-    const float focal = loss->focal;
-    float terms[BLOCK_LOGITS];
-    float gradients[BLOCK_LOGITS];
+    vn_row_room terms;
+    vn_row_room gradients;
 
     size_t count = 0;
-    for (size_t row = rows.begin; row < rows.end; row++, count += columns)
+    for (size_t row = rows.begin; row < rows.end; row++, count += columns) {
+        vn_cpu_prefetch(loss->logits, row + rows.end - rows.begin);
+        vn_cpu_prefetch(loss->targets, row);
         memcpy(terms + count, vn_cpu_row(loss->logits, row), columns * sizeof *terms);
-#pragma omp simd
-    for (size_t i = 0; i < count; i++)
-        terms[i] = signed_term(terms[i], -1, weight, focal, &gradients[i]);
+    }
+    memset(terms + count, 0, VN_STRIP * sizeof *terms);
+    job->loops->score_as_absent(loss, terms, gradients, count);
 
     for (size_t row = rows.begin, first = 0; row < rows.end; row++, first += columns) {
         float *targets = vn_cpu_row(loss->targets, row);
@@ -81,16 +77,16 @@ static void add_rows(const vn_classification_loss *loss, vn_span rows, double *s
 
 static double loss_of_part(const void *job, vn_task task)
 {
-    const vn_classification_loss *loss = job;
+    const vn_classification_loss *loss = ((const scoring *)job)->loss;
     const size_t block = BLOCK_LOGITS / loss->logits.columns;
     const vn_span rows = vn_share_of(loss->logits.rows, task);
     double sum = 0;
     for (size_t row = rows.begin; row < rows.end; row += block)
-        add_rows(loss, (vn_span){row, vn_min(row + block, rows.end)}, &sum);
+        add_rows(job, (vn_span){row, vn_min(row + block, rows.end)}, &sum);
     return sum;
 }
 
 double vn_cpu_classification_loss(const vn_device *device, const vn_classification_loss *loss)
 {
-    return vn_cpu_total(device, loss_of_part, loss);
+    return vn_cpu_total(device, loss_of_part, &(scoring){loss, vn_cpu_path_of(device)->loops});
 }

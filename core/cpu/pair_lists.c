@@ -2,6 +2,22 @@
 
 #include "core/cpu/path.h"
 
+static vn_pair_reach reach_of(const vn_pairing *pairing, size_t x)
+{
+    const vn_axis_map *map = &pairing->axes[VN_X];
+    const uint32_t *sources = vn_axis_sources(map, x, 0);
+    uint32_t first = VN_NONE;
+    uint32_t end = 0; /* VN_NONE + 1 is 0 too */
+    for (size_t i = 0; i < map->taps * map->fan; i++) {
+        first = sources[i] < first ? sources[i] : first;
+        end = sources[i] + 1 > end ? sources[i] + 1 : end;
+    }
+    first = first < pairing->input->extent[VN_X] ? first : 0;
+    return (vn_pair_reach){UINT64_MAX << first % VN_WORD_SITES & UINT64_MAX >> -end % VN_WORD_SITES,
+                           (uint16_t)(first / VN_WORD_SITES), (uint16_t)x,
+                           first / VN_WORD_SITES != (end - 1) / VN_WORD_SITES};
+}
+
 void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, size_t end)
 {
     assert(end - begin <= VN_TILE_ROWS);
@@ -9,12 +25,16 @@ void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, si
     pairs->begin = begin;
     pairs->rows = end - begin;
     pairs->lines_of = SIZE_MAX;
+    pairs->lines = 0;
 
     const bool searches = pairing->axes && !pairing->listed.first;
+    size_t line = SIZE_MAX;
     for (vn_walk walk = vn_walk_over(pairing->output, begin, searches ? end : begin); vn_walk_next(&walk);) {
-        pairs->sample[walk.row - begin] = (uint32_t)walk.sample;
-        for (size_t axis = 0; axis < VN_AXES; axis++)
-            pairs->at[axis][walk.row - begin] = (uint16_t)walk.at[axis];
+        pairs->lines += walk.line != line;
+        line = walk.line;
+        pairs->line[pairs->lines - 1] = (vn_pair_line){(uint32_t)walk.sample, (uint16_t)walk.at[VN_Z],
+                                                       (uint16_t)walk.at[VN_Y], (uint16_t)(walk.next_row - begin)};
+        pairs->reach[walk.row - begin] = reach_of(pairing, walk.at[VN_X]);
     }
 }
 

@@ -13,6 +13,21 @@ typedef struct {
     uint32_t line_start; /* the input line's first word, or in a dense grid its first row */
 } vn_pair_candidate;
 
+/* A tile's rows on one line of the output. */
+typedef struct {
+    uint32_t sample;
+    uint16_t z, y;
+    uint16_t end; /* place in the tile */
+} vn_pair_line;
+
+/* What an output row reads of any input line. */
+typedef struct {
+    uint64_t sites; /* of that word */
+    uint16_t word;
+    uint16_t x;     /* the row's own */
+    bool straddles; /* it reads another word too */
+} vn_pair_reach;
+
 /* The pairs of a tile of output rows, one tap at a time:
  *
  *     vn_pairs_start(pairs, pairing, begin, end);
@@ -26,10 +41,11 @@ typedef struct {
 
     const vn_pairing *pairing;
     size_t begin, rows;
-    uint32_t sample[VN_TILE_ROWS];
-    uint16_t at[VN_AXES][VN_TILE_ROWS];
+    size_t lines;
+    vn_pair_line line[VN_TILE_ROWS];
+    vn_pair_reach reach[VN_TILE_ROWS];
 
-    /* Taps that differ only along x read the same input lines. These are the places whose line is not empty. */
+    /* Taps that differ only along x read the same input lines. These are the places that may find a site there. */
     size_t lines_of; /* the tap and branch, along z and y, for which they were found */
     size_t candidates;
     vn_pair_candidate candidate[VN_TILE_ROWS];

@@ -24,6 +24,13 @@ static bool has_avx512_bf16(void)
     return has_avx512() && __builtin_cpu_supports("avx512bf16");
 }
 
+#ifdef VN_HAS_AMX
+static bool has_amx(void)
+{
+    return has_avx512_bf16() && vn_amx_is_there();
+}
+#endif
+
 #elif defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 
@@ -41,6 +48,9 @@ static bool always(void)
 }
 
 static const vn_cpu_path paths[] = {
+#ifdef VN_HAS_AMX
+    {"amx", has_amx, &vn_avx512_loops, vn_amx_multiply_bf16, .has_matrix_unit = true},
+#endif
 #if defined(__x86_64__)
     {"avx512-bf16", has_avx512_bf16, .loops = &vn_avx512_loops, .multiply_bf16 = vn_avx512_multiply_bf16},
     {"avx512", has_avx512, .loops = &vn_avx512_loops},

@@ -8,6 +8,11 @@
 #include "core/cpu/cpu.h"
 #include "core/cpu/pair_lists.h"
 
+#if defined(__x86_64__) && defined(__linux__) && \
+    __has_include(<amxtileintrin.h>) /* and so an assembler that knows it */
+#define VN_HAS_AMX
+#endif
+
 enum {
     VN_STRIP = 16, /* the columns of a product come in strips of a cache line */
 #ifdef VN_MINIMAL
@@ -87,8 +92,17 @@ typedef struct {
 
     /* Copies listed rows of a view into a panel, as float32. */
     void (*gather)(vn_view view, const uint32_t *rows, size_t count, vn_listed_rows panel);
+    /* The same for whole strips of bf16, with two rows in each of the panel's. It fills `depth` of those, the last with
+     * zeros. */
+    void (*interleave)(vn_view view, const uint32_t *rows, size_t count, size_t depth, vn_listed_rows panel);
     /* Adds the bias and applies the norm, in place. Unless there is a `next`, it then stores the rows. */
     void (*finish)(const vn_convolution *convolution, const vn_scaling *scaling, const vn_tile *tile);
+
+    void (*densify_line)(const vn_tensor *x, size_t line, vn_view dense, bool accumulate);
+    /* Adds each row of a dense line, which lies `at` that z and y, to its region's sum. */
+    void (*sum_line)(const vn_regions *regions, const size_t *at, vn_view line, double *sums);
+    /* Replaces logits, in whole strips, by their losses for a target of 0. */
+    void (*score_as_absent)(const vn_classification_loss *loss, float *logits, float *gradients, size_t count);
 
     vn_transform *transform_input;           /* 6x6 to 6x6 */
     vn_transform *transform_weights;         /* 3x3 to 6x6 */
@@ -108,8 +122,11 @@ typedef struct {
     const char *name;
     bool (*is_supported)(void);
     const vn_loops *loops;
-    vn_multiply *multiply_bf16; /* or NULL. An element of its A and B is two bf16 numbers, from consecutive depths */
+    /* Or NULL. An element of its A and B is two bf16 numbers, from consecutive depths. An A with a step has room for
+     * whole strips of rows and of depths. */
+    vn_multiply *multiply_bf16;
     vn_multiply *multiply_blas; /* or NULL. It replaces the loops' own, and B's strips must lie side by side */
+    bool has_matrix_unit; /* its bf16 product is several times as fast as float32's, and beats Winograd's method */
 } vn_cpu_path;
 
 /* Those of this build, the fastest first. NULL past the last. */
@@ -130,7 +147,9 @@ static inline void vn_cpu_multiply(const vn_cpu_path *path, const vn_product *pr
 }
 
 extern const vn_loops vn_avx512_loops, vn_avx2_loops, vn_neon_loops, vn_plain_loops;
-vn_multiply vn_avx512_multiply_bf16, vn_neon_multiply_bf16, vn_blas_multiply;
+vn_multiply vn_amx_multiply_bf16, vn_avx512_multiply_bf16, vn_neon_multiply_bf16, vn_blas_multiply;
+
+bool vn_amx_is_there(void);
 
 /* Loads OpenBLAS, the first time. */
 bool vn_blas_is_there(void);

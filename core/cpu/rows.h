@@ -38,6 +38,15 @@ VN_INLINE float *vn_cpu_read(vn_view view, size_t row, float *room)
     return room;
 }
 
+/* Asks for a row that will soon be needed, and that may lie past the view's end. */
+VN_INLINE void vn_cpu_prefetch(vn_view view, size_t row)
+{
+    const size_t size = vn_element_size(view.element);
+    const uintptr_t start = (uintptr_t)vn_cpu_data(view) + row * view.stride * size;
+    for (size_t byte = 0; byte < view.columns * size; byte += 64)
+        __builtin_prefetch((const void *)(start + byte), 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 VN_INLINE void vn_cpu_write(vn_view view, size_t row, const float *values)
 {
     if (view.element == VN_BF16)

@@ -1,6 +1,7 @@
 /* The CPU backend. Its buffers are host memory. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "core/cpu/path.h"
 
@@ -71,9 +72,20 @@ static void clear_part(const void *job, vn_task task)
     memset((char *)vn_cpu_data(*view) + bytes.begin, 0, bytes.end - bytes.begin);
 }
 
+/* What is cleared is resident anyway, and a training step is faster where that is in huge pages. */
+static void ask_for_huge_pages(char *memory, size_t bytes)
+{
+    const size_t page = 2 * VN_MIB;
+    const size_t before = -(uintptr_t)memory % page;
+    if (bytes >= before + page)
+        madvise(memory + before, (bytes - before) / page * page, MADV_HUGEPAGE);
+}
+
 static void clear(const vn_device *device, vn_view view)
 {
     assert(view.stride == view.columns);
+    if (!device->workspace)
+        ask_for_huge_pages(vn_cpu_data(view), view.rows * view.columns * vn_element_size(view.element));
     vn_parallel(device->threads, vn_cpu_tasks(view), clear_part, &view);
 }
 

@@ -6,7 +6,6 @@
  * The weights are transformed at every call. That costs no more than fetching a stored copy, four times their size,
  * from memory. */
 #include "core/cpu/convolution.h"
-#include "core/cpu/winograd_tiles.h"
 
 enum {
     PATCH = VN_WINOGRAD_SIDE + 2,
@@ -15,10 +14,10 @@ enum {
     PLANE_TAPS = 9,
 
     GROUP = 24,          /* tiles */
-    GRADIENT_GROUP = 48, /* likewise; there they are the products' depth */
+    GRADIENT_GROUP = 32, /* likewise; there they are the products' depth */
     WIDEST = 256,        /* channels; the scratch grows with their square */
     INPUT_SLICE = 128,   /* channels of one task of the weight gradient */
-    OUTPUT_SLICE = 64,
+    OUTPUT_SLICE = 96,
     WEIGHT_TILES = 12, /* that cost as much as transforming the weights */
     FULL_TILE_ROWS = 12,
 };
@@ -265,7 +264,9 @@ static void convolve(const vn_job *job)
     const vn_layer_shape *shape = &job->shape;
     const size_t blocks = vn_strip_count(shape->output_channels) * vn_strip_count(shape->input_channels);
     const size_t tiles = job->winograd.tiles;
-    const size_t groups = vn_round_up(vn_max(vn_divide_up(tiles, GROUP), vn_min(tiles / 6, VN_FEWEST_TASKS)), 2);
+
+    /* Each group reads all of the weights, so there are as few as the threads can share. Groups change no bit. */
+    const size_t groups = vn_min(vn_round_up(vn_divide_up(tiles, GROUP), job->threads), vn_divide_up(tiles, 2));
     vn_parallel(job->threads, shape->axes[VN_Z].taps * blocks, weights_task, job);
     vn_parallel(job->threads, groups, group_task, job);
 }

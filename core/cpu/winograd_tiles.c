@@ -87,6 +87,17 @@ vn_winograd_walk vn_winograd_seek(const vn_winograd_index *index, size_t tiles)
     return walk;
 }
 
+/* A bit for each active site of a line from x on, and the row of the first. */
+static uint64_t sites_from(const vn_sites *sites, size_t line, size_t x, uint32_t *row)
+{
+    const size_t index = x / VN_WORD_SITES;
+    const size_t shift = x % VN_WORD_SITES;
+    const vn_site_word word = vn_word_at(sites, line, index);
+    const uint64_t next = index + 1 < vn_words_per_line(sites) ? vn_word_at(sites, line, index + 1).active : 0;
+    *row = vn_rows_before(&word, shift);
+    return word.active >> shift | next << 1 << (VN_WORD_SITES - 1 - shift);
+}
+
 bool vn_winograd_rows(const vn_sites *sites, vn_winograd_tile corner, size_t side, uint32_t *rows)
 {
     uint32_t all_none = VN_NONE;
@@ -96,9 +107,12 @@ bool vn_winograd_rows(const vn_sites *sites, vn_winograd_tile corner, size_t sid
         bool has_rows =
             corner.at[VN_Z] < sites->extent[VN_Z] && y < sites->extent[VN_Y] && !vn_line_is_empty(sites, line);
 
-        for (size_t j = 0; j < side; j++) {
-            size_t x = corner.at[VN_X] + j;
-            rows[i * side + j] = has_rows && x < sites->extent[VN_X] ? vn_row_at(sites, line, x) : VN_NONE;
+        /* Raster order makes a line's rows consecutive, so only the first needs to be looked up. */
+        const size_t skipped = corner.at[VN_X] == SIZE_MAX;
+        uint32_t row = 0;
+        uint64_t active = has_rows ? sites_from(sites, line, corner.at[VN_X] + skipped, &row) << skipped : 0;
+        for (size_t j = 0; j < side; j++, row += (uint32_t)(active & 1), active >>= 1) {
+            rows[i * side + j] = active & 1 ? vn_stored_row(sites, row) : VN_NONE;
             all_none &= rows[i * side + j];
         }
     }

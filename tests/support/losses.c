@@ -1,6 +1,7 @@
 #include "tests/support/losses.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/box.h"
 #include "tests/support/scenes.h"
@@ -15,6 +16,7 @@ size_t assign_scan(labelled_scan *scan)
 {
     size_t values = cells_of(scan) * vn_anchor_channels(scan->anchors->layout);
     assert_in_range(values, 1, MAX_MAP_VALUES);
+    memset(scan->targets, 0, values * sizeof *scan->targets);
     scan->counts =
         vn_assign(scan->anchors, &(vn_scan_loss){scan->objects, .object_count = scan->object_count}, scan->targets);
     return values;
@@ -22,7 +24,9 @@ size_t assign_scan(labelled_scan *scan)
 
 vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradient, size_t threads)
 {
-    const vn_device device = {.kernels = &vn_cpu_kernels, .threads = threads};
+    vn_error error;
+    vn_device device = {.kernels = &vn_cpu_kernels, .threads = threads};
+    assert_ok(vn_cpu_kernels.open(&device, &error));
     size_t channels = vn_anchor_channels(scan->anchors->layout);
     size_t count = cells_of(scan) * channels;
     vn_error error;

@@ -5,7 +5,6 @@
  * A peak is as high as its box's overlap with the object, so a score says how good a box is. And the box's axis is
  * learnt apart from its heading: a car whose front is in doubt is not turned sideways. */
 #include <math.h>
-#include <string.h>
 
 #include "core/box.h"
 #include "core/logistic.h"
@@ -211,8 +210,7 @@ static void learn_object(lesson *scan, const vn_object *object, float weight)
 vn_loss vn_centre_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *given)
 {
     const vn_kernels *kernels = device->kernels;
-    lesson scan = {head, vn_cell_grid_of(head), kernels->read(given->map), .targets = kernels->draft(given->gradient)};
-    memset(scan.targets, 0, head->width * head->height * head->channels * sizeof(float));
+    lesson scan = {head, vn_cell_grid_of(head), kernels->read(given->map), .targets = vn_draft_targets(device, given)};
 
     size_t objects = 0;
     for (size_t i = 0; i < given->object_count; i++)
@@ -220,7 +218,7 @@ vn_loss vn_centre_loss(const vn_head *head, const vn_device *device, const vn_sc
     for (size_t i = 0; i < given->object_count; i++)
         if (vn_object_is_learnt(head->config, given, &given->objects[i]))
             learn_object(&scan, &given->objects[i], (float)(given->weight / (double)objects));
-    vn_ignore_unlabelled(head, given, scan.targets);
+    vn_ignore_unlabelled(head, device, given, scan.targets);
     kernels->unmap(given->gradient);
 
     /* A scan with next to no objects must not have its background outweigh the other scans of its batch. */

@@ -1,6 +1,8 @@
 /* The table of losses, and what each of them needs: which objects it learns, and where the labels say nothing. */
 #include "voxelnet/heads/learning.h"
 
+#include <string.h>
+
 #include "core/box.h"
 #include "voxelnet/heads/anchor/assignment.h"
 
@@ -46,15 +48,45 @@ static void ignore_background(float *scores, size_t count)
         scores[i] = scores[i] == 0 ? VN_IGNORED_TARGET : scores[i];
 }
 
-void vn_ignore_unlabelled(const vn_head *head, const vn_scan_loss *scan, float *targets)
+typedef struct {
+    const vn_head *head;
+    const vn_scan_loss *scan;
+    float *targets;
+} draft;
+
+static void clear_cells(const void *context, vn_task task)
+{
+    const draft *job = context;
+    const vn_span values = vn_share_of(job->scan->gradient.rows * job->scan->gradient.columns, task);
+    memset(job->targets + values.begin, 0, (values.end - values.begin) * sizeof(float));
+}
+
+float *vn_draft_targets(const vn_device *device, const vn_scan_loss *scan)
+{
+    const draft job = {.scan = scan, .targets = device->kernels->draft(scan->gradient)};
+    vn_parallel(device->threads, VN_MAP_PARTS, clear_cells, &job);
+    return job.targets;
+}
+
+static void ignore_beyond_sector(const void *context, vn_task task)
+{
+    const draft *job = context;
+    const vn_cell_grid grid = vn_cell_grid_of(job->head);
+    const size_t scores = vn_head_score_count(job->head->config);
+    const vn_span cells = vn_share_of(job->head->width * job->head->height, task);
+    for (size_t cell = cells.begin; cell < cells.end; cell++) {
+        const vn_point middle = vn_cell_middle(&grid, cell);
+        if (!vn_sector_holds(&job->scan->labelled, middle.x, middle.y))
+            ignore_background(job->targets + cell * job->head->channels, scores);
+    }
+}
+
+void vn_ignore_unlabelled(const vn_head *head, const vn_device *device, const vn_scan_loss *scan, float *targets)
 {
     const vn_cell_grid grid = vn_cell_grid_of(head);
     const size_t scores = vn_head_score_count(head->config);
-    for (size_t cell = 0; !vn_sector_is_whole(&scan->labelled) && cell < head->width * head->height; cell++) {
-        const vn_point middle = vn_cell_middle(&grid, cell);
-        if (!vn_sector_holds(&scan->labelled, middle.x, middle.y))
-            ignore_background(targets + cell * head->channels, scores);
-    }
+    if (!vn_sector_is_whole(&scan->labelled))
+        vn_parallel(device->threads, VN_MAP_PARTS, ignore_beyond_sector, &(draft){head, scan, targets});
 
     for (const vn_object *object = scan->objects; object < scan->objects + scan->object_count; object++) {
         if (vn_object_is_learnt(head->config, scan, object) ||

@@ -5,6 +5,10 @@
 
 #include "voxelnet/heads/head.h"
 
+enum {
+    VN_MAP_PARTS = 32 /* in which threads go over a map */
+};
+
 /* The parts are the columns of a run's log. */
 typedef struct {
     double score, box, direction;
@@ -33,8 +37,11 @@ bool vn_head_suits(const vn_head *head, const vn_object *object);
 /* Not one that is ignored, out of range, or outside the labelled sector. */
 bool vn_object_is_learnt(const vn_config *config, const vn_scan_loss *scan, const vn_object *object);
 
+/* The scan's gradient as the host writes it, all zeros. Unmap it when the targets are in. */
+float *vn_draft_targets(const vn_device *device, const vn_scan_loss *scan);
+
 /* In a map of targets, a score's 0 becomes VN_IGNORED_TARGET in an ignored box and outside the labelled sector. */
-void vn_ignore_unlabelled(const vn_head *head, const vn_scan_loss *scan, float *targets);
+void vn_ignore_unlabelled(const vn_head *head, const vn_device *device, const vn_scan_loss *scan, float *targets);
 
 /* A square within `beta` of 0, and a line beyond. */
 static inline float vn_smooth_l1(float miss, float beta, float *slope)

@@ -4,6 +4,23 @@
  * Each active row then adds what its site changes. A tensor with no background takes only the first step, on its rows.
  */
 
+enum {
+    ROWS_AHEAD = 12 /* that are asked for: one core's own guesses do not keep its path to memory busy */
+};
+
+/* vn_cpu_read, in a walk through all of the rows. */
+VN_INLINE const float *read_next(vn_view view, size_t row, float *room)
+{
+    vn_cpu_prefetch(view, row + ROWS_AHEAD);
+    return vn_cpu_read(view, row, room);
+}
+
+VN_INLINE float *draft_next(vn_view view, size_t row, float *room)
+{
+    vn_cpu_prefetch(view, row + ROWS_AHEAD);
+    return vn_cpu_draft(view, row, room);
+}
+
 VN_INLINE float activated(const vn_scaling *norm, size_t c, float x)
 {
     float y = x * norm->scale[c] + norm->shift[c];
@@ -52,7 +69,7 @@ static void norm_sums(const vn_norm_part *part, double *sum)
     vn_row_room room;
 
     for (size_t row = part->bases.begin; row < part->bases.end; row++) {
-        const float *base = vn_cpu_read(vn_tensor_base(&x), row, room);
+        const float *base = read_next(vn_tensor_base(&x), row, room);
         double weight = weight_of(&x, row);
 #pragma omp simd
         for (size_t c = 0; c < channels; c++) {
@@ -62,7 +79,7 @@ static void norm_sums(const vn_norm_part *part, double *sum)
     }
 
     for (vn_walk walk = differences_of(part); vn_walk_next(&walk);) {
-        const float *difference = vn_cpu_read(x.rows, walk.row, room);
+        const float *difference = read_next(x.rows, walk.row, room);
         const float *base = background_under(&x, &walk);
 #pragma omp simd
         for (size_t c = 0; c < channels; c++) {
@@ -93,14 +110,14 @@ static void norm_activate(const vn_norm_part *part)
     vn_row_room room;
 
     for (size_t row = part->bases.begin; row < part->bases.end; row++) {
-        float *result = vn_cpu_draft(vn_tensor_base(&y), row, room);
-        activate_row(part->scaling, NULL, vn_cpu_read(vn_tensor_base(&x), row, room), result);
+        float *result = draft_next(vn_tensor_base(&y), row, room);
+        activate_row(part->scaling, NULL, read_next(vn_tensor_base(&x), row, room), result);
         vn_cpu_write(vn_tensor_base(&y), row, result);
     }
 
     for (vn_walk walk = differences_of(part); vn_walk_next(&walk);) {
-        float *result = vn_cpu_draft(y.rows, walk.row, room);
-        activate_row(part->scaling, background_under(&x, &walk), vn_cpu_read(x.rows, walk.row, room), result);
+        float *result = draft_next(y.rows, walk.row, room);
+        activate_row(part->scaling, background_under(&x, &walk), read_next(x.rows, walk.row, room), result);
         vn_cpu_write(y.rows, walk.row, result);
     }
 }
@@ -116,8 +133,8 @@ static void norm_gradient_sums(const vn_norm_part *part, double *projection)
     vn_row_room dy_room;
 
     for (size_t row = part->bases.begin; row < part->bases.end; row++) {
-        const float *base = vn_cpu_read(vn_tensor_base(&x), row, x_room);
-        const float *gradient = vn_cpu_read(vn_tensor_base(&dy), row, dy_room);
+        const float *base = read_next(vn_tensor_base(&x), row, x_room);
+        const float *gradient = read_next(vn_tensor_base(&dy), row, dy_room);
 #pragma omp simd
         for (size_t c = 0; c < norm->channels; c++) {
             float passed = gated(norm, c, base[c], gradient[c]);
@@ -127,9 +144,9 @@ static void norm_gradient_sums(const vn_norm_part *part, double *projection)
     }
 
     for (vn_walk walk = differences_of(part); vn_walk_next(&walk);) {
-        const float *difference = vn_cpu_read(x.rows, walk.row, x_room);
+        const float *difference = read_next(x.rows, walk.row, x_room);
         const float *base = background_under(&x, &walk);
-        const float *gradient = vn_cpu_read(dy.rows, walk.row, dy_room);
+        const float *gradient = read_next(dy.rows, walk.row, dy_room);
 #pragma omp simd
         for (size_t c = 0; c < norm->channels; c++) {
             float value = base[c] + difference[c];
@@ -151,9 +168,9 @@ static void norm_gradient(const vn_norm_part *part, float *changes)
     vn_row_room room;
 
     for (size_t row = part->bases.begin; row < part->bases.end; row++) {
-        const float *base = vn_cpu_read(vn_tensor_base(&x), row, x_room);
-        const float *gradient = vn_cpu_read(vn_tensor_base(&dy), row, room);
-        float *result = part->accumulate ? room : vn_cpu_draft(vn_tensor_base(&dx), row, room);
+        const float *base = read_next(vn_tensor_base(&x), row, x_room);
+        const float *gradient = read_next(vn_tensor_base(&dy), row, room);
+        float *result = part->accumulate ? room : draft_next(vn_tensor_base(&dx), row, room);
         float weight = (float)weight_of(&x, row);
 #pragma omp simd
         for (size_t c = 0; c < norm->channels; c++)
@@ -163,10 +180,10 @@ static void norm_gradient(const vn_norm_part *part, float *changes)
 
     for (vn_walk walk = differences_of(part); vn_walk_next(&walk);) {
         size_t region = vn_region_at(x.regions, walk.at);
-        const float *difference = vn_cpu_read(x.rows, walk.row, x_room);
+        const float *difference = read_next(x.rows, walk.row, x_room);
         const float *base = vn_cpu_row(x.background, region);
-        const float *gradient = vn_cpu_read(dy.rows, walk.row, room);
-        float *result = part->accumulate ? room : vn_cpu_draft(dx.rows, walk.row, room);
+        const float *gradient = read_next(dy.rows, walk.row, room);
+        float *result = part->accumulate ? room : draft_next(dx.rows, walk.row, room);
         float *change = changes + region * norm->channels;
 #pragma omp simd
         for (size_t c = 0; c < norm->channels; c++) {

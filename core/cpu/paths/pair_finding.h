@@ -16,15 +16,20 @@ static void find_lines(vn_pairs *pairs, column along_z, column along_y)
 {
     const vn_sites input = *pairs->pairing->input;
     size_t count = 0;
-    for (uint32_t place = 0; place < pairs->rows; place++) {
-        uint32_t z = along_z.sources[pairs->at[VN_Z][place] * along_z.stride];
-        uint32_t y = along_y.sources[pairs->at[VN_Y][place] * along_y.stride];
-        size_t inside = (size_t)(z < input.extent[VN_Z]) & (y < input.extent[VN_Y]);
-        size_t line = vn_line_at(&input, pairs->sample[place], z, y) & -inside;
-        uint32_t start = input.words ? input.line_word[line] : (uint32_t)vn_line_start(&input, line);
+    for (size_t i = 0, place = 0; i < pairs->lines; place = pairs->line[i++].end) {
+        const vn_pair_line own = pairs->line[i];
+        const uint32_t z = along_z.sources[own.z * along_z.stride];
+        const uint32_t y = along_y.sources[own.y * along_y.stride];
+        const size_t line = vn_line_at(&input, own.sample, z, y);
+        if (z >= input.extent[VN_Z] || y >= input.extent[VN_Y] || vn_line_is_empty(&input, line))
+            continue;
 
-        pairs->candidate[count] = (vn_pair_candidate){(uint16_t)place, pairs->at[VN_X][place], start};
-        count += inside & (start != VN_NONE);
+        const uint32_t start = input.words ? input.line_word[line] : (uint32_t)vn_line_start(&input, line);
+        for (; place < own.end; place++) {
+            const vn_pair_reach reach = pairs->reach[place];
+            pairs->candidate[count] = (vn_pair_candidate){(uint16_t)place, reach.x, start};
+            count += !input.words || ((input.words[start + reach.word].active & reach.sites) | reach.straddles);
+        }
     }
     pairs->candidates = count;
 }

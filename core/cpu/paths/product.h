@@ -6,6 +6,7 @@
 enum {
     STRIP_VECTORS = VN_STRIP / LANES,
     BLOCK_VECTORS = BLOCK_STRIPS * STRIP_VECTORS,
+    MOST_ROWS = 8, /* of a narrower block. Each needs a general register */
 };
 
 VN_INLINE vector load(const float *from)
@@ -24,8 +25,8 @@ VN_INLINE void store(float *to, vector values)
 VN_INLINE void multiply_block(const vn_product *product, size_t first, size_t strip, size_t rows, size_t strips)
 {
     const size_t vectors = strips * STRIP_VECTORS;
-    const float *a[BLOCK_ROWS];
-    vector sums[BLOCK_ROWS][BLOCK_VECTORS];
+    const float *a[MOST_ROWS];
+    vector sums[MOST_ROWS][BLOCK_VECTORS];
     VN_UNROLLED
     for (size_t row = 0; row < rows; row++) {
         a[row] = vn_listed_row(product->a, vn_min(first + row, product->count - 1));
@@ -34,11 +35,25 @@ VN_INLINE void multiply_block(const vn_product *product, size_t first, size_t st
             sums[row][i] = (vector){0};
     }
 
+    float *c[MOST_ROWS];
+    VN_UNROLLED
+    for (size_t row = 0; row < rows; row++) {
+        c[row] = vn_listed_row(product->c, vn_min(first + row, product->count - 1)) + strip * VN_STRIP;
+        VN_UNROLLED
+        for (size_t i = 0; i < strips; i++)
+            __builtin_prefetch(c[row] + i * VN_STRIP, 1);
+    }
+    if (product->a.rows) {
+        for (size_t row = first + rows; row < vn_min(first + 2 * rows, product->count); row++)
+            for (size_t k = 0; k < product->depth; k += VN_STRIP)
+                __builtin_prefetch(vn_listed_row(product->a, row) + k, 0, 2);
+    }
+
     const vn_strips b = product->b;
     const size_t a_step = product->a_step;
     const float *b_row = b.data + strip * b.strip_step;
     /* The next strips are often in no nearer cache than the third. Blocks take turns to ask for them. */
-    const size_t ahead = (strips + first / BLOCK_ROWS % strips) * b.strip_step;
+    const size_t ahead = (strips + first / rows % strips) * b.strip_step;
     for (size_t k = 0, end = product->depth * a_step; k != end; k += a_step, b_row += b.row_step) {
         __builtin_prefetch(b_row + ahead, 0, 2);
         vector columns[BLOCK_VECTORS];
@@ -54,10 +69,6 @@ VN_INLINE void multiply_block(const vn_product *product, size_t first, size_t st
         }
     }
 
-    float *c[BLOCK_ROWS];
-    VN_UNROLLED
-    for (size_t row = 0; row < rows; row++)
-        c[row] = vn_listed_row(product->c, vn_min(first + row, product->count - 1)) + strip * VN_STRIP;
     if (product->accumulate) {
         VN_UNROLLED
         for (size_t row = 0; row < rows; row++) {
@@ -78,15 +89,16 @@ VN_INLINE void multiply_block(const vn_product *product, size_t first, size_t st
  * change. The last rows go in shorter blocks, where those repeat fewer. */
 VN_INLINE void multiply_strips(const vn_product product, size_t strip, size_t strips)
 {
-    const size_t fewer = (2 * BLOCK_ROWS + 2) / 3;
+    const size_t rows = vn_min((size_t)BLOCK_ROWS * BLOCK_STRIPS / strips, MOST_ROWS);
+    const size_t fewer = vn_min(rows - 1, 4);
     for (size_t first = 0; first < product.count;) {
         size_t left = product.count - first;
-        if (left <= fewer || (left > BLOCK_ROWS && left <= 2 * fewer)) {
+        if (left <= fewer || (left > rows && left <= 2 * fewer)) {
             multiply_block(&product, first, strip, fewer, strips);
             first += fewer;
         } else {
-            multiply_block(&product, first, strip, BLOCK_ROWS, strips);
-            first += BLOCK_ROWS;
+            multiply_block(&product, first, strip, rows, strips);
+            first += rows;
         }
     }
 }
@@ -96,6 +108,11 @@ VN_INLINE void multiply_strips(const vn_product product, size_t strip, size_t st
 static __attribute__((noinline)) void multiply_widest(const vn_product *product, size_t strip)
 {
     multiply_strips(*product, strip, BLOCK_STRIPS);
+}
+
+static __attribute__((noinline)) void multiply_three(const vn_product *product, size_t strip)
+{
+    multiply_strips(*product, strip, vn_min(3, BLOCK_STRIPS));
 }
 
 static __attribute__((noinline)) void multiply_two(const vn_product *product, size_t strip)
@@ -108,14 +125,20 @@ static __attribute__((noinline)) void multiply_one(const vn_product *product, si
     multiply_strips(*product, strip, 1);
 }
 
+/* The strips go in as few blocks as they can, of about equal widths. */
 static void multiply(const vn_product *product)
 {
-    size_t strips = vn_divide_up(product->width, VN_STRIP);
-    size_t strip = 0;
-    for (; strip + BLOCK_STRIPS <= strips; strip += BLOCK_STRIPS)
-        multiply_widest(product, strip);
-    for (; BLOCK_STRIPS > 2 && strip + 2 <= strips; strip += 2)
-        multiply_two(product, strip);
-    for (; BLOCK_STRIPS > 1 && strip < strips; strip++)
-        multiply_one(product, strip);
+    const size_t strips = vn_divide_up(product->width, VN_STRIP);
+    const size_t blocks = vn_divide_up(strips, BLOCK_STRIPS);
+    for (size_t block = 0, strip = 0, width = 0; block < blocks; block++, strip += width) {
+        width = strips / blocks + (block < strips % blocks);
+        if (BLOCK_STRIPS == 1 || width == BLOCK_STRIPS)
+            multiply_widest(product, strip);
+        else if (width == 3)
+            multiply_three(product, strip);
+        else if (width == 2)
+            multiply_two(product, strip);
+        else
+            multiply_one(product, strip);
+    }
 }

@@ -1,5 +1,6 @@
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "core/box.h"
 #include "tests/support/scenes.h"
@@ -120,6 +121,7 @@ TEST(a_map_that_meets_its_targets_gives_back_the_objects)
                                  {{9.1F, 1.9F, -0.7F, 0.7F, 0.5F, 1.8F, -1.2F}, .class_index = 1}};
     vn_config config;
     vn_anchors anchors = scene_anchors(&config);
+    memset(map, 0, sizeof map);
     vn_assign(&anchors, &(vn_scan_loss){objects, .object_count = VN_COUNT(objects)}, &map[0][0]);
 
     for (size_t place = 0; place < PLACES; place++) {

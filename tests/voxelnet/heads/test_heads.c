@@ -40,7 +40,9 @@ static void fill_map(vn_random *random, double spread)
 /* Of `map`. Fills `gradient`. */
 static vn_loss loss_of(const vn_head *head, vn_scan_loss scan)
 {
-    const vn_device device = {.kernels = &vn_cpu_kernels, .threads = 1};
+    vn_error error;
+    vn_device device = {.kernels = &vn_cpu_kernels, .threads = 1};
+    assert_ok(vn_cpu_kernels.open(&device, &error));
     const size_t count = SCENE_CELLS * head->channels;
     vn_error error;
     vn_view both;

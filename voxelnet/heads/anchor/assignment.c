@@ -1,7 +1,6 @@
 #include "voxelnet/heads/anchor/assignment.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/box.h"
 
@@ -121,8 +120,6 @@ static void claim_anchors(assignment *state, const vn_object *object)
 vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_scan_loss *scan, float *targets)
 {
     size_t cells = anchors->width * anchors->height;
-    memset(targets, 0, cells * vn_anchor_channels(anchors->layout) * sizeof *targets);
-
     assignment state = {anchors, targets, {.negatives = cells * anchors->layout.anchors}};
     for (const vn_object *object = scan->objects; object < scan->objects + scan->object_count; object++)
         if (vn_object_is_learnt(anchors->config, scan, object))

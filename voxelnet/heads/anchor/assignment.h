@@ -20,7 +20,7 @@ typedef struct {
     size_t positives, negatives;
 } vn_anchor_counts;
 
-/* Writes one scan's targets, [cells, vn_anchor_channels], as anchors.h lays them out. */
+/* Writes one scan's targets, [cells, vn_anchor_channels], as anchors.h lays them out. They start as zeros. */
 vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_scan_loss *scan, float *targets);
 
 #endif

@@ -100,19 +100,37 @@ static void add_cell(const vn_anchors *anchors, const recipe *loss, size_t cell,
     }
 }
 
+typedef struct {
+    const vn_anchors *anchors;
+    const recipe *loss;
+    const float *map;
+    float *targets;
+    vn_loss *sums; /* [part] */
+} lesson;
+
+static void add_cells(const void *context, vn_task task)
+{
+    const lesson *scan = context;
+    const vn_span cells = vn_share_of(scan->anchors->width * scan->anchors->height, task);
+    for (size_t cell = cells.begin; cell < cells.end; cell++)
+        add_cell(scan->anchors, scan->loss, cell, scan->map, scan->targets, &scan->sums[task.index]);
+}
+
 vn_loss vn_anchor_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *scan)
 {
     const vn_kernels *kernels = device->kernels;
     const vn_anchors anchors = vn_anchors_on(head);
-    float *targets = kernels->draft(scan->gradient);
+    float *targets = vn_draft_targets(device, scan);
     const vn_anchor_counts counts = vn_assign(&anchors, scan, targets);
     recipe loss = recipe_of(&head->config->loss, counts, scan->weight);
 
+    vn_loss parts[VN_MAP_PARTS] = {0};
+    vn_parallel(device->threads, VN_MAP_PARTS, add_cells,
+                &(lesson){&anchors, &loss, kernels->read(scan->map), targets, parts});
     vn_loss sum = {0};
-    const float *map = kernels->read(scan->map);
-    for (size_t cell = 0; cell < head->width * head->height; cell++)
-        add_cell(&anchors, &loss, cell, map, targets, &sum);
-    vn_ignore_unlabelled(head, scan, targets);
+    for (size_t part = 0; part < VN_MAP_PARTS; part++)
+        sum = vn_loss_sum(sum, parts[part]);
+    vn_ignore_unlabelled(head, device, scan, targets);
     kernels->unmap(scan->gradient);
 
     loss.scores.logits = vn_view_columns(scan->map, 0, vn_anchor_box(anchors.layout, 0));

@@ -1,7 +1,5 @@
 /* CenterPoint's loss. An object is a peak of 1 in its class's heatmap, and the background about it is excused by a
  * Gaussian. Only the peak's cell learns the box. Each task's terms are divided by its number of objects. */
-#include <string.h>
-
 #include "voxelnet/heads/centerpoint/tasks.h"
 #include "voxelnet/heads/learning.h"
 
@@ -78,8 +76,7 @@ vn_loss vn_centerpoint_loss(const vn_head *head, const vn_device *device, const 
     const vn_config *config = head->config;
     const vn_kernels *kernels = device->kernels;
     const vn_object *end = given->objects + given->object_count;
-    lesson scan = {head, vn_cell_grid_of(head), kernels->read(given->map), .targets = kernels->draft(given->gradient)};
-    memset(scan.targets, 0, head->width * head->height * head->channels * sizeof(float));
+    lesson scan = {head, vn_cell_grid_of(head), kernels->read(given->map), .targets = vn_draft_targets(device, given)};
 
     size_t objects[VN_MAX_TASKS] = {0};
     for (const vn_object *object = given->objects; object < end; object++)
@@ -92,7 +89,7 @@ vn_loss vn_centerpoint_loss(const vn_head *head, const vn_device *device, const 
         draw_peak(&scan, object, cell);
         learn_box(&scan, object, cell, given->weight / (double)objects[config->classes[object->class_index].task]);
     }
-    vn_ignore_unlabelled(head, given, scan.targets);
+    vn_ignore_unlabelled(head, device, given, scan.targets);
     kernels->unmap(given->gradient);
 
     for (size_t i = 0; i < config->class_count; i++) {
