@@ -1,4 +1,4 @@
-/* Data sets' splits as an endless, seeded sequence of training frames, read ahead on a thread into a fixed pool.
+/* Data sets' splits as an endless, seeded sequence of training frames, read ahead on threads into a fixed pool.
  *
  *     vn_loader *loader;
  *     VN_TRY(vn_loader_create(&options, reporter, &loader, error));
@@ -24,8 +24,9 @@ typedef struct {
     vn_class_list classes; /* labels with other names only keep sampled objects away */
     vn_augmentation augmentation;
     uint64_t seed;
-    size_t slots;  /* frames in the pool, the one that is lent included; 0 for 4 */
-    size_t stride; /* from one draw that is expected to the next, for reading ahead; 0 for 1 */
+    size_t slots;   /* frames in the pool, the one that is lent included; 0 for 4 */
+    size_t stride;  /* from one draw that is expected to the next, for reading ahead; 0 for 1 */
+    size_t threads; /* that train on the frames. Many are fed by several of the loader's own */
 } vn_loader_options;
 
 typedef struct vn_loader vn_loader;
@@ -34,7 +35,7 @@ typedef struct vn_loader vn_loader;
 vn_status vn_loader_create(const vn_loader_options *options, const vn_reporter *reporter, vn_loader **loader,
                            vn_error *error);
 
-/* For one taker at a time. Its `bytes` are the pool, the ground-truth database, the splits' tables and a stack. */
+/* For one taker at a time. Its `bytes` are the pool, the ground-truth database, the splits' tables and the stacks. */
 vn_frame_source vn_loader_source(vn_loader *loader);
 
 void vn_loader_free(vn_loader *loader);

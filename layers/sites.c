@@ -131,22 +131,67 @@ static void merge_lines(const vn_sites *parent, const vn_axis_map *maps, size_t 
     }
 }
 
+/* From the first to the last of the outputs that read an input. */
+static vn_span readers_of(const vn_axis_map *readers, size_t x)
+{
+    vn_span span = {SIZE_MAX, 0};
+    for (const uint32_t *reader = vn_axis_sources(readers, x, 0); reader < vn_axis_sources(readers, x + 1, 0); reader++)
+        if (*reader != VN_NONE)
+            span = (vn_span){vn_min(span.begin, *reader), vn_max(span.end, *reader + 1)};
+    return span;
+}
+
+/* Whether a run of inputs is always read by a run of outputs. With a dilation, or a stride past the kernel, it is not.
+ */
+static bool keeps_runs(const vn_axis_map *readers, size_t extent)
+{
+    bool keeps = readers->outputs == extent;
+    for (size_t x = 0, reached = 0; keeps && x < extent; x++) {
+        const vn_span span = readers_of(readers, x);
+        size_t count = 0;
+        for (size_t tap = 0; tap < readers->taps; tap++)
+            count += *vn_axis_sources(readers, x, tap) != VN_NONE;
+        keeps = span.begin <= reached && count == span.end - span.begin;
+        reached = span.end;
+    }
+    return keeps;
+}
+
+static void activate_run(line_writer *writer, size_t begin, size_t end)
+{
+    for (; begin < end; begin = (begin / VN_WORD_SITES + 1) * VN_WORD_SITES)
+        writer->bits[begin / VN_WORD_SITES] |= UINT64_MAX >> (VN_WORD_SITES - vn_min(end - begin, VN_WORD_SITES))
+                                                                 << begin % VN_WORD_SITES;
+}
+
+static void dilate_runs(line_writer *writer, const vn_axis_map *readers, size_t first, uint64_t bits)
+{
+    uint64_t lasts = bits & ~(bits >> 1);
+    for (uint64_t firsts = bits & ~(bits << 1); firsts; firsts &= firsts - 1, lasts &= lasts - 1)
+        activate_run(writer, readers_of(readers, first + (size_t)__builtin_ctzll(firsts)).begin,
+                     readers_of(readers, first + (size_t)__builtin_ctzll(lasts)).end);
+}
+
+static void dilate_sites(line_writer *writer, const vn_axis_map *readers, size_t first, uint64_t bits)
+{
+    for (; bits; bits &= bits - 1) {
+        size_t x = first + (size_t)__builtin_ctzll(bits);
+        for (size_t tap = 0; x < readers->outputs && tap < readers->taps; tap++)
+            if (*vn_axis_sources(readers, x, tap) != VN_NONE)
+                activate(writer, *vn_axis_sources(readers, x, tap));
+    }
+}
+
 void vn_sites_dilate(const vn_sites *parent, const vn_link *link, vn_sites *sites)
 {
     const vn_axis_map *readers = &link->backward[VN_X];
+    const bool in_runs = parent->words && keeps_runs(readers, parent->extent[VN_X]);
     line_writer writer = {.sites = sites};
     while (writer.line < vn_line_count(sites)) {
         line_bits merged;
         merge_lines(parent, link->forward, writer.line, merged);
-
-        for (size_t i = 0; i < vn_words_per_line(parent); i++) {
-            for (uint64_t bits = merged[i]; bits; bits &= bits - 1) {
-                size_t x = i * VN_WORD_SITES + (size_t)__builtin_ctzll(bits);
-                for (size_t tap = 0; x < readers->outputs && tap < readers->taps; tap++)
-                    if (*vn_axis_sources(readers, x, tap) != VN_NONE)
-                        activate(&writer, *vn_axis_sources(readers, x, tap));
-            }
-        }
+        for (size_t i = 0; i < vn_words_per_line(parent); i++)
+            (in_runs ? dilate_runs : dilate_sites)(&writer, readers, i * VN_WORD_SITES, merged[i]);
         end_line(&writer);
     }
 }

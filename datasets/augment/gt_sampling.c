@@ -46,11 +46,22 @@ vn_status vn_gt_sampler_start(const vn_gt_options *options, const vn_reporter *r
     VN_TRY(vn_gt_database_build(options, reporter, &sampler->database, error));
     set_allowance(sampler);
 
-    size_t max_points = 0;
     for (size_t set = 0; set < options->set_count; set++)
-        max_points = vn_max(max_points, vn_split_about(options->readers[set].set.split)->max_points);
-    sampler->holders = vn_pool_take(&sampler->database.pool, max_points, 1);
+        sampler->frame_points =
+            vn_max(sampler->frame_points, vn_split_about(options->readers[set].set.split)->max_points);
+    sampler->holders = vn_pool_take(&sampler->database.pool, sampler->frame_points, 1);
     return vn_pool_status(&sampler->database.pool, error);
+}
+
+vn_gt_sampler vn_gt_sampler_beside(const vn_gt_sampler *first, const vn_sample_reader *readers, vn_pool *pool)
+{
+    const vn_sample *frame = &first->database.frame;
+    vn_gt_sampler other = *first;
+    other.database.pool = (vn_pool){0};
+    other.database.readers = readers;
+    other.database.frame = vn_sample_take(pool, frame->max_points, frame->extra_count, frame->max_objects);
+    other.holders = vn_pool_take(pool, first->frame_points, 1);
+    return other;
 }
 
 static bool is_free(const vn_sample *sample, const vn_box *box)

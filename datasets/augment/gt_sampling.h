@@ -12,11 +12,15 @@ typedef struct {
     vn_augmentation augmentation;
     size_t added_points, added_objects; /* the room to give a sample beyond its own */
     uint8_t *holders;                   /* scratch, for each point of a frame */
+    size_t frame_points;
 } vn_gt_sampler;
 
 /* `sampler` starts as zeros, and its database is to be freed even if this fails. */
 vn_status vn_gt_sampler_start(const vn_gt_options *options, const vn_reporter *reporter, vn_gt_sampler *sampler,
                               vn_error *error);
+
+/* One for another thread, with that thread's readers. It shares the database's entries, and its memory is `pool`'s. */
+vn_gt_sampler vn_gt_sampler_beside(const vn_gt_sampler *first, const vn_sample_reader *readers, vn_pool *pool);
 
 /* Tries one object for each that a class lacks. Rejects one that overlaps any other, seen from above, or for which the
  * sample has no room. */

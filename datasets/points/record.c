@@ -27,7 +27,7 @@ bool vn_scalar_is_number(vn_scalar type)
     return type.kind == 'f' ? wide : (type.kind == 'i' || type.kind == 'u') && (wide || type.size == 1);
 }
 
-double vn_scalar_read(vn_scalar type, const char *data)
+static double read_any(vn_scalar type, const char *data)
 {
     const unsigned char *bytes = (const unsigned char *)data;
     bool negative = type.kind == 'i' && bytes[type.big_endian ? 0 : type.size - 1] >> 7;
@@ -46,6 +46,16 @@ double vn_scalar_read(vn_scalar type, const char *data)
     memcpy(&narrow, &low_bits, sizeof narrow);
     memcpy(&wide, &bits, sizeof wide);
     return type.size == sizeof narrow ? narrow : wide;
+}
+
+/* Nearly every file holds the machine's own floats. */
+double vn_scalar_read(vn_scalar type, const char *data)
+{
+    float value;
+    if (type.kind != 'f' || type.size != sizeof value || type.big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
+        return read_any(type, data);
+    memcpy(&value, data, sizeof value);
+    return value;
 }
 
 static void claim(vn_column *column, vn_column candidate)
@@ -132,19 +142,25 @@ void vn_scan_store(vn_scan *scan, size_t index, const double values[VN_COLUMN_RO
         scan->extras[index * scan->extra_count + i] = (float)values[VN_COLUMN_EXTRAS + i];
 }
 
+static void decode_column(const vn_column column, const char *first, size_t step, vn_scan *scan, size_t role)
+{
+    const bool is_extra = role >= VN_COLUMN_EXTRAS;
+    char *to = is_extra ? (char *)&scan->extras[role - VN_COLUMN_EXTRAS] : (char *)scan->points + role * sizeof(float);
+    const size_t stride = is_extra ? scan->extra_count * sizeof(float) : sizeof(vn_point);
+    for (size_t i = 0, count = scan->count; i < count; i++) {
+        const double stored = column.rank ? vn_scalar_read(column.type, first + i * step) : 0;
+        const float value = (float)(column.scale != 0 ? stored * column.scale + column.origin : stored);
+        memcpy(to + i * stride, &value, sizeof value);
+    }
+}
+
 void vn_record_decode(const vn_record *layout, const char *data, vn_order order, vn_scan *scan)
 {
-    for (size_t i = 0; i < scan->count; i++) {
-        double values[VN_COLUMN_ROLES] = {0};
-        for (size_t role = 0; role < VN_COLUMN_EXTRAS + scan->extra_count; role++) {
-            const vn_column *column = &layout->columns[role];
-            size_t offset = order == VN_BY_POINT ? i * layout->record_size + column->offset
-                                                 : column->offset * scan->count + i * column->size;
-            if (column->rank)
-                values[role] = vn_scalar_read(column->type, data + offset);
-            if (column->scale != 0)
-                values[role] = values[role] * column->scale + column->origin;
-        }
-        vn_scan_store(scan, i, values);
+    for (size_t role = 0; scan->count && role < VN_COLUMN_EXTRAS + scan->extra_count; role++) {
+        const vn_column *column = &layout->columns[role];
+        if (order == VN_BY_POINT)
+            decode_column(*column, data + column->offset, layout->record_size, scan, role);
+        else
+            decode_column(*column, data + column->offset * scan->count, column->size, scan, role);
     }
 }

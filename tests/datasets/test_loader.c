@@ -198,7 +198,7 @@ TEST(each_epoch_is_a_new_permutation_of_the_split)
     close_data(&data);
 }
 
-TEST(a_draw_is_the_same_whatever_the_pool_and_the_order_of_requests)
+TEST(a_draw_is_the_same_whatever_the_pool_the_threads_and_the_order_of_requests)
 {
     fixture data;
     open_data(&street, &data);
@@ -211,6 +211,7 @@ TEST(a_draw_is_the_same_whatever_the_pool_and_the_order_of_requests)
 
     vn_random random = {1};
     for (data.options.slots = 1; data.options.slots <= 5; data.options.slots++) {
+        data.options.threads = data.options.slots % 2 ? 1 : 100;
         load(&data, &second);
         uint64_t draw = 0;
         for (size_t request = 0; request < 80; request++) {
@@ -589,7 +590,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_epoch_is_a_new_permutation_of_the_split),
-        cmocka_unit_test(a_draw_is_the_same_whatever_the_pool_and_the_order_of_requests),
+        cmocka_unit_test(a_draw_is_the_same_whatever_the_pool_the_threads_and_the_order_of_requests),
         cmocka_unit_test(augmented_frames_keep_objects_whole_and_apart_and_bad_points_as_they_are),
         cmocka_unit_test(sampled_objects_stand_on_the_ground_which_they_hide_and_clear_of_unclassed_labels),
         cmocka_unit_test(no_object_is_sampled_from_a_frame_in_either_val_list),

@@ -5,6 +5,11 @@
 
 #include "core/box.h"
 
+enum {
+    CELLS_AHEAD = 24, /* whose scores are asked for */
+    LINE_FLOATS = 16,
+};
+
 /* The worst is on top, ready to be pushed out. */
 typedef struct {
     vn_candidate *items;
@@ -70,6 +75,8 @@ static void offer_cells(const void *context, vn_task part)
     const vn_span cells = vn_share_of(head->width * head->height, part);
 
     for (size_t cell = cells.begin; cell < cells.end; cell++) {
+        for (size_t i = 0; cell + CELLS_AHEAD < cells.end && i < scores + LINE_FLOATS; i += LINE_FLOATS)
+            __builtin_prefetch(job->map + (cell + CELLS_AHEAD) * channels + vn_min(i, scores - 1));
         if (!has_any_from(job->map + cell * channels, scores, least_logit))
             continue;
 

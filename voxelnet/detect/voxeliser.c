@@ -103,9 +103,10 @@ static inline vn_point point_at(const vn_voxeliser *voxeliser, const vn_points *
 typedef struct {
     const vn_voxeliser *voxeliser;
     const vn_points *cloud;
-    vn_point_counts *counts; /* [task] */
+    vn_point_counts *counts; /* [task]. Here `used` is the points that have a cell */
 } placing;
 
+/* Leaves those that have a cell at the front of the task's share. */
 static void place_some(const void *context, vn_task task)
 {
     const placing *job = context;
@@ -120,8 +121,8 @@ static void place_some(const void *context, vn_task task)
         counts.read += counted;
         counts.not_finite += !finite;
         counts.out_of_range += counted && finite && cell == VN_NONE;
-        voxeliser.placed[i] =
-            (placed_point){point.x > voxeliser.crop.taken ? cell : VN_NONE, (uint32_t)i % VN_MAX_POINTS, counted};
+        voxeliser.placed[points.begin + counts.used] = (placed_point){cell, (uint32_t)i % VN_MAX_POINTS, counted};
+        counts.used += cell != VN_NONE && point.x > voxeliser.crop.taken;
     }
     job->counts[task.index] = counts;
 }
@@ -130,16 +131,15 @@ static size_t place_points(const vn_voxeliser *voxeliser, const vn_points *cloud
 {
     vn_point_counts parts[TASKS] = {0};
     vn_parallel(voxeliser->threads, TASKS, place_some, &(placing){voxeliser, cloud, parts});
-    for (size_t i = 0; i < TASKS; i++) {
+
+    size_t placed = 0;
+    for (size_t i = 0; i < TASKS; placed += parts[i++].used) {
+        memmove(voxeliser->placed + placed, voxeliser->placed + vn_part_of(cloud->count, i, TASKS).begin,
+                parts[i].used * sizeof(placed_point));
         counts->read += parts[i].read;
         counts->not_finite += parts[i].not_finite;
         counts->out_of_range += parts[i].out_of_range;
     }
-
-    size_t placed = 0;
-    for (size_t i = 0; i < cloud->count; i++)
-        if (voxeliser->placed[i].cell != VN_NONE)
-            voxeliser->placed[placed++] = voxeliser->placed[i];
     return placed;
 }
 
@@ -204,7 +204,7 @@ static size_t counted_among(const placed_point *placed, size_t begin, size_t end
 }
 
 /* An extra feature that is absent or not finite counts as 0. */
-static void keep_point(vn_voxeliser *voxeliser, const vn_points *cloud, size_t index, size_t place)
+static void keep_point(const vn_voxeliser *voxeliser, const vn_points *cloud, size_t index, size_t place)
 {
     const size_t extras = voxeliser->limits.extra_count;
     voxeliser->points[place] = point_at(voxeliser, cloud, index);
@@ -212,6 +212,21 @@ static void keep_point(vn_voxeliser *voxeliser, const vn_points *cloud, size_t i
         const float value = cloud->extras && cloud->extra_count == extras ? cloud->extras[index * extras + i] : 0;
         voxeliser->extras[place * extras + i] = isfinite(value) ? value : 0;
     }
+}
+
+/* The scan's points that are kept, which `spare` lists, go to the batch from `first` on. */
+typedef struct {
+    const vn_voxeliser *voxeliser;
+    const vn_points *cloud;
+    size_t first, count;
+} keeping;
+
+static void keep_some(const void *context, vn_task task)
+{
+    const keeping *job = context;
+    const vn_span kept = vn_share_of(job->count, task);
+    for (size_t i = kept.begin; i < kept.end; i++)
+        keep_point(job->voxeliser, job->cloud, job->voxeliser->spare[i].index, job->first + i);
 }
 
 bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, size_t max_voxels,
@@ -224,7 +239,8 @@ bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, si
     uint64_t threshold = thinning_threshold(placed, count, vn_min(max_voxels, voxeliser->limits.scan_voxels));
 
     uint32_t voxel = voxeliser->first_voxel[voxeliser->voxels.samples];
-    uint32_t point = voxeliser->first_point[voxel];
+    const uint32_t first = voxeliser->first_point[voxel];
+    uint32_t point = first;
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
         while (end < count && placed[end].cell == placed[begin].cell)
             end++;
@@ -238,7 +254,7 @@ bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, si
         if (point + kept > voxeliser->limits.batch_points || voxeliser->first_row[voxel] + rows >= VN_NONE)
             return false;
         for (size_t i = begin; i < begin + kept; i++)
-            keep_point(voxeliser, cloud, placed[i].index, point++);
+            voxeliser->spare[point++ - first] = placed[i];
         voxeliser->cells[voxel] = placed[begin].cell;
         voxeliser->first_row[voxel + 1] = (uint32_t)(voxeliser->first_row[voxel] + rows);
         voxeliser->first_point[++voxel] = point;
@@ -246,6 +262,7 @@ bool vn_voxeliser_add_points(vn_voxeliser *voxeliser, const vn_points *cloud, si
         counts->voxel_full += counted_among(placed, begin + kept, end);
     }
 
+    vn_parallel(voxeliser->threads, TASKS, keep_some, &(keeping){voxeliser, cloud, first, point - first});
     voxeliser->first_voxel[++voxeliser->voxels.samples] = voxel;
     return true;
 }

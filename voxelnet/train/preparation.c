@@ -183,6 +183,7 @@ static vn_status load_and_plan(vn_training *training, const vn_training_data *da
         .seed = run->state.seed,
         .slots = loader_slots(&run->state),
         .stride = vn_rank_count(run->ranks),
+        .threads = training->host.budget.threads,
     };
     VN_TRY(vn_loader_create(&loader, reporter, &training->loader, error));
     training->source = vn_loader_source(training->loader);
