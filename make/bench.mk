@@ -10,6 +10,7 @@ $(BUILD)/scenes: | $(BUILD)/voxelnet
 
 $(BUILD)/profile: $(call objects,$(filter-out %/tracking.c,$(wildcard tools/bench/*.c))) $(BUILD)/libtools.a $(BUILD)/libinternal.a
 $(BUILD)/tracking: $(call objects,tools/bench/tracking.c) $(BUILD)/libinternal.a
+$(BUILD)/profile: private LINK += -Wl,--wrap=vn_parallel
 $(BUILD)/profile $(BUILD)/tracking:
 	$(call step,LINK,$@) $(LINK) $^ $(LIBRARIES) -o $@
 

@@ -13,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -226,6 +228,7 @@ def bench_variants(bench: Bench) -> None:
 @dataclass
 class Profile:
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # by stage
+    serial_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     flops: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     peak_flops: float = 0
 
@@ -245,6 +248,7 @@ def take_profile(bench: Bench, preset: str, training: bool, turn: int, threads: 
     profile = Profile()
     for lap in run([bench.build / "profile", *bench.data_of(frames), *job, "--threads", threads])[0]:
         profile.seconds[lap["stage"]] += lap["seconds"]
+        profile.serial_seconds[lap["stage"]] += lap["serial_seconds"]
         profile.flops[lap["stage"]] += lap["flops"]
         profile.peak_flops = lap["peak_flops"]
     return profile
@@ -252,15 +256,18 @@ def take_profile(bench: Bench, preset: str, training: bool, turn: int, threads: 
 
 def report_stages(many: list[Profile], one: list[Profile]) -> None:
     stages = sorted(many[0].seconds, key=many[0].seconds.__getitem__, reverse=True)
+    print(f"  {'':26}{'time':>6}{'serial':>8}  (the serial share is of the whole time on one thread)")
     for stage in stages:
+        serial = statistics.median(100 * profile.serial_seconds[stage] / profile.total() for profile in one)
         share = statistics.median(100 * profile.seconds[stage] / profile.total() for profile in many)
         has_flops = all(profile.flops[stage] for profile in many)
         useful = f"useful FLOP/s at {spread([p.share_of_peak([stage]) for p in many])}% of peak" if has_flops else ""
-        print(f"  {stage:26}{share:5.1f}%  {useful}")
+        print(f"  {stage:26}{share:5.1f}%{serial:7.1f}%  {useful}")
 
     work = f"{spread([p.total() for p in many])} s for {spread([sum(p.flops.values()) / 1e9 for p in many])} GFLOP"
     peak = spread([p.peak_flops / 1e9 for p in many])
     print(f"  in all {work}: {spread([p.share_of_peak(stages) for p in many])}% of a peak of {peak} GFLOP/s")
+    print(f"  {spread([100 * sum(p.serial_seconds.values()) / p.total() for p in one])}% is serial")
     gains = [alone.total() / together.total() for together, alone in zip(many, one, strict=True)]
     peak_gains = [together.peak_flops / (alone.peak_flops or np.nan) for together, alone in zip(many, one, strict=True)]
     print(f"  {spread(gains)} times as fast as on one thread; the peak is {spread(peak_gains)} times", flush=True)
@@ -275,6 +282,35 @@ def bench_stages(bench: Bench) -> None:
             ]
             print(f"\n{f'An augmented step at batch {BATCH}' if training else 'Detection'} with {preset}, by stage")
             report_stages([many for many, _ in pairs], [one for _, one in pairs])
+
+
+@contextmanager
+def busy_core() -> Iterator[None]:
+    core = max(os.sched_getaffinity(0))
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            os.sched_setaffinity(spinner.pid, {core})
+            yield
+        finally:
+            spinner.kill()
+
+
+def bench_latency(bench: Bench) -> None:
+    """The same scans, by turns, on an idle machine and beside a process that keeps one core busy."""
+    milliseconds: dict[tuple[str, int], list[float]] = defaultdict(list)
+    for turn in range(bench.rounds):
+        scans = bench.scans(bench.frames("val", turn, 20)) * 5
+        for name, neighbour in {"idle": nullcontext, "beside a busy core": busy_core}.items():
+            with neighbour():
+                for threads in sorted({1, bench.threads}):
+                    lines = run(bench.detect("lite", scans, threads))[0][1:]
+                    milliseconds[name, threads] += [1e3 * line["seconds"] for line in lines]
+
+    print(f"\n{'Detection with lite, in ms':36}{'median':>8}{'99%':>8}  times as long")
+    for (name, threads), times in milliseconds.items():
+        ratio = np.mean(times) / np.mean(milliseconds[name, 1])
+        figures = "".join(f"{figure:8.1f}" for figure in np.percentile(times, [50, 99]))
+        print(f"  {f'{name}, --threads {threads}':34}{figures}  {ratio:.2f} as on one thread", flush=True)
 
 
 def bench_tracker(bench: Bench) -> None:
@@ -295,6 +331,7 @@ SECTIONS = {
     "centerpoint": bench_centerpoint,
     "variants": bench_variants,
     "stages": bench_stages,
+    "latency": bench_latency,
     "tracker": bench_tracker,
 }
 

@@ -15,6 +15,7 @@
 #include "tools/models.h"
 #include "voxelnet/detect/decoder.h"
 #include "voxelnet/detect/runner.h"
+#include "voxelnet/detect/sensor_check.h"
 #include "voxelnet/heads/learning.h"
 
 typedef struct {
@@ -46,7 +47,8 @@ static vn_status open_frames(profiler *p, vn_console *console, vn_error *error)
 
     const vn_sample_set set = {
         p->split, p->data, config->sensor, vn_config_estimated(config), .weight = 1, .gives_objects = true};
-    vn_loader_options loader = {&set, 1, .classes = vn_classes_of(config)};
+    vn_loader_options loader = {&set, 1, .classes = vn_classes_of(config), .slots = p->batch + 1,
+                                .threads = p->options->threads};
     if (p->training)
         loader.augmentation = vn_config_augmentation(config);
     VN_TRY(vn_loader_create(&loader, NULL, &p->loader, error));
@@ -59,6 +61,7 @@ static vn_status set_up(profiler *p, vn_console *console, vn_error *error)
     vn_model_choice choice;
     VN_TRY(vn_model_choose(p->options, console, &choice, error));
     VN_TRY(vn_model_start(&choice, 0, console, &p->model, error));
+    VN_TRY(vn_model_set_precision(p->model, p->options->precision, error));
     vn_stopwatch_start(&p->watch);
     p->model->device.kernels = &p->watch.kernels;
     VN_TRY(open_frames(p, console, error));
@@ -127,6 +130,11 @@ static vn_status run_pass(profiler *p, size_t pass, vn_error *error)
         vn_point_counts counts;
         vn_stopwatch_enter(&p->watch, p->training ? "waiting for augmentation" : NULL);
         VN_TRY(p->source.take(p->source.context, pass * p->batch + i, &frame, error));
+        if (!p->training && vn_any_part(p->model->config.estimate)) {
+            const vn_points points = vn_points_of(frame.cloud);
+            vn_stopwatch_enter(&p->watch, "finding the mounting");
+            vn_config_mount(&p->model->config, &points, &(vn_sensor){0});
+        }
         vn_stopwatch_enter(&p->watch, "voxelising");
         vn_voxeliser_add(&p->runner.voxeliser, &frame.cloud,
                          p->training ? vn_config_training_voxels(&p->model->config) : SIZE_MAX, &counts);
@@ -144,7 +152,7 @@ static vn_status run_pass(profiler *p, size_t pass, vn_error *error)
     if (p->training) {
         learn(p, maps, &frame);
     } else {
-        vn_stopwatch_enter(&p->watch, "decoding and suppression");
+        vn_stopwatch_enter(&p->watch, "decoding and NMS");
         vn_decode(&p->decoder, vn_cpu_data(maps));
     }
     vn_stopwatch_enter(&p->watch, NULL);
@@ -156,18 +164,19 @@ static vn_status report(const profiler *p, size_t passes, double peak, vn_consol
     const char *path = vn_cpu_path_of(&p->runner.executor.device)->name;
     for (const vn_lap *lap = p->watch.laps; lap < p->watch.laps + p->watch.lap_count; lap++) {
         double seconds = lap->seconds / (double)passes;
+        double serial = lap->serial_seconds / (double)passes;
         double flops = lap->flops / (double)passes;
         if (p->options->given[OPTION_JSON])
             VN_TRY(vn_print_json(console,
-                                 json_pack("{s:s, s:s, s:f, s:f, s:s, s:f}", "stage", lap->stage, "layer", lap->layer,
-                                           "seconds", seconds, "flops", flops, "path", path, "peak_flops",
-                                           peak > 0 ? peak : 0),
+                                 json_pack("{s:s, s:s, s:f, s:f, s:f, s:s, s:f}", "stage", lap->stage, "layer",
+                                           lap->layer, "seconds", seconds, "serial_seconds", serial, "flops", flops,
+                                           "path", path, "peak_flops", peak > 0 ? peak : 0),
                                  error));
         else if (flops > 0)
-            printf("%-26s %8.2f ms  %-38s %6.2f GFLOP %4.0f%% of peak\n", lap->stage, 1e3 * seconds, lap->layer,
-                   flops / 1e9, 100 * flops / seconds / peak);
+            printf("%-26s %8.2f ms  %-38s %6.2f GFLOP %4.0f%% of peak, %.0f%% serial\n", lap->stage, 1e3 * seconds,
+                   lap->layer, flops / 1e9, 100 * flops / seconds / peak, 100 * serial / seconds);
         else if (!*lap->layer)
-            printf("%-26s %8.2f ms\n", lap->stage, 1e3 * seconds);
+            printf("%-26s %8.2f ms, %.0f%% serial\n", lap->stage, 1e3 * seconds, 100 * serial / seconds);
     }
     return VN_OK;
 }
@@ -180,7 +189,7 @@ static vn_status profile(profiler *p, vn_console *console, vn_error *error)
     for (size_t round = 0; round < 2; round++) {
         vn_stopwatch_reset(&p->watch);
         for (size_t pass = 0; pass < passes; pass++)
-            VN_TRY(run_pass(p, pass, error));
+            VN_TRY(run_pass(p, round * passes + pass, error));
     }
     return report(p, passes, vn_peak_flops(p->options->threads), console, error);
 }

@@ -5,6 +5,23 @@
 #include "core/clock.h"
 #include "core/cpu/convolution.h"
 
+/* The profiler is linked with --wrap for vn_parallel. This is the time since the last lap in calls that threads can
+ * share. */
+static _Thread_local double shared_seconds;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+void __real_vn_parallel(size_t threads, size_t count, vn_work *work, const void *job);
+
+void __wrap_vn_parallel(size_t threads, size_t count, vn_work *work, const void *job)
+{
+    const double before = shared_seconds;
+    const double start = vn_now();
+    __real_vn_parallel(threads, count, work, job);
+    if (count > 1)
+        shared_seconds = before + vn_now() - start;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 /* Ends a lap, and adds it to those like it. */
 static void end_lap(vn_stopwatch *watch, vn_lap lap)
 {
@@ -16,11 +33,13 @@ static void end_lap(vn_stopwatch *watch, vn_lap lap)
 
     if (lap.stage && i < VN_COUNT(watch->laps)) {
         lap.seconds = watch->laps[i].seconds + now - watch->last;
+        lap.serial_seconds = watch->laps[i].serial_seconds + now - watch->last - shared_seconds;
         lap.flops += watch->laps[i].flops;
         watch->laps[i] = lap;
         watch->lap_count = vn_max(watch->lap_count, i + 1);
     }
     watch->last = now;
+    shared_seconds = 0;
 }
 
 void vn_stopwatch_enter(vn_stopwatch *watch, const char *stage)

@@ -6,9 +6,9 @@
 
 typedef struct {
     const char *stage;
-    char layer[48]; /* a convolution's shape and pass; otherwise empty */
-    double seconds;
-    double flops; /* of the pairs of active rows, however they were multiplied */
+    char layer[48];                 /* a convolution's shape and pass; otherwise empty */
+    double seconds, serial_seconds; /* the second are those in which other threads have nothing to take */
+    double flops;                   /* of the pairs of active rows, however they were multiplied */
 } vn_lap;
 
 typedef struct {
