@@ -113,8 +113,8 @@ vn_status vn_call_begin(const vn_sparse_context *context, const vn_sparse_job *j
     return VN_OK;
 }
 
-vn_status vn_call_end(vn_sparse_call *call)
+vn_status vn_call_end(vn_sparse_call *call, vn_error *error)
 {
     call->device.kernels->release(&call->device, call->allocated);
-    return VN_OK;
+    return call->device.kernels->check(call->device.kernels, error);
 }

@@ -39,9 +39,9 @@ size_t vn_band_lines(const vn_sites *sites, size_t channels);
 /* A device with the context's threads, and no scratch. */
 vn_status vn_open_context(const vn_sparse_context *context, vn_device *device, vn_error *error);
 
-/* A NULL job takes no scratch. Only a call that has begun needs ending, which always succeeds. */
+/* A NULL job takes no scratch. Only a call that has begun needs ending, which fails if a thread could not start. */
 vn_status vn_call_begin(const vn_sparse_context *context, const vn_sparse_job *job, vn_sparse_call *call,
                         vn_error *error);
-vn_status vn_call_end(vn_sparse_call *call);
+vn_status vn_call_end(vn_sparse_call *call, vn_error *error);
 
 #endif

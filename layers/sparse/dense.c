@@ -101,8 +101,7 @@ static void move_in_bands(const transfer *job, float *dense, bool accumulate)
 static vn_status run(const vn_sparse_context *context, const vn_sparse_tensor *tensor, transfer job,
                      vn_dense_order order, const float *dense, bool accumulate, vn_error *error)
 {
-    if (order != VN_CHANNELS_LAST && order != VN_CHANNELS_FIRST)
-        return VN_FAIL(error, VN_BAD_INPUT, "%d is no order of a dense tensor", (int)order);
+    VN_TRY(vn_check_order(order, error));
     VN_TRY(vn_check_rows(vn_dense_sites(job.sparse.sites->samples, job.sparse.sites->extent).rows, error));
     VN_TRY(vn_call_begin(context, &(vn_sparse_job){.sites = tensor->sites, .channels = tensor->channels}, &job.call,
                          error));
@@ -112,7 +111,7 @@ static vn_status run(const vn_sparse_context *context, const vn_sparse_tensor *t
         move(&job, &job.sparse, dense, accumulate);
     else if (wanted)
         move_in_bands(&job, (float *)dense, accumulate);
-    return vn_call_end(&job.call);
+    return vn_call_end(&job.call, error);
 }
 
 vn_status vn_sparse_to_dense(const vn_sparse_context *context, const vn_sparse_tensor *x, vn_dense_order order,

@@ -32,6 +32,7 @@ static inline size_t vn_background_rows(const vn_sparse_sites *sites)
 vn_status vn_check_grid(size_t samples, const size_t extent[VN_AXES], vn_error *error);
 vn_status vn_check_rows(size_t rows, vn_error *error);
 vn_status vn_check_channels(size_t channels, vn_error *error);
+vn_status vn_check_order(vn_dense_order order, vn_error *error);
 
 /* Gives sites with no rows their tables, with room for so many occupied lines. */
 vn_status vn_sites_take_tables(vn_sites *sites, size_t occupied, vn_pool *pool, vn_error *error);

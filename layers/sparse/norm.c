@@ -66,7 +66,7 @@ vn_status vn_sparse_normalise(const vn_sparse_context *context, const vn_sparse_
 
     const vn_tensor result = vn_tensor_over(y, y->values);
     device->kernels->norm_activate(device, &job.norm, &result);
-    return vn_call_end(&job.call);
+    return vn_call_end(&job.call, error);
 }
 
 vn_status vn_sparse_normalise_backward(const vn_sparse_context *context, const vn_sparse_norm *layer,
@@ -75,6 +75,8 @@ vn_status vn_sparse_normalise_backward(const vn_sparse_context *context, const v
     VN_ENTER(error, layer, x, y);
     if (x->gradient && x->gradient == y->gradient && x->accumulate)
         return VN_FAIL(error, VN_BAD_INPUT, "x cannot add to a gradient that it shares with y");
+    if (layer->affine && x->values && x->values == y->values)
+        return VN_FAIL(error, VN_BAD_INPUT, "y has overwritten x's values, which a norm's backward call needs");
 
     norm_call job;
     VN_TRY(begin(context, layer, x, y, VN_NEEDS_GRADIENT, &job, error));
@@ -88,5 +90,5 @@ vn_status vn_sparse_normalise_backward(const vn_sparse_context *context, const v
         device->kernels->norm_gradient_sums(device, &job.norm, &dy, vn_view_over(affine_gradient, 2, x->channels));
     if (x->gradient)
         device->kernels->norm_gradient(device, &job.norm, &dy, &dx, x->accumulate);
-    return vn_call_end(&job.call);
+    return vn_call_end(&job.call, error);
 }

@@ -180,7 +180,7 @@ static vn_status list_pairs(const vn_device *device, vn_rulebook *rulebook, vn_e
     vn_pair_list list;
     VN_TRY(vn_pairs_list(device, backwards ? backward : forward, &rulebook->own.pool, &list, error));
     rulebook->listed = backwards ? vn_pair_list_reversed(list) : list;
-    return VN_OK;
+    return device->kernels->check(device->kernels, error);
 }
 
 vn_status vn_rulebook_create(const vn_sparse_context *context, const vn_sparse_sites *input,

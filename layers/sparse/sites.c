@@ -34,6 +34,13 @@ vn_status vn_check_channels(size_t channels, vn_error *error)
     return VN_OK;
 }
 
+vn_status vn_check_order(vn_dense_order order, vn_error *error)
+{
+    if (order != VN_CHANNELS_LAST && order != VN_CHANNELS_FIRST)
+        return VN_FAIL(error, VN_BAD_INPUT, "%d is no order of a dense tensor", (int)order);
+    return VN_OK;
+}
+
 vn_status vn_sites_take_tables(vn_sites *sites, size_t occupied, vn_pool *pool, vn_error *error)
 {
     const size_t lines = vn_line_count(sites);
@@ -77,12 +84,13 @@ vn_status vn_sites_mark(vn_sites *sites, const int32_t *indices, size_t count, v
                                                                                                 << (x % VN_WORD_SITES);
     }
 
-    for (size_t line = 0; line < lines; sites->line_row[++line] = (uint32_t)sites->rows) {
+    for (size_t line = 0; line < lines; line++) {
         for (size_t i = 0; !vn_line_is_empty(sites, line) && i < width; i++) {
             vn_site_word *word = &sites->words[sites->line_word[line] + i];
             word->first_row = (uint32_t)sites->rows;
             sites->rows += vn_count_bits(word->active);
         }
+        sites->line_row[line + 1] = (uint32_t)sites->rows;
     }
     return VN_OK;
 }
@@ -167,13 +175,16 @@ static void write_index(const vn_walk *walk, int32_t *index)
 }
 
 /* Counts them, and lists them unless `indices` is NULL. */
-static size_t list_occupied(const vn_sites *all, const float *dense, size_t channels, int32_t *indices)
+static size_t list_occupied(const vn_sites *all, size_t channels, vn_dense_order order, const float *dense,
+                            int32_t *indices)
 {
+    const size_t step = order == VN_CHANNELS_FIRST ? all->rows / all->samples : 1; /* from a channel to the next */
     size_t count = 0;
     for (vn_walk walk = vn_walk_over(all, 0, all->rows); vn_walk_next(&walk);) {
+        const float *site = dense + walk.row / step * step * channels + walk.row % step;
         bool occupied = false;
         for (size_t c = 0; c < channels; c++)
-            occupied |= dense[walk.row * channels + c] != 0;
+            occupied |= site[c * step] != 0;
         if (occupied && indices)
             write_index(&walk, &indices[count * VN_INDEX_COLUMNS]);
         count += occupied;
@@ -181,7 +192,7 @@ static size_t list_occupied(const vn_sites *all, const float *dense, size_t chan
     return count;
 }
 
-vn_status vn_sparse_sites_find(const vn_sparse_shape *shape, const float *dense, size_t channels,
+vn_status vn_sparse_sites_find(const vn_sparse_shape *shape, size_t channels, vn_dense_order order, const float *dense,
                                vn_sparse_sites **sites, vn_error *error)
 {
     VN_ENTER(error, sites);
@@ -189,16 +200,17 @@ vn_status vn_sparse_sites_find(const vn_sparse_shape *shape, const float *dense,
     VN_REQUIRE(error, shape, dense);
     VN_TRY(check_shape(shape, error));
     VN_TRY(vn_check_channels(channels, error));
+    VN_TRY(vn_check_order(order, error));
     const vn_sites all = vn_dense_sites(shape->samples, shape->extent);
     VN_TRY(vn_check_rows(all.rows, error));
 
     vn_sparse_shape found = *shape;
-    found.rows = list_occupied(&all, dense, channels, NULL);
+    found.rows = list_occupied(&all, channels, order, dense, NULL);
     int32_t *indices = vn_allocate(found.rows, VN_INDEX_COLUMNS * sizeof *indices, error);
     if (!indices)
         return VN_NO_MEMORY;
 
-    list_occupied(&all, dense, channels, indices);
+    list_occupied(&all, channels, order, dense, indices);
     vn_status status = vn_sparse_sites_create(&found, indices, sites, error);
     free(indices);
     return status;

@@ -87,7 +87,7 @@ vn_status vn_sparse_convolve(const vn_sparse_context *context, const vn_sparse_c
     halves products = products_of(layer->rulebook, layer->weights, x, y, FORWARD);
     products.half[products.count - 1].bias = vn_view_over(layer->bias, 1, y->channels);
     run(call.device.kernels->convolve, &call, products);
-    return vn_call_end(&call);
+    return vn_call_end(&call, error);
 }
 
 vn_status vn_sparse_convolve_backward(const vn_sparse_context *context, const vn_sparse_convolution *layer,
@@ -105,7 +105,7 @@ vn_status vn_sparse_convolve_backward(const vn_sparse_context *context, const vn
         kernels->bias_gradient(&call.device, vn_tensor_base(&dy), vn_view_over(layer->bias_gradient, 1, y->channels));
     if (x->gradient)
         run(kernels->convolve, &call, products_of(layer->rulebook, layer->weights, x, y, BACKWARD));
-    return vn_call_end(&call);
+    return vn_call_end(&call, error);
 }
 
 static vn_status begin_weightless(const vn_sparse_context *context, const vn_sparse_tensor *x,
@@ -132,7 +132,7 @@ vn_status vn_sparse_max_pool(const vn_sparse_context *context, const vn_rulebook
     vn_sparse_call call;
     VN_TRY(begin_pooling(context, rulebook, x, y, VN_NEEDS_VALUES, &call, error));
     run(call.device.kernels->pair_maximum, &call, halves_of(rulebook, x, y, FORWARD));
-    return vn_call_end(&call);
+    return vn_call_end(&call, error);
 }
 
 vn_status vn_sparse_max_pool_backward(const vn_sparse_context *context, const vn_rulebook *rulebook,
@@ -144,7 +144,7 @@ vn_status vn_sparse_max_pool_backward(const vn_sparse_context *context, const vn
     const halves gradients = halves_of(rulebook, x, y, BACKWARD);
     call.device.kernels->pair_maximum_gradient(&call.device, gradients.half, vn_tensor_over(x, x->values).rows,
                                                vn_tensor_over(y, y->values).rows);
-    return vn_call_end(&call);
+    return vn_call_end(&call, error);
 }
 
 vn_status vn_sparse_add(const vn_sparse_context *context, const vn_rulebook *rulebook, const vn_sparse_tensor *x,
@@ -158,7 +158,7 @@ vn_status vn_sparse_add(const vn_sparse_context *context, const vn_rulebook *rul
     halves terms = halves_of(rulebook, x, y, FORWARD);
     terms.half[0].accumulate = terms.half[1].accumulate = true;
     run(call.device.kernels->add_pairs, &call, terms);
-    return vn_call_end(&call);
+    return vn_call_end(&call, error);
 }
 
 vn_status vn_sparse_add_backward(const vn_sparse_context *context, const vn_rulebook *rulebook,
@@ -169,5 +169,5 @@ vn_status vn_sparse_add_backward(const vn_sparse_context *context, const vn_rule
     VN_TRY(check_tensors(rulebook, x, 0, y, VN_NEEDS_GRADIENT, error));
     VN_TRY(begin_weightless(context, x, y, &call, error));
     run(call.device.kernels->add_pairs, &call, halves_of(rulebook, x, y, BACKWARD));
-    return vn_call_end(&call);
+    return vn_call_end(&call, error);
 }

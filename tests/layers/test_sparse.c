@@ -1,6 +1,7 @@
 /* The public sparse layers, against loops over dense tensors. Each linear layer's backward pass is held to be the
  * adjoint of its forward pass. tests/python/test_torch.py holds whole networks to PyTorch. */
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -276,14 +277,22 @@ TEST(a_dense_tensor_comes_back_from_its_sites)
 {
     const fixture f = set_up();
     const vn_sparse_tensor x = random_tensor(f.sites);
-    vn_sparse_sites *found;
-    assert_ok(vn_sparse_sites_find(&GRID, dense_of(&x), CHANNELS, &found, &error));
-    assert_int_equal(shape_of(found).rows, 100);
+    for (size_t row = 0; row < 100; row++) /* each channel must be looked at */
+        for (size_t c = 0; c < CHANNELS; c++)
+            x.values[row * CHANNELS + c] = c == row % CHANNELS ? (float)row + 1 : 0;
 
-    const vn_sparse_tensor y = random_tensor(found);
-    assert_ok(vn_sparse_from_dense(NULL, &y, VN_CHANNELS_LAST, dense_of(&x), &error));
-    assert_memory_equal(dense_of(&y), dense_of(&x), dense_floats(found) * sizeof(float));
-    vn_sparse_sites_free(found);
+    for (vn_dense_order order = VN_CHANNELS_LAST; order <= VN_CHANNELS_FIRST; order++) {
+        float *dense = zeros(dense_floats(f.sites));
+        vn_sparse_sites *found;
+        assert_ok(vn_sparse_to_dense(NULL, &x, order, dense, &error));
+        assert_ok(vn_sparse_sites_find(&GRID, CHANNELS, order, dense, &found, &error));
+        assert_int_equal(shape_of(found).rows, 100);
+
+        const vn_sparse_tensor y = random_tensor(found);
+        assert_ok(vn_sparse_from_dense(NULL, &y, order, dense, &error));
+        assert_memory_equal(dense_of(&y), dense_of(&x), dense_floats(found) * sizeof(float));
+        vn_sparse_sites_free(found);
+    }
     tear_down(&f);
 }
 
@@ -378,7 +387,8 @@ TEST(bad_sites_and_rulebooks_are_refused)
                    "2^27");
     assert_refused(vn_sparse_sites_create(&(vn_sparse_shape){1, {2, 2, 2}, .rows = SIZE_MAX}, NULL, &sites, &error),
                    "2^31");
-    assert_refused(vn_sparse_sites_find(&two, NULL, 1, &sites, &error), "`dense` is NULL");
+    assert_refused(vn_sparse_sites_find(&two, 1, VN_CHANNELS_LAST, NULL, &sites, &error), "`dense` is NULL");
+    assert_refused(vn_sparse_sites_find(&two, 1, (vn_dense_order)2, zeros(1), &sites, &error), "no order");
     assert_refused(vn_sparse_sites_shape(NULL, &two, &error), "NULL");
     assert_refused(vn_sparse_sites_shape(f.sites, NULL, &error), "NULL");
     assert_refused(vn_sparse_sites_list(NULL, NULL, NULL, &error), "NULL");
@@ -459,6 +469,8 @@ TEST(bad_arguments_to_layers_are_refused)
     assert_refused(vn_sparse_normalise(NULL, NULL, &x, &y, &error), "`layer` is NULL");
     assert_refused(vn_sparse_normalise(NULL, &(vn_sparse_norm){.affine = zeros(6)}, &x, &y, &error), "moments");
     assert_refused(vn_sparse_normalise(NULL, &(vn_sparse_norm){.epsilon = NAN}, &x, &y, &error), "epsilon");
+    const vn_sparse_norm norm = {zeros(6), .moments = zeros(6)};
+    assert_refused(vn_sparse_normalise_backward(NULL, &norm, &x, &x, &error), "overwritten");
     assert_refused(vn_sparse_max_pool(NULL, f.rulebook, &x, &exact, &error), "regular");
     assert_refused(vn_sparse_add(NULL, NULL, &x, &y, &error), "`rulebook` is NULL");
     assert_refused(vn_sparse_to_dense(NULL, NULL, VN_CHANNELS_LAST, x.values, &error), "`x` is NULL");
@@ -500,7 +512,8 @@ static vn_status make_everything(void *kind, vn_error *failure)
 {
     VN_TRY(vn_sparse_voxelise(&VOXELISER, POINTS[0], VN_COUNT(POINTS), &(vn_sparse_voxels){0}, failure));
     vn_sparse_sites *sites;
-    VN_TRY(vn_sparse_sites_find(&(vn_sparse_shape){1, .extent = {1, 7, 3}}, POINTS[0], 1, &sites, failure));
+    VN_TRY(vn_sparse_sites_find(&(vn_sparse_shape){1, .extent = {1, 7, 3}}, 1, VN_CHANNELS_LAST, POINTS[0], &sites,
+                                failure));
 
     vn_rulebook *rulebook;
     const vn_sparse_sites *output;
@@ -521,6 +534,43 @@ TEST(a_failed_allocation_is_reported_and_leaks_nothing)
         assert_true(fail_each(FAULT_ALLOCATION, make_everything, NULL, &kind) > 20);
 }
 
+typedef struct {
+    vn_error *error;
+    vn_status status;
+} outcome;
+
+static void *densify_on_three_threads(void *context)
+{
+    outcome *result = context;
+    const vn_sparse_shape shape = {1, .extent = {1, 300, 300}};
+    static float dense[300 * 300];
+    vn_sparse_sites *sites;
+    result->status = vn_sparse_sites_create(&shape, NULL, &sites, result->error);
+    if (result->status == VN_OK)
+        result->status =
+            vn_sparse_to_dense(&(vn_sparse_context){.threads = 3}, &(vn_sparse_tensor){sites, .channels = 1},
+                               VN_CHANNELS_LAST, dense, result->error);
+    vn_sparse_sites_free(sites);
+    return NULL;
+}
+
+/* A new thread has no workers yet. */
+static vn_status densify_on_a_new_thread(void *unused, vn_error *failure)
+{
+    (void)unused;
+    outcome result = {.error = failure};
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, densify_on_three_threads, &result) != 0)
+        return VN_FAIL(failure, VN_NO_MEMORY, "no memory for the test's own thread");
+    pthread_join(thread, NULL);
+    return result.status;
+}
+
+TEST(a_thread_that_cannot_start_is_reported)
+{
+    assert_int_equal(fail_each(FAULT_THREAD, densify_on_a_new_thread, NULL, NULL), 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -534,6 +584,7 @@ int main(void)
         cmocka_unit_test(bad_arguments_to_layers_are_refused),
         cmocka_unit_test(the_voxeliser_keeps_the_first_voxels_and_their_first_points),
         cmocka_unit_test(a_failed_allocation_is_reported_and_leaks_nothing),
+        cmocka_unit_test(a_thread_that_cannot_start_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
