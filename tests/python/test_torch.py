@@ -17,7 +17,7 @@ import torch
 import torch.nn.functional as F
 import voxelnet.torch as sparse
 from torch import nn
-from torch_support import TorchTest, random_tensor, random_window
+from torch_support import TorchTest, largest, random_tensor, random_window
 from voxelnet.torch import SparseConvTensor, sparsify
 
 
@@ -117,8 +117,10 @@ class Exact(TorchTest):
             x = random_tensor(rng, [rng.randint(7, 12) for _ in range(ndim)], channels)
             module = random_dense_network(rng, ndim, channels).train(rng.random() < 0.7)
             try:
-                copy.deepcopy(module)(dense_of(x, x.features).clone())
+                expected = copy.deepcopy(module).double()(dense_of(x, x.features).double())
             except (RuntimeError, ValueError):  # the grid has shrunk to nothing
+                continue
+            if 0 < largest(expected) < 1e-12:  # a norm of a constant, where rounding decides what the ReLU passes
                 continue
             with self.subTest(seed=seed):
                 self.assert_equals_dense(module, x, checkpoint=seed % 3 == 0, channels_first=seed % 4 > 0)
@@ -128,6 +130,12 @@ class Exact(TorchTest):
             self.assert_equals_dense(
                 nn.Sequential(Residual(16, 1), Residual(16, 2), Residual(16, 1)), scan(), checkpoint
             )
+
+    def test_its_result_and_its_input_add_up_either_way_round(self):
+        x = scan()
+        y = sparsify(nn.Conv3d(16, 16, 3, padding=1))(x)
+        for total in (x + y, y + x):
+            self.assert_close(total.dense(), x.dense() + y.dense())
 
     def test_an_empty_tensor_gives_the_response_to_zeros(self):
         self.assert_equals_dense(middle_layers().eval(), scan(rows=0))
@@ -155,6 +163,10 @@ class Exact(TorchTest):
         self.assertTrue(all(a is b for a, b in zip(result.parameters(), module.parameters())))
         self.assertFalse(result.eval()[1].training or module.training)
 
+        layer, visited = nn.Conv3d(2, 2, 1), []
+        sparsify(layer).apply(visited.append)
+        self.assertIn(layer, visited)
+
     def test_its_result_goes_on_through_exact_layers_only(self):
         module, x = middle_layers().eval(), scan()
         chain = sparse.SparseSequential(sparsify(module[:2]), module[2], sparsify(module[3:]), sparse.ToDense())
@@ -175,6 +187,17 @@ class Exact(TorchTest):
             "padding_mode='circular'": nn.Conv3d(2, 2, 3, padding_mode="circular"),
         }.items():
             self.assertRaisesRegex(NotImplementedError, words, sparsify, nn.Sequential(nn.ReLU(), nn.Sequential(layer)))
+
+        y = sparsify(nn.Conv3d(16, 16, 1))(scan())
+        for words, use in {
+            r"\.view": lambda: y.view(2, -1),
+            r"operator \*": lambda: 2 * y,
+            "operator -": lambda: y - y,
+            "alpha": lambda: torch.add(y, y, alpha=2),
+            "cat": lambda: torch.cat([y, y], 1),
+        }.items():
+            self.assertRaisesRegex(NotImplementedError, words + r".*\.dense", use)
+        self.assertFalse(hasattr(y, "shape"))
 
 
 class ActiveOnly(TorchTest):
@@ -340,19 +363,14 @@ class Mistakes(TorchTest):
 
 
 THREADS = """
-import os, sys
-if sys.argv[1] == "library first":
-    import voxelnet; voxelnet.version()
-import torch, voxelnet, test_torch
-voxelnet.version()
+import os, torch, test_torch
 layer, x, results = test_torch.sparse.SubMConv3d(16, 16, 3), test_torch.scan(rows=3000), []
 for threads in (1, 3):
     torch.set_num_threads(threads)
+    torch.ones(1 << 20).add_(1)  # which starts PyTorch's own
     before = len(os.listdir("/proc/self/task"))
     results.append(layer(x).features)
-    ours = len(os.listdir("/proc/self/task"))
-    torch.ones(1 << 20).add_(1)
-    print(ours - before, len(os.listdir("/proc/self/task")) - ours)
+    print(len(os.listdir("/proc/self/task")) - before)
 assert torch.equal(*results)
 
 def work(_):
@@ -366,14 +384,11 @@ assert all(torch.equal(each, results[0]) for each in loader)
 
 
 class Guest(TorchTest):
-    def test_it_runs_on_pytorchs_own_threads_and_in_forked_workers(self):
-        """The library starts the threads that were asked for, and PyTorch then needs no more."""
+    def test_it_takes_as_many_threads_as_pytorch_and_runs_in_forked_workers(self):
         path = os.pathsep.join(sys.path)
         environment = os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": "1", "MKL_DYNAMIC": "false"}
-        for order in ("PyTorch first", "library first"):
-            command = [sys.executable, "-W", "ignore", "-c", THREADS, order]
-            output = subprocess.check_output(command, env=environment, text=True, timeout=300)
-            self.assertEqual(output.split(), ["0", "0", "2", "0"], order)
+        command = [sys.executable, "-W", "ignore", "-c", THREADS]
+        self.assertEqual(subprocess.check_output(command, env=environment, text=True, timeout=300).split(), ["0", "2"])
 
     def test_modules_pickle_and_copy_after_they_have_run(self):
         for net in (unet().eval(), sparsify(middle_layers(), checkpoint=True).eval()):

@@ -73,6 +73,12 @@ class Spconv(TorchTest):
             states.append(module.SparseConv3d(4, 8, (3, 1, 2)).state_dict())
         torch.testing.assert_close(*states)
 
+    def test_it_has_what_openpcdet_asks_of_the_package(self):
+        self.assertGreaterEqual(float(ours.__version__[2:]), 2.2)
+        ours.constants.SPCONV_USE_DIRECT_TABLE = False
+        for layer in (ours.SubMConv3d(1, 1, 3), ours.SparseConv2d(1, 1, 3), ours.SparseInverseConv3d(1, 1, 3, "key")):
+            self.assertIsInstance(layer, ours.conv.SparseConvolution)
+
     def test_the_voxels_are_its_own_to_the_bit(self):
         for seed in self.seeds(10):
             rng = random.Random(seed)

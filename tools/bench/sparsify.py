@@ -2,8 +2,9 @@
 
     python sparsify.py SCAN.bin...    the scans form one batch
 
-Each contender has a process of its own. The sparse step builds its sites and ends in dense(). The dense step is spared
-the time to make its input. Its outputs are the less exact, for its batch norms sum the whole grid in float32.
+Each contender has a process of its own. The sparse step builds its sites and ends in dense(), and its memory includes
+that tensor and its gradient. The dense step is spared the time to make its input. Its outputs are the less exact, for
+its batch norms sum the whole grid in float32.
 """
 
 import argparse
@@ -34,8 +35,9 @@ def take_steps(contender: str, scans: list[str], steps: int) -> None:
     net, sites = VoxelNet(), voxelize([read_scan(scan) for scan in scans])[2].numpy()
     indices = torch.from_numpy(np.stack(np.unravel_index(sites, (len(scans), *GRID)), 1)).int()
     features = torch.rand(len(indices), 128)
-    upstream = torch.randn(len(scans), 64, 2, *GRID[1:])
+    optimiser = torch.optim.SGD(net.middle.parameters(), lr=1e-6)  # its imports are large, and no part of a step
     before = memory("RSS")
+    upstream = torch.randn(len(scans), 64, 2, *GRID[1:])
 
     if contender == "dense":
         source = SparseConvTensor(features, indices, GRID, len(scans)).dense(channels_first=False).movedim(-1, 1)
@@ -51,9 +53,8 @@ def take_steps(contender: str, scans: list[str], steps: int) -> None:
         x = source.detach().requires_grad_()
         y = net.middle(x) if contender == "dense" else middle(SparseConvTensor(x, indices, GRID, len(scans))).dense()
         y.backward(upstream)
-        for parameter in net.middle.parameters():
-            parameter.data.sub_(parameter.grad, alpha=1e-6)
-            parameter.grad = None
+        optimiser.step()
+        optimiser.zero_grad()
         laps.append((time.perf_counter() - start[0], time.process_time() - start[1]))
         samples.append(y.detach()[:, ::9, :, ::7, ::7].flatten().tolist())
         del x, y

@@ -8,10 +8,11 @@
 Names, arguments and the layout of weights are those of spconv 2.x.
 """
 
+from types import SimpleNamespace
 from typing import NoReturn
 
 try:
-    import torch  # noqa: F401 (before the library is loaded, so that the two share PyTorch's OpenMP runtime)
+    import torch  # noqa: F401
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError("voxelnet.torch needs PyTorch: pip install 'voxelnet[torch]'", name="torch") from missing
 
@@ -26,7 +27,7 @@ from voxelnet.torch.conv import (
     SubMConv2d,
     SubMConv3d,
 )
-from voxelnet.torch.core import ConvAlgo, SparseConvTensor
+from voxelnet.torch.core import ConvAlgo, SparseConvTensor, Unsupported
 from voxelnet.torch.modules import (
     Identity,
     SparseBatchNorm,
@@ -63,10 +64,10 @@ __all__ = [
     "sparsify",
 ]
 
-
-class _Unsupported(NotImplementedError, AttributeError):
-    """It is both, so that hasattr still answers."""
+# Programs such as OpenPCDet ask which spconv they have, and then set its switches, which do nothing here.
+__version__ = "2.3.8"
+constants = SimpleNamespace()
 
 
 def __getattr__(name: str) -> NoReturn:
-    raise _Unsupported(f"voxelnet.torch does not support {name}. It has {', '.join(__all__)}")
+    raise Unsupported(f"voxelnet.torch does not support {name}. It has {', '.join(__all__)}")

@@ -5,7 +5,7 @@ norm and ReLU to the functions here. So parameters, hooks and the counting of ba
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 import torch.utils.checkpoint
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from voxelnet.torch._functions import Carry, Rectify, convolve, normalise
 from voxelnet.torch._sites import Kind, Rulebook, Sites, Window
-from voxelnet.torch.core import SparseConvTensor, per_axis, refuse_options
+from voxelnet.torch.core import SparseConvTensor, Unsupported, per_axis, refuse_options
 from voxelnet.torch.modules import SparseModule
 
 CONVOLUTIONS = nn.Conv2d, nn.Conv3d, nn.ConvTranspose2d, nn.ConvTranspose3d
@@ -21,11 +21,18 @@ SUPPORTED = *CONVOLUTIONS, nn.BatchNorm2d, nn.BatchNorm3d, nn.ReLU, nn.Identity
 CONTAINERS = nn.Sequential, nn.ModuleList, nn.ModuleDict, nn.ParameterList, nn.ParameterDict
 
 
-def unsupported(name: str) -> NotImplementedError:
-    return NotImplementedError(
+def unsupported(name: str, kind: type[NotImplementedError] = NotImplementedError) -> NotImplementedError:
+    return kind(
         f"sparsify does not support {name}. It takes convolutions, batch norms, ReLUs and sums; "
         "do the rest after .dense()"
     )
+
+
+def refusing(name: str) -> Callable[..., NoReturn]:
+    def refuse(*_: Any) -> NoReturn:
+        raise unsupported(name)
+
+    return refuse
 
 
 class ExactTensor(SparseConvTensor):
@@ -74,6 +81,14 @@ class ExactTensor(SparseConvTensor):
 
     def __iadd__(self, other: SparseConvTensor | Tensor) -> SparseConvTensor:
         return self._become(add(self, other))
+
+    __sub__ = __rsub__ = __neg__ = refusing("the operator -")
+    __mul__ = __rmul__ = refusing("the operator *")
+    __truediv__ = __rtruediv__ = refusing("the operator /")
+
+    def __getattr__(self, name: str) -> NoReturn:
+        """A dense module's forward may ask for anything that a dense tensor has."""
+        raise unsupported(f"a tensor's .{name}", Unsupported)
 
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -150,7 +165,9 @@ def relu(input: ExactTensor, inplace: bool = False) -> SparseConvTensor:
     return input._become(result) if inplace else result
 
 
-def add(input: Any, other: Any) -> SparseConvTensor:
+def add(input: Any, other: Any, *, alpha: float = 1) -> SparseConvTensor:
+    if alpha != 1:
+        raise unsupported("a sum with alpha")
     if not isinstance(input, SparseConvTensor) or not isinstance(other, SparseConvTensor):
         raise unsupported("the sum of a sparse tensor and anything else")
     terms = sorted((input._read(), other._read()), key=lambda term: (term[1].rows, term[1].background_rows))
@@ -217,6 +234,11 @@ class Sparsified(SparseModule):
     def train(self, mode: bool = True) -> "Sparsified":
         self.training = mode
         self.dense_module.train(mode)
+        return self
+
+    def apply(self, fn: Callable[[nn.Module], None]) -> "Sparsified":
+        self.dense_module.apply(fn)
+        fn(self)
         return self
 
     def __getitem__(self, index: Any) -> Any:

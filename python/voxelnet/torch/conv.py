@@ -44,13 +44,8 @@ class SparseConvolution(WindowModule):
         self.padding = per_axis(ndim, padding, "padding", 0)
         self.dilation = per_axis(ndim, dilation, "dilation", 1)
         self.output_padding = per_axis(ndim, output_padding, "output_padding", 0)
-        self.subm, self.transposed, self.inverse, self.indice_key, self.algo = (
-            subm,
-            transposed,
-            inverse,
-            indice_key,
-            algo,
-        )
+        self.subm, self.transposed, self.inverse = subm, transposed, inverse
+        self.indice_key, self.algo = indice_key, algo
         self.conv1x1 = math.prod(self.kernel_size) == 1 and (subm or math.prod(self.stride) == 1)
 
         unsupported = {

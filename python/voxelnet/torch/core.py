@@ -24,6 +24,10 @@ class ConvAlgo(enum.Enum):
     MaskSplitImplicitGemm = 2
 
 
+class Unsupported(NotImplementedError, AttributeError):
+    """For a name that is missing. It is both, so that hasattr still answers."""
+
+
 def per_axis(ndim: int, value: Any, name: str, least: int) -> list[int]:
     values = [operator.index(each) for each in (value if hasattr(value, "__len__") else [value] * ndim)]
     if len(values) != ndim or min(values) < least:
@@ -102,7 +106,7 @@ class SparseConvTensor:
 
     def __add__(self, other: "SparseConvTensor | Tensor") -> "SparseConvTensor":
         if isinstance(other, SparseConvTensor):
-            if type(other) is not type(self):
+            if hasattr(other, "__torch_function__"):  # the result of sparsify, which knows how
                 return NotImplemented
             if not torch.equal(self.indices, other.indices):
                 raise ValueError("sparse tensors can be added only if they have the same indices, in the same order")
@@ -113,11 +117,8 @@ class SparseConvTensor:
         return self + other
 
     def _sites(self) -> Sites:
-        indices, grid, known = (
-            checked(self.indices, "indices", torch.int32),
-            list(self.spatial_shape),
-            self._known_sites,
-        )
+        indices = checked(self.indices, "indices", torch.int32)
+        grid, known = list(self.spatial_shape), self._known_sites
         if len(grid) not in (2, 3):
             raise NotImplementedError(f"voxelnet.torch supports 2D and 3D tensors, and spatial_shape is {grid}")
         if indices.ndim != 2 or indices.shape[1] != 1 + len(grid):
