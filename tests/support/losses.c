@@ -29,7 +29,6 @@ vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradie
     assert_ok(vn_cpu_kernels.open(&device, &error));
     size_t channels = vn_anchor_channels(scan->anchors->layout);
     size_t count = cells_of(scan) * channels;
-    vn_error error;
     vn_view both;
     assert_ok(vn_view_create(&device, 2 * count, VN_F32, &both, &error));
 

@@ -44,7 +44,6 @@ static vn_loss loss_of(const vn_head *head, vn_scan_loss scan)
     vn_device device = {.kernels = &vn_cpu_kernels, .threads = 1};
     assert_ok(vn_cpu_kernels.open(&device, &error));
     const size_t count = SCENE_CELLS * head->channels;
-    vn_error error;
     vn_view both;
     assert_ok(vn_view_create(&device, 2 * count, VN_F32, &both, &error));
     float *values = device.kernels->map(both);
