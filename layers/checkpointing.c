@@ -1,27 +1,56 @@
-/* What each block of a schedule costs, and which to recompute. */
+/* What a schedule costs, and which values to drop so that it fits. */
 #include "layers/schedule.h"
 
+#include <assert.h>
+#include <math.h>
 #include <string.h>
+
+enum {
+    CANDIDATES = 12,      /* values that are tried for each drop */
+    SMALLEST_SHARE = 128, /* a value under this part of a step's bytes is not worth trying */
+    FLOPS_PER_BYTE = 16,  /* that take as long as writing it */
+    ELBOW_ROOM = 16,      /* a step this part below the fullest seldom decides the arena's size */
+    MAX_STAGES = 3 * VN_MAX_NODES + 1,
+};
 
 static bool is_alive(const vn_lifetime *buffer, size_t step)
 {
     return buffer->first_use <= step && step <= buffer->last_use;
 }
 
-static size_t fullest_step(const vn_schedule *schedule)
+/* [step] the bytes that it needs, if the arena had no gaps. They last until the schedule is written or placed again. */
+static const size_t *count_alive(const vn_schedule *schedule)
 {
-    size_t fullest = 0;
-    size_t most = 0;
-    for (size_t step = 0; step < schedule->step_count; step++) {
-        size_t bytes = 0;
-        for (size_t i = 0; i < schedule->buffer_count; i++)
-            bytes += is_alive(&schedule->buffers[i], step) ? schedule->buffers[i].bytes : 0;
-        if (bytes > most) {
-            most = bytes;
-            fullest = step;
-        }
+    size_t *alive = memset(schedule->scratch_indices, 0, (schedule->step_count + 1) * sizeof *alive);
+    for (const vn_lifetime *buffer = schedule->buffers; buffer < schedule->buffers + schedule->buffer_count; buffer++) {
+        alive[buffer->first_use] += buffer->bytes;
+        alive[buffer->last_use + 1] -= buffer->bytes;
     }
+    for (size_t step = 1; step < schedule->step_count; step++)
+        alive[step] += alive[step - 1];
+    for (size_t step = 0; step < schedule->step_count; step++)
+        alive[step] += schedule->scratch_at + schedule->steps[step].scratch_bytes;
+    return alive;
+}
+
+typedef struct {
+    size_t step, bytes;
+} peak;
+
+/* The fullest step, but for the stages that are marked in `ignored`, unless that is NULL. */
+static peak peak_of(const vn_schedule *schedule, const bool *ignored)
+{
+    const size_t *alive = count_alive(schedule);
+    peak fullest = {0};
+    for (size_t step = 0; step < schedule->step_count; step++)
+        if (alive[step] > fullest.bytes && !(ignored && ignored[schedule->steps[step].stage]))
+            fullest = (peak){step, alive[step]};
     return fullest;
+}
+
+static double flops_of(const vn_graph *graph, const vn_node *node, const size_t *rows)
+{
+    return node->operation->flops ? node->operation->flops(graph, node, rows) : 0;
 }
 
 void vn_schedule_costs(const vn_schedule *schedule, const size_t *rows, vn_block_cost *costs)
@@ -33,14 +62,14 @@ void vn_schedule_costs(const vn_schedule *schedule, const size_t *rows, vn_block
         const vn_step *step = &schedule->steps[at];
         for (size_t i = 0; step->phase != VN_PHASES && i <= step->fused; i++) {
             const vn_node *node = &graph->nodes[graph->nodes[step->node].fusion[i]];
-            double flops = node->operation->flops ? node->operation->flops(graph, node, rows) : 0;
+            double flops = flops_of(graph, node, rows);
             costs[node->block].flops += flops;
             if (at > schedule->turn && step->phase == VN_FORWARD)
                 costs[node->block].recomputed_flops += flops;
         }
     }
 
-    size_t fullest = fullest_step(schedule);
+    size_t fullest = peak_of(schedule, NULL).step;
     for (size_t i = 0; i < schedule->buffer_count; i++)
         if (schedule->value_of[i] != VN_NONE && is_alive(&schedule->buffers[i], fullest))
             costs[vn_first_writer_of(graph, schedule->value_of[i])->block].bytes += schedule->buffers[i].bytes;
@@ -60,35 +89,166 @@ vn_block_cost vn_schedule_total_cost(const vn_schedule *schedule, const size_t *
     return total;
 }
 
-/* From a plan that recomputes everything and fits, spares every block that it can, the costliest first. */
-static vn_block_set spare_blocks(vn_schedule *schedule, const size_t *rows, size_t limit)
+/* For drops that are known to leave room for their steps. */
+static void rewrite(vn_schedule *schedule, const size_t *rows)
 {
-    vn_block_cost costs[VN_MAX_BLOCKS];
-    vn_schedule_costs(schedule, rows, costs);
+    const bool written = vn_schedule_write(schedule, rows);
+    assert(written);
+    (void)written;
+}
 
-    vn_block_set recomputed = VN_ALL_BLOCKS;
-    for (size_t round = 0; round < schedule->graph->block_count; round++) {
-        size_t costliest = 0;
-        for (size_t block = 1; block < schedule->graph->block_count; block++)
-            if (costs[block].recomputed_flops > costs[costliest].recomputed_flops)
-                costliest = block;
-        costs[costliest].recomputed_flops = -1;
-
-        vn_block_set fewer = recomputed & ~((vn_block_set)1 << costliest);
-        if (vn_schedule_plan(schedule, rows, fewer) <= limit)
-            recomputed = fewer;
+size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set recomputed)
+{
+    const vn_graph *graph = schedule->graph;
+    bool kept[VN_MAX_NODES + 1] = {[VN_INPUT_VALUE] = true};
+    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        for (const size_t *input = node->inputs; input < node->inputs + node->input_count; input++) {
+            size_t value = graph->values[*input].redone ? vn_first_writer_of(graph, *input)->input : *input;
+            size_t block = vn_first_writer_of(graph, value)->block;
+            kept[value] |= block != node->block || !(recomputed >> block & 1);
+        }
     }
-    return recomputed;
+
+    schedule->drop_count = 0;
+    for (uint32_t value = 0; recomputed && value < graph->value_count; value++)
+        if (!kept[value])
+            schedule->drops[schedule->drop_count++] = (vn_drop){value, 0};
+    rewrite(schedule, rows);
+    return vn_schedule_place(schedule, SIZE_MAX);
+}
+
+/* The search. Each drop is the one that relieves the fullest step at the best price. They do not depend on the limit,
+ * which only says when to stop, so every limit from the least one up is met. */
+
+typedef struct {
+    double pressure; /* the sum of each stage's most bytes to the 8th power: a smooth maximum */
+    double work;     /* of recomputing, in FLOPs */
+} strain;
+
+static strain strain_of(const vn_schedule *schedule, const size_t *rows)
+{
+    const size_t *alive = count_alive(schedule);
+    strain total = {0};
+    size_t most = 0;
+    for (size_t at = 0; at < schedule->step_count; at++) {
+        const vn_step *step = &schedule->steps[at];
+        if (step->stage > 0 && step->phase == VN_FORWARD)
+            total.work += flops_of(schedule->graph, &schedule->graph->nodes[step->node], rows) +
+                          FLOPS_PER_BYTE * (double)schedule->buffers[step->buffers[VN_Y_BUFFER]].bytes;
+
+        most = vn_max(most, alive[at]);
+        if (at + 1 == schedule->step_count || step[1].stage != step->stage) {
+            const double square = (double)most * (double)most;
+            total.pressure += square * square * square * square;
+            most = 0;
+        }
+    }
+    return total;
+}
+
+/* The largest values that wait through the fullest step for a later stage. */
+static size_t list_candidates(const vn_schedule *schedule, peak fullest, vn_drop candidates[CANDIDATES + 1])
+{
+    const uint32_t stage = schedule->steps[fullest.step].stage;
+    bool seen[VN_MAX_NODES + 1] = {[VN_INPUT_VALUE] = true};
+    size_t sizes[CANDIDATES + 1];
+    size_t count = 0;
+
+    for (const vn_step *step = schedule->steps; step < schedule->steps + schedule->step_count; step++) {
+        const size_t value = schedule->graph->nodes[step->node].inputs[step->input];
+        if (step->stage <= stage || step->buffers[VN_X_BUFFER] == VN_NONE || seen[value])
+            continue;
+        seen[value] = true;
+        const vn_lifetime *buffer = &schedule->buffers[step->buffers[VN_X_BUFFER]];
+        if (!is_alive(buffer, fullest.step) || buffer->bytes < fullest.bytes / SMALLEST_SHARE)
+            continue;
+
+        size_t at = count;
+        for (; at > 0 && sizes[at - 1] < buffer->bytes; at--) {
+            sizes[at] = sizes[at - 1];
+            candidates[at] = candidates[at - 1];
+        }
+        sizes[at] = buffer->bytes;
+        candidates[at] = (vn_drop){(uint32_t)value, stage};
+        count = vn_min(count + 1, CANDIDATES);
+    }
+    return count;
+}
+
+/* A drop that only moves the trouble to where the value is recomputed has some merit, for the next may help there. */
+static double merit_of(vn_schedule *schedule, const size_t *rows, peak fullest, strain before)
+{
+    if (!vn_schedule_write(schedule, rows) || count_alive(schedule)[fullest.step] >= fullest.bytes)
+        return -INFINITY;
+
+    const strain after = strain_of(schedule, rows);
+    const double relief = before.pressure - after.pressure;
+    return relief > 0 ? relief / fmax(after.work - before.work, 1) : relief;
+}
+
+/* Says whether there was any that helps. */
+static bool add_best_drop(vn_schedule *schedule, const size_t *rows, peak fullest)
+{
+    const strain before = strain_of(schedule, rows);
+    vn_drop candidates[CANDIDATES + 1];
+    const size_t count = schedule->drop_count < schedule->capacity ? list_candidates(schedule, fullest, candidates) : 0;
+    const vn_drop *best = NULL;
+    double best_merit = -INFINITY;
+
+    for (const vn_drop *candidate = candidates; candidate < candidates + count; candidate++) {
+        schedule->drops[schedule->drop_count++] = *candidate;
+        const double merit = merit_of(schedule, rows, fullest, before);
+        schedule->drop_count--;
+        if (merit > best_merit) {
+            best = candidate;
+            best_merit = merit;
+        }
+    }
+    if (best)
+        schedule->drops[schedule->drop_count++] = *best;
+    rewrite(schedule, rows);
+    return best;
+}
+
+/* Leaves the drops that meet the limit, or else those that came nearest. A stage that no drop relieves is settled. The
+ * others are then brought a little below it, so that their buffers are easier to place. */
+static void search(vn_schedule *schedule, const size_t *rows, size_t limit)
+{
+    bool settled[MAX_STAGES] = {false};
+    size_t settled_bytes = 0;
+    size_t least = SIZE_MAX;
+    size_t least_drops = 0;
+
+    for (bool changed = true;;) {
+        const size_t bytes = peak_of(schedule, NULL).bytes;
+        const size_t goal = bytes <= limit || settled_bytes ? limit : SIZE_MAX;
+        if (changed && bytes < least && vn_schedule_place(schedule, goal) < least) {
+            least = schedule->arena_bytes;
+            least_drops = schedule->drop_count;
+        }
+
+        const peak fullest = peak_of(schedule, settled);
+        if (least <= limit || fullest.bytes <= settled_bytes - settled_bytes / ELBOW_ROOM)
+            break;
+        changed = add_best_drop(schedule, rows, fullest);
+        if (!changed) {
+            settled[schedule->steps[fullest.step].stage] = true;
+            settled_bytes = vn_max(settled_bytes, fullest.bytes);
+        }
+    }
+    schedule->drop_count = least_drops;
+    rewrite(schedule, rows);
+    vn_schedule_place(schedule, vn_max(least, limit));
 }
 
 bool vn_schedule_fit(vn_schedule *schedule, const size_t *rows, vn_checkpointing checkpointing, size_t limit)
 {
-    bool fits = vn_schedule_plan(schedule, rows, checkpointing == VN_CHECKPOINT_BLOCK ? VN_ALL_BLOCKS : 0) <= limit;
-    if (fits || checkpointing != VN_CHECKPOINT_AUTO)
-        return fits;
-    if (vn_schedule_plan(schedule, rows, VN_ALL_BLOCKS) > limit)
-        return false;
+    if (vn_schedule_plan(schedule, rows, checkpointing == VN_CHECKPOINT_BLOCK ? VN_ALL_BLOCKS : 0) <= limit)
+        return true;
 
-    vn_schedule_plan(schedule, rows, spare_blocks(schedule, rows, limit));
-    return true;
+    if (checkpointing == VN_CHECKPOINT_AUTO)
+        search(schedule, rows, limit);
+    else
+        vn_schedule_place(schedule, limit);
+    return schedule->arena_bytes <= limit;
 }

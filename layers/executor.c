@@ -98,7 +98,6 @@ void vn_executor_use_threads(vn_executor *executor, size_t threads)
         return;
 
     executor->device.threads = threads;
-    executor->backgrounds_known = false;
     vn_schedule_size_scratch(&executor->schedule, &executor->device);
 }
 
@@ -173,6 +172,9 @@ vn_convolution vn_executor_product(const vn_executor *executor, size_t node, vn_
 
 static void run_step(const vn_executor *executor, const vn_step *step, vn_view gradients)
 {
+    vn_device device = executor->device;
+    device.scratch_bytes = step->scratch_bytes;
+
     vn_call calls[VN_MAX_FUSED + 1];
     for (uint32_t i = 0; i <= step->fused; i++) {
         bool last = i == step->fused;
@@ -183,6 +185,7 @@ static void run_step(const vn_executor *executor, const vn_step *step, vn_view g
         own.buffers[VN_Y_BUFFER] = last ? own.buffers[VN_Y_BUFFER] : VN_NONE;
 
         calls[i] = call_of(executor, &own);
+        calls[i].device = &device;
         calls[i].gradients = gradients;
         calls[i].next = last ? NULL : &calls[i + 1];
     }
@@ -210,9 +213,10 @@ vn_view vn_executor_begin(vn_executor *executor, vn_arena arena)
 {
     assert(executor->schedule.arena_bytes <= arena.bytes - arena.missing_bytes);
     executor->device.scratch = arena.buffer;
+    executor->device.scratch_offset = executor->schedule.scratch_at;
     executor->device.scratch_bytes = executor->schedule.scratch_bytes;
     vn_tables_send_batch(executor->graph, executor->tables, executor->sites, executor->first_point,
-                         executor->schedule.fixed_bytes, &executor->device);
+                         executor->schedule.places_at, &executor->device);
     return call_of(executor, &executor->schedule.steps[0]).x.rows;
 }
 

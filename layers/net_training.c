@@ -84,7 +84,8 @@ static void plan_memory(vn_net *net, vn_net_memory_plan *plan)
 
     vn_schedule *schedule = &net->training.schedule;
     size_t to_predict = vn_schedule_plan(&net->inference.schedule, net->inference.rows, 0);
-    plan->minimum_bytes = fixed + vn_max(to_predict, vn_schedule_plan(schedule, net->training.rows, VN_ALL_BLOCKS));
+    vn_schedule_fit(schedule, net->training.rows, VN_CHECKPOINT_AUTO, 0);
+    plan->minimum_bytes = fixed + vn_max(to_predict, schedule->arena_bytes);
 
     size_t budget = net->options.memory ? vn_max(net->options.memory, plan->minimum_bytes) : SIZE_MAX;
     vn_schedule_fit(schedule, net->training.rows, VN_CHECKPOINT_AUTO, budget - fixed);

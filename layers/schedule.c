@@ -3,16 +3,16 @@
 #include <assert.h>
 #include <string.h>
 
-/* A node gathers, runs and has two gradients. It may be recomputed, and its input redone for three of those. */
+/* A node gathers, runs and has two gradients, and its input may be redone for each. The rest is for recomputing. */
 static size_t capacity_for(const vn_graph *graph)
 {
-    return 8 * graph->node_count + 1 + graph->output_count;
+    return 12 * graph->node_count + 1 + graph->output_count;
 }
 
 size_t vn_schedule_bytes(const vn_graph *graph)
 {
-    return capacity_for(graph) * (sizeof(vn_step) + sizeof(vn_lifetime) + sizeof(uint32_t) + sizeof(size_t)) +
-           graph->value_count * sizeof(size_t);
+    const size_t each = sizeof(vn_step) + sizeof(vn_lifetime) + sizeof(uint32_t) + sizeof(vn_drop) + sizeof(size_t);
+    return capacity_for(graph) * each + (graph->value_count + 2 * graph->node_count) * sizeof(size_t);
 }
 
 vn_element vn_schedule_element(const vn_schedule *schedule, size_t value)
@@ -36,7 +36,7 @@ static uint16_t fused_to(const vn_schedule *schedule, const vn_node *node)
     return schedule->training ? 0 : (uint16_t)vn_min(node->fused, schedule->kernels->most_fused);
 }
 
-static size_t scratch_for(const vn_schedule *schedule, const vn_device *device, const vn_node *node)
+static size_t scratch_for(const vn_schedule *schedule, const vn_device *device, const vn_node *node, bool gradients)
 {
     const vn_graph *graph = schedule->graph;
     vn_layer_shape shape = {
@@ -45,10 +45,11 @@ static size_t scratch_for(const vn_schedule *schedule, const vn_device *device, 
         .axes = node->link ? node->link->forward : NULL,
         .next_channels =
             fused_to(schedule, node) == 2 ? graph->values[graph->nodes[node->fusion[2]].output].channels : 0,
-        .background_rows = vn_layout_of(graph, node->output)->regions.grid.rows,
-        .training = schedule->training,
+        .background_rows =
+            vn_layout_of(graph, node->operation->repeats ? node->input : node->output)->regions.grid.rows,
+        .training = gradients,
     };
-    return device->kernels->scratch_bytes(device, &shape);
+    return vn_round_up(device->kernels->scratch_bytes(device, &shape), VN_ARENA_ALIGNMENT);
 }
 
 /* They are found node by node. One that only linear layers read is of no use after that, and gives up its place. */
@@ -69,8 +70,7 @@ static void place_backgrounds(vn_schedule *schedule)
             lifetimes[node->inputs[i]].last_use = vn_max(lifetimes[node->inputs[i]].last_use, needed_to);
     }
 
-    schedule->fixed_bytes =
-        vn_place_buffers(lifetimes, graph->value_count, schedule->scratch_bytes, schedule->scratch_indices);
+    schedule->places_at = vn_place_buffers(lifetimes, graph->value_count, SIZE_MAX, schedule->scratch_indices);
     for (size_t value = 0; value < graph->value_count; value++)
         schedule->background_at[value] = lifetimes[value].offset;
 }
@@ -79,11 +79,12 @@ void vn_schedule_size_scratch(vn_schedule *schedule, const vn_device *device)
 {
     const vn_graph *graph = schedule->graph;
     schedule->scratch_bytes = 0;
-    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        schedule->scratch_bytes = vn_max(schedule->scratch_bytes, scratch_for(schedule, device, node));
-    schedule->fixed_bytes = schedule->scratch_bytes;
-    if (!schedule->training)
-        place_backgrounds(schedule);
+    for (size_t node = 0; node < graph->node_count; node++) {
+        for (size_t gradients = 0; gradients <= schedule->training; gradients++) {
+            schedule->scratch_of[node][gradients] = scratch_for(schedule, device, &graph->nodes[node], gradients);
+            schedule->scratch_bytes = vn_max(schedule->scratch_bytes, schedule->scratch_of[node][gradients]);
+        }
+    }
 }
 
 void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_device *device, bool training,
@@ -97,15 +98,21 @@ void vn_schedule_reserve(vn_schedule *schedule, const vn_graph *graph, const vn_
         .precision = device->precision,
         .kernels = device->kernels,
         .background_at = vn_pool_take(pool, graph->value_count, sizeof(size_t)),
+        .scratch_of = vn_pool_take(pool, graph->node_count, sizeof(size_t[2])),
         .steps = vn_pool_take(pool, capacity, sizeof(vn_step)),
         .buffers = vn_pool_take(pool, capacity, sizeof(vn_lifetime)),
         .value_of = vn_pool_take(pool, capacity, sizeof(uint32_t)),
+        .drops = vn_pool_take(pool, capacity, sizeof(vn_drop)),
         .scratch_indices = vn_pool_take(pool, capacity, sizeof(size_t)),
         .capacity = capacity,
     };
 
-    if (!pool->failed)
-        vn_schedule_size_scratch(schedule, device);
+    if (pool->failed)
+        return;
+
+    vn_schedule_size_scratch(schedule, device);
+    if (!training)
+        place_backgrounds(schedule);
 }
 
 /* Writing steps. A value is forgotten simply by not using its buffer again: lifetimes follow from the uses. */
@@ -115,7 +122,14 @@ typedef struct {
     const vn_graph *graph;
     uint32_t rows_in[VN_MAX_NODES + 1];     /* [value] the buffer that holds it now, or VN_NONE */
     uint32_t gradient_in[VN_MAX_NODES + 1]; /* likewise */
+    uint32_t stage;
 } writer;
+
+/* A step opens at most one buffer, and the input has one more. */
+static bool is_full(const vn_schedule *schedule)
+{
+    return schedule->step_count + 1 >= schedule->capacity;
+}
 
 /* Gives a value's rows or gradient a buffer unless it has one, and says whether it had. */
 static bool open_buffer(vn_schedule *schedule, uint32_t *holders, size_t value)
@@ -130,9 +144,13 @@ static bool open_buffer(vn_schedule *schedule, uint32_t *holders, size_t value)
     return false;
 }
 
+/* Backgrounds are found just before the first step, and the caller takes its loss at the turn. */
 static void add_step(vn_schedule *schedule, vn_step step)
 {
     assert(schedule->step_count < schedule->capacity);
+    const bool for_any_node = schedule->training ? step.phase == VN_PHASES : schedule->step_count == 0;
+    step.scratch_bytes = for_any_node ? schedule->scratch_bytes
+                                      : schedule->scratch_of[step.node][step.stage > 0 && step.phase != VN_FORWARD];
     for (size_t i = 0; i < VN_STEP_BUFFERS; i++)
         if (step.buffers[i] != VN_NONE)
             schedule->buffers[step.buffers[i]].last_use = schedule->step_count;
@@ -143,7 +161,9 @@ static void add_phase(writer *w, uint32_t index, uint16_t input, vn_phase phase)
 {
     const vn_node *node = &w->graph->nodes[index];
     const size_t x = node->inputs[input];
-    vn_step step = {index, phase, input, .buffers = {w->rows_in[x], VN_NONE, VN_NONE, VN_NONE}};
+    vn_step step = {index, phase, input, .buffers = {w->rows_in[x], VN_NONE, VN_NONE, VN_NONE}, .stage = w->stage};
+    if (is_full(w->schedule))
+        return;
 
     if (phase == VN_FORWARD) {
         step.fused = fused_to(w->schedule, node);
@@ -167,8 +187,8 @@ static void add_phase_with_input(writer *w, uint32_t index, uint16_t input, vn_p
 {
     const vn_node *nodes = w->graph->nodes;
     const size_t x = nodes[index].inputs[input];
-    if (w->rows_in[x] == VN_NONE)
-        for (uint32_t earlier = 0; earlier < index; earlier++)
+    if (w->rows_in[x] == VN_NONE && !is_full(w->schedule))
+        for (uint32_t earlier = w->graph->values[x].first_writer; earlier < index; earlier++)
             for (uint16_t i = 0; nodes[earlier].output == x && i < nodes[earlier].input_count; i++)
                 add_phase_with_input(w, earlier, i, VN_FORWARD);
 
@@ -177,24 +197,13 @@ static void add_phase_with_input(writer *w, uint32_t index, uint16_t input, vn_p
         w->rows_in[x] = VN_NONE;
 }
 
-/* What the backward pass finds still there: the rows before each norm, and of a recomputed block only those that
- * another block reads. */
-static void keep_checkpoints(writer *w, vn_block_set recomputed)
+static void begin_stage(writer *w)
 {
-    const vn_graph *graph = w->graph;
-    bool kept[VN_MAX_NODES + 1] = {[VN_INPUT_VALUE] = true};
-
-    for (const vn_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        for (const size_t *input = node->inputs; input < node->inputs + node->input_count; input++) {
-            size_t value = graph->values[*input].redone ? vn_first_writer_of(graph, *input)->input : *input;
-            size_t block = vn_first_writer_of(graph, value)->block;
-            kept[value] |= block != node->block || !(recomputed >> block & 1);
-        }
-    }
-
-    for (size_t value = 0; value < graph->value_count; value++)
-        if (!kept[value])
-            w->rows_in[value] = VN_NONE;
+    const vn_schedule *schedule = w->schedule;
+    for (const vn_drop *drop = schedule->drops; drop < schedule->drops + schedule->drop_count; drop++)
+        if (drop->stage == w->stage)
+            w->rows_in[drop->value] = VN_NONE;
+    w->stage++;
 }
 
 static void write_forward(writer *w)
@@ -232,14 +241,22 @@ static void write_turn(writer *w)
 
 static void write_backward(writer *w)
 {
+    for (size_t value = 0; value < w->graph->value_count; value++)
+        if (w->graph->values[value].redone)
+            w->rows_in[value] = VN_NONE;
+
     for (uint32_t index = (uint32_t)w->graph->node_count; index-- > 0;) {
         const vn_node *node = &w->graph->nodes[index];
-        if (node->operation->run[VN_PARAMETER_GRADIENT])
+        if (node->operation->run[VN_PARAMETER_GRADIENT]) {
+            begin_stage(w);
             add_phase_with_input(w, index, 0, VN_PARAMETER_GRADIENT);
-        for (uint16_t i = (uint16_t)node->input_count; i-- > 0;)
-            if (node->inputs[i] != VN_INPUT_VALUE)
-                (node->operation->gradient_reads_input ? add_phase_with_input : add_phase)(w, index, i,
-                                                                                           VN_INPUT_GRADIENT);
+        }
+        for (uint16_t i = (uint16_t)node->input_count; i-- > 0;) {
+            if (node->inputs[i] == VN_INPUT_VALUE)
+                continue;
+            begin_stage(w);
+            (node->operation->gradient_reads_input ? add_phase_with_input : add_phase)(w, index, i, VN_INPUT_GRADIENT);
+        }
     }
 }
 
@@ -285,27 +302,35 @@ static size_t place_bytes(const vn_schedule *schedule, const size_t *rows)
     return vn_round_up(count * schedule->kernels->place_bytes, VN_ARENA_ALIGNMENT);
 }
 
-size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set recomputed)
+bool vn_schedule_write(vn_schedule *schedule, const size_t *rows)
 {
     writer w = {.schedule = schedule, .graph = schedule->graph};
     memset(w.rows_in, 0xff, sizeof w.rows_in);
     memset(w.gradient_in, 0xff, sizeof w.gradient_in);
     schedule->step_count = schedule->buffer_count = 0;
-    schedule->recomputed = recomputed;
 
     write_forward(&w);
     write_turn(&w);
-    if (schedule->training) {
-        keep_checkpoints(&w, recomputed);
+    if (schedule->training)
         write_backward(&w);
-    }
-    overwrite_in_place(schedule);
+    if (is_full(schedule))
+        return false;
 
+    overwrite_in_place(schedule);
+    schedule->scratch_at = schedule->places_at + place_bytes(schedule, rows);
     for (size_t i = 0; i < schedule->buffer_count; i++)
         if (schedule->value_of[i] != VN_NONE)
             schedule->buffers[i].bytes = value_bytes(schedule, schedule->value_of[i], rows);
-    size_t base = schedule->fixed_bytes + place_bytes(schedule, rows);
+    return true;
+}
+
+size_t vn_schedule_place(vn_schedule *schedule, size_t goal)
+{
+    for (vn_lifetime *buffer = schedule->buffers; buffer < schedule->buffers + schedule->buffer_count; buffer++)
+        for (size_t at = buffer->first_use; at <= buffer->last_use; at++)
+            buffer->floor = vn_max(buffer->floor, schedule->scratch_at + schedule->steps[at].scratch_bytes);
+
     schedule->arena_bytes =
-        vn_place_buffers(schedule->buffers, schedule->buffer_count, base, schedule->scratch_indices);
+        vn_place_buffers(schedule->buffers, schedule->buffer_count, goal, schedule->scratch_indices);
     return schedule->arena_bytes;
 }

@@ -28,18 +28,28 @@ typedef struct {
     uint16_t fused; /* so many more of its fusion are done with it, and its y is the last one's */
     bool accumulate;
     uint32_t buffers[VN_STEP_BUFFERS]; /* or VN_NONE */
+    uint32_t stage;                    /* 0 up to the turn. Then each gradient is one, with what is recomputed for it */
+    size_t scratch_bytes;
 } vn_step;
+
+/* A value is forgotten when a stage ends. If a later one needs it, it is computed again, to the same bits. */
+typedef struct {
+    uint32_t value, stage;
+} vn_drop;
 
 typedef struct {
     const vn_graph *graph;
     bool training;
     vn_element precision;
     const vn_kernels *kernels;
-    size_t scratch_bytes; /* the front of the arena, for the kernels */
 
-    /* In inference, backgrounds come next, in places that no scan changes. In training they follow their rows. */
+    /* The arena starts with inference's backgrounds, in places that no scan changes. In training they follow their
+     * rows. Next are the rows' places, if the backend notes them, and then the kernels' scratch. Each step has as much
+     * of that as it needs, and buffers lie above it. */
     size_t *background_at; /* [value] */
-    size_t fixed_bytes;    /* the scratch, and those. The rows' places follow, if the backend notes them */
+    size_t places_at, scratch_at;
+    size_t (*scratch_of)[2]; /* [node] for its forward phases, and for its gradients */
+    size_t scratch_bytes;    /* the most */
 
     vn_step *steps;
     size_t step_count;
@@ -49,10 +59,11 @@ typedef struct {
     uint32_t *value_of; /* [buffer] whose rows or gradient it holds, or VN_NONE if it took another's place */
     size_t buffer_count;
 
-    vn_block_set recomputed;
+    vn_drop *drops;
+    size_t drop_count;
     size_t arena_bytes;
 
-    size_t capacity; /* of steps and buffers */
+    size_t capacity; /* of steps, buffers and drops */
     size_t *scratch_indices;
 } vn_schedule;
 
@@ -74,8 +85,12 @@ size_t vn_schedule_row_bytes(const vn_schedule *schedule, size_t value, size_t r
 /* The room that its background rows take. They are float32 at any precision. */
 size_t vn_background_bytes(const vn_graph *graph, size_t value);
 
-/* Plans for `rows` in each layout, and returns the arena's size. Of the `recomputed` blocks, only what other blocks
- * read is kept from the forward pass; the rest is computed again for the backward pass, to the same bits. */
+/* The two halves of a plan, for the schedule's drops and `rows` in each layout. Writing fails if the drops take more
+ * steps than there is room for. Placing returns the arena's size, and takes trouble while that is over `goal`. */
+bool vn_schedule_write(vn_schedule *schedule, const size_t *rows);
+size_t vn_schedule_place(vn_schedule *schedule, size_t goal);
+
+/* Both. Of the `recomputed` blocks, only what other blocks read is kept from the forward pass. */
 size_t vn_schedule_plan(vn_schedule *schedule, const size_t *rows, vn_block_set recomputed);
 
 typedef enum {
@@ -84,7 +99,8 @@ typedef enum {
     VN_CHECKPOINT_BLOCK, /* recompute every block */
 } vn_checkpointing;
 
-/* Plans to fit `limit` bytes. If it cannot, the plan is the smallest that `checkpointing` allows. */
+/* Plans to fit `limit` bytes. If it cannot, the plan is the smallest that it finds under `checkpointing`, and any limit
+ * from that size up would be met. */
 bool vn_schedule_fit(vn_schedule *schedule, const size_t *rows, vn_checkpointing checkpointing, size_t limit);
 
 typedef struct {

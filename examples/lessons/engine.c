@@ -95,7 +95,7 @@ size_t engine_plan(engine *real, vn_checkpointing checkpointing)
     vn_executor_survey(executor, &real->voxels);
     vn_schedule_fit(&executor->schedule, executor->rows, checkpointing, SIZE_MAX);
     must(vn_arena_create(&cpu, executor->schedule.arena_bytes, 0, &real->arena, &failure));
-    return executor->schedule.arena_bytes - executor->schedule.scratch_bytes;
+    return vn_schedule_total_cost(&executor->schedule, executor->rows).bytes;
 }
 
 size_t engine_active_rows(const engine *real, size_t node)

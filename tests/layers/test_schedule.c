@@ -84,7 +84,7 @@ TEST(recomputing_trades_work_for_memory)
         draw_rows(b, round);
         size_t roomy = plan(b, 0);
         vn_block_cost plain = vn_schedule_total_cost(&b->schedule, b->rows);
-        assert_in_range(plain.bytes, 1, roomy - b->schedule.scratch_bytes);
+        assert_in_range(plain.bytes, 1, roomy);
 
         assert_true(plan(b, VN_ALL_BLOCKS) < roomy);
         vn_block_cost thrifty = vn_schedule_total_cost(&b->schedule, b->rows);
@@ -94,54 +94,91 @@ TEST(recomputing_trades_work_for_memory)
     }
 }
 
+static bool fit(bench *b, vn_checkpointing checkpointing, size_t limit)
+{
+    return vn_schedule_fit(&b->schedule, b->rows, checkpointing, limit);
+}
+
+static size_t least_for(bench *b, vn_checkpointing checkpointing)
+{
+    assert_false(fit(b, checkpointing, 0));
+    return b->schedule.arena_bytes;
+}
+
 TEST(a_fixed_choice_of_checkpoints_fits_to_the_byte)
 {
     bench *b = *state;
     draw_rows(b, 0);
-    size_t roomy = plan(b, 0);
-    size_t least = plan(b, VN_ALL_BLOCKS);
+    for (vn_checkpointing choice = VN_CHECKPOINT_NONE; choice <= VN_CHECKPOINT_BLOCK; choice++) {
+        assert_true(fit(b, choice, SIZE_MAX));
+        const double flops = recomputed_flops(b);
+        assert_int_equal(flops > 0, choice == VN_CHECKPOINT_BLOCK);
 
-    assert_true(vn_schedule_fit(&b->schedule, b->rows, VN_CHECKPOINT_NONE, roomy));
-    assert_false(vn_schedule_fit(&b->schedule, b->rows, VN_CHECKPOINT_NONE, roomy - 1));
-    assert_int_equal(b->schedule.arena_bytes, roomy);
-
-    assert_true(vn_schedule_fit(&b->schedule, b->rows, VN_CHECKPOINT_BLOCK, SIZE_MAX));
-    assert_int_equal(b->schedule.arena_bytes, least);
-    assert_false(vn_schedule_fit(&b->schedule, b->rows, VN_CHECKPOINT_BLOCK, least - 1));
-}
-
-TEST(auto_recomputes_nothing_with_room_and_plans_its_least_without)
-{
-    bench *b = *state;
-    draw_rows(b, 0);
-    size_t roomy = plan(b, 0);
-    size_t least = plan(b, VN_ALL_BLOCKS);
-
-    assert_true(vn_schedule_fit(&b->schedule, b->rows, VN_CHECKPOINT_AUTO, roomy));
-    assert_near(recomputed_flops(b), 0, 0);
-    assert_true(vn_schedule_fit(&b->schedule, b->rows, VN_CHECKPOINT_AUTO, least));
-    assert_false(vn_schedule_fit(&b->schedule, b->rows, VN_CHECKPOINT_AUTO, least / 2));
-    assert_int_equal(b->schedule.arena_bytes, least);
-}
-
-TEST(auto_fits_when_it_says_so_and_recomputes_no_block_that_it_could_spare)
-{
-    bench *b = *state;
-    for (size_t round = 0; round < 200; round++) {
-        draw_rows(b, round);
-        size_t least = plan(b, VN_ALL_BLOCKS);
-        size_t limit = least + vn_random_below(&b->random, plan(b, 0) - least);
-
-        assert_true(vn_schedule_fit(&b->schedule, b->rows, VN_CHECKPOINT_AUTO, limit));
-        assert_in_range(b->schedule.arena_bytes, 0, limit);
-        for (size_t i = 0; i < b->schedule.buffer_count; i++)
-            assert_in_range(b->schedule.buffers[i].offset + b->schedule.buffers[i].bytes, 0, limit);
-
-        vn_block_set chosen = b->schedule.recomputed;
-        for (size_t block = 0; block < b->network.graph.block_count; block++)
-            if (chosen >> block & 1 && plan(b, chosen & ~((vn_block_set)1 << block)) <= limit)
-                fail_msg("round %zu: block %zu could be spared", round, block);
+        const size_t least = least_for(b, choice);
+        assert_true(fit(b, choice, least));
+        assert_false(fit(b, choice, least - 1));
+        assert_int_equal(b->schedule.arena_bytes, least);
+        assert_near(recomputed_flops(b), flops, 0);
     }
+}
+
+TEST(auto_recomputes_nothing_with_room_and_without_needs_far_less_than_whole_blocks)
+{
+    bench *b = *state;
+    for (size_t round = 0; round < 10; round++) {
+        draw_rows(b, round);
+        assert_true(fit(b, VN_CHECKPOINT_AUTO, plan(b, 0)));
+        assert_near(recomputed_flops(b), 0, 0);
+
+        const size_t by_blocks = least_for(b, VN_CHECKPOINT_BLOCK);
+        assert_in_range(least_for(b, VN_CHECKPOINT_AUTO), 1, by_blocks / 5 * 4);
+    }
+}
+
+static void assert_buffers_are_apart(const vn_schedule *schedule)
+{
+    for (const vn_lifetime *a = schedule->buffers; a < schedule->buffers + schedule->buffer_count; a++) {
+        assert_in_range(a->offset + a->bytes, 0, schedule->arena_bytes);
+        for (size_t at = a->first_use; at <= a->last_use; at++)
+            assert_true(a->offset >= schedule->scratch_at + schedule->steps[at].scratch_bytes);
+        for (const vn_lifetime *other = schedule->buffers; other < a; other++)
+            assert_false(vn_max(a->first_use, other->first_use) <= vn_min(a->last_use, other->last_use) &&
+                         vn_max(a->offset, other->offset) < vn_min(a->offset + a->bytes, other->offset + other->bytes));
+    }
+}
+
+TEST(auto_meets_every_limit_from_its_least_up_and_more_room_never_costs_more_drops)
+{
+    bench *b = *state;
+    for (size_t round = 0; round < 12; round++) {
+        draw_rows(b, round);
+        const size_t roomy = plan(b, 0);
+        size_t drops = SIZE_MAX;
+        for (size_t limit = least_for(b, VN_CHECKPOINT_AUTO); limit < roomy;
+             limit += vn_random_below(&b->random, limit)) {
+            assert_true(fit(b, VN_CHECKPOINT_AUTO, limit));
+            assert_in_range(b->schedule.arena_bytes, 0, limit);
+            assert_in_range(b->schedule.drop_count, 0, drops);
+            drops = b->schedule.drop_count;
+            assert_buffers_are_apart(&b->schedule);
+        }
+    }
+}
+
+TEST(drops_that_take_too_many_steps_are_refused)
+{
+    bench *b = *state;
+    const vn_graph *graph = &b->network.graph;
+    vn_schedule *schedule = &b->schedule;
+    draw_rows(b, 0);
+    plan(b, 0);
+    for (uint32_t stage = 0; schedule->drop_count + graph->node_count <= schedule->capacity; stage += 2)
+        for (size_t node = 0; node < graph->node_count; node++)
+            schedule->drops[schedule->drop_count++] = (vn_drop){(uint32_t)graph->nodes[node].output, stage};
+    schedule->capacity /= 2;
+    assert_false(vn_schedule_write(schedule, b->rows));
+    assert_in_range(vn_max(schedule->step_count, schedule->buffer_count), 0, schedule->capacity);
+    schedule->capacity = 2 * schedule->capacity;
 }
 
 int main(void)
@@ -150,8 +187,9 @@ int main(void)
         cmocka_unit_test(inference_stores_neither_the_rows_before_a_norm_nor_an_upsampled_map),
         cmocka_unit_test(recomputing_trades_work_for_memory),
         cmocka_unit_test(a_fixed_choice_of_checkpoints_fits_to_the_byte),
-        cmocka_unit_test(auto_recomputes_nothing_with_room_and_plans_its_least_without),
-        cmocka_unit_test(auto_fits_when_it_says_so_and_recomputes_no_block_that_it_could_spare),
+        cmocka_unit_test(auto_recomputes_nothing_with_room_and_without_needs_far_less_than_whole_blocks),
+        cmocka_unit_test(auto_meets_every_limit_from_its_least_up_and_more_room_never_costs_more_drops),
+        cmocka_unit_test(drops_that_take_too_many_steps_are_refused),
     };
     return cmocka_run_group_tests(tests, start, finish);
 }

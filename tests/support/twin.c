@@ -352,6 +352,21 @@ static void run_passes(const twin *t, vn_executor *executor, vn_view arena, vn_v
     vn_executor_track(executor);
 }
 
+static size_t plan(twin *t, vn_executor *executor, twin_options options)
+{
+    vn_schedule *schedule = &executor->schedule;
+    vn_schedule_plan(schedule, executor->rows, options.recomputed);
+    const size_t stages = schedule->steps[schedule->step_count - 1].stage + 1;
+    for (size_t i = 0; i < options.drops && schedule->drop_count < schedule->capacity; i++) {
+        schedule->drops[schedule->drop_count++] =
+            (vn_drop){(uint32_t)t->graph.nodes[vn_random_below(&t->random, t->graph.node_count)].output,
+                      (uint32_t)vn_random_below(&t->random, stages)};
+        schedule->drop_count -= !vn_schedule_write(schedule, executor->rows);
+    }
+    assert_true(vn_schedule_write(schedule, executor->rows));
+    return vn_schedule_place(schedule, options.drops ? 0 : SIZE_MAX);
+}
+
 twin_result twin_run(twin *t, twin_options options)
 {
     if (!t->graph.output_count)
@@ -376,7 +391,7 @@ twin_result twin_run(twin *t, twin_options options)
     for (size_t axis = 0; axis < VN_AXES; axis++)
         largest.extent[axis] += t->shape.room[axis];
     vn_executor_survey(&executor, &largest);
-    size_t arena_bytes = vn_schedule_plan(&executor.schedule, executor.rows, options.recomputed);
+    size_t arena_bytes = plan(t, &executor, options);
     vn_executor_survey(&executor, &dense->voxels);
     vn_view arena = zeros(&device, arena_bytes / sizeof(float));
 
@@ -515,8 +530,9 @@ static void check_bits_in(twin *t, vn_element precision)
         {.training = true, .threads = 2},
         {.training = true, .threads = 5},
         {.training = true, .threads = 1, .recomputed = VN_ALL_BLOCKS},
-        {.training = true, .threads = 1, .recomputed = some},
+        {.training = true, .threads = 1, .recomputed = some, .drops = t->graph.node_count},
         {.training = true, .threads = 2, .recomputed = ~some},
+        {.training = true, .threads = 1, .drops = 8 * t->graph.node_count},
     };
     for (size_t i = 0; i < VN_COUNT(others); i++) {
         others[i].precision = precision;

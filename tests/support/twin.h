@@ -81,6 +81,7 @@ typedef struct {
     size_t threads;
     vn_element precision;
     vn_block_set recomputed;
+    size_t drops;   /* so many more values are dropped, at random stages */
     size_t repeats; /* further passes over the same batch */
 } twin_options;
 
@@ -96,8 +97,8 @@ twin_result twin_run(twin *t, twin_options options);
  * and every parameter's gradient, that also to finite differences. */
 void twin_check(twin *t);
 
-/* Holds a training step to the same bits on 1, 2 and 5 threads, with no block, every block and random ones recomputed,
- * in float32 and in bf16. */
+/* Holds a training step to the same bits on 1, 2 and 5 threads, with nothing, every block, and random blocks and
+ * values recomputed, in float32 and in bf16. */
 void twin_check_bits(twin *t);
 
 #endif

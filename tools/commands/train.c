@@ -193,7 +193,7 @@ static vn_status run(const vn_options *given, vn_console *console, vn_error *err
 {
     vn_options options = *given;
     vn_launch launch;
-    vn_training_request request = {.options = {.folder = options.output, .should_stop = should_stop}};
+    vn_training_request request = {.options = {.folder = options.output, .should_stop = should_stop}, .trains = true};
     vn_status status = vn_launch_join(&launch, &options, error);
     if (status == VN_OK)
         status = vn_training_request_prepare(&request, &options, launch.ranks, console, error);

@@ -67,8 +67,11 @@ static vn_area box_of(const vn_chart *chart, const vn_lifetime *buffer, double u
 
 static void draw_buffers(const vn_chart *chart, const vn_schedule *schedule, double unit)
 {
-    const vn_lifetime fixed = {schedule->fixed_bytes, .last_use = schedule->step_count - 1};
-    draw_box(chart->canvas, box_of(chart, &fixed, unit), FIXED_INK, OUTPUT);
+    for (size_t at = 0; at < schedule->step_count; at++) {
+        const vn_lifetime below = {schedule->scratch_at + schedule->steps[at].scratch_bytes, .first_use = at,
+                                   .last_use = at};
+        vn_canvas_fill(chart->canvas, box_of(chart, &below, unit), FIXED_INK, 1);
+    }
 
     for (size_t i = 0; i < schedule->buffer_count; i++)
         if (schedule->value_of[i] != VN_NONE)

@@ -98,6 +98,7 @@ vn_status vn_training_request_prepare(vn_training_request *request, const vn_opt
 
     const vn_training_host host = {
         .budget = vn_budget_of(options),
+        .trains = request->trains,
         .held = vn_loss_curve_bytes() + (ranks ? 8 * VN_MIB : 0), /* MPI takes buffers as the run goes */
         .ranks = ranks,
         .sync_norms = options->given[OPTION_SYNC_NORMS],

@@ -12,9 +12,10 @@
         OPTION_PASTE_FROM, OPTION_CHECKPOINT, OPTION_MEMORY, OPTION_RESUME, OPTION_SAVE_EVERY, VN_SPACE_OPTIONS,      \
         OPTION_SEED, OPTION_JSON, VN_COMPUTING_OPTIONS, OPTION_CACHE, OPTION_SYNC_NORMS
 
-/* The caller sets the folder and should_stop of `options`, and zeros the rest. */
+/* The caller sets `trains` and the folder and should_stop of `options`, and zeros the rest. */
 typedef struct {
     vn_training_options options;
+    bool trains; /* rather than only plans */
     vn_training_data data;
     vn_listing changes;
     vn_training *training; /* to be freed, even after a failure */

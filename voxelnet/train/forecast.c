@@ -22,7 +22,7 @@ static vn_status survey_frame(vn_forecast *forecast, const vn_frame_source *sour
 
     size_t layouts = runner->executor.graph->layout_count;
     const size_t *rows = memcpy(forecast->rows + index * layouts, vn_runner_survey(runner), layouts * sizeof *rows);
-    forecast->bytes[index] = vn_schedule_plan(&runner->executor.schedule, rows, VN_ALL_BLOCKS);
+    forecast->bytes[index] = vn_schedule_plan(&runner->executor.schedule, rows, 0);
     return VN_OK;
 }
 

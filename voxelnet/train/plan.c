@@ -1,6 +1,7 @@
 #include "voxelnet/train/plan.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "layers/norm.h"
 #include "voxelnet/train/trainer.h"
@@ -36,20 +37,23 @@ static size_t plan_fixed(vn_forecast *forecast, const vn_frame_source *source, v
     return plan->request.program + plan->weights + plan->optimiser + plan->loader + plan->tables;
 }
 
-static size_t least_arena(vn_forecast *forecast, const vn_plan_request *request, vn_batch_kind kind)
+static size_t least_arena(vn_forecast *forecast, const vn_plan_request *request, const vn_rows *rows)
 {
-    vn_rows rows = vn_forecast_rows(forecast, request->batch, kind);
-    vn_schedule_fit(schedule_of(forecast), rows.of, request->checkpointing, 0);
+    vn_schedule_fit(schedule_of(forecast), rows->of, request->checkpointing, 0);
     return schedule_of(forecast)->arena_bytes;
 }
 
 /* Fills in the budgets that would do, and returns what plan_fixed does. */
 static size_t plan_bounds(vn_forecast *forecast, const vn_frame_source *source, vn_plan *plan)
 {
-    size_t fixed = plan_fixed(forecast, source, plan);
-    plan->minimum = vn_round_up(fixed + least_arena(forecast, &plan->request, VN_LARGEST_BATCH), VN_MIB);
-    plan->least = vn_round_up(fixed + least_arena(forecast, &plan->request, VN_LARGEST_ORDINARY_BATCH), VN_MIB);
-    plan->least = vn_min(plan->least, plan->minimum);
+    const size_t fixed = plan_fixed(forecast, source, plan);
+    const vn_rows largest = vn_forecast_rows(forecast, plan->request.batch, VN_LARGEST_BATCH);
+    const vn_rows ordinary = vn_forecast_rows(forecast, plan->request.batch, VN_LARGEST_ORDINARY_BATCH);
+
+    plan->least = plan->minimum = vn_round_up(fixed + least_arena(forecast, &plan->request, &largest), VN_MIB);
+    if (memcmp(&ordinary, &largest, sizeof largest) != 0)
+        plan->least =
+            vn_min(plan->least, vn_round_up(fixed + least_arena(forecast, &plan->request, &ordinary), VN_MIB));
     return fixed;
 }
 
@@ -131,7 +135,8 @@ vn_status vn_plan_make(const vn_model *model, const vn_frame_source *source, con
         plan->peak = fixed + plan->arena;
         plan->unconstrained += fixed;
         plan->dense = fixed + dense_activations(&model->network.graph, request->batch);
-        plan->largest_batch = largest_batch(&forecast, source, request);
+        if (!request->only_to_run || request->budget < plan->least)
+            plan->largest_batch = largest_batch(&forecast, source, request);
     }
     vn_forecast_destroy(&forecast);
     return status;

@@ -9,8 +9,9 @@ typedef struct {
     size_t batch;
     vn_checkpointing checkpointing;
     size_t threads;
-    size_t budget;  /* for the whole process */
-    size_t program; /* the part of it that the caller holds, the frame source aside */
+    size_t budget;    /* for the whole process */
+    size_t program;   /* the part of it that the caller holds, the frame source aside */
+    bool only_to_run; /* the largest batch, which takes many plans to find, is then sought only for a refusal */
 } vn_plan_request;
 
 /* Sizes are in bytes. */

@@ -202,6 +202,7 @@ static vn_status load_and_plan(vn_training *training, const vn_training_data *da
         .threads = host->budget.threads,
         .budget = budget_of(training),
         .program = validation + host->held + program,
+        .only_to_run = host->trains,
     };
     return vn_plan_make(model, &training->source, &request, &training->plan, error);
 }

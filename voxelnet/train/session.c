@@ -66,6 +66,7 @@ vn_status vn_training_time_step(vn_training *training, double *seconds, vn_error
     vn_plan small = training->plan;
     vn_plan_request request = small.request;
     request.batch = vn_min(request.batch, 2);
+    request.only_to_run = true;
     if (request.batch != small.request.batch)
         VN_TRY(vn_plan_make(training->model, &training->source, &request, &small, error));
 
@@ -84,10 +85,10 @@ vn_status vn_training_time_step(vn_training *training, double *seconds, vn_error
     return status;
 }
 
-static vn_status plan(const vn_training_options *options, vn_training **training, vn_error *error)
+static vn_status plan(const vn_training_options *options, bool trains, vn_training **training, vn_error *error)
 {
-    const vn_training_host host = {{options->memory, .threads = vn_max(options->threads, 1)},
-                                   .held = sizeof **training};
+    const vn_training_host host = {
+        {options->memory, .threads = vn_max(options->threads, 1)}, .trains = trains, .held = sizeof **training};
     VN_TRY(vn_training_prepare(options, &host, training, error));
     return vn_plan_check(&(*training)->plan, &(*training)->reporter, error);
 }
@@ -99,7 +100,7 @@ vn_status vn_training_plan(const vn_training_options *options, vn_training_forec
     VN_REQUIRE(error, options);
 
     vn_training *training = NULL;
-    vn_status status = plan(options, &training, error);
+    vn_status status = plan(options, false, &training, error);
     if (training)
         *forecast = (vn_training_forecast){
             .peak_bytes = training->plan.peak,
@@ -122,7 +123,7 @@ vn_status vn_training_start(const vn_training_options *options, vn_training **tr
     if (!options->folder || !options->folder[0])
         return VN_FAIL(error, VN_BAD_INPUT, "training needs a folder, for its checkpoint and its model");
 
-    vn_status status = plan(options, training, error);
+    vn_status status = plan(options, true, training, error);
     if (status == VN_OK)
         status = vn_training_open(*training, options, &(vn_training_report){0}, error);
     if (status != VN_OK) {

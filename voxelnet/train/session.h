@@ -14,6 +14,7 @@
 typedef struct {
     vn_budget budget;      /* in place of the options' memory and threads */
     size_t held;           /* of it, by the caller */
+    bool trains;           /* rather than only plans */
     const vn_ranks *ranks; /* or NULL. The options' batch is each rank's */
     bool sync_norms;
     bool seed_given, precision_given; /* even if they are 0, so that a resumed run is held to them */
