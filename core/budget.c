@@ -1,6 +1,7 @@
 #include "core/budget.h"
 
 #include "core/backends.h"
+#include "core/cpu/path.h"
 #include "core/system.h"
 
 size_t vn_budget_room(const vn_budget *budget, const vn_kernels *kernels)
@@ -21,18 +22,27 @@ size_t vn_budget_resident(const vn_budget *budget)
     return budget->whole_process ? vn_resident_size() : 0;
 }
 
+/* Opening a device loads OpenBLAS, if the processor needs it. */
+size_t vn_budget_threads(size_t threads)
+{
+    const size_t for_a_stack = VN_MIB / 8;
+    const size_t for_blas = 2 * VN_MIB; /* its code, and each thread's buffers */
+    vn_device device = {.kernels = &vn_cpu_kernels};
+    const bool opened = device.kernels->open(&device, &(vn_error){""}) == VN_OK;
+    return opened && vn_cpu_path_of(&device)->multiply_blas ? (threads + 1) * for_blas : threads * for_a_stack;
+}
+
 /* A fixed allowance, so that `plan` and `train` agree to the byte; more only where the libraries prove larger. */
 size_t vn_budget_program(const vn_budget *budget, size_t accounted)
 {
-    const size_t usual_start = 14 * VN_MIB;
-    const size_t still_to_load = 2 * VN_MIB;
-    const size_t for_each_thread = 2 * VN_MIB;
+    const size_t usual = 9 * VN_MIB;
+    const size_t still_to_load = VN_MIB / 2;
     if (!budget->whole_process)
         return 0;
 
-    size_t resident = vn_resident_size();
-    size_t start = vn_round_up(resident > accounted ? resident - accounted : 0, VN_MIB);
-    return vn_max(start, usual_start) + still_to_load + budget->threads * for_each_thread;
+    const size_t threads = vn_budget_threads(budget->threads);
+    const size_t resident = vn_resident_size() + still_to_load;
+    return vn_max(vn_round_up(resident > accounted ? resident - accounted : 0, VN_MIB), usual) + threads;
 }
 
 size_t vn_budget_for_reading(const vn_budget *budget, bool budgets_host)

@@ -35,8 +35,10 @@ size_t vn_budget_bytes(const vn_budget *budget, const vn_kernels *kernels);
 /* What the process holds of it at this moment. */
 size_t vn_budget_resident(const vn_budget *budget);
 
-/* Code, libraries, stacks and OpenBLAS's buffers. `accounted` is what the process holds now and is counted elsewhere.
- */
+/* What so many threads take when they run the CPU's kernels, beside their scratch. */
+size_t vn_budget_threads(size_t threads);
+
+/* That, with the code and its libraries. `accounted` is what is resident now and is counted elsewhere. */
 size_t vn_budget_program(const vn_budget *budget, size_t accounted);
 
 /* What it leaves, at this moment, to read a scan in. A bound that is stated for a GPU does not limit that. */

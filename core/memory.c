@@ -82,14 +82,18 @@ vn_status vn_pool_status(const vn_pool *pool, vn_error *error)
     return pool->failed ? VN_FAIL(error, VN_NO_MEMORY, "out of memory: the system refused an allocation") : VN_OK;
 }
 
-void vn_pool_touch(const vn_pool *pool)
+void vn_touch(void *memory, size_t size)
 {
     const size_t smallest_page = 4096;
-    for (struct vn_pool_block *block = pool->blocks; block; block = block->next) {
-        volatile char *bytes = (char *)block->data;
-        for (size_t at = 0; at < block->bytes; at += smallest_page)
-            bytes[at] = bytes[at];
-    }
+    volatile char *bytes = memory;
+    for (size_t at = 0; at < size; at += smallest_page)
+        bytes[at] = bytes[at];
+}
+
+void vn_pool_touch(const vn_pool *pool)
+{
+    for (struct vn_pool_block *block = pool->blocks; block; block = block->next)
+        vn_touch(block->data, block->bytes);
 }
 
 void vn_pool_free(vn_pool *pool)

@@ -87,6 +87,7 @@ void *vn_pool_take_raw(vn_pool *pool, size_t count, size_t size);
 vn_status vn_pool_status(const vn_pool *pool, vn_error *error);
 
 /* Makes all of it resident now, rather than on first use. */
+void vn_touch(void *memory, size_t size);
 void vn_pool_touch(const vn_pool *pool);
 void vn_pool_free(vn_pool *pool);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/budget.h"
 #include "layers/net.h"
 
 static vn_device device_of(const vn_net *net)
@@ -80,7 +81,7 @@ static void plan_memory(vn_net *net, vn_net_memory_plan *plan)
         .block_count = graph->block_count,
     };
     size_t fixed = sizeof *net + plan->weight_bytes + graph->pool.bytes + vn_catalogue_file_overhead(&net->catalogue) +
-                   2 * vn_executor_bytes(graph, (vn_batch_limits){.samples = net->samples_at_once});
+                   2 * vn_executor_bytes(graph, (vn_batch_limits){.samples = net->samples_at_once}) + vn_budget_threads(device.threads);
 
     vn_schedule *schedule = &net->training.schedule;
     size_t to_predict = vn_schedule_plan(&net->inference.schedule, net->inference.rows, 0);

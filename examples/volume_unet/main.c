@@ -34,13 +34,13 @@ static vn_net_sample fetch(const data_set *data, size_t index, slot into)
     return data->files.gl_pathc ? read_sample(data, index, into) : generate_sample(data, index, into);
 }
 
-/* Beside the net: the program and its threads, a batch, one sample's logits, and a pair of files as it is read. */
+/* Beside the net: the program, a batch, one sample's logits, and a pair of files as it is read. */
 static size_t own_bytes(const data_set *data)
 {
     const settings *asked = data->asked;
-    size_t program = (size_t)((8 + 2 * asked->threads) * MIB);
+    size_t program = (size_t)(6.5 * MIB);
     size_t batch = (size_t)asked->batch * (data->input.channels * sizeof(float) + sizeof(uint8_t));
-    size_t logits = (size_t)asked->classes * sizeof(float);
+    size_t logits = asked->tests ? (size_t)asked->classes * sizeof(float) : 0;
     size_t files = asked->images ? (data->input.channels + 1) * (sizeof(double) + sizeof(float)) : 0;
     return program + sites_of(data->input.max_size) * (batch + logits + files);
 }
@@ -122,8 +122,7 @@ static void test(vn_net *net, const data_set *data, slot into)
             sizes += (size_t)(best > 0) + (sample.labels[site] > 0);
         }
     }
-    if (data->asked->tests)
-        printf("Dice %.3f on %d unseen samples\n", sizes ? 2 * (double)overlap / (double)sizes : 1, data->asked->tests);
+    printf("Dice %.3f on %d unseen samples\n", sizes ? 2 * (double)overlap / (double)sizes : 1, data->asked->tests);
     free(logits);
 }
 
@@ -158,7 +157,8 @@ int main(int count, const char **arguments)
     train(net, &data, slots);
     if (asked.save)
         require(vn_net_save(net, asked.save, asked.gradients, &error), &error);
-    test(net, &data, slots[0]);
+    if (asked.tests)
+        test(net, &data, slots[0]);
 
     free(slots);
     free(labels);

@@ -132,12 +132,13 @@ static vn_status detect_file(detect_state *state, const char *path, const vn_cam
     const size_t cropped = camera ? vn_scan_crop(&scan, camera) : 0;
     const vn_named_cloud cloud = {path, vn_scan_cloud(&scan), scan.has_intensity, cropped};
 
-    /* With a little to spare, so that the next scans can use the same detector. */
+    /* If more scans follow, there is a little to spare, so that they can use the same detector. */
     vn_status status = VN_OK;
     if (!state->job.detector || scan.count > state->job.max_points) {
-        *room = points + vn_min(points + VN_MIB, 4 * VN_MIB);
-        status = vn_detection_prepare(&state->job, vn_min(scan.count + 8192, VN_MAX_POINTS), *room + held_bytes(state),
-                                      error);
+        const bool more = state->done + 1 < state->total;
+        *room = points + (more ? vn_min(points + VN_MIB, 4 * VN_MIB) : 0);
+        status = vn_detection_prepare(&state->job, vn_min(scan.count + (more ? 8192 : 0), VN_MAX_POINTS),
+                                      *room + held_bytes(state), points, error);
     }
     vn_detection_result result;
     if (status == VN_OK)

@@ -45,7 +45,7 @@ vn_colour vn_faded(vn_colour colour, double strength)
 
 size_t vn_canvas_bytes(size_t width, size_t height, vn_font font)
 {
-    const size_t code_and_glyphs = (font == VN_SYSTEM_FONT ? 6 : 3) * VN_MIB;
+    const size_t code_and_glyphs = (font == VN_SYSTEM_FONT ? 6 : 2) * VN_MIB;
     return vn_round_up(width * height * sizeof(uint32_t), VN_MIB) + code_and_glyphs;
 }
 

@@ -177,6 +177,11 @@ size_t vn_loss_curve_bytes(void)
     return vn_canvas_bytes(WIDTH, HEIGHT, VN_BUILT_IN_FONT);
 }
 
+size_t vn_loss_curve_pixel_bytes(void)
+{
+    return sizeof(uint32_t) * WIDTH * HEIGHT;
+}
+
 vn_status vn_loss_curve_save(const vn_run *run, vn_error *error)
 {
     history h = {.steps_a_bin = vn_max(vn_divide_up(run->state.step, BINS), 1)};

@@ -9,7 +9,8 @@
 /* Draws the loss, its terms and the val AP, up to the run's present step, into the run's folder. */
 vn_status vn_loss_curve_save(const vn_run *run, vn_error *error);
 
-/* The resident memory that this takes, however long the log is. */
+/* The resident memory that this takes, however long the log is, and the part of it that is given back each time. */
 size_t vn_loss_curve_bytes(void);
+size_t vn_loss_curve_pixel_bytes(void);
 
 #endif

@@ -100,6 +100,7 @@ vn_status vn_training_request_prepare(vn_training_request *request, const vn_opt
         .budget = vn_budget_of(options),
         .trains = request->trains,
         .held = vn_loss_curve_bytes() + (ranks ? 8 * VN_MIB : 0), /* MPI takes buffers as the run goes */
+        .fleeting = vn_loss_curve_pixel_bytes(),
         .ranks = ranks,
         .sync_norms = options->given[OPTION_SYNC_NORMS],
         .seed_given = options->given[OPTION_SEED],

@@ -49,6 +49,12 @@ static size_t table_bytes(const vn_model *model, const vn_detector_options *opti
                                             vn_executor_device_bytes(&model->network.graph, batch));
 }
 
+void vn_detector_touch(const vn_detector *detector)
+{
+    if (detector->own_tables)
+        vn_touch(detector->own_tables, detector->tables.used);
+}
+
 const vn_config *vn_detector_config(const vn_detector *detector)
 {
     return &detector->pipeline.config;

@@ -12,6 +12,9 @@ vn_status vn_detector_create_guest(const vn_model *model, const vn_detector_opti
 /* What a detector holds beside its arena. */
 size_t vn_detector_bytes(const vn_model *model, const vn_detector_options *options);
 
+/* Makes that resident now, so that a command's memory does not creep up as fuller scans come. */
+void vn_detector_touch(const vn_detector *detector);
+
 /* Its model's, with the options' sensor and score. */
 const vn_config *vn_detector_config(const vn_detector *detector);
 

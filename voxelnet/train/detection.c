@@ -26,19 +26,21 @@ static vn_status reserve_boxes(vn_detection_job *job, vn_error *error)
     return vn_pool_status(&job->pool, error);
 }
 
-vn_status vn_detection_prepare(vn_detection_job *job, size_t max_points, size_t held, vn_error *error)
+vn_status vn_detection_prepare(vn_detection_job *job, size_t max_points, size_t held, size_t resident, vn_error *error)
 {
     VN_TRY(reserve_boxes(job, error));
     vn_detector_free(job->detector);
     job->max_points = max_points;
     job->held = held + vn_model_bytes(job->model) + boxes_bytes(job->model);
-    job->held += vn_budget_program(&job->budget, job->held);
+    job->held += vn_budget_program(&job->budget, resident + vn_model_bytes(job->model));
     if (!vn_budgets_host(job->model->device.kernels))
         job->held = vn_model_bytes(job->model);
 
     /* A budget with no room for a detector is refused at the first scan, which shows what is needed. */
     vn_detector_options options = detector_options(job);
     vn_status status = vn_detector_create(job->model, &options, &job->detector, error);
+    if (status == VN_OK)
+        vn_detector_touch(job->detector);
     return status == VN_NO_MEMORY ? VN_OK : status;
 }
 
@@ -69,7 +71,7 @@ static vn_status reserve_points(vn_detection_job *job, const vn_split *split, vn
 vn_status vn_detection_prepare_split(vn_detection_job *job, const vn_split *split, size_t held, vn_error *error)
 {
     const vn_split_summary *about = vn_split_about(split);
-    VN_TRY(vn_detection_prepare(job, about->max_points, held + about->bytes + vn_split_scan_bytes(split), error));
+    VN_TRY(vn_detection_prepare(job, about->max_points, held + about->bytes + vn_split_scan_bytes(split), about->bytes, error));
 
     /* Finding what a scan needs takes its points, and as much again for their voxels. */
     if (!job->detector && vn_split_scan_bytes(split) > VN_USUAL_SCAN_BYTES)
@@ -92,6 +94,7 @@ vn_status vn_detection_prepare_guest(vn_detection_job *job, const vn_split *spli
     vn_detector_options options = {
         .max_points = job->max_points, .threads = job->budget.threads, .sensor = job->sensor};
     VN_TRY(vn_detector_create_guest(job->model, &options, arena, &job->detector, error));
+    vn_detector_touch(job->detector);
     VN_TRY(reserve_boxes(job, error));
     return reserve_points(job, split, error);
 }

@@ -27,8 +27,9 @@ typedef struct {
     vn_pool pool;
 } vn_detection_job;
 
-/* Makes a detector for scans of up to `max_points`. The caller holds `held` bytes of the budget, the model aside. */
-vn_status vn_detection_prepare(vn_detection_job *job, size_t max_points, size_t held, vn_error *error);
+/* Makes a detector for scans of up to `max_points`. The caller holds `held` bytes of the budget, the model aside,
+ * of which `resident` are in use already. */
+vn_status vn_detection_prepare(vn_detection_job *job, size_t max_points, size_t held, size_t resident, vn_error *error);
 
 /* The same for a split's frames. */
 vn_status vn_detection_prepare_split(vn_detection_job *job, const vn_split *split, size_t held, vn_error *error);

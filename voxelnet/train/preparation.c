@@ -196,12 +196,13 @@ static vn_status load_and_plan(vn_training *training, const vn_training_data *da
     const vn_split *val = training->val;
     const size_t validation = val ? vn_detection_guest_bytes(model, val) + vn_scoring_bytes(model, val) : 0;
     const size_t program = vn_budget_program(&host->budget, vn_model_bytes(model) + training->source.bytes);
+    const size_t shared = vn_min(host->fleeting, model->network.catalogue.largest * sizeof(float));
     const vn_plan_request request = {
         .batch = run->state.batch / vn_rank_count(run->ranks),
         .checkpointing = run->state.checkpointing,
         .threads = host->budget.threads,
         .budget = budget_of(training),
-        .program = validation + host->held + program,
+        .program = validation + host->held - shared + program,
         .only_to_run = host->trains,
     };
     return vn_plan_make(model, &training->source, &request, &training->plan, error);

@@ -14,6 +14,7 @@
 typedef struct {
     vn_budget budget;      /* in place of the options' memory and threads */
     size_t held;           /* of it, by the caller */
+    size_t fleeting;       /* of that, only between steps, when the room for saving is free */
     bool trains;           /* rather than only plans */
     const vn_ranks *ranks; /* or NULL. The options' batch is each rank's */
     bool sync_norms;
