@@ -96,7 +96,7 @@ void vn_graph_free(vn_graph *graph);
 /* Marks the outputs, and makes the graph ready to run. Nodes may move or go, and inner values change. */
 vn_status vn_graph_finish(vn_graph *graph, const size_t *outputs, size_t count, vn_error *error);
 
-/* The layers that follow belong to a new block, the unit of checkpointing. */
+/* The layers that follow belong to a new block, by which plans are reported and may be checkpointed. */
 void vn_graph_begin_block(vn_graph *graph, const char *format, ...) VN_PRINTF(2);
 
 typedef struct {

@@ -81,7 +81,8 @@ static void plan_memory(vn_net *net, vn_net_memory_plan *plan)
         .block_count = graph->block_count,
     };
     size_t fixed = sizeof *net + plan->weight_bytes + graph->pool.bytes + vn_catalogue_file_overhead(&net->catalogue) +
-                   2 * vn_executor_bytes(graph, (vn_batch_limits){.samples = net->samples_at_once}) + vn_budget_threads(device.threads);
+                   2 * vn_executor_bytes(graph, (vn_batch_limits){.samples = net->samples_at_once}) +
+                   vn_budget_threads(device.threads);
 
     vn_schedule *schedule = &net->training.schedule;
     size_t to_predict = vn_schedule_plan(&net->inference.schedule, net->inference.rows, 0);
@@ -133,7 +134,7 @@ vn_status vn_net_plan(vn_net *net, const vn_net_options *options, vn_net_memory_
     if (options->memory && options->memory < plan->minimum_bytes)
         return VN_FAIL(
             error, VN_NO_MEMORY,
-            "the net does not fit in %zu MiB of memory: the minimum is %zu MiB. Use smaller inputs, %smore blocks",
+            "the net does not fit in %zu MiB of memory: the minimum is %zu MiB. Use smaller inputs, %sfewer channels",
             options->memory / VN_MIB, vn_divide_up(plan->minimum_bytes, VN_MIB),
             net->samples_at_once > 1 ? "a smaller batch, instance norm, or " : "or ");
     net->stage = VN_NET_PLANNED;

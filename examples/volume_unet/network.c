@@ -1,4 +1,4 @@
-/* A U-Net of four levels. Each is a block on the way down and another on the way up, which the plan may recompute. */
+/* A U-Net of four levels. Each is a block on the way down and another on the way up. */
 #include "unet.h"
 
 enum {

@@ -42,8 +42,8 @@ typedef size_t vn_feature;
 
 #define VN_NET_INPUT ((vn_feature)1)
 
-/* The layers that follow form a block: if memory is short, only what other blocks read of it is kept for the backward
- * pass, and the rest is computed again. */
+/* The layers that follow form a block, which has a line of its own in the plan. If memory is short, the plan chooses
+ * single features to compute again for the backward pass, whatever their blocks. */
 void vn_net_block(vn_net *net, const char *name);
 
 typedef struct {
@@ -88,7 +88,7 @@ typedef struct {
 typedef struct {
     const char *name;
     size_t bytes; /* when memory is fullest */
-    bool recomputed;
+    bool recomputed; /* some of its convolutions are */
 } vn_net_block_plan;
 
 typedef struct {

@@ -42,7 +42,7 @@ TEST(its_memory_is_within_its_plan_and_flat_over_changing_sizes)
     skip_unless_resident_size_counts();
     const command_result brief = unet(VARYING, "--steps", "2");
     const command_result longer = unet(VARYING, "--steps", "20");
-    assert_in_range(longer.peak_bytes, planned_bytes(&longer) / 10 * 9, planned_bytes(&longer));
+    assert_in_range(longer.peak_bytes, planned_bytes(&longer) - 4 * VN_MIB, planned_bytes(&longer));
     assert_in_range(longer.peak_bytes, 0, brief.peak_bytes + VN_MIB);
 }
 

@@ -47,7 +47,7 @@ TEST(the_plan_says_in_words_what_takes_the_memory_and_the_time)
         assert_contains(result.out, words[i]);
 }
 
-TEST(the_measured_peak_is_the_planned_one_to_within_5_percent)
+TEST(the_measured_peak_is_the_planned_one_to_within_4_MiB)
 {
     skip_unless_resident_size_counts();
     const command_result planned = plan("--json");
@@ -57,7 +57,7 @@ TEST(the_measured_peak_is_the_planned_one_to_within_5_percent)
     const command_result result = toy_train(data, NETWORK, "planned", RUN);
     assert_finite_losses(&result, 2);
     const size_t peak = bytes_at(&planned, "peak_bytes");
-    assert_in_range(result.peak_bytes, peak - peak / 20, peak);
+    assert_in_range(result.peak_bytes, peak - 4 * VN_MIB, peak);
 }
 
 TEST(the_minimum_runs_unsplit_with_the_same_losses_and_less_is_refused_before_anything_is_written)
@@ -301,7 +301,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_plan_says_in_words_what_takes_the_memory_and_the_time),
-        cmocka_unit_test(the_measured_peak_is_the_planned_one_to_within_5_percent),
+        cmocka_unit_test(the_measured_peak_is_the_planned_one_to_within_4_MiB),
         cmocka_unit_test(the_minimum_runs_unsplit_with_the_same_losses_and_less_is_refused_before_anything_is_written),
         cmocka_unit_test(from_step_200_to_2000_on_scans_that_vary_tenfold_the_peak_grows_by_under_1_percent),
         cmocka_unit_test(a_scan_too_large_to_read_within_the_budget_is_refused_unread),

@@ -71,7 +71,8 @@ static vn_status reserve_points(vn_detection_job *job, const vn_split *split, vn
 vn_status vn_detection_prepare_split(vn_detection_job *job, const vn_split *split, size_t held, vn_error *error)
 {
     const vn_split_summary *about = vn_split_about(split);
-    VN_TRY(vn_detection_prepare(job, about->max_points, held + about->bytes + vn_split_scan_bytes(split), about->bytes, error));
+    VN_TRY(vn_detection_prepare(job, about->max_points, held + about->bytes + vn_split_scan_bytes(split), about->bytes,
+                                error));
 
     /* Finding what a scan needs takes its points, and as much again for their voxels. */
     if (!job->detector && vn_split_scan_bytes(split) > VN_USUAL_SCAN_BYTES)
