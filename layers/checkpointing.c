@@ -210,45 +210,60 @@ static bool add_best_drop(vn_schedule *schedule, const size_t *rows, peak fulles
     return best;
 }
 
-/* Leaves the drops that meet the limit, or else those that came nearest. A stage that no drop relieves is settled. The
- * others are then brought a little below it, so that their buffers are easier to place. */
-static void search(vn_schedule *schedule, const size_t *rows, size_t limit)
+/* Adds drops until the limit is met, or none is left to add. A stage that no drop relieves is settled. The others are
+ * then brought a little below it, so that their buffers are easier to place. `lowest` is the least that any prefix of
+ * the drops needs with no gaps. */
+static bool drop_until_it_fits(vn_schedule *schedule, const size_t *rows, size_t limit, size_t *lowest)
 {
     bool settled[MAX_STAGES] = {false};
     size_t settled_bytes = 0;
-    size_t least = SIZE_MAX;
-    size_t least_drops = 0;
-
     for (bool changed = true;;) {
         const size_t bytes = peak_of(schedule, NULL).bytes;
-        const size_t goal = bytes <= limit || settled_bytes ? limit : SIZE_MAX;
-        if (changed && bytes < least && vn_schedule_place(schedule, goal) < least) {
-            least = schedule->arena_bytes;
-            least_drops = schedule->drop_count;
-        }
+        *lowest = vn_min(*lowest, bytes);
+        if (changed && bytes <= limit && vn_schedule_place(schedule, limit) <= limit)
+            return true;
 
         const peak fullest = peak_of(schedule, settled);
-        if (least <= limit || fullest.bytes <= settled_bytes - settled_bytes / ELBOW_ROOM)
-            break;
+        if (fullest.bytes <= settled_bytes - settled_bytes / ELBOW_ROOM)
+            return false;
         changed = add_best_drop(schedule, rows, fullest);
         if (!changed) {
             settled[schedule->steps[fullest.step].stage] = true;
             settled_bytes = vn_max(settled_bytes, fullest.bytes);
         }
     }
-    schedule->drop_count = least_drops;
+}
+
+/* Keeps as many of the drops as give the smallest arena, trying those that come near `lowest`. */
+static void keep_best_drops(vn_schedule *schedule, const size_t *rows, size_t lowest)
+{
+    const size_t all = schedule->drop_count;
+    size_t least = SIZE_MAX;
+    size_t best = 0;
+    for (schedule->drop_count = 0; schedule->drop_count <= all; schedule->drop_count++) {
+        rewrite(schedule, rows);
+        const size_t bytes = peak_of(schedule, NULL).bytes;
+        if (bytes < least && bytes <= lowest + lowest / ELBOW_ROOM && vn_schedule_place(schedule, bytes) < least) {
+            least = schedule->arena_bytes;
+            best = schedule->drop_count;
+        }
+    }
+
+    schedule->drop_count = best;
     rewrite(schedule, rows);
-    vn_schedule_place(schedule, vn_max(least, limit));
+    vn_schedule_place(schedule, least);
 }
 
 bool vn_schedule_fit(vn_schedule *schedule, const size_t *rows, vn_checkpointing checkpointing, size_t limit)
 {
     if (vn_schedule_plan(schedule, rows, checkpointing == VN_CHECKPOINT_BLOCK ? VN_ALL_BLOCKS : 0) <= limit)
         return true;
+    if (checkpointing != VN_CHECKPOINT_AUTO)
+        return vn_schedule_place(schedule, limit) <= limit;
 
-    if (checkpointing == VN_CHECKPOINT_AUTO)
-        search(schedule, rows, limit);
-    else
-        vn_schedule_place(schedule, limit);
-    return schedule->arena_bytes <= limit;
+    size_t lowest = SIZE_MAX;
+    if (drop_until_it_fits(schedule, rows, limit, &lowest))
+        return true;
+    keep_best_drops(schedule, rows, lowest);
+    return false;
 }

@@ -135,6 +135,23 @@ TEST(auto_recomputes_nothing_with_room_and_without_needs_far_less_than_whole_blo
     }
 }
 
+/* The rows are those that the plan forecasts on KITTI. The rest of 256 MiB and of 1 GiB is spoken for. */
+TEST(the_fullest_real_batches_of_2_and_16_fit_their_arenas)
+{
+    static const size_t of_2[] = {49108, 18467, 84907, 195149, 175140, 26097, 32211, 36758, 40354,
+                                  43257, 70400, 10795, 11906,  12755,  13447, 14039, 14560, 58237,
+                                  3738,  3949,  4139,  4311,   4400,   4400,  70400};
+    static const size_t of_16[] = {348275, 118040, 502004, 1121717, 989505, 147243, 182315, 209026, 230548,
+                                   248462, 563200, 62031,  69260,   75109,  80049,  84377,  88252,  353008,
+                                   22895,  24503,  25962,  27298,   28522,  29644,  474297};
+    bench *b = *state;
+    assert_int_equal(b->network.graph.layout_count, VN_COUNT(of_2));
+    memcpy(b->rows, of_2, sizeof of_2);
+    assert_in_range(least_for(b, VN_CHECKPOINT_AUTO), 1, 126 * VN_MIB);
+    memcpy(b->rows, of_16, sizeof of_16);
+    assert_in_range(least_for(b, VN_CHECKPOINT_AUTO), 1, 860 * VN_MIB);
+}
+
 static void assert_buffers_are_apart(const vn_schedule *schedule)
 {
     for (const vn_lifetime *a = schedule->buffers; a < schedule->buffers + schedule->buffer_count; a++) {
@@ -175,10 +192,11 @@ TEST(drops_that_take_too_many_steps_are_refused)
     for (uint32_t stage = 0; schedule->drop_count + graph->node_count <= schedule->capacity; stage += 2)
         for (size_t node = 0; node < graph->node_count; node++)
             schedule->drops[schedule->drop_count++] = (vn_drop){(uint32_t)graph->nodes[node].output, stage};
+    const size_t capacity = schedule->capacity;
     schedule->capacity /= 2;
     assert_false(vn_schedule_write(schedule, b->rows));
     assert_in_range(vn_max(schedule->step_count, schedule->buffer_count), 0, schedule->capacity);
-    schedule->capacity = 2 * schedule->capacity;
+    schedule->capacity = capacity;
 }
 
 int main(void)
@@ -188,6 +206,7 @@ int main(void)
         cmocka_unit_test(recomputing_trades_work_for_memory),
         cmocka_unit_test(a_fixed_choice_of_checkpoints_fits_to_the_byte),
         cmocka_unit_test(auto_recomputes_nothing_with_room_and_without_needs_far_less_than_whole_blocks),
+        cmocka_unit_test(the_fullest_real_batches_of_2_and_16_fit_their_arenas),
         cmocka_unit_test(auto_meets_every_limit_from_its_least_up_and_more_room_never_costs_more_drops),
         cmocka_unit_test(drops_that_take_too_many_steps_are_refused),
     };
