@@ -87,7 +87,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    size_t bytes; /* when memory is fullest */
+    size_t bytes;    /* when memory is fullest */
     bool recomputed; /* some of its convolutions are */
 } vn_net_block_plan;
 
