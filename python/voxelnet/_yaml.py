@@ -79,7 +79,7 @@ class Section:
     def choice(self, key: str, *known: Any, default: Any = REQUIRED) -> Any:
         value = self.take(key, default)
         if value not in known:
-            raise Refusal(f"{self.named(key)} is {value}, and voxelnet computes only {' or '.join(map(str, known))}")
+            raise Refusal(f"{self.named(key)} is {value!r}, and voxelnet computes only {' or '.join(map(str, known))}")
         return value
 
     def as_number(self, key: str, value: Any, low: float, high: float) -> float:

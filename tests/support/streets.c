@@ -11,7 +11,7 @@ vn_config paper_config(void)
         .range = {0, -40, -3, 70.4, 40, 1},
         .sensor = {.intensity_scale = 1, .height = 1.73},
         .voxels = {.size = {0.2, 0.2, 0.4}, .max_points = 35, .max_count = 40000},
-        .classes = {{"Car", {3.9, 1.6, 1.56}, -1, 0.6, 0.45, 20}},
+        .classes = {{"Car", {3.9, 1.6, 1.56}, -1, 0.6, 0.45, .paste_up_to = 20}},
         .anchor_yaws = {0, 1.5707963267949},
         .class_count = 1,
         .yaw_count = 2,

@@ -159,8 +159,8 @@ def bench_second(bench: Bench) -> None:
 
 
 def bench_pointpillars(bench: Bench) -> None:
-    peer = [sys.executable, Path(__file__).with_name("dense_pillars.py")]
-    subprocess.run([*peer, "export", bench.folder], check=True, stdout=subprocess.DEVNULL)
+    peer = [sys.executable, str(Path(__file__).with_name("dense_pillars.py"))]
+    subprocess.run([*peer, "export", str(bench.folder)], check=True, stdout=subprocess.DEVNULL)
     race = Race()
     job = race.jobs["Detection with pointpillars"]
     for turn in range(bench.rounds):
