@@ -257,7 +257,13 @@ SparseVoxels = struct(
 # Of the functions that return neither a status nor nothing.
 RESULTS = {
     c_char_p: ("vn_version", "vn_model_class_name", "vn_model_extra_features", "vn_split_id", "vn_evaluation_json"),
-    c_size_t: ("vn_default_threads", "vn_model_class_count", "vn_model_sweeps", "vn_split_count", "vn_training_steps_left"),
+    c_size_t: (
+        "vn_default_threads",
+        "vn_model_class_count",
+        "vn_model_sweeps",
+        "vn_split_count",
+        "vn_training_steps_left",
+    ),
     c_double: ("vn_evaluation_mean_ap",),
     Sensor: ("vn_model_sensor",),
 }

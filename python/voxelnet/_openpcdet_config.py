@@ -12,8 +12,9 @@ from voxelnet._yaml import Section, load, merged
 MODEL_HEIGHT = 1.73
 MAX_POINTS, MAX_VOXEL_POINTS, MAX_CHANNELS, MAX_CLASSES, MAX_TASKS = 1 << 24, 65536, 1024, 32, 12
 MAX_CANDIDATES, MAX_BOXES = 16384, 4096
+LEAST_IOU = 0.01  # of an anchor's thresholds, which only training uses
 XYZ = ["x", "y", "z"]
-INTENSITIES = ("intensity", "reflectance", "reflectivity", "i")
+INTENSITIES = ("intensity", "reflectance", "reflectivity", "remission", "i", "signal")  # as the readers prefer them
 
 # A task's branches: their names, ours, and their channels.
 BRANCHES = {"center": ("offset", 2), "center_z": ("z", 1), "dim": ("size", 3), "rot": ("heading", 2)}
@@ -61,19 +62,31 @@ class Recipe:
 
 
 def read_features(data: Section, recipe: Recipe) -> None:
+    """The intensity is the field that a reader would take for it. Any other that is used is an extra feature."""
     encoding = data.section("POINT_FEATURE_ENCODING")
     encoding.choice("encoding_type", "absolute_coordinates_encoding")
     encoding.choice("filter_sweeps", False, default=False)
-    names = [str(name) for name in encoding.take("used_feature_list") if name not in XYZ]
-    encoding.finish("src_feature_list", "max_sweeps")
+    used = [name for name in encoding.names("used_feature_list") if name not in XYZ]
+    stored = encoding.names("src_feature_list", XYZ + used)
+    encoding.finish("max_sweeps")
 
-    if intensity := next((name for name in names if name.lower() in INTENSITIES), None):
-        names[names.index(intensity)] = "intensity"
-    if sweeps := round(data.number("MAX_SWEEPS", 0, 32, default=0)):
-        names = ["time" if name == "timestamp" else name for name in names]
-    extras = ",".join(name for name in names if name != "intensity")
+    sweeps = round(data.number("MAX_SWEEPS", 0, 32, default=0))
+    intensities = [name for known in INTENSITIES for name in stored + used if name.lower() == known]
+    ours = dict.fromkeys(intensities[:1], "intensity") | ({"timestamp": "time"} if sweeps else {})
+    names = [ours.get(name, name) for name in used]
+    if len(set(names)) != len(names):
+        raise Refusal(f"{encoding.named('used_feature_list')} has a feature twice")
+    extras = [name for name in names if name != "intensity"]
     recipe.features = XYZ + names
-    recipe.change({"extra_features": extras, "sweeps": sweeps, "encoder": {"intensity": bool(intensity)}})
+    recipe.change({"extra_features": ",".join(extras), "sweeps": sweeps})
+    recipe.change({"encoder": {"intensity": "intensity" in names}})
+
+    columns = [*XYZ, "intensity", *extras]
+    if names and [ours.get(name, name) for name in stored[: len(columns)]] != columns:
+        recipe.notes.append(
+            f"its training scans had the columns {', '.join(stored)}. A scan whose columns have no names, such as a "
+            f".bin file or a plain array, must be rearranged as {', '.join(columns)}"
+        )
 
     recipe.intensity_scale = 255 if recipe.dataset in ("NuScenesDataset", "LyftDataset") else 1
     if recipe.dataset == "WaymoDataset":
@@ -88,6 +101,7 @@ def read_voxels(data: Section, recipe: Recipe, dynamic: bool) -> None:
     steps = [step for step in data.sections("DATA_PROCESSOR") if step.choice("NAME", *known) not in passive]
     if len(steps) != 1:
         raise Refusal(f"{data.named('DATA_PROCESSOR')} must have {wanted} once")
+    data.choice("SHIFT_COOR", [0, 0, 0], default=[0, 0, 0])  # by which some forks move every point
 
     step, bounds = steps[0], data.numbers("POINT_CLOUD_RANGE", -1e4, 1e4, 6)
     size = step.numbers("VOXEL_SIZE", 0.001, 100, 3)
@@ -183,14 +197,16 @@ def read_anchors(head: Section, recipe: Recipe, map_stride: int) -> None:
     classes = {kind["name"]: kind for kind in recipe.config["classes"]}
     shared: list[dict[str, Any]] = []
     for anchor in head.sections("ANCHOR_GENERATOR_CONFIG"):
-        name = anchor.choice("class_name", *classes)
+        if (name := str(anchor.take("class_name"))) not in classes:
+            raise Refusal(f"{anchor.named('class_name')} is {name!r}, which is not in CLASS_NAMES")
         recipe.anchor_order.append(list(classes).index(name))
         size = anchor.numbers("anchor_sizes", 0.001, 1000, 3)
+        positive = max(anchor.number("matched_threshold", 0, 1), LEAST_IOU)
         classes[name] |= {
             "size": size,
             "z": anchor.numbers("anchor_bottom_heights", -1e3, 1e3, 1)[0] + size[2] / 2,
-            "positive_iou": anchor.number("matched_threshold", 0.01, 1),
-            "negative_iou": anchor.number("unmatched_threshold", 0.01, 1),
+            "positive_iou": positive,
+            "negative_iou": min(max(anchor.number("unmatched_threshold", 0, 1), LEAST_IOU), positive),
         }
         spacing = "centres" if anchor.choice("align_center", False, True, default=False) else "end_to_end"
         shared.append({"anchor_yaws": anchor.numbers("anchor_rotations", -6.2832, 6.2832), "anchor_spacing": spacing})
@@ -229,9 +245,10 @@ def read_anchor_head(head: Section, after: Section, recipe: Recipe, map_stride: 
 
 def read_tasks(head: Section, recipe: Recipe) -> None:
     classes = {kind["name"]: kind for kind in recipe.config["classes"]}
-    recipe.tasks = [[name for name in map(str, task) if name in classes] for task in head.take("CLASS_NAMES_EACH_HEAD")]
+    key = "CLASS_NAMES_EACH_HEAD"
+    recipe.tasks = [[name for name in map(str, head.as_list(key, task)) if name in classes] for task in head.items(key)]
     if sorted(name for task in recipe.tasks for name in task) != sorted(classes) or len(recipe.tasks) > MAX_TASKS:
-        raise Refusal(f"{head.named('CLASS_NAMES_EACH_HEAD')} must have each class once, in {MAX_TASKS} heads at most")
+        raise Refusal(f"{head.named(key)} must have each class once, in {MAX_TASKS} heads at most")
     for index, task in enumerate(recipe.tasks):
         for name in task:
             classes[name]["task"] = index
@@ -290,22 +307,23 @@ def read_training(root: Section, data: Section, recipe: Recipe) -> None:
     augmentor = data.section("DATA_AUGMENTOR", {})
     disabled = augmentor.take("DISABLE_AUG_LIST", [])
     steps = {step.take("NAME", ""): step for step in augmentor.sections("AUG_CONFIG_LIST", [])}
-    if "gt_sampling" in steps and "gt_sampling" not in disabled:
-        groups = dict(str(group).rpartition(":")[::2] for group in steps["gt_sampling"].take("SAMPLE_GROUPS", []))
+    if (sampling := steps.get("gt_sampling")) and "gt_sampling" not in disabled:
+        groups = dict(group.rpartition(":")[::2] for group in sampling.names("SAMPLE_GROUPS", []))
         for kind in recipe.config["classes"]:
-            kind["paste_up_to"] = min(int(groups.get(kind["name"], 0)), 100)
+            wanted = sampling.as_number("SAMPLE_GROUPS", groups.get(kind["name"], 0), 0, math.inf)
+            kind["paste_up_to"] = round(min(wanted, 100))
 
 
 def read_recipe(path: Path) -> Recipe:
     root = Section(load(path), "", path)
     model, data = root.section("MODEL"), root.section("DATA_CONFIG")
-    kind = model.choice("NAME", "SECONDNet", "PointPillar", "CenterPoint")
-    names = root.take("CLASS_NAMES")
-    if not isinstance(names, list) or not 0 < len({str(name).lower() for name in names}) == len(names) <= MAX_CLASSES:
+    model.choice("NAME", "SECONDNet", "PointPillar", "CenterPoint")
+    names = root.names("CLASS_NAMES")
+    if not all(names) or not 0 < len({name.lower() for name in names}) == len(names) <= MAX_CLASSES:
         raise Refusal(f"CLASS_NAMES must be a list of 1 to {MAX_CLASSES} names that differ")
 
     recipe = Recipe(preset("second"), str(data.take("DATASET", "CustomDataset")))
-    recipe.config["classes"] = [{"name": str(name), "size": [1, 1, 1], "z": 0} for name in names]
+    recipe.config["classes"] = [{"name": name, "size": [1, 1, 1], "z": 0} for name in names]
     dynamic = read_encoder(model, recipe)
     read_features(data, recipe)
     read_voxels(data, recipe, dynamic)
@@ -313,7 +331,7 @@ def read_recipe(path: Path) -> Recipe:
 
     head, after = model.section("DENSE_HEAD"), model.section("POST_PROCESSING", {})
     head.choice("CLASS_AGNOSTIC", False, default=False)
-    if head.choice("NAME", "CenterHead" if kind == "CenterPoint" else "AnchorHeadSingle") == "CenterHead":
+    if head.choice("NAME", "AnchorHeadSingle", "CenterHead") == "CenterHead":
         read_center_head(head, recipe, map_stride)
     else:
         read_anchor_head(head, after, recipe, map_stride)

@@ -17,7 +17,7 @@ def load(path: Path) -> dict[Any, Any]:
         raise Refusal("reading it needs PyYAML; install that with `pip install pyyaml`") from None
 
     if path.stat().st_size > MAX_BYTES:
-        raise Refusal(f"{path.name} is larger than the limit of 1 MiB; give the checkpoint first, and then its YAML")
+        raise Refusal(f"{path.name} is larger than the limit of 1 MiB for a YAML")
     try:
         contents = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
@@ -70,11 +70,19 @@ class Section:
     def section(self, key: str, default: Any = REQUIRED) -> "Section":
         return Section(self.take(key, default), self.named(key), self.path)
 
+    def as_list(self, key: str, value: Any) -> list[Any]:
+        if not isinstance(value, list):
+            raise Refusal(f"{self.named(key)} has {value!r}, where voxelnet needs a list")
+        return value
+
+    def items(self, key: str, default: Any = REQUIRED) -> list[Any]:
+        return self.as_list(key, self.take(key, default))
+
+    def names(self, key: str, default: Any = REQUIRED) -> list[str]:
+        return [str(name) for name in self.items(key, default)]
+
     def sections(self, key: str, default: Any = REQUIRED) -> list["Section"]:
-        items = self.take(key, default)
-        if not isinstance(items, list):
-            raise Refusal(f"{self.named(key)} must be a list")
-        return [Section(item, f"{self.named(key)}[{i}]", self.path) for i, item in enumerate(items)]
+        return [Section(item, f"{self.named(key)}[{i}]", self.path) for i, item in enumerate(self.items(key, default))]
 
     def choice(self, key: str, *known: Any, default: Any = REQUIRED) -> Any:
         value = self.take(key, default)

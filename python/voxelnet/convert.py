@@ -19,13 +19,14 @@ if not __package__:  # it is run as a file
     sys.path[0] = str(Path(__file__).resolve().parents[1])
 
 from voxelnet._checkpoint import Array, Refusal, load_state
-from voxelnet._openpcdet_config import Recipe, preset, read_recipe
+from voxelnet._openpcdet_config import MODEL_HEIGHT, Recipe, preset, read_recipe
 from voxelnet._openpcdet_weights import Translator
 from voxelnet._output import harmless, written_whole
 
 __all__: list[str] = []  # it is a program: only its arguments are promised
 
 MADE_BY = {"voxelnet.made_by": "convert"}
+YAML_SUFFIXES = (".yaml", ".yml")
 
 
 def overrides(path: Path | None) -> dict[str, Any]:
@@ -93,7 +94,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--intensity-scale", type=float, metavar="S", help="the training scans' intensity that means 1")
     args = parser.parse_intermixed_args()
 
-    if not args.yaml and args.config and args.config.suffix.lower() in (".yaml", ".yml"):
+    if args.checkpoint.suffix.lower() in YAML_SUFFIXES:
+        parser.error("give the checkpoint first, and then its YAML")
+    if not args.yaml and args.config and args.config.suffix.lower() in YAML_SUFFIXES:
         args.yaml, args.config = args.config, None
     if args.output.resolve() in (path.resolve() for path in (args.checkpoint, args.yaml, args.config) if path):
         parser.error("MODEL must not be the checkpoint or the configuration")
@@ -111,12 +114,17 @@ def recipe_of(args: argparse.Namespace) -> Recipe:
             "there is no YAML, so the range, voxels and anchors are KITTI's unless --config gives them. "
             "If it was trained with others, its boxes will be wrong"
         )
-    elif args.sensor_height is None and recipe.dataset not in ("KittiDataset", "NuScenesDataset"):
-        recipe.notes.append(
-            "the ground of its training scans is taken to be near z = -1.73. If it was not, convert it with "
-            "--sensor-height, or else the advice of `detect` on your sensor's height will be wrong"
-        )
     recipe.intensity_scale = args.intensity_scale or recipe.intensity_scale
+    if not args.yaml or recipe.dataset in ("KittiDataset", "NuScenesDataset"):
+        return recipe
+
+    remedy = "If not, convert it with {}, or else the advice of `detect` on that option will be wrong"
+    if args.sensor_height is None:
+        guess = f"the ground of its training scans is taken to be near z = {-MODEL_HEIGHT}"
+        recipe.notes.append(f"{guess}. {remedy.format('--sensor-height')}")
+    if args.intensity_scale is None and "intensity" in recipe.features:
+        guess = f"the intensities of its training scans are taken to run from 0 to {recipe.intensity_scale}"
+        recipe.notes.append(f"{guess}. {remedy.format('--intensity-scale')}")
     return recipe
 
 

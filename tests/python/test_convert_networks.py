@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import io
+import itertools
 import json
 import os
 import struct
@@ -305,6 +306,52 @@ class NetworksTest(unittest.TestCase):
             self.convert(network.state, "--sensor-height", 0.48, "--intensity-scale", 100)
             np.testing.assert_allclose(self.boxes(self.scan), before, rtol=1e-3, atol=1e-3)
 
+    def test_each_feature_comes_from_the_field_of_its_name(self):
+        config = configuration("PillarVFE", center_head)
+        network = Network(config, self.points)
+        stored = [*"xyz", "intensity", "signal", "reflectivity", "ring", "timestamp"]
+        for used in itertools.permutations(stored[3:], 2):
+            with self.subTest(used):
+                features = config["DATA_CONFIG"]["POINT_FEATURE_ENCODING"]
+                features |= {"src_feature_list": stored, "used_feature_list": [*"xyz", *used]}
+                self.write(config)
+                notes = self.convert(network.state)
+                in_order = set(used) == {"intensity", "signal"} or used == ("signal", "reflectivity")
+                self.assertEqual("must be rearranged as x, y, z, intensity, " in notes, not in_order)
+
+                scan = np.ones(len(self.points), [(name.replace("timestamp", "time"), "<f4") for name in stored])
+                for name, column in zip([*"xyz", *used], self.points.T):
+                    scan[name.replace("timestamp", "time")] = column
+                np.save(self.scan, scan)
+                self.assert_traces(network)
+
+    def test_what_it_guesses_of_a_custom_sensor_is_said(self):
+        config = configuration("PillarVFE", anchor_head)
+        config["DATA_CONFIG"]["DATASET"] = "CustomDataset"
+        state = self.converted(config).state
+        self.assertRegex(self.convert(state), r"z = -1\.73.*--sensor-height.*\n.*from 0 to 1\..*--intensity-scale")
+        self.assertEqual(self.convert(state, "--sensor-height", 1, "--intensity-scale", 255), "")
+
+    def test_numbered_classes_and_odd_training_thresholds_give_a_model_that_loads(self):
+        config = configuration("PillarVFE", anchor_head) | {"CLASS_NAMES": [0, 1, 2]}
+        for number, anchor in enumerate(config["MODEL"]["DENSE_HEAD"]["ANCHOR_GENERATOR_CONFIG"]):
+            anchor |= {"class_name": number, "unmatched_threshold": number / 2}
+        self.assert_traces(self.converted(config))
+
+    def test_either_head_converts_whatever_the_detector_is_called(self):
+        config = configuration("PillarVFE", center_head)
+        network = Network(config, self.points)
+        config["MODEL"]["NAME"] = "PointPillar"
+        self.write(config)
+        self.convert(network.state)
+        self.assert_traces(network)
+
+    def test_a_yaml_in_the_checkpoints_place_is_named_as_the_cause(self):
+        words = ["convert.py", str(self.yaml), "mine.pth", "-o", str(self.model)]
+        with mock.patch.object(sys, "argv", words), contextlib.redirect_stderr(io.StringIO()) as said:
+            self.assertRaises(SystemExit, convert.main)
+        self.assertIn("give the checkpoint first", said.getvalue())
+
     def test_a_scan_without_a_time_is_one_sweep(self):
         self.converted(configuration("PillarVFE", center_head))
         np.save(self.scan, self.points * np.float32([1, 1, 1, 1, 0]))
@@ -356,6 +403,11 @@ class NetworksTest(unittest.TestCase):
             (center_head, "MODEL.DENSE_HEAD.TARGET_ASSIGNER_CONFIG.FEATURE_MAP_STRIDE", 4),
             (center_head, "MODEL.DENSE_HEAD.POST_PROCESSING.NMS_CONFIG.NMS_TYPE", "circle_nms"),
             (center_head, "MODEL.DENSE_HEAD.CLASS_NAMES_EACH_HEAD", [["Cone"]]),
+            (center_head, "MODEL.DENSE_HEAD.CLASS_NAMES_EACH_HEAD", [CLASSES, None]),
+            (center_head, "DATA_CONFIG.SHIFT_COOR", [0, 0, 1.6]),
+            (center_head, "DATA_CONFIG.POINT_FEATURE_ENCODING.used_feature_list", 5),
+            (center_head, "DATA_CONFIG.POINT_FEATURE_ENCODING.used_feature_list", [*"xyz", "time", "timestamp"]),
+            (center_head, "CLASS_NAMES", ["Cone", "Cart", ""]),
         ]
         for head, key, value in changes:
             config = inner = configuration("PillarVFE", head)
