@@ -214,6 +214,9 @@ static vn_status read_compressed(const vn_reading *reading, const pcd_header *he
 static vn_status read_compressed(const vn_reading *reading, const pcd_header *header, vn_record layout, size_t count,
                                  vn_error *error)
 {
+    (void)header;
+    (void)layout;
+    (void)count;
     return VN_FAIL(error, VN_BAD_INPUT,
                    "%s: is compressed, and this build has no liblzf; save it as binary PCD, "
                    "or install pkg-config, libarchive-dev and liblzf-dev and then build or `pip install "

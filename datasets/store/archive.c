@@ -168,11 +168,16 @@ static vn_status refuse(const char *name, vn_error *error)
 
 vn_status vn_archive_read(const vn_member *member, uint64_t offset, void *data, size_t size, vn_error *error)
 {
+    (void)offset;
+    (void)data;
+    (void)size;
     return refuse(member->name, error);
 }
 
 vn_status vn_archive_visit(const char *source, uint64_t stamp, const vn_visitor *visitor, vn_error *error)
 {
+    (void)stamp;
+    (void)visitor;
     return refuse(source, error);
 }
 #endif
