@@ -73,6 +73,19 @@ def optional() -> tuple[list[str], list[str]]:
     return all_flags, all_libraries
 
 
+def build_cuda(folder: Path) -> list[str]:
+    """Compiles the driver and its kernels, and returns what to link."""
+    nvcc = shutil.which(os.environ.get("NVCC", "nvcc")) or shutil.which("/usr/local/cuda/bin/nvcc")
+    if not nvcc:
+        raise SystemExit("VOXELNET_CUDA=1 needs nvcc, from the CUDA toolkit. Put it on the PATH, or name it in NVCC")
+
+    output = folder / "cuda.o"
+    target = os.environ.get("CUDA_ARCH", "native")
+    subprocess.run([nvcc, f"-arch={target}", *from_make("CUDA_FLAGS"), "-c", "core/gpu/cuda.cu", "-o", output], check=True)
+    toolkit = Path(nvcc).resolve().parents[1]
+    return [str(output), f"-L{toolkit / 'lib64'}", f"-L{toolkit / 'lib'}", *from_make("CUDA_RUNTIME")]
+
+
 class BuildLibrary(build_ext):
     def get_ext_filename(self, fullname: str) -> str:
         return fullname.replace(".", "/") + ".so"
@@ -82,6 +95,11 @@ class BuildLibrary(build_ext):
         compiler = [*CC, "-pthread"]
         optional_flags, optional_libraries = optional()
         flags = [*from_make("DIALECT"), *from_make("ARITHMETIC"), *from_make("LINKAGE"), *INCLUDES, *optional_flags]
+        sources = list(extension.sources)
+        with_cuda = os.environ.get("VOXELNET_CUDA", "0") not in ("", "0")
+        if with_cuda:
+            flags.append("-DVN_CUDA")
+            sources += [str(path) for path in sorted(Path("core/gpu").glob("*.c")) if path.name != "opencl.c"]
 
         def compile_one(source: str) -> Path:
             output = Path(self.build_temp, source).with_suffix(".o")
@@ -92,8 +110,8 @@ class BuildLibrary(build_ext):
             return output
 
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            objects = list(pool.map(compile_one, extension.sources))
-        libraries = LIBRARIES + optional_libraries
+            objects = list(pool.map(compile_one, sources))
+        libraries = (build_cuda(Path(self.build_temp)) if with_cuda else []) + LIBRARIES + optional_libraries
         library = Path(self.get_ext_fullpath(extension.name))
         library.parent.mkdir(parents=True, exist_ok=True)
         linking = [*from_make("SHARED"), "-Wl,--gc-sections,-z,defs"]

@@ -8,6 +8,7 @@
 #ifndef VN_CORE_KERNELS_H
 #define VN_CORE_KERNELS_H
 
+#include "core/cells.h"
 #include "core/memory.h"
 #include "core/pairs.h"
 #include "core/threads.h"
@@ -89,10 +90,11 @@ typedef enum {
  * it is the activation alone. */
 typedef struct {
     vn_tensor x;
-    vn_view moments; /* [2, channels] mean and variance */
-    vn_view affine;  /* [2, channels] weight and bias */
-    vn_view sums;    /* [2, channels] VN_F64, from the gathering kernel to the applying one */
-    double count;    /* the sites in those sums */
+    vn_view moments;  /* [2, channels] mean and variance */
+    vn_view affine;   /* [2, channels] weight and bias */
+    vn_view sums;     /* [2, channels] VN_F64, from the gathering kernel to the applying one */
+    vn_view observed; /* [2, channels] the mean and the unbiased variance, or NaN if that is not finite; or no rows */
+    double count;     /* the sites in those sums */
     float epsilon;
     vn_activation activation;
 } vn_norm;
@@ -111,6 +113,9 @@ typedef struct vn_convolution {
 
     const vn_norm *norm;               /* or NULL. Of its x, only the background is read */
     const struct vn_convolution *next; /* or NULL */
+
+    /* The same layer over the background's rows, which a backend may take at the same time; or NULL. */
+    const struct vn_convolution *background;
 } vn_convolution;
 
 /* Rows in groups: points in their voxels, or a dense grid's sites in windows of 2 along each axis. */
@@ -136,6 +141,9 @@ typedef struct {
     vn_view targets;                     /* replaced by the loss's gradient */
     float present_weight, absent_weight; /* of a logit whose target is 1, or 0 */
     bool focal;                          /* with a gamma of 2 */
+    vn_view total;                       /* [1] VN_F64, to which the loss is added */
+    vn_sector labelled;                  /* beyond it, a target of 0 is ignored */
+    vn_cell_grid cells;                  /* where the rows lie, for that */
 } vn_classification_loss;
 
 #define VN_IGNORED_TARGET (-1.0F)
@@ -169,7 +177,8 @@ typedef struct {
 typedef struct {
     const void *original;
     size_t bytes, offset;
-    const vn_regions *regions; /* unless NULL, `original` is a vn_sites, and `offset` its rows' places in the arena */
+    const vn_regions *regions; /* unless NULL, `original` is a vn_sites, and the copy is its bitmap */
+    size_t places;             /* of those sites' rows, in the arena */
 } vn_table;
 
 typedef struct vn_kernels vn_kernels;
@@ -191,10 +200,14 @@ typedef struct {
 struct vn_kernels {
     const char *name;
     size_t free_bytes;   /* of its own memory, if it has any, when the table was made */
+    size_t own_bytes;    /* of that, which the table holds */
     size_t headroom;     /* the most that it is worth allocating and perhaps never using */
     size_t most_callers; /* threads that gain by calling it at once */
     size_t most_fused;   /* of what may follow a convolution: 1 is the norm, and 2 `next` too */
     size_t place_bytes;  /* that it needs in the arena for each active row, to note where the row lies */
+
+    /* core/courier.h. NULL if the host voxelises, and reads the whole map. */
+    const struct vn_courier_kernels *courier;
 
     /* What something takes of the memory that buffers are in, which is what a budget counts: `in_host` if that is the
      * host's, and `in_own` if the backend has its own. */
@@ -221,8 +234,15 @@ struct vn_kernels {
     const void *(*read)(vn_view view);
     void (*unmap)(vn_view view);
 
-    /* The device's tables from `first` on are new. Those that stand for places come last. */
+    /* `read`, and the `unmap` of a draft, for just the rows whose mark is 1. They may use the scratch. */
+    const void *(*read_rows)(const vn_device *device, vn_view view, const uint8_t *marks);
+    void (*write_rows)(const vn_device *device, vn_view view, const uint8_t *marks);
+
+    /* The device's tables from `first` on are new. Bitmaps come last, and `place_rows` follows once there is an arena.
+     */
+    size_t (*bitmap_bytes)(const vn_sites *sites);
     void (*send_tables)(const vn_device *device, size_t first);
+    void (*place_rows)(const vn_device *device);
 
     size_t (*scratch_bytes)(const vn_device *device, const vn_layer_shape *shape);
     void (*clear)(const vn_device *device, vn_view view);
@@ -239,11 +259,12 @@ struct vn_kernels {
     void (*pair_maximum)(const vn_device *device, const vn_convolution *convolution);
     void (*pair_maximum_gradient)(const vn_device *device, const vn_convolution *gradients, vn_view x, vn_view y);
 
-    /* Sums of x and of its square over every site. Machines may add theirs up before the moments are taken. */
+    /* Sums of x and of its square over every site, and their moments. Machines may add their sums up, and take the
+     * moments again. */
     void (*norm_sums)(const vn_device *device, const vn_norm *norm);
     void (*norm_moments)(const vn_device *device, const vn_norm *norm);
-    /* Moves `running` towards the moments, with the variance unbiased. */
-    void (*norm_track)(const vn_device *device, const vn_norm *norm, vn_view running, float momentum);
+    /* Moves `running` towards what any number of norms have observed, but for NaNs. Both are flat. */
+    void (*norm_track)(const vn_device *device, vn_view observed, vn_view running, float momentum);
     /* `y` may be x itself. If it has no background rows, only its active ones are written. */
     void (*norm_activate)(const vn_device *device, const vn_norm *norm, const vn_tensor *y);
     /* The sums that the input gradient needs. They are also the affine gradient, to which they are added. */
@@ -264,7 +285,7 @@ struct vn_kernels {
     void (*densify)(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate);
     void (*densify_gradient)(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx, bool accumulate);
 
-    double (*classification_loss)(const vn_device *device, const vn_classification_loss *loss);
+    void (*classification_loss)(const vn_device *device, const vn_classification_loss *loss);
     double (*segmentation_loss)(const vn_device *device, const vn_segmentation_loss *loss); /* only on the host */
 
     double (*sum_of_squares)(const vn_device *device, vn_view flat);

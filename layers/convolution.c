@@ -49,43 +49,51 @@ static vn_convolution forward_product(const vn_call *call, vn_half half)
     return product;
 }
 
+/* The first of a layer's halves, with the second if there is one. */
+static const vn_convolution *joined(const vn_call *call, vn_convolution halves[2])
+{
+    halves[VN_ACTIVE_HALF].background = vn_halves_of(call) > 1 ? &halves[VN_BACKGROUND_HALF] : NULL;
+    return halves;
+}
+
+/* What is fused runs only once the backgrounds are known. */
 static void forward(const vn_call *call)
 {
-    for (vn_half half = VN_ACTIVE_HALF; half < vn_halves_of(call); half++) {
-        vn_convolution product = forward_product(call, half);
-        vn_norm norm;
-        vn_convolution next;
-        if (call->next) {
-            norm = vn_norm_of(call->next, 0);
-            product.norm = &norm;
-            product.output = call->next->y.rows;
-        }
-        if (call->next && call->next->next) {
-            next = forward_product(call->next->next, half);
-            product.next = &next;
-        }
-        call->device->kernels->convolve(call->device, &product);
+    vn_convolution halves[] = {forward_product(call, VN_ACTIVE_HALF), forward_product(call, VN_BACKGROUND_HALF)};
+    vn_norm norm;
+    vn_convolution next;
+    if (call->next) {
+        norm = vn_norm_of(call->next, 0);
+        halves->norm = &norm;
+        halves->output = call->next->y.rows;
     }
+    if (call->next && call->next->next) {
+        next = forward_product(call->next->next, VN_ACTIVE_HALF);
+        halves->next = &next;
+    }
+    call->device->kernels->convolve(call->device, joined(call, halves));
 }
 
 static void parameter_gradient(const vn_call *call)
 {
-    for (vn_half half = VN_ACTIVE_HALF; half < vn_halves_of(call); half++) {
-        vn_convolution product = vn_pairs_of(call, &call->x, &call->dy, half);
-        product.weights = weights_in(call, call->gradients);
-        call->device->kernels->weight_gradient(call->device, &product);
+    vn_convolution halves[2];
+    for (vn_half half = VN_ACTIVE_HALF; half <= VN_BACKGROUND_HALF; half++) {
+        halves[half] = vn_pairs_of(call, &call->x, &call->dy, half);
+        halves[half].weights = weights_in(call, call->gradients);
     }
+    call->device->kernels->weight_gradient(call->device, joined(call, halves));
     if (call->node->biased)
         call->device->kernels->bias_gradient(call->device, vn_tensor_base(&call->dy), bias_in(call, call->gradients));
 }
 
 static void input_gradient(const vn_call *call)
 {
-    for (vn_half half = VN_ACTIVE_HALF; half < vn_halves_of(call); half++) {
-        vn_convolution product = vn_pairs_of(call, &call->dy, &call->dx, half);
-        product.weights = weights_in(call, call->parameters);
-        call->device->kernels->convolve(call->device, &product);
+    vn_convolution halves[2];
+    for (vn_half half = VN_ACTIVE_HALF; half <= VN_BACKGROUND_HALF; half++) {
+        halves[half] = vn_pairs_of(call, &call->dy, &call->dx, half);
+        halves[half].weights = weights_in(call, call->parameters);
     }
+    call->device->kernels->convolve(call->device, joined(call, halves));
 }
 
 /* An estimate from the numbers of rows: it takes no account of the taps that fall outside the grid. */

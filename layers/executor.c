@@ -1,6 +1,7 @@
 #include "layers/executor.h"
 
 #include <assert.h>
+#include <math.h>
 
 /* Moments and sums have room for each sample apart. */
 enum {
@@ -38,18 +39,18 @@ vn_status vn_executor_check_samples(const vn_graph *graph, size_t samples, vn_er
 
 static size_t norm_bytes(const vn_graph *graph, vn_batch_limits limits)
 {
-    return limits.samples * (graph->statistic_count * sizeof(float) + SUMS * sizeof(double));
+    return (limits.samples + 1) * graph->statistic_count * sizeof(float) + limits.samples * SUMS * sizeof(double);
 }
 
-size_t vn_executor_device_bytes(const vn_graph *graph, vn_batch_limits limits)
+size_t vn_executor_device_bytes(const vn_graph *graph, const vn_kernels *kernels, vn_batch_limits limits)
 {
-    return vn_tables_bound(graph, limits).bytes + norm_bytes(graph, limits);
+    return vn_tables_bound(graph, kernels, limits).bytes + norm_bytes(graph, limits);
 }
 
 size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits)
 {
     return vn_sites_bytes(graph, limits) + graph->layout_count * sizeof(size_t) + vn_schedule_bytes(graph) +
-           vn_tables_bound(graph, limits).count * sizeof(vn_table) + norm_bytes(graph, limits);
+           vn_tables_bound(graph, &vn_cpu_kernels, limits).count * sizeof(vn_table) + norm_bytes(graph, limits);
 }
 
 vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error)
@@ -69,7 +70,7 @@ vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *o
     executor->sites = vn_sites_reserve(graph, options->limits, &executor->pool);
     executor->rows = vn_pool_take(&executor->pool, graph->layout_count, sizeof(size_t));
     vn_schedule_reserve(&executor->schedule, graph, &executor->device, options->training, &executor->pool);
-    const vn_table_list most = vn_tables_bound(graph, options->limits);
+    const vn_table_list most = vn_tables_bound(graph, kernels, options->limits);
     vn_table *tables = vn_pool_take(&executor->pool, most.count, sizeof *tables);
     VN_TRY(vn_pool_status(&executor->pool, error));
 
@@ -78,8 +79,12 @@ vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *o
         return VN_NO_MEMORY;
     executor->tables = vn_tables_send_graph(graph, tables, &executor->device);
 
-    VN_TRY(vn_view_create(&executor->device, options->limits.samples * graph->statistic_count, VN_F32,
+    VN_TRY(vn_view_create(&executor->device, (options->limits.samples + 1) * graph->statistic_count, VN_F32,
                           &executor->moments, error));
+    float *moments = kernels->draft(executor->moments);
+    for (size_t i = 0; i < executor->moments.columns; i++)
+        moments[i] = NAN; /* an instance norm observes nothing */
+    kernels->unmap(executor->moments);
     return vn_view_create(&executor->device, options->limits.samples * SUMS, VN_F64, &executor->sums, error);
 }
 
@@ -107,6 +112,31 @@ void vn_executor_survey(vn_executor *executor, const vn_voxels *voxels)
     for (size_t i = 0; i < executor->graph->layout_count; i++)
         executor->rows[i] = executor->sites[i].rows;
     executor->first_point = voxels->first_point;
+    executor->surveyed_by_courier = false;
+}
+
+void vn_executor_survey_by(vn_executor *executor, vn_courier *courier, const vn_voxel_recipe *recipe,
+                           const vn_voxels *voxels, vn_point_counts *counts)
+{
+    const vn_graph *graph = executor->graph;
+    const vn_courier_kernels *kernels = executor->device.kernels->courier;
+    vn_sites *sites = executor->sites;
+    executor->first_point = voxels->first_point;
+    executor->surveyed_by_courier = true;
+    vn_sites_build(graph, &(vn_voxels){.samples = voxels->samples}, sites);
+    vn_tables_list_batch(graph, executor->tables, sites, voxels->first_point, voxels->samples * recipe->max_voxels,
+                         &executor->device);
+
+    kernels->voxelise(courier, recipe, &sites[VN_VOXELS_LAYOUT], voxels->first_point);
+    for (size_t i = 0; i < graph->layout_count; i++)
+        if (graph->layouts[i].kind == VN_LAYOUT_CONVOLVED)
+            kernels->dilate(courier, &sites[graph->layouts[i].parent], graph->layouts[i].site_link->backward, &sites[i],
+                            i);
+    kernels->count(courier, executor->rows, counts);
+
+    sites[VN_POINTS_LAYOUT] = vn_dense_sites(1, (size_t[]){1, 1, executor->rows[VN_POINTS_LAYOUT]});
+    for (size_t i = 0; i < graph->layout_count; i++)
+        executor->rows[i] = sites[i].rows = sites[i].words ? executor->rows[i] : sites[i].rows;
 }
 
 static vn_tensor tensor_in(const vn_executor *executor, size_t value, uint32_t buffer)
@@ -132,6 +162,13 @@ static vn_tensor tensor_in(const vn_executor *executor, size_t value, uint32_t b
     return tensor;
 }
 
+/* It follows each sample's moments. */
+static vn_view observed_in(const vn_executor *executor)
+{
+    const size_t count = executor->graph->statistic_count;
+    return vn_view_columns(executor->moments, executor->moments.columns - count, count);
+}
+
 static vn_call call_of(const vn_executor *executor, const vn_step *step)
 {
     const vn_node *node = &executor->graph->nodes[step->node];
@@ -149,10 +186,9 @@ static vn_call call_of(const vn_executor *executor, const vn_step *step)
         .first_point = executor->first_point,
         .backgrounds_known = executor->backgrounds_known,
         .parameters = executor->weights.parameters,
-        .statistics = executor->weights.statistics,
         .moments = frozen ? executor->weights.statistics : executor->moments,
         .sums = executor->sums,
-        .momentum = executor->momentum,
+        .observed = observed_in(executor),
         .norm_frozen = frozen,
         .shared = executor->shared,
     };
@@ -215,8 +251,12 @@ vn_view vn_executor_begin(vn_executor *executor, vn_arena arena)
     executor->device.scratch = arena.buffer;
     executor->device.scratch_offset = executor->schedule.scratch_at;
     executor->device.scratch_bytes = executor->schedule.scratch_bytes;
-    vn_tables_send_batch(executor->graph, executor->tables, executor->sites, executor->first_point,
-                         executor->schedule.places_at, &executor->device);
+    if (!executor->surveyed_by_courier) {
+        vn_tables_list_batch(executor->graph, executor->tables, executor->sites, executor->first_point,
+                             executor->sites[VN_VOXELS_LAYOUT].rows, &executor->device);
+        executor->device.kernels->send_tables(&executor->device, executor->tables.count);
+    }
+    vn_tables_place_rows(executor->tables, executor->schedule.places_at, &executor->device);
     return call_of(executor, &executor->schedule.steps[0]).x.rows;
 }
 
@@ -249,9 +289,7 @@ void vn_executor_backward(const vn_executor *executor, vn_view gradients)
 
 void vn_executor_track(const vn_executor *executor)
 {
-    for (uint32_t node = 0; node < executor->graph->node_count; node++) {
-        vn_step step = step_without_buffers(node, VN_TRACK);
-        if (executor->graph->nodes[node].operation->run[VN_TRACK])
-            run_step(executor, &step, (vn_view){0});
-    }
+    if (!executor->norms_frozen)
+        executor->device.kernels->norm_track(&executor->device, observed_in(executor), executor->weights.statistics,
+                                             executor->momentum);
 }

@@ -11,6 +11,7 @@
 #ifndef VN_LAYERS_EXECUTOR_H
 #define VN_LAYERS_EXECUTOR_H
 
+#include "core/courier.h"
 #include "layers/schedule.h"
 #include "layers/tables.h"
 
@@ -32,6 +33,7 @@ typedef struct {
     vn_sites *sites; /* [layout] */
     size_t *rows;    /* [layout] */
     const uint32_t *first_point;
+    bool surveyed_by_courier; /* and so the host's sites have their shapes and counts, but no tables */
     vn_schedule schedule;
     vn_table_list tables; /* the graph's */
 
@@ -59,7 +61,7 @@ vn_status vn_executor_check_samples(const vn_graph *graph, size_t samples, vn_er
 
 /* What an executor holds beside its arena: on the host, and in a backend's own memory. */
 size_t vn_executor_bytes(const vn_graph *graph, vn_batch_limits limits);
-size_t vn_executor_device_bytes(const vn_graph *graph, vn_batch_limits limits);
+size_t vn_executor_device_bytes(const vn_graph *graph, const vn_kernels *kernels, vn_batch_limits limits);
 
 /* Destroy the executor even if this fails. */
 vn_status vn_executor_create(vn_executor *executor, const vn_executor_options *options, vn_error *error);
@@ -70,6 +72,10 @@ void vn_executor_use_threads(vn_executor *executor, size_t threads);
 
 /* `voxels` must last until the passes are done. */
 void vn_executor_survey(vn_executor *executor, const vn_voxels *voxels);
+
+/* The same for the scans that a courier has taken. `voxels` gives only their number, and a name for `first_point`. */
+void vn_executor_survey_by(vn_executor *executor, vn_courier *courier, const vn_voxel_recipe *recipe,
+                           const vn_voxels *voxels, vn_point_counts *counts);
 
 /* What a convolution's node multiplies for the surveyed batch, as its kernel is told it. It is for counting: the rows
  * are in no buffer. */

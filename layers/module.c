@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "layers/norm.h"
+
 vn_module_name vn_module_named(const char *format, ...)
 {
     vn_module_name name;
@@ -86,7 +88,7 @@ void vn_module_norm(const vn_graph *graph, vn_catalogue *catalogue, const char *
 
     const vn_node *node = &graph->nodes[graph->node_count - 1];
     size_t width = graph->values[node->output].channels;
-    for (size_t i = 0; i < (node->operation->run[VN_TRACK] ? 4 : 2); i++) {
+    for (size_t i = 0; i < (vn_is_batch_norm(node) ? 4 : 2); i++) {
         vn_named_tensor tensor = vector_of(name, members[i].member, channels, members[i].start);
         tensor.role = members[i].role;
         size_t offset = (tensor.role == VN_PARAMETER ? node->parameters : node->statistics) + i % 2 * width;

@@ -47,6 +47,8 @@ vn_norm vn_norm_of(const vn_call *call, size_t group)
             vn_view_within(call->moments, group * call->graph->statistic_count + call->node->statistics, 2, channels),
         .affine = vn_view_within(call->parameters, call->node->parameters, 2, channels),
         .sums = vn_view_within(call->sums, 2 * group * channels, 2, channels),
+        .observed =
+            vn_view_within(call->observed, call->node->statistics, vn_is_batch_norm(call->node) ? 2 : 0, channels),
         .count = call->norm_frozen ? INFINITY : sites_spanned(call, &x), /* no site has a share in frozen moments */
         .epsilon = call->graph->norm_epsilon,
     };
@@ -57,8 +59,10 @@ static void gather(const vn_call *call)
     for (size_t group = 0; !call->norm_frozen && group < groups_of(call); group++) {
         vn_norm norm = vn_norm_of(call, group);
         call->device->kernels->norm_sums(call->device, &norm);
-        vn_ranks_sum_view(sharers_of(call), call->device, norm.sums);
-        call->device->kernels->norm_moments(call->device, &norm);
+        if (sharers_of(call)) {
+            vn_ranks_sum_view(sharers_of(call), call->device, norm.sums);
+            call->device->kernels->norm_moments(call->device, &norm);
+        }
     }
 }
 
@@ -96,16 +100,8 @@ static void input_gradient(const vn_call *call)
     }
 }
 
-static void track(const vn_call *call)
-{
-    vn_norm norm = vn_norm_of(call, 0);
-    vn_view running = vn_view_within(call->statistics, call->node->statistics, 2, norm.moments.columns);
-    if (!call->norm_frozen && norm.count > 1)
-        call->device->kernels->norm_track(call->device, &norm, running, call->momentum);
-}
-
 static const vn_operation batch_norm = {
-    .run = {gather, forward, parameter_gradient, input_gradient, track},
+    .run = {gather, forward, parameter_gradient, input_gradient},
     .gradient_reads_input = true,
     .in_place = true,
     .elementwise = true,

@@ -10,7 +10,6 @@ typedef enum {
     VN_FORWARD,            /* y from x */
     VN_PARAMETER_GRADIENT, /* from x and dy */
     VN_INPUT_GRADIENT,     /* dx from dy */
-    VN_TRACK,              /* running statistics, once the step is known to be sound */
     VN_PHASES,
 } vn_phase;
 
@@ -41,10 +40,10 @@ typedef struct vn_call {
     bool backgrounds_known;
     const struct vn_call *next; /* that of a node that is fused to this one. Only the last call's y has a buffer */
 
-    /* Flat views of the whole graph's. `moments` are those gathered, or if none are, `statistics` itself. */
+    /* Flat views of the whole graph's. `moments` are those gathered, or if none are, the running statistics. */
     vn_view parameters, gradients;
-    vn_view statistics, moments, sums;
-    float momentum;                /* of the running statistics */
+    vn_view moments, sums;
+    vn_view observed;              /* what the running statistics will move towards, if the step proves sound */
     bool norm_frozen;              /* the moments are the running statistics: nothing is gathered or tracked */
     const vn_shared_batch *shared; /* or NULL */
 } vn_call;

@@ -218,10 +218,12 @@ void vn_sites_build(const vn_graph *graph, const vn_voxels *voxels, vn_sites *si
             sites[i] = vn_dense_sites(1, (size_t[]){1, 1, points});
             break;
         case VN_LAYOUT_VOXELS:
-            mark_voxels(voxels, &sites[i]);
+            if (voxels->first_voxel)
+                mark_voxels(voxels, &sites[i]);
             break;
         case VN_LAYOUT_CONVOLVED:
-            vn_sites_dilate(&sites[layout->parent], layout->site_link, &sites[i]);
+            if (voxels->first_voxel)
+                vn_sites_dilate(&sites[layout->parent], layout->site_link, &sites[i]);
             break;
         case VN_LAYOUT_DENSE:
             sites[i] = vn_dense_sites(voxels->samples, layout->extent);

@@ -26,6 +26,7 @@ size_t vn_sites_bytes(const vn_graph *graph, vn_batch_limits limits);
 /* The most rows that each layout can have for one sample of so many points and voxels. */
 void vn_sites_bound(const vn_graph *graph, size_t points, size_t voxels, size_t *rows);
 
+/* Given only the number of samples, it leaves the sparse layouts without rows or tables. */
 void vn_sites_build(const vn_graph *graph, const vn_voxels *voxels, vn_sites *sites);
 
 /* Fills the tables of `sites`, which has no rows yet, with the sites that the parent's reach. */

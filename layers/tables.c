@@ -2,7 +2,6 @@
 
 enum {
     ALIGNMENT = sizeof(vn_site_word), /* of each copy */
-    BATCH_TABLES = 3,                 /* for a layout, at most */
 };
 
 static void add(vn_table_list *list, const void *table, size_t words)
@@ -40,56 +39,52 @@ static vn_table_list list_graph(const vn_graph *graph, vn_table *items)
     return list;
 }
 
-vn_table_list vn_tables_bound(const vn_graph *graph, vn_batch_limits limits)
+static void add_bitmap(vn_table_list *list, const vn_graph *graph, const vn_kernels *kernels, const vn_sites *sites,
+                       size_t layout)
 {
-    vn_table_list list = list_graph(graph, NULL);
-    size_t first_points = limits.samples * limits.voxels + 1;
-    list.count += BATCH_TABLES * graph->layout_count;
-    list.bytes += first_points * sizeof(uint32_t) + BATCH_TABLES * graph->layout_count * ALIGNMENT +
-                  vn_sites_bytes(graph, limits);
-    return list;
+    add(list, sites, kernels->bitmap_bytes(sites) / sizeof(uint32_t));
+    if (list->items)
+        list->items[list->count - 1].regions = &graph->layouts[layout].regions;
 }
 
-static void send(vn_table_list list, size_t first, vn_device *device)
+vn_table_list vn_tables_bound(const vn_graph *graph, const vn_kernels *kernels, vn_batch_limits limits)
 {
-    device->tables = list.items;
-    device->table_count = list.count;
-    device->kernels->send_tables(device, first);
+    vn_table_list list = list_graph(graph, NULL);
+    add(&list, NULL, limits.samples * limits.voxels + 1);
+    for (size_t i = 0; i < graph->layout_count; i++) {
+        const vn_sites all = vn_dense_sites(limits.samples, graph->layouts[i].extent);
+        if (vn_layout_is_sparse(&graph->layouts[i]))
+            add_bitmap(&list, graph, kernels, &all, i);
+    }
+    return list;
 }
 
 vn_table_list vn_tables_send_graph(const vn_graph *graph, vn_table *items, vn_device *device)
 {
     vn_table_list list = list_graph(graph, items);
-    send(list, 0, device);
+    device->tables = list.items;
+    device->table_count = list.count;
+    device->kernels->send_tables(device, 0);
     return list;
 }
 
-static size_t words_in_use(const vn_sites *sites)
+void vn_tables_list_batch(const vn_graph *graph, vn_table_list list, const vn_sites *sites, const uint32_t *first_point,
+                          size_t voxels, vn_device *device)
 {
-    for (size_t line = vn_line_count(sites); line-- > 0;)
-        if (!vn_line_is_empty(sites, line))
-            return sites->line_word[line] + vn_words_per_line(sites);
-    return 0;
+    if (first_point)
+        add(&list, first_point, voxels + 1);
+    for (size_t i = 0; i < graph->layout_count; i++)
+        if (sites[i].words)
+            add_bitmap(&list, graph, device->kernels, &sites[i], i);
+    device->table_count = list.count;
 }
 
-void vn_tables_send_batch(const vn_graph *graph, vn_table_list list, const vn_sites *sites, const uint32_t *first_point,
-                          size_t places_at, vn_device *device)
+void vn_tables_place_rows(vn_table_list list, size_t places_at, const vn_device *device)
 {
-    const size_t first = list.count;
-    if (first_point)
-        add(&list, first_point, sites[VN_VOXELS_LAYOUT].rows + 1);
-    for (const vn_sites *own = sites; own < sites + graph->layout_count; own++) {
-        if (own->words) {
-            add(&list, own->line_word, vn_line_count(own));
-            add(&list, own->words, words_in_use(own) * sizeof *own->words / sizeof(uint32_t));
-        }
+    for (vn_table *table = list.items + list.count; table < list.items + device->table_count; table++) {
+        table->places = places_at;
+        if (table->regions)
+            places_at += ((const vn_sites *)table->original)->rows * device->kernels->place_bytes;
     }
-
-    for (size_t i = 0; i < graph->layout_count; i++) {
-        if (sites[i].words) {
-            list.items[list.count++] = (vn_table){&sites[i], 0, places_at, &graph->layouts[i].regions};
-            places_at += sites[i].rows * device->kernels->place_bytes;
-        }
-    }
-    send(list, first, device);
+    device->kernels->place_rows(device);
 }

@@ -2,21 +2,25 @@
 # on and off in one BUILD.
 
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc) nvcc)
-# Code for each major generation that nvcc knows, and PTX for later ones. `native` is this machine's card alone.
-CUDA_ARCH ?= all-major
+# Code for each major generation that nvcc knows, and PTX for later ones. A Jetson runs only code for its own chip.
+# It may also be a list of names, or `native`, which is this machine's card alone.
+JETSONS = $(filter sm_72 sm_87 sm_110,$(shell $(NVCC) --list-gpu-code))
+CUDA_ARCH ?= $(if $(wildcard /etc/nv_tegra_release),jetson,all-major)
+CUDA_NAMES = $(if $(filter jetson,$(CUDA_ARCH)),$(JETSONS),$(CUDA_ARCH))
+CUDA_TARGETS = $(if $(word 2,$(CUDA_NAMES)),$(foreach name,$(CUDA_NAMES),-gencode=arch=$(name:sm_%=compute_%),code=$(name)), \
+                    -arch=$(CUDA_NAMES))
 CUDA_LIBDIR ?= $(addprefix $(dir $(realpath $(shell command -v $(NVCC))))../,lib64 lib)
 
 GPU_SOURCES = $(filter-out %/opencl.c,$(wildcard core/gpu/*.c))
-KERNEL_SOURCES = core/gpu/calls.h $(wildcard core/gpu/kernels/*.cl)
+KERNEL_SOURCES = core/gpu/calls.h $(wildcard core/gpu/kernels/*)
 CUDA_OBJECT = $(BUILD)/objects/core/gpu/cuda.o
 GPU_DEFINES = $(if $(CUDA),-DVN_CUDA) $(if $(OPENCL),-DVN_OPENCL)
-CUDA_LIBRARIES = $(CUDA_LIBDIR:%=-L%) -lcudart_static -lstdc++ -ldl -lrt
+CUDA_LIBRARIES = $(CUDA_LIBDIR:%=-L%) $(CUDA_RUNTIME)
 GPU_LIBRARIES := $(if $(OPENCL),-lOpenCL) $(if $(CUDA),$(CUDA_LIBRARIES))
 LIBRARY_OBJECTS += $(call objects,$(if $(CUDA)$(OPENCL),$(GPU_SOURCES)) $(if $(OPENCL),core/gpu/opencl.c)) \
                    $(if $(CUDA),$(CUDA_OBJECT))
 
-# Wide sums need every product rounded as it is written. The tiles call for their fused ones by name.
-NVCC_COMPILE = $(NVCC) -arch=$(CUDA_ARCH) -O3 --fmad=false -I. -Iinclude -Xcompiler -fPIC,-fvisibility=hidden $(NVCCFLAGS)
+NVCC_COMPILE = $(NVCC) $(CUDA_TARGETS) $(CUDA_FLAGS) $(NVCCFLAGS)
 
 remember = @mkdir -p $(@D) && { echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@; }
 
@@ -48,13 +52,13 @@ BARE_SOURCES = $(filter-out core/json.c core/schema.c core/safetensors.c voxelne
                $(patsubst %,voxelnet/train/%.c,forecast plan trainer) \
                $(GPU_SOURCES) $(if $(OPENCL),core/gpu/opencl.c) \
                $(patsubst %,datasets/simulator/%.c,lidar street things world) \
-               $(patsubst %,tests/support/%.c,dense faults gpus paths streets testing twin)
-BARE_PROGRAMS = $(addprefix $(BARE)/tests/,layers/test_operations gpu/test_networks gpu/timing)
+               $(patsubst %,tests/support/%.c,dense faults gpus learners paths streets testing twin)
+BARE_PROGRAMS = $(addprefix $(BARE)/tests/,layers/test_operations gpu/test_courier gpu/test_networks gpu/timing)
 ROUNDS ?= 20
 
 $(BARE)/flags: FORCE
 	@CC='$(firstword $(CC))' scripts/packages check cc $(if $(OPENCL),opencl,$(NVCC))
-	$(call remember,$(CC) $(CFLAGS) $(BARE_DEVICE) $(NVCC_COMPILE))
+	$(call remember,$(CC) $(CFLAGS) $(BARE_DEVICE) $(if $(OPENCL),,$(NVCC_COMPILE)))
 
 $(BARE)/%.o: %.c $(BARE)/flags
 	$(call step,CC,$<) $(CC) $(DIALECT) $(ARITHMETIC) $(LINKAGE) -pthread -DVN_MINIMAL \
@@ -72,6 +76,7 @@ gpu-check-programs: $(BARE_PROGRAMS)
 gpu-check: export VOXELNET_TEST_DEVICE = $(BARE_DEVICE)
 gpu-check: $(BARE_PROGRAMS)
 	$(BARE)/tests/layers/test_operations
+	$(BARE)/tests/gpu/test_courier
 	$(BARE)/tests/gpu/test_networks
 	$(BARE)/tests/gpu/timing $(BARE) $(ROUNDS)
 	@if $${PYTHON:-python3} -c 'import numpy, torch' 2>/dev/null; then $${PYTHON:-python3} -B tools/bench/gpu.py $(BARE) $(ROUNDS); \

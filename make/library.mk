@@ -14,3 +14,7 @@ LINKAGE = -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
 
 # Idle workers sleep in the library's code, so dlclose must leave it in place.
 SHARED = -shared -Wl,-z,nodelete
+
+# Wide sums need every product rounded as it is written. The tiles call for their fused ones by name.
+CUDA_FLAGS = -O3 --fmad=false -I. -Iinclude -Xcompiler -fPIC,-fvisibility=hidden
+CUDA_RUNTIME = -lcudart_static -lstdc++ -ldl -lrt

@@ -174,7 +174,7 @@ static void pack_next_weights(vn_job *job)
     job->next_weights = packed;
 }
 
-void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)
+static void convolve(const vn_device *device, const vn_convolution *convolution)
 {
     if (convolution->output.rows == 0)
         return;
@@ -189,6 +189,12 @@ void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)
     (in_tiles ? &vn_winograd_convolution : &vn_direct_convolution)->run(&job);
 }
 
+void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)
+{
+    for (; convolution; convolution = convolution->background)
+        convolve(device, convolution);
+}
+
 static void add_parts(const void *context, vn_task task)
 {
     const vn_job *job = context;
@@ -200,7 +206,7 @@ static void add_parts(const void *context, vn_task task)
                        weights.columns);
 }
 
-void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution)
+static void weight_gradient(const vn_device *device, const vn_convolution *convolution)
 {
     if (convolution->output.rows == 0)
         return;
@@ -212,4 +218,10 @@ void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convo
     const bool in_tiles = vn_winograd_is_taken(device, convolution, &job.winograd);
     (in_tiles ? &vn_winograd_weight_gradient : &vn_direct_weight_gradient)->run(&job);
     vn_parallel(job.threads, vn_cpu_tasks(convolution->weights), add_parts, &job);
+}
+
+void vn_cpu_weight_gradient(const vn_device *device, const vn_convolution *convolution)
+{
+    for (; convolution; convolution = convolution->background)
+        weight_gradient(device, convolution);
 }

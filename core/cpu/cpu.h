@@ -73,7 +73,7 @@ void vn_cpu_pair_maximum_gradient(const vn_device *device, const vn_convolution 
 size_t vn_cpu_norm_scratch(const vn_layer_shape *shape);
 void vn_cpu_norm_sums(const vn_device *device, const vn_norm *norm);
 void vn_cpu_norm_moments(const vn_device *device, const vn_norm *norm);
-void vn_cpu_norm_track(const vn_device *device, const vn_norm *norm, vn_view running, float momentum);
+void vn_cpu_norm_track(const vn_device *device, vn_view observed, vn_view running, float momentum);
 void vn_cpu_norm_activate(const vn_device *device, const vn_norm *norm, const vn_tensor *y);
 void vn_cpu_norm_gradient_sums(const vn_device *device, const vn_norm *norm, const vn_tensor *dy,
                                vn_view affine_gradient);
@@ -89,7 +89,7 @@ size_t vn_cpu_densify_scratch(const vn_layer_shape *shape);
 void vn_cpu_densify(const vn_device *device, const vn_tensor *x, vn_view dense, bool accumulate);
 void vn_cpu_densify_gradient(const vn_device *device, vn_view dense_gradient, const vn_tensor *dx, bool accumulate);
 
-double vn_cpu_classification_loss(const vn_device *device, const vn_classification_loss *loss);
+void vn_cpu_classification_loss(const vn_device *device, const vn_classification_loss *loss);
 double vn_cpu_segmentation_loss(const vn_device *device, const vn_segmentation_loss *loss);
 
 double vn_cpu_sum_of_squares(const vn_device *device, vn_view flat);

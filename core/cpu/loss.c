@@ -28,6 +28,14 @@ static float term(const vn_classification_loss *loss, float logit, float *target
     return vn_signed_loss(logit, -1, loss->absent_weight * kept * kept, loss->focal, target);
 }
 
+static bool is_labelled(const vn_classification_loss *loss, size_t row)
+{
+    if (vn_sector_is_whole(&loss->labelled))
+        return true;
+    const vn_point middle = vn_cell_middle(&loss->cells, row);
+    return vn_sector_holds(&loss->labelled, middle.x, middle.y);
+}
+
 static bool is_all_absent(const float *targets, size_t count)
 {
     int any = 0;
@@ -60,10 +68,11 @@ static void add_rows(const scoring *job, vn_span rows, double *sum)
 
     for (size_t row = rows.begin, first = 0; row < rows.end; row++, first += columns) {
         float *targets = vn_cpu_row(loss->targets, row);
-        if (!is_all_absent(targets, columns)) {
+        const bool labelled = is_labelled(loss, row);
+        if (!labelled || !is_all_absent(targets, columns)) {
             const float *logits = vn_cpu_row(loss->logits, row);
             for (size_t i = 0; i < columns; i++)
-                *sum += term(loss, logits[i], &targets[i]);
+                *sum += labelled || targets[i] != 0 ? term(loss, logits[i], &targets[i]) : 0;
             continue;
         }
 
@@ -86,7 +95,8 @@ static double loss_of_part(const void *job, vn_task task)
     return sum;
 }
 
-double vn_cpu_classification_loss(const vn_device *device, const vn_classification_loss *loss)
+void vn_cpu_classification_loss(const vn_device *device, const vn_classification_loss *loss)
 {
-    return vn_cpu_total(device, loss_of_part, &(scoring){loss, vn_cpu_path_of(device)->loops});
+    *(double *)vn_cpu_data(loss->total) +=
+        vn_cpu_total(device, loss_of_part, &(scoring){loss, vn_cpu_path_of(device)->loops});
 }

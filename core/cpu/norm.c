@@ -77,6 +77,7 @@ static void take_sums(const vn_device *device, void (*add)(const vn_norm_part *,
 void vn_cpu_norm_sums(const vn_device *device, const vn_norm *norm)
 {
     take_sums(device, vn_cpu_path_of(device)->loops->norm_sums, (vn_norm_part){.x = &norm->x}, norm->sums);
+    vn_cpu_norm_moments(device, norm);
 }
 
 void vn_cpu_norm_moments(const vn_device *device, const vn_norm *norm)
@@ -91,23 +92,21 @@ void vn_cpu_norm_moments(const vn_device *device, const vn_norm *norm)
         double variance = sums[channels + c] / count - mean * mean;
         vn_cpu_row(norm->moments, 0)[c] = (float)mean;
         vn_cpu_row(norm->moments, 1)[c] = variance < 0 ? 0 : (float)variance;
+
+        const float unbiased = vn_cpu_row(norm->moments, 1)[c] * (float)(norm->count / (norm->count - 1));
+        const bool counts = norm->count > 1 && isfinite(unbiased);
+        for (size_t row = 0; row < norm->observed.rows; row++)
+            vn_cpu_row(norm->observed, row)[c] = counts ? (row ? unbiased : (float)mean) : NAN;
     }
 }
 
-void vn_cpu_norm_track(const vn_device *device, const vn_norm *norm, vn_view running, float momentum)
+void vn_cpu_norm_track(const vn_device *device, vn_view observed, vn_view running, float momentum)
 {
     (void)device;
-    float unbias = (float)(norm->count / (norm->count - 1));
-    float *mean = vn_cpu_row(running, 0);
-    float *variance = vn_cpu_row(running, 1);
-
-    for (size_t c = 0; c < running.columns; c++) {
-        float batch_variance = vn_cpu_row(norm->moments, 1)[c] * unbias;
-        if (isfinite(batch_variance)) {
-            mean[c] += momentum * (vn_cpu_row(norm->moments, 0)[c] - mean[c]);
-            variance[c] += momentum * (batch_variance - variance[c]);
-        }
-    }
+    const float *seen = vn_cpu_data(observed);
+    float *values = vn_cpu_data(running);
+    for (size_t i = 0; i < running.columns; i++)
+        values[i] += isnan(seen[i]) ? 0 : momentum * (seen[i] - values[i]);
 }
 
 static void activate_differences(const void *context, vn_task task)

@@ -52,7 +52,33 @@ static void unmap(vn_view view)
     (void)view;
 }
 
+static const void *read_rows(const vn_device *device, vn_view view, const uint8_t *marks)
+{
+    (void)device;
+    (void)marks;
+    return vn_cpu_data(view);
+}
+
+static void write_rows(const vn_device *device, vn_view view, const uint8_t *marks)
+{
+    (void)device;
+    (void)view;
+    (void)marks;
+}
+
 /* The kernels read the host's tables where they lie. */
+
+static size_t bitmap_bytes(const vn_sites *sites)
+{
+    (void)sites;
+    return 0;
+}
+
+static void place_rows(const vn_device *device)
+{
+    (void)device;
+}
+
 static void send_tables(const vn_device *device, size_t first)
 {
     (void)device;
@@ -104,7 +130,11 @@ const vn_kernels vn_cpu_kernels = {
     .draft = map,
     .read = read_view,
     .unmap = unmap,
+    .read_rows = read_rows,
+    .write_rows = write_rows,
+    .bitmap_bytes = bitmap_bytes,
     .send_tables = send_tables,
+    .place_rows = place_rows,
     .scratch_bytes = scratch_bytes,
     .clear = clear,
     .convolve = vn_cpu_convolve,

@@ -3,6 +3,8 @@
 #ifndef VN_CORE_GPU_DRIVER_H
 #define VN_CORE_GPU_DRIVER_H
 
+#include <stdbool.h>
+
 #include "core/error.h"
 #include "core/gpu/calls.h"
 
@@ -15,6 +17,7 @@ typedef enum {
 typedef struct {
     char name[256];
     size_t free_bytes;
+    bool shares_memory; /* with the host, as on a Jetson */
 } vn_gpu_about;
 
 typedef struct {
@@ -22,7 +25,7 @@ typedef struct {
     size_t groups[2];
     void *call;
     size_t call_bytes;
-    void *memory[1 + VN_GPU_BUFFERS]; /* the tables, then the buffers. Any may be NULL */
+    void *memory[2 + VN_GPU_BUFFERS]; /* the tables, the tallies, then the buffers. Any may be NULL */
 } vn_gpu_launch;
 
 typedef struct {
@@ -33,11 +36,16 @@ typedef struct {
     vn_status (*allocate)(void *context, size_t bytes, void **memory, vn_error *error);
     void (*release)(void *context, void *memory);
 
-    /* These two are done with the host's memory when they return. */
+    /* Host memory that is copied fastest. Unless `memory` is NULL, it gets the same memory as the device sees it. A
+     * driver with nothing better than malloc has neither function. */
+    vn_status (*pin)(void *context, size_t bytes, void **host, void **memory, vn_error *error);
+    void (*unpin)(void *context, void *host);
+
+    /* These three may return at once. The host's memory is theirs until the next `wait`. */
     vn_status (*upload)(void *context, void *memory, size_t offset, size_t bytes, const void *from, vn_error *error);
     vn_status (*download)(void *context, void *memory, size_t offset, size_t bytes, void *to, vn_error *error);
-
     vn_status (*launch)(void *context, vn_gpu_launch *launch, vn_error *error);
+    vn_status (*wait)(void *context, vn_error *error);
 } vn_gpu_driver;
 
 extern const vn_gpu_driver vn_cuda_driver, vn_opencl_driver;

@@ -19,15 +19,24 @@ enum {
     VN_GPU_MOST_GROUPS = 4096, /* of other work, which then takes several turns */
 };
 
+/* What has been asked of a device. A wait counts if kernels were started since the last. */
+typedef struct {
+    size_t launches, waits;
+    size_t bytes_in, bytes_out;
+} vn_gpu_traffic;
+
 typedef struct {
     vn_kernels kernels; /* first, so that the table leads to the rest */
     const vn_gpu_driver *driver;
     void *context;
     vn_gpu_about about;
     vn_view totals; /* [VN_GPU_MOST_PARTS] VN_F64, for sums that need no scratch */
+    vn_view tallies;
 
     pthread_mutex_t lock; /* for the driver and what follows: detectors on several threads may share a model */
     size_t held_bytes, peak_bytes;
+    vn_gpu_traffic traffic;
+    bool is_busy;
     vn_status status; /* of the first call that failed */
     vn_error failure;
 } vn_gpu;
@@ -39,6 +48,13 @@ static inline vn_gpu *vn_gpu_of(const vn_kernels *kernels)
 {
     return (vn_gpu *)kernels;
 }
+
+/* A buffer that `travels` is in pinned memory on the host. Where the host and the device share their memory, it is
+ * never copied. */
+vn_buffer *vn_gpu_allocate(const vn_device *device, size_t bytes, bool travels, vn_error *error);
+
+/* `unmap`. Unless it `waits`, the host's copy must be left alone until something has been read. */
+void vn_gpu_send(vn_view view, bool waits);
 
 /* The buffers of a call, as its views name them. */
 typedef struct {
@@ -60,6 +76,8 @@ vn_gpu_view vn_gpu_scratch(vn_gpu_job *job, size_t rows, size_t columns, vn_elem
 /* Where the copy of one of the host's tables starts, in words. */
 uint32_t vn_gpu_table(const vn_gpu_job *job, const void *original);
 vn_gpu_sites vn_gpu_sites_of(const vn_gpu_job *job, const vn_sites *sites);
+vn_gpu_regions vn_gpu_regions_of(const vn_gpu_job *job, const vn_regions *regions);
+vn_gpu_axis_map vn_gpu_axis_of(const vn_gpu_job *job, const vn_axis_map *axes, size_t axis);
 vn_gpu_scaling vn_gpu_scaling_of(vn_gpu_job *job, const vn_norm *norm);
 
 static inline vn_gpu_wide vn_gpu_wide_of(double value)
@@ -90,12 +108,14 @@ static inline vn_gpu_grid vn_gpu_by_row(size_t rows, size_t channels)
 void vn_gpu_start(const vn_gpu_job *job, vn_gpu_kernel kernel, void *call, size_t call_bytes, vn_gpu_grid grid);
 
 /* Each file fills in its own part of the table. */
+extern const struct vn_courier_kernels vn_gpu_courier;
+void vn_gpu_fill_tables(vn_kernels *kernels);
 void vn_gpu_fill_convolution(vn_kernels *kernels);
 void vn_gpu_fill_rows(vn_kernels *kernels);
 void vn_gpu_fill_groups(vn_kernels *kernels);
 void vn_gpu_fill_learning(vn_kernels *kernels);
 
-void vn_gpu_place_rows(const vn_device *device, const vn_sites *sites, const vn_regions *regions);
+void vn_gpu_clear_bitmaps(const vn_device *device);
 
 size_t vn_gpu_convolution_scratch(const vn_layer_shape *shape);
 size_t vn_gpu_rows_scratch(const vn_layer_shape *shape);

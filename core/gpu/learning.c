@@ -1,4 +1,6 @@
-/* Starts kernels/loss.cl and update.cl. Each group leaves a total, and the host adds them up. */
+/* Starts kernels/loss.cl and update.cl, and the moving of rows in cells.cl. Each group leaves a total. */
+#include <string.h>
+
 #include "core/gpu/gpu.h"
 
 /* A row for each group that shares so many items. */
@@ -17,7 +19,7 @@ static double add_up(const vn_device *device, vn_view totals)
     return sum;
 }
 
-static double classification_loss(const vn_device *device, const vn_classification_loss *loss)
+static void classification_loss(const vn_device *device, const vn_classification_loss *loss)
 {
     vn_view totals = totals_for(device, loss->logits.rows * loss->logits.columns);
     vn_gpu_job job = vn_gpu_job_on(device);
@@ -25,12 +27,58 @@ static double classification_loss(const vn_device *device, const vn_classificati
         .logits = vn_gpu_view_of(&job, loss->logits),
         .targets = vn_gpu_view_of(&job, loss->targets),
         .totals = vn_gpu_view_of(&job, totals),
+        .total = vn_gpu_view_of(&job, loss->total),
         .focal = loss->focal,
         .present_weight = loss->present_weight,
         .absent_weight = loss->absent_weight,
+        .sector = {loss->labelled.x, loss->labelled.y, loss->labelled.cosine},
+        .corner = {vn_gpu_wide_of(loss->cells.corner[0]), vn_gpu_wide_of(loss->cells.corner[1])},
+        .size = {vn_gpu_wide_of(loss->cells.size[0]), vn_gpu_wide_of(loss->cells.size[1])},
+        .width = (uint32_t)loss->cells.count[0],
     };
     VN_GPU_START(&job, classification_loss, call, ((vn_gpu_grid){totals.rows, 1}));
-    return add_up(device, totals);
+}
+
+/* Marked rows travel in parcels, which lie in the scratch after a list of their numbers. */
+static void move_rows(const vn_device *device, vn_view whole, const uint8_t *marks, bool to_device)
+{
+    const vn_kernels *kernels = device->kernels;
+    const vn_view scratch = {.buffer = device->scratch, .offset = device->scratch_offset};
+    const size_t most = device->scratch_bytes / sizeof(float) / (1 + whole.columns);
+    const size_t row_bytes = whole.columns * sizeof(float);
+    uint32_t *listed = kernels->draft(scratch);
+
+    for (const uint8_t *mark = memchr(marks, 1, whole.rows); mark;) {
+        size_t count = 0;
+        for (; mark && count < most; mark = memchr(mark + 1, 1, whole.rows - listed[count++] - 1))
+            listed[count] = (uint32_t)(mark - marks);
+
+        const vn_view parcel = vn_view_within(scratch, count, count, whole.columns);
+        for (size_t i = 0; to_device && i < count; i++)
+            memcpy(kernels->draft(vn_view_rows(parcel, i, 1)), kernels->draft(vn_view_rows(whole, listed[i], 1)),
+                   row_bytes);
+        vn_gpu_send(vn_view_within(scratch, 0, 1, to_device ? count * (1 + whole.columns) : count), to_device);
+
+        vn_gpu_job job = vn_gpu_job_on(device);
+        vn_gpu_parcel call = {vn_gpu_view_of(&job, whole), vn_gpu_view_of(&job, scratch), vn_gpu_view_of(&job, parcel),
+                              to_device};
+        VN_GPU_START(&job, move_rows, call, vn_gpu_by_row(count, whole.columns));
+
+        const char *came = to_device ? NULL : kernels->read(parcel);
+        for (size_t i = 0; came && i < count; i++)
+            memcpy(kernels->draft(vn_view_rows(whole, listed[i], 1)), came + i * row_bytes, row_bytes);
+    }
+}
+
+static const void *read_rows(const vn_device *device, vn_view view, const uint8_t *marks)
+{
+    move_rows(device, view, marks, false);
+    return device->kernels->draft(view);
+}
+
+static void write_rows(const vn_device *device, vn_view view, const uint8_t *marks)
+{
+    move_rows(device, view, marks, true);
 }
 
 /* Returns the totals, which have a row for each group if the kernel `sums`. Such a kernel gets them in place of
@@ -90,6 +138,8 @@ static void combine(const vn_device *device, const vn_combination *combination)
 void vn_gpu_fill_learning(vn_kernels *kernels)
 {
     kernels->classification_loss = classification_loss;
+    kernels->read_rows = read_rows;
+    kernels->write_rows = write_rows;
     kernels->sum_of_squares = sum_of_squares;
     kernels->adamw = adamw;
     kernels->sgd = sgd;

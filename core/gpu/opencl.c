@@ -13,6 +13,7 @@
 /* clang-format off */
 __asm__(".pushsection .rodata\nvn_opencl_source:\n"
         PART("kernels/opencl.cl") PART("calls.h") PART("kernels/common.cl") PART("kernels/sums.cl")
+        PART("kernels/counting.cl") PART("kernels/sites.cl") PART("kernels/voxels.cl") PART("kernels/cells.cl")
         PART("kernels/convolution.cl") PART("kernels/densify.cl") PART("kernels/groups.cl") PART("kernels/loss.cl")
         PART("kernels/norm.cl") PART("kernels/update.cl")
         ".byte 0\n.popsection\n");
@@ -118,7 +119,13 @@ static vn_status build(opencl *cl, vn_error *error)
     cl->program = clCreateProgramWithSource(cl->context, 1, (const char *[]){vn_opencl_source}, NULL, &code);
     VN_TRY(status_of(code, "take the kernels", error));
 
-    code = clBuildProgram(cl->program, 1, &cl->device, "-cl-std=CL1.2 -w", NULL, NULL);
+    /* With exact division, a point on a voxel's face falls as it does on the host. */
+    cl_device_fp_config floats = 0;
+    clGetDeviceInfo(cl->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof floats, &floats, NULL);
+    const char *options = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+                              ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
+                              : "-cl-std=CL1.2 -w";
+    code = clBuildProgram(cl->program, 1, &cl->device, options, NULL, NULL);
     if (code != CL_SUCCESS)
         return refuse_build(cl, code, error);
     for (size_t i = 0; code == CL_SUCCESS && i < VN_COUNT(names); i++)
@@ -178,14 +185,14 @@ static void release(void *context, void *memory)
 static vn_status upload(void *context, void *memory, size_t offset, size_t bytes, const void *from, vn_error *error)
 {
     const opencl *cl = context;
-    return status_of(clEnqueueWriteBuffer(cl->queue, memory, CL_TRUE, offset, bytes, from, 0, NULL, NULL), "take data",
+    return status_of(clEnqueueWriteBuffer(cl->queue, memory, CL_FALSE, offset, bytes, from, 0, NULL, NULL), "take data",
                      error);
 }
 
 static vn_status download(void *context, void *memory, size_t offset, size_t bytes, void *to, vn_error *error)
 {
     const opencl *cl = context;
-    return status_of(clEnqueueReadBuffer(cl->queue, memory, CL_TRUE, offset, bytes, to, 0, NULL, NULL), "give results",
+    return status_of(clEnqueueReadBuffer(cl->queue, memory, CL_FALSE, offset, bytes, to, 0, NULL, NULL), "give results",
                      error);
 }
 
@@ -204,4 +211,19 @@ static vn_status launch_kernel(void *context, vn_gpu_launch *launch, vn_error *e
     return status_of(code, "start a kernel", error);
 }
 
-const vn_gpu_driver vn_opencl_driver = {open_device, close_device, allocate, release, upload, download, launch_kernel};
+static vn_status wait_for_queue(void *context, vn_error *error)
+{
+    const opencl *cl = context;
+    return status_of(clFinish(cl->queue), "finish its work", error);
+}
+
+const vn_gpu_driver vn_opencl_driver = {
+    .open = open_device,
+    .close = close_device,
+    .allocate = allocate,
+    .release = release,
+    .upload = upload,
+    .download = download,
+    .launch = launch_kernel,
+    .wait = wait_for_queue,
+};

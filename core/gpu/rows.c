@@ -3,37 +3,19 @@
 
 #include "core/gpu/gpu.h"
 
-static vn_gpu_region_axis region_axis_of(const vn_gpu_job *job, const vn_regions *regions, size_t axis)
-{
-    if (!regions || !regions->grid.rows)
-        return (vn_gpu_region_axis){0};
-    return (vn_gpu_region_axis){(uint32_t)regions->grid.extent[axis], vn_gpu_table(job, regions->region_of[axis]),
-                                vn_gpu_table(job, regions->members[axis]),
-                                vn_gpu_table(job, regions->first_member[axis])};
-}
-
 static vn_gpu_tensor tensor_of(vn_gpu_job *job, const vn_tensor *x)
 {
     return (vn_gpu_tensor){
         .rows = vn_gpu_view_of(job, x->rows),
         .background = vn_gpu_view_of(job, x->background),
         .sites = vn_gpu_sites_of(job, x->sites),
-        .z = region_axis_of(job, x->regions, VN_Z),
-        .y = region_axis_of(job, x->regions, VN_Y),
-        .x = region_axis_of(job, x->regions, VN_X),
+        .regions = vn_gpu_regions_of(job, x->regions),
     };
 }
 
 static vn_gpu_grid rows_of(vn_view view)
 {
     return vn_gpu_by_row(view.rows, view.columns);
-}
-
-void vn_gpu_place_rows(const vn_device *device, const vn_sites *sites, const vn_regions *regions)
-{
-    vn_gpu_job job = vn_gpu_job_on(device);
-    vn_gpu_tensor call = tensor_of(&job, &(vn_tensor){.sites = sites, .regions = regions});
-    VN_GPU_START(&job, place_rows, call, vn_gpu_by_item(vn_line_count(sites) * vn_words_per_line(sites)));
 }
 
 /* Sums. Their parts depend on the shapes alone. */
@@ -57,21 +39,21 @@ static vn_gpu_grid divide_regions(vn_gpu_job *job, const vn_tensor *x, vn_gpu_ro
     const vn_view background = x->background;
     size_t turns = vn_divide_up(vn_dense_sites(x->sites->samples, x->sites->extent).rows, VN_GPU_GROUP);
     size_t parts = vn_min(most_region_parts(background.rows * background.columns), turns);
+    if (background.rows * rows_of(background).y > VN_GPU_TALLIES)
+        parts = 1;
     call->parts = (uint32_t)parts;
     call->partial_sums = vn_gpu_scratch(job, background.rows * parts, background.columns, VN_F32);
     return (vn_gpu_grid){background.rows * parts, rows_of(background).y};
 }
 
-/* `kernel` leaves two sums for each part of the rows, and finish_sums adds them up. */
+/* `kernel` leaves two sums for each part of the rows, and its last group adds them up. */
 static void take_sums(vn_gpu_job *job, vn_gpu_kernel kernel, vn_gpu_rows *call)
 {
     vn_gpu_grid grid = vn_gpu_by_row(vn_max(call->x.rows.rows, call->x.background.rows), call->x.rows.columns);
-    grid.x = vn_min(grid.x, VN_GPU_MOST_PARTS);
-    call->parts = (uint32_t)grid.x;
+    grid.x = vn_min(vn_max(grid.x, 1), VN_GPU_MOST_PARTS);
     call->partial_sums = vn_gpu_scratch(job, 2 * grid.x, call->x.rows.columns, VN_F64);
 
     vn_gpu_start(job, kernel, call, sizeof *call, grid);
-    VN_GPU_START(job, finish_sums, *call, ((vn_gpu_grid){2, grid.y}));
 }
 
 /* It is the first of a norm's sums. */
@@ -103,38 +85,52 @@ static vn_gpu_rows norm_call(vn_gpu_job *job, const vn_norm *norm, const vn_tens
     return call;
 }
 
+static vn_gpu_rows moments_call(vn_gpu_job *job, const vn_norm *norm)
+{
+    vn_gpu_rows call = norm_call(job, norm, NULL, NULL);
+    call.takes_moments = true;
+    call.observed = vn_gpu_view_of(job, norm->observed);
+    call.unbias = norm->count > 1 ? (float)(norm->count / (norm->count - 1)) : NAN;
+    return call;
+}
+
 static void norm_sums(const vn_device *device, const vn_norm *norm)
 {
     vn_gpu_job job = vn_gpu_job_on(device);
-    vn_gpu_rows call = norm_call(&job, norm, NULL, NULL);
+    vn_gpu_rows call = moments_call(&job, norm);
     take_sums(&job, vn_gpu_norm_sums_kernel, &call);
 }
 
 static void norm_moments(const vn_device *device, const vn_norm *norm)
 {
     vn_gpu_job job = vn_gpu_job_on(device);
-    vn_gpu_rows call = norm_call(&job, norm, NULL, NULL);
+    vn_gpu_rows call = moments_call(&job, norm);
     VN_GPU_START(&job, norm_moments, call, vn_gpu_by_item(norm->sums.columns));
 }
 
-static void norm_track(const vn_device *device, const vn_norm *norm, vn_view running, float momentum)
+static void norm_track(const vn_device *device, vn_view observed, vn_view running, float momentum)
 {
-    vn_gpu_job job = vn_gpu_job_on(device);
-    vn_gpu_rows call = norm_call(&job, norm, NULL, &(vn_tensor){.rows = running});
-    call.momentum = momentum;
-    call.unbias = (float)(norm->count / (norm->count - 1));
+    vn_gpu_job job = vn_gpu_bare_job_on(device);
+    vn_gpu_rows call = {
+        .result = vn_gpu_view_of(&job, running), .observed = vn_gpu_view_of(&job, observed), .momentum = momentum};
     VN_GPU_START(&job, norm_track, call, vn_gpu_by_item(running.columns));
 }
 
-/* Differences go first: they read the background, which `y` may overwrite. */
+/* Differences read the background, so if `y` overwrites that, they have a launch of their own. */
 static void norm_activate(const vn_device *device, const vn_norm *norm, const vn_tensor *y)
 {
     vn_gpu_job job = vn_gpu_job_on(device);
     vn_gpu_rows call = norm_call(&job, norm, NULL, y);
-    if (norm->x.background.rows)
-        VN_GPU_START(&job, activate_differences, call, rows_of(norm->x.rows));
-    if (y->background.rows == norm->x.background.rows)
-        VN_GPU_START(&job, activate_bases, call, rows_of(vn_tensor_base(y)));
+    const bool bases = y->background.rows == norm->x.background.rows;
+    const bool apart = bases && y->background.rows && y->background.offset == norm->x.background.offset;
+    call.differences = norm->x.background.rows > 0;
+    if (apart)
+        VN_GPU_START(&job, norm_activate, call, rows_of(norm->x.rows));
+
+    call.differences &= !apart;
+    call.bases = bases;
+    const size_t rows = vn_max(call.differences ? norm->x.rows.rows : 0, vn_tensor_base(&norm->x).rows);
+    VN_GPU_START(&job, norm_activate, call, vn_gpu_by_row(rows, norm->x.rows.columns));
 }
 
 static void norm_gradient_sums(const vn_device *device, const vn_norm *norm, const vn_tensor *dy,
@@ -153,7 +149,8 @@ static void norm_gradient(const vn_device *device, const vn_norm *norm, const vn
     call.accumulate = accumulate;
     vn_gpu_grid regions = divide_regions(&job, dx, &call);
     VN_GPU_START(&job, norm_gradient_by_region, call, regions);
-    VN_GPU_START(&job, norm_gradient_of_bases, call, rows_of(vn_tensor_base(dx)));
+    if (!dx->background.rows)
+        VN_GPU_START(&job, norm_gradient_of_rows, call, rows_of(dx->rows));
 }
 
 /* Densifying. */
@@ -172,7 +169,6 @@ static void densify_gradient(const vn_device *device, vn_view dense_gradient, co
     vn_gpu_grid regions = divide_regions(&job, dx, &call);
     VN_GPU_START(&job, gather_active, call, rows_of(dx->rows));
     VN_GPU_START(&job, sum_by_region, call, regions);
-    VN_GPU_START(&job, finish_regions, call, rows_of(dx->background));
 }
 
 void vn_gpu_fill_rows(vn_kernels *kernels)

@@ -7,13 +7,12 @@
 #include "core/gpu/gpu.h"
 #include "core/planner.h"
 
-static_assert(sizeof(vn_site_word) == 16, "kernels/common.cl has this layout");
-
 struct vn_buffer {
     vn_gpu *gpu;
     void *memory;
     size_t bytes;
     char *copy; /* on the host, at the same offsets. Only the parts that are mapped become resident */
+    bool travels;
 };
 
 /* Whether the driver may be called. Either way, `leave` follows. */
@@ -43,6 +42,15 @@ static vn_status open_device(vn_device *device, vn_error *error)
     return check(device->kernels, error);
 }
 
+/* With the lock held. */
+static void wait_for(vn_gpu *gpu)
+{
+    if (gpu->status == VN_OK)
+        gpu->status = gpu->driver->wait(gpu->context, &gpu->failure);
+    gpu->traffic.waits += gpu->is_busy;
+    gpu->is_busy = false;
+}
+
 static size_t footprint(size_t in_host, size_t in_own)
 {
     (void)in_host;
@@ -54,25 +62,47 @@ static vn_status accept_workspace(vn_error *error)
     return VN_FAIL(error, VN_BAD_INPUT, "a detector on a GPU takes no workspace; give only a workspace_size");
 }
 
+static bool is_pinned(const vn_buffer *buffer)
+{
+    return buffer->travels && buffer->gpu->driver->pin;
+}
+
+static bool is_shared(const vn_buffer *buffer)
+{
+    return is_pinned(buffer) && buffer->gpu->about.shares_memory;
+}
+
 static void release(const vn_device *device, vn_buffer *buffer)
 {
     vn_gpu *gpu = vn_gpu_of(device->kernels);
     enter(gpu);
-    if (buffer->memory) {
+    wait_for(gpu);
+    if (buffer->memory && !is_shared(buffer))
         gpu->driver->release(gpu->context, buffer->memory);
-        gpu->held_bytes -= buffer->bytes;
-    }
+    gpu->held_bytes -= buffer->memory ? buffer->bytes : 0;
+
+    if (!is_pinned(buffer))
+        free(buffer->copy);
+    else if (buffer->copy)
+        gpu->driver->unpin(gpu->context, buffer->copy);
     leave(gpu);
-    free(buffer->copy);
     free(buffer);
 }
 
 static vn_status take_memory(vn_buffer *buffer, vn_error *error)
 {
     vn_gpu *gpu = buffer->gpu;
+    void *copy = NULL;
     void *memory = NULL;
+    vn_status status = VN_OK;
     enter(gpu);
-    vn_status status = gpu->driver->allocate(gpu->context, buffer->bytes, &memory, error);
+    if (is_pinned(buffer)) {
+        status = gpu->driver->pin(gpu->context, buffer->bytes, &copy, is_shared(buffer) ? &memory : NULL, error);
+        buffer->copy = copy;
+    }
+    if (status == VN_OK && !is_shared(buffer))
+        status = gpu->driver->allocate(gpu->context, buffer->bytes, &memory, error);
+
     if (status == VN_OK) {
         buffer->memory = memory;
         gpu->held_bytes += buffer->bytes;
@@ -84,17 +114,23 @@ static vn_status take_memory(vn_buffer *buffer, vn_error *error)
     return status;
 }
 
-static vn_buffer *allocate(const vn_device *device, size_t bytes, vn_error *error)
+vn_buffer *vn_gpu_allocate(const vn_device *device, size_t bytes, bool travels, vn_error *error)
 {
     vn_buffer *buffer = vn_allocate(1, sizeof *buffer, error);
     if (!buffer)
         return NULL;
 
-    *buffer = (vn_buffer){vn_gpu_of(device->kernels), .bytes = vn_max(bytes, 1), .copy = vn_allocate(bytes, 1, error)};
-    if (buffer->copy && take_memory(buffer, error) == VN_OK)
+    *buffer = (vn_buffer){vn_gpu_of(device->kernels), .bytes = vn_max(bytes, 1), .travels = travels};
+    buffer->copy = is_pinned(buffer) ? NULL : vn_allocate(bytes, 1, error);
+    if ((buffer->copy || is_pinned(buffer)) && take_memory(buffer, error) == VN_OK)
         return buffer;
     release(device, buffer);
     return NULL;
+}
+
+static vn_buffer *allocate(const vn_device *device, size_t bytes, vn_error *error)
+{
+    return vn_gpu_allocate(device, bytes, false, error);
 }
 
 /* Mapping. */
@@ -135,9 +171,12 @@ static void *map(vn_view view)
 {
     vn_gpu *gpu = view.buffer->gpu;
     size_t bytes = span_of(view);
-    if (enter(gpu) && bytes)
+    if (enter(gpu) && bytes && !is_shared(view.buffer)) {
         gpu->status =
             gpu->driver->download(gpu->context, view.buffer->memory, view.offset, bytes, draft(view), &gpu->failure);
+        gpu->traffic.bytes_out += bytes;
+    }
+    wait_for(gpu);
     if (leave(gpu) != VN_OK)
         memset(draft(view), 0xff, bytes);
 
@@ -150,31 +189,24 @@ static const void *read_view(vn_view view)
     return map(view);
 }
 
-static void unmap(vn_view view)
+void vn_gpu_send(vn_view view, bool waits)
 {
     vn_gpu *gpu = view.buffer->gpu;
     size_t bytes = span_of(view);
     convert(draft(view), view.element == VN_F64 ? bytes : 0, false);
-    if (enter(gpu) && bytes)
+    if (enter(gpu) && bytes && !is_shared(view.buffer)) {
         gpu->status =
             gpu->driver->upload(gpu->context, view.buffer->memory, view.offset, bytes, draft(view), &gpu->failure);
+        gpu->traffic.bytes_in += bytes;
+    }
+    if (bytes && waits)
+        wait_for(gpu);
     leave(gpu);
 }
 
-/* The copies go up all at once. */
-static void send_tables(const vn_device *device, size_t first)
+static void unmap(vn_view view)
 {
-    const vn_table *end = device->tables + device->table_count;
-    const vn_table *table = device->tables + first;
-    vn_view words = {device->table_copies, table < end ? table->offset : 0, .rows = 1};
-    for (; table < end && !table->regions; table++) {
-        memcpy(words.buffer->copy + table->offset, table->original, table->bytes);
-        words.columns = (table->offset + table->bytes - words.offset) / sizeof(uint32_t);
-    }
-    unmap(words);
-
-    for (; table < end; table++)
-        vn_gpu_place_rows(device, table->original, table->regions);
+    vn_gpu_send(view, true);
 }
 
 /* Calls. */
@@ -217,37 +249,6 @@ vn_gpu_view vn_gpu_scratch(vn_gpu_job *job, size_t rows, size_t columns, vn_elem
     return vn_gpu_view_of(job, (vn_view){device->scratch, device->scratch_offset, rows, columns, columns, element});
 }
 
-static size_t offset_of_copy(const vn_device *device, const void *original)
-{
-    size_t i = 0;
-    while (i < device->table_count && device->tables[i].original != original)
-        i++;
-    assert(i < device->table_count);
-    return device->tables[i].offset;
-}
-
-uint32_t vn_gpu_table(const vn_gpu_job *job, const void *original)
-{
-    return (uint32_t)(offset_of_copy(job->device, original) / sizeof(uint32_t));
-}
-
-vn_gpu_sites vn_gpu_sites_of(const vn_gpu_job *job, const vn_sites *sites)
-{
-    vn_gpu_sites result = {
-        .samples = (uint32_t)sites->samples,
-        .depth = (uint32_t)sites->extent[VN_Z],
-        .height = (uint32_t)sites->extent[VN_Y],
-        .width = (uint32_t)sites->extent[VN_X],
-        .sparse = sites->words != NULL,
-    };
-    if (result.sparse) {
-        result.places = offset_of_copy(job->device, sites);
-        result.line_word = vn_gpu_table(job, sites->line_word);
-        result.words = vn_gpu_table(job, sites->words);
-    }
-    return result;
-}
-
 vn_gpu_scaling vn_gpu_scaling_of(vn_gpu_job *job, const vn_norm *norm)
 {
     vn_gpu_scaling scaling = {.moments = vn_gpu_view_of(job, norm->moments), .epsilon = norm->epsilon};
@@ -260,13 +261,16 @@ void vn_gpu_start(const vn_gpu_job *job, vn_gpu_kernel kernel, void *call, size_
 {
     vn_gpu *gpu = vn_gpu_of(job->device->kernels);
     vn_gpu_launch launch = {kernel, {grid.x, grid.y}, call, call_bytes, {NULL}};
-    for (size_t i = 0; i <= job->buffer_count; i++) {
-        const vn_buffer *buffer = i ? job->buffers[i - 1] : job->tables;
-        launch.memory[i] = buffer ? buffer->memory : NULL;
-    }
+    launch.memory[0] = job->tables ? job->tables->memory : NULL;
+    launch.memory[1] = gpu->tallies.buffer->memory;
+    for (size_t i = 0; i < job->buffer_count; i++)
+        launch.memory[2 + i] = job->buffers[i] ? job->buffers[i]->memory : NULL;
 
-    if (enter(gpu) && grid.x && grid.y)
+    if (enter(gpu) && grid.x && grid.y) {
         gpu->status = gpu->driver->launch(gpu->context, &launch, &gpu->failure);
+        gpu->traffic.launches++;
+        gpu->is_busy = true;
+    }
     leave(gpu);
 }
 
@@ -290,6 +294,7 @@ static void close_gpu(const vn_kernels *kernels)
 {
     vn_gpu *gpu = vn_gpu_of(kernels);
     vn_view_destroy(&(vn_device){.kernels = kernels}, &gpu->totals);
+    vn_view_destroy(&(vn_device){.kernels = kernels}, &gpu->tallies);
     gpu->driver->close(gpu->context);
     pthread_mutex_destroy(&gpu->lock);
     free(gpu);
@@ -300,9 +305,11 @@ static vn_kernels table_of(const vn_gpu_about *about)
     vn_kernels kernels = {
         .name = about->name,
         .free_bytes = about->free_bytes,
+        .own_bytes = VN_GPU_TALLIES * sizeof(uint32_t) + VN_GPU_MOST_PARTS * sizeof(double),
         .most_callers = 1,
         .place_bytes = sizeof(vn_gpu_row_place),
         .most_fused = 1, /* a tile does not hold all of a row's channels, which `next` needs */
+        .courier = &vn_gpu_courier,
         .footprint = footprint,
         .close = close_gpu,
         .open = open_device,
@@ -314,10 +321,10 @@ static vn_kernels table_of(const vn_gpu_about *about)
         .draft = draft,
         .read = read_view,
         .unmap = unmap,
-        .send_tables = send_tables,
         .scratch_bytes = scratch_bytes,
         .clear = clear,
     };
+    vn_gpu_fill_tables(&kernels);
     vn_gpu_fill_convolution(&kernels);
     vn_gpu_fill_rows(&kernels);
     vn_gpu_fill_groups(&kernels);
@@ -335,6 +342,8 @@ vn_status vn_gpu_open(const vn_gpu_driver *driver, const vn_kernels **kernels, v
     pthread_mutex_init(&gpu->lock, NULL);
     vn_status status = driver->open(&gpu->context, &gpu->about, error);
     gpu->kernels = table_of(&gpu->about);
+    if (status == VN_OK)
+        status = vn_view_create(&(vn_device){.kernels = &gpu->kernels}, VN_GPU_TALLIES, VN_F32, &gpu->tallies, error);
     if (status == VN_OK)
         status = vn_view_create(&(vn_device){.kernels = &gpu->kernels}, VN_GPU_MOST_PARTS, VN_F64, &gpu->totals, error);
 

@@ -57,12 +57,13 @@ vn_status vn_sparse_normalise(const vn_sparse_context *context, const vn_sparse_
     VN_TRY(begin(context, layer, x, y, VN_NEEDS_VALUES, &job, error));
     const vn_device *device = &job.call.device;
 
-    if (layer->moments) {
+    float observed[2 * VN_MAX_CHANNELS];
+    job.norm.observed = vn_view_over(observed, 2, x->channels);
+    if (layer->moments)
         device->kernels->norm_sums(device, &job.norm);
-        device->kernels->norm_moments(device, &job.norm);
-    }
-    if (layer->moments && layer->running && job.norm.count > 1)
-        device->kernels->norm_track(device, &job.norm, vn_view_over(layer->running, 2, x->channels), layer->momentum);
+    if (layer->moments && layer->running)
+        device->kernels->norm_track(device, vn_view_over(observed, 1, 2 * x->channels),
+                                    vn_view_over(layer->running, 1, 2 * x->channels), layer->momentum);
 
     const vn_tensor result = vn_tensor_over(y, y->values);
     device->kernels->norm_activate(device, &job.norm, &result);

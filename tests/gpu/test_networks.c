@@ -1,100 +1,17 @@
 /* Whole detectors on a GPU, against the same on the processor. tests/layers/test_operations.c has their layers. */
-#include <math.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "core/gpu/gpu.h"
 #include "tests/support/gpus.h"
-#include "tests/support/streets.h"
-#include "voxelnet/train/trainer.h"
+#include "tests/support/learners.h"
 
 static streets data;
-
-static vn_config small_config(void)
-{
-    vn_config config = paper_config();
-    memcpy(config.range, (double[]){0, -12.8, -3, 32, 12.8, 1}, sizeof config.range);
-    config.voxels = (vn_voxel_config){.size = {0.8, 0.8, 1}, .max_points = 4, .max_count = 4000};
-    config.encoder = (vn_encoder_config){VN_LEARNED_ENCODER, {4, 8}, 2, .intensity = true};
-    config.middle[0].channels = 8;
-    config.middle_count = 1;
-    config.bev_blocks[0] = (vn_bev_block_config){12, 2, 2, {8, 3, .stride = 1}};
-    config.bev_blocks[1] = (vn_bev_block_config){18, 1, 2, {8, 2, .stride = 2}};
-    config.bev_block_count = 2;
-    config.nms = (vn_nms_config){0, 20, 0.01, 5, .merge_iou = 1};
-    return config;
-}
-
-typedef struct {
-    vn_model *model;
-    vn_plan plan;
-    vn_trainer trainer;
-} learner;
-
-static void start(learner *l, vn_device_kind kind, const vn_config *config)
-{
-    vn_error error;
-    l->model = model_on(kind, config);
-    vn_plan_request request = {.batch = 2, .threads = 1, .budget = 256 * VN_MIB};
-    assert_ok(vn_plan_make(l->model, &data.source, &request, &l->plan, &error));
-    assert_ok(vn_trainer_create(&l->trainer, l->model, &data.source, &l->plan, NULL, &error));
-}
-
-static void stop(learner *l)
-{
-    vn_trainer_destroy(&l->trainer);
-    vn_model_free(l->model);
-}
-
-static double distance(const vn_model *a, vn_view of_a, const vn_model *b, vn_view of_b)
-{
-    const float *first = a->device.kernels->read(of_a);
-    const float *second = b->device.kernels->read(of_b);
-    double squares = 0;
-    for (size_t i = 0; i < of_a.columns; i++)
-        squares += pow((double)first[i] - second[i], 2);
-    return sqrt(squares);
-}
-
-/* Rounding flips a few ReLUs, so the two drift apart, but by little beside the way that they go. */
-static void assert_trains_alike(const vn_config *config)
-{
-    enum {
-        STEPS = 4
-    };
-    vn_error error;
-    learner gpu;
-    learner cpu;
-    start(&gpu, gpu_kind(), config);
-    start(&cpu, VN_DEVICE_CPU, config);
-    for (size_t step = 0; step < STEPS; step++) {
-        vn_step_result ours;
-        vn_step_result theirs;
-        assert_ok(vn_trainer_step(&gpu.trainer, step, STEPS, &ours, &error));
-        assert_ok(vn_trainer_step(&cpu.trainer, step, STEPS, &theirs, &error));
-        const double tolerance = step ? 1e-2 : 1e-4;
-        assert_true(theirs.loss.box > 0);
-        assert_near(ours.loss.score / theirs.loss.score, 1, tolerance);
-        assert_near(ours.loss.box / theirs.loss.box, 1, tolerance);
-        assert_near(ours.loss.direction / theirs.loss.direction, 1, tolerance);
-        assert_near(ours.gradient_norm / theirs.gradient_norm, 1, 10 * tolerance);
-    }
-
-    vn_model *untrained = model_on(VN_DEVICE_CPU, config);
-    const vn_weights *expected = &cpu.model->weights;
-    assert_near(distance(gpu.model, gpu.model->weights.parameters, cpu.model, expected->parameters), 0,
-                0.02 * distance(untrained, untrained->weights.parameters, cpu.model, expected->parameters));
-    assert_near(distance(gpu.model, gpu.model->weights.statistics, cpu.model, expected->statistics), 0,
-                0.01 * distance(untrained, untrained->weights.statistics, cpu.model, expected->statistics));
-    vn_model_free(untrained);
-    stop(&gpu);
-    stop(&cpu);
-}
 
 TEST(adamw_trains_as_on_the_processor)
 {
     vn_config config = small_config();
-    assert_trains_alike(&config);
+    assert_trains_alike(&config, &data.source, 4);
 }
 
 TEST(sgd_and_the_papers_loss_train_as_on_the_processor)
@@ -102,7 +19,7 @@ TEST(sgd_and_the_papers_loss_train_as_on_the_processor)
     vn_config config = small_config();
     config.optimiser.kind = VN_SGD;
     config.loss.kind = VN_PAPER_LOSS;
-    assert_trains_alike(&config);
+    assert_trains_alike(&config, &data.source, 4);
 }
 
 TEST(muon_the_quality_loss_and_frozen_norms_train_as_on_the_processor)
@@ -116,7 +33,7 @@ TEST(muon_the_quality_loss_and_frozen_norms_train_as_on_the_processor)
     config.optimiser.kind = VN_MUON;
     config.loss.kind = VN_QUALITY_LOSS;
     config.norm.freeze = 0.5;
-    assert_trains_alike(&config);
+    assert_trains_alike(&config, &data.source, 4);
 }
 
 TEST(pillars_and_task_heads_train_as_on_the_processor)
@@ -132,7 +49,24 @@ TEST(pillars_and_task_heads_train_as_on_the_processor)
     config.tasks.channels = 6;
     config.tasks.velocity = true;
     config.optimiser.kind = VN_SGD;
-    assert_trains_alike(&config);
+    assert_trains_alike(&config, &data.source, 4);
+}
+
+static vn_status take_sector(void *context, uint64_t draw, vn_frame *frame, vn_error *error)
+{
+    VN_TRY(data.source.take(context, draw, frame, error));
+    frame->labelled = (vn_sector){0.96F, 0.28F, 0.9F};
+    return VN_OK;
+}
+
+TEST(the_centre_head_trains_within_a_sector_as_on_the_processor)
+{
+    vn_config config = small_config();
+    vn_frame_source source = data.source;
+    source.take = take_sector;
+    strcpy(config.head, "centre");
+    config.optimiser.kind = VN_SGD;
+    assert_trains_alike(&config, &source, 2);
 }
 
 TEST(training_holds_what_its_plan_says_of_the_device)
@@ -140,10 +74,10 @@ TEST(training_holds_what_its_plan_says_of_the_device)
     vn_error error;
     vn_config config = small_config();
     learner l;
-    start(&l, gpu_kind(), &config);
+    start_learner(&l, gpu_kind(), &config, &data.source);
     assert_ok(vn_trainer_step(&l.trainer, 0, 1, &(vn_step_result){0}, &error));
     assert_in_range(vn_gpu_of(l.model->device.kernels)->peak_bytes, l.plan.peak / 10 * 9, l.plan.peak);
-    stop(&l);
+    stop_learner(&l);
 }
 
 typedef struct {
@@ -254,7 +188,7 @@ TEST(a_device_that_fails_ends_the_step_and_gives_no_weights_to_save)
     vn_error error;
     vn_config config = small_config();
     learner l;
-    start(&l, gpu_kind(), &config);
+    start_learner(&l, gpu_kind(), &config, &data.source);
     vn_gpu *gpu = vn_gpu_of(l.model->device.kernels);
     vn_gpu_driver broken = *gpu->driver;
     broken.launch = refuse_launch;
@@ -267,7 +201,7 @@ TEST(a_device_that_fails_ends_the_step_and_gives_no_weights_to_save)
     assert_in_range(weights.catalogue->tensor_count, 1, VN_COUNT(sources));
     vn_weight_set_sources(&weights, sources);
     assert_fails(sources[0].fill(sources, values, &error), VN_IO_FAILED, "fell off the bus");
-    stop(&l);
+    stop_learner(&l);
 }
 
 int main(void)
@@ -277,6 +211,7 @@ int main(void)
         cmocka_unit_test(sgd_and_the_papers_loss_train_as_on_the_processor),
         cmocka_unit_test(muon_the_quality_loss_and_frozen_norms_train_as_on_the_processor),
         cmocka_unit_test(pillars_and_task_heads_train_as_on_the_processor),
+        cmocka_unit_test(the_centre_head_trains_within_a_sector_as_on_the_processor),
         cmocka_unit_test(training_holds_what_its_plan_says_of_the_device),
         cmocka_unit_test(a_detector_finds_the_processors_boxes_and_the_same_bits_after_its_arena_has_grown),
         cmocka_unit_test(a_detector_gives_the_same_bits_on_a_thread_that_did_not_open_its_device),

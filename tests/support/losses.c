@@ -12,13 +12,34 @@ static size_t cells_of(const labelled_scan *scan)
     return scan->anchors->width * scan->anchors->height;
 }
 
+anchor_counts assign_anchors(const vn_anchors *anchors, const vn_object *objects, size_t count, float *targets)
+{
+    const vn_head head = head_with(anchors);
+    uint8_t marks[MAX_MAP_VALUES] = {0};
+    assert_in_range(head.width * head.height, 1, sizeof marks);
+    memset(targets, 0, head.width * head.height * head.channels * sizeof *targets);
+    vn_lesson lesson = {{objects, .object_count = count}, &head, .marks = marks, .targets = targets};
+    vn_assign(&lesson);
+    return (anchor_counts){lesson.positives, lesson.negatives};
+}
+
+vn_loss taught_loss(const vn_head *head, const vn_device *device, vn_scan_loss scan, vn_view map, vn_view gradient)
+{
+    vn_error error;
+    vn_teacher teacher;
+    assert_ok(vn_teacher_create(&teacher, head, device, 1, &error));
+    teacher.lessons->scan = scan;
+    vn_teach(&teacher, device, 1, map, gradient);
+    const vn_loss loss = vn_teacher_loss(&teacher, device);
+    vn_teacher_destroy(&teacher, device);
+    return loss;
+}
+
 size_t assign_scan(labelled_scan *scan)
 {
     size_t values = cells_of(scan) * vn_anchor_channels(scan->anchors->layout);
     assert_in_range(values, 1, MAX_MAP_VALUES);
-    memset(scan->targets, 0, values * sizeof *scan->targets);
-    scan->counts =
-        vn_assign(scan->anchors, &(vn_scan_loss){scan->objects, .object_count = scan->object_count}, scan->targets);
+    scan->counts = assign_anchors(scan->anchors, scan->objects, scan->object_count, scan->targets);
     return values;
 }
 
@@ -39,10 +60,10 @@ vn_loss engine_loss(const labelled_scan *scan, const double *map, double *gradie
     }
     device.kernels->unmap(both);
 
-    vn_scan_loss request = {scan->objects, scan->object_count, vn_view_within(both, 0, cells_of(scan), channels),
-                            vn_view_within(both, count, cells_of(scan), channels), .weight = scan->weight};
     const vn_head head = head_with(scan->anchors);
-    vn_loss loss = vn_head_loss(&head, &device, &request);
+    vn_loss loss = taught_loss(
+        &head, &device, (vn_scan_loss){scan->objects, scan->object_count, .weight = scan->weight},
+        vn_view_within(both, 0, cells_of(scan), channels), vn_view_within(both, count, cells_of(scan), channels));
 
     values = device.kernels->map(both);
     for (size_t i = 0; i < count; i++)

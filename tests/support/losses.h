@@ -3,10 +3,21 @@
 #define VN_TESTS_LOSSES_H
 
 #include "voxelnet/heads/anchor/assignment.h"
+#include "voxelnet/heads/teacher.h"
 
 enum {
     MAX_MAP_VALUES = 1 << 15
 };
+
+typedef struct {
+    size_t positives, negatives;
+} anchor_counts;
+
+/* Writes all of a map of targets. */
+anchor_counts assign_anchors(const vn_anchors *anchors, const vn_object *objects, size_t count, float *targets);
+
+/* Of one scan, by any head. */
+vn_loss taught_loss(const vn_head *head, const vn_device *device, vn_scan_loss scan, vn_view map, vn_view gradient);
 
 typedef struct {
     const vn_anchors *anchors;
@@ -15,7 +26,7 @@ typedef struct {
     double weight;
 
     float targets[MAX_MAP_VALUES]; /* these two are set by assign_scan */
-    vn_anchor_counts counts;
+    anchor_counts counts;
 } labelled_scan;
 
 /* Returns the number of values in the scan's map. */

@@ -36,6 +36,35 @@ vn_config paper_config(void)
     };
 }
 
+vn_config lite_config(void)
+{
+    const vn_middle_config same = {VN_GIVEN_SITES, 0, {3, 3, 3}, {1, 1, 1}, .padding_zyx = {1, 1, 1}};
+    const size_t channels[] = {32, 32, 48, 48, 64, 64, 64};
+    vn_config config = paper_config();
+    config.voxels.size[2] = 0.2;
+    config.voxels.max_points = 16;
+    config.classes[0] = (vn_class_config){"Car", {3.9, 1.6, 1.56}, -0.9, 0.5, 0.45, .paste_up_to = 30};
+    config.classes[1] = (vn_class_config){"Pedestrian", {0.8, 0.6, 1.73}, -0.8, 0.2, 0.15, .paste_up_to = 10};
+    config.classes[2] = (vn_class_config){"Cyclist", {1.76, 0.6, 1.73}, -0.8, 0.25, 0.2, .paste_up_to = 6};
+    config.class_count = 3;
+    config.encoder.kind = VN_LOCAL_ENCODER;
+
+    config.middle[0] = config.middle[1] = config.middle[3] = config.middle[5] = same;
+    config.middle[2] = (vn_middle_config){VN_ACTIVE_ONLY, 0, {3, 3, 3}, {2, 2, 2}, .padding_zyx = {1, 1, 1}};
+    config.middle[4] = (vn_middle_config){VN_ACTIVE_ONLY, 0, {2, 1, 1}, .stride_zyx = {2, 1, 1}};
+    config.middle[6] = (vn_middle_config){VN_ACTIVE_ONLY, 0, {5, 1, 1}, .stride_zyx = {1, 1, 1}};
+    config.middle_count = VN_COUNT(channels);
+    for (size_t i = 0; i < config.middle_count; i++)
+        config.middle[i].channels = channels[i];
+    config.bev_blocks[0] = (vn_bev_block_config){48, 1, 1, {32, 1, .stride = 1}};
+    config.bev_blocks[1] = (vn_bev_block_config){96, 4, 2, {48, 2, .stride = 2}};
+    config.bev_block_count = 2;
+
+    config.loss.kind = VN_QUALITY_LOSS;
+    config.optimiser.kind = VN_MUON;
+    return config;
+}
+
 static bool is_ahead(float x, float y)
 {
     return fabsf(y) < 0.85F * x;

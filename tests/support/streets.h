@@ -9,8 +9,9 @@ enum {
     STREETS = 4
 };
 
-/* The preset `paper`. */
+/* The preset `paper`; and the network, loss and optimiser of `lite`. */
 vn_config paper_config(void);
+vn_config lite_config(void);
 
 /* Simulated, and cut to what KITTI's camera sees. Only the cars are labelled. */
 typedef struct {

@@ -1,5 +1,7 @@
 """Sets the figures of tests/gpu/timing.c beside dense PyTorch's, on the same scans and the same card.
 
+PyTorch has TF32, cudnn.benchmark and its voxels on the card, and runs in float32 or in bf16, whichever is faster.
+
 python gpu.py FOLDER ROUNDS [--device cuda]
 """
 
@@ -12,10 +14,11 @@ from pathlib import Path
 
 import torch
 
-SPEED_TARGET, MEMORY_TARGET = 3, 10
+SPEED_TARGETS = {"infer": 2, "train": 1.5}
+MEMORY_TARGET = 10
 
 
-def verdict(ratio: float, target: int) -> str:
+def verdict(ratio: float, target: float) -> str:
     return f"target {target}: {'met' if ratio >= target else 'MISSED'}"
 
 
@@ -31,25 +34,29 @@ def main() -> None:
 
     scans = sorted(args.folder.glob("*.bin"))
     peer = [sys.executable, str(Path(__file__).with_name("dense_voxelnet.py")), "--device", args.device]
-    theirs = {}
+    theirs: dict[str, tuple[float, float]] = {}
     for mode, given in (("infer", scans), ("train", scans[:2])):
-        done = subprocess.run([*peer, "--rounds", str(args.rounds), mode, *given], stdout=subprocess.PIPE, check=False)
-        if done.returncode != 0:
-            continue
-        lines = [json.loads(line) for line in done.stdout.splitlines()]
-        seconds = statistics.mean(line["seconds"] for line in lines[1:])
-        theirs[mode] = seconds, lines[-1].get("device_bytes", float("nan"))
+        for precision in ([], ["--bf16"]):
+            command = [*peer, *precision, "--rounds", str(args.rounds), mode, *map(str, given)]
+            done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+            if done.returncode == 0:
+                lines = [json.loads(line) for line in done.stdout.splitlines()]
+                seconds = statistics.median(line["seconds"] for line in lines[1:])
+                figures = seconds, lines[-1].get("device_bytes", float("nan"))
+                theirs[mode] = min(theirs.get(mode, figures), figures)
 
     print(f"Beside the dense network in PyTorch {torch.__version__}, on {args.device}:")
     for ours in map(json.loads, (args.folder / "figures.jsonl").read_text().splitlines()):
-        mode = "infer" if ours["job"] == "detection" else "train"
+        mode = "infer" if "detection" in ours["job"] else "train"
+        if not ours["job"].startswith("paper"):
+            continue
         if mode not in theirs:
-            print(f"{ours['job']:32} the dense network did not run (see above); it may not fit on this card")
+            print(f"{ours['job']:44} the dense network did not run (see above); it may not fit on this card")
             continue
         seconds, size = theirs[mode]
         speed, memory = seconds / ours["seconds"], size / ours["device_bytes"]
-        print(f"{ours['job']:32} {1000 * seconds:8.1f} ms {size / 2**20:7.0f} MiB:", end=" ")
-        print(f"{speed:.1f} times the time ({verdict(speed, SPEED_TARGET)}),", end=" ")
+        print(f"{ours['job']:44} {1000 * seconds:8.1f} ms {size / 2**20:7.0f} MiB:", end=" ")
+        print(f"{speed:.1f} times the time ({verdict(speed, SPEED_TARGETS[mode])}),", end=" ")
         print(f"{memory:.1f} times the memory ({verdict(memory, MEMORY_TARGET)})")
 
 

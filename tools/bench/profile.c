@@ -16,7 +16,7 @@
 #include "voxelnet/detect/decoder.h"
 #include "voxelnet/detect/runner.h"
 #include "voxelnet/detect/sensor_check.h"
-#include "voxelnet/heads/learning.h"
+#include "voxelnet/heads/teacher.h"
 
 typedef struct {
     const vn_options *options;
@@ -31,7 +31,7 @@ typedef struct {
     vn_model *model;
     vn_runner runner;
     vn_arena arena;
-    vn_head head;
+    vn_teacher teacher;
     vn_decoder decoder;
     vn_optimiser optimiser;
     vn_pool pool;
@@ -74,8 +74,9 @@ static vn_status set_up(profiler *p, vn_console *console, vn_error *error)
         .keeps_backgrounds = !p->training,
     };
     VN_TRY(vn_runner_create(&p->runner, p->model, &runner, error));
-    p->head = vn_network_head(&p->model->network, &p->model->config);
-    vn_decoder_reserve(&p->decoder, &p->head, &p->pool);
+    const vn_head head = vn_network_head(&p->model->network, &p->model->config);
+    VN_TRY(vn_teacher_create(&p->teacher, &head, &p->runner.executor.device, p->batch, error));
+    vn_decoder_reserve(&p->decoder, &head, &p->pool);
     p->decoder.threads = p->options->threads;
     VN_TRY(vn_pool_status(&p->pool, error));
 
@@ -90,6 +91,7 @@ static void tear_down(profiler *p)
 {
     vn_optimiser_destroy(&p->optimiser);
     vn_arena_destroy(&p->runner.executor.device, &p->arena);
+    vn_teacher_destroy(&p->teacher, &p->runner.executor.device);
     vn_runner_destroy(&p->runner);
     vn_pool_free(&p->pool);
     vn_loader_free(p->loader);
@@ -102,14 +104,11 @@ static void tear_down(profiler *p)
 static void learn(profiler *p, vn_view maps, const vn_frame *frame)
 {
     vn_executor *executor = &p->runner.executor;
-    size_t cells = maps.rows / p->batch;
     vn_stopwatch_enter(&p->watch, "assignment");
-    for (size_t i = 0; i < p->batch; i++) {
-        vn_scan_loss scan = {frame->objects, frame->object_count, vn_view_rows(maps, i * cells, cells),
-                             vn_view_rows(vn_executor_output_gradient(executor, 0).rows, i * cells, cells),
-                             .weight = 1 / (double)p->batch};
-        vn_head_loss(&p->head, &executor->device, &scan);
-    }
+    for (size_t i = 0; i < p->batch; i++)
+        p->teacher.lessons[i].scan =
+            (vn_scan_loss){frame->objects, frame->object_count, .weight = 1 / (double)p->batch};
+    vn_teach(&p->teacher, &executor->device, p->batch, maps, vn_executor_output_gradient(executor, 0).rows);
 
     vn_stopwatch_enter(&p->watch, "other layers");
     vn_executor_backward(executor, p->optimiser.gradients);

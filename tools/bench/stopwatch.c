@@ -89,14 +89,24 @@ static void time_convolution(const vn_device *device, const vn_convolution *conv
     end_lap(watch, lap);
 }
 
+static void time_halves(const vn_device *device, const vn_convolution *convolution, const char *pass,
+                        void (*kernel)(const vn_device *, const vn_convolution *))
+{
+    for (; convolution; convolution = convolution->background) {
+        vn_convolution half = *convolution;
+        half.background = NULL;
+        time_convolution(device, &half, pass, kernel);
+    }
+}
+
 static void convolve(const vn_device *device, const vn_convolution *convolution)
 {
-    time_convolution(device, convolution, convolution->transposed ? "input gradient" : "forward", vn_cpu_convolve);
+    time_halves(device, convolution, convolution->transposed ? "input gradient" : "forward", vn_cpu_convolve);
 }
 
 static void weight_gradient(const vn_device *device, const vn_convolution *convolution)
 {
-    time_convolution(device, convolution, "weight gradient", vn_cpu_weight_gradient);
+    time_halves(device, convolution, "weight gradient", vn_cpu_weight_gradient);
 }
 
 static void norm_sums(const vn_device *device, const vn_norm *norm)
@@ -129,12 +139,11 @@ static void norm_gradient(const vn_device *device, const vn_norm *norm, const vn
     end_kernel(watch, "norms");
 }
 
-static double classification_loss(const vn_device *device, const vn_classification_loss *loss)
+static void classification_loss(const vn_device *device, const vn_classification_loss *loss)
 {
     vn_stopwatch *watch = begin_kernel(device);
-    double result = vn_cpu_classification_loss(device, loss);
+    vn_cpu_classification_loss(device, loss);
     end_kernel(watch, "loss");
-    return result;
 }
 
 void vn_stopwatch_start(vn_stopwatch *watch)

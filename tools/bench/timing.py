@@ -18,6 +18,7 @@ class Job:
     training: bool
     batches: list[Scans]  # the first is a warm-up, and comes again
     device: str
+    bf16: bool
 
 
 def read_scan(path: str) -> np.ndarray:
@@ -30,12 +31,13 @@ def parse_job(description: str | None) -> Job:
     parser.add_argument("mode", choices=["infer", "train"])
     parser.add_argument("scans", nargs="+")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--bf16", action="store_true")
     parser.add_argument("--rounds", type=int, default=1)
     args = parser.parse_args()
 
     scans = [read_scan(path) for path in args.scans]
     batches = [scans] if args.mode == "train" else [[scan] for scan in scans]
-    return Job(args.mode == "train", batches[:1] + batches * args.rounds, args.device)
+    return Job(args.mode == "train", batches[:1] + batches * args.rounds, args.device, args.bf16)
 
 
 def time_batches(job: Job, run: Callable[[Scans], object]) -> None:
@@ -45,16 +47,18 @@ def time_batches(job: Job, run: Callable[[Scans], object]) -> None:
         line = {"seconds": time.perf_counter() - start}
         if job.device.startswith("cuda"):
             line["device_bytes"] = torch.cuda.max_memory_allocated(job.device)
+            torch.cuda.reset_peak_memory_stats(job.device)  # cuDNN's trials of its algorithms do not count
         print(json.dumps(line), flush=True)
 
 
 def time_network(job: Job, net: nn.Module, forward: Callable[[Scans], dict[str, Tensor]]) -> None:
     """A peer is spared decoding and suppression, and in training the assignment and the real loss."""
     net.train(job.training)
-    optimizer = torch.optim.AdamW(net.parameters())
+    optimizer = torch.optim.AdamW(net.parameters(), fused=job.device.startswith("cuda") or None)
+    torch.backends.cudnn.benchmark = torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = True
 
     def run(batch: Scans) -> None:
-        with torch.set_grad_enabled(job.training):
+        with torch.set_grad_enabled(job.training), torch.autocast(job.device.split(":")[0], torch.bfloat16, job.bf16):
             maps = forward(batch)
         if job.training:
             optimizer.zero_grad()

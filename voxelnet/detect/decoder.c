@@ -55,10 +55,15 @@ static bool has_any_from(const float *logits, size_t count, float least)
     return passed;
 }
 
+static float least_logit_of(const vn_nms_config *config)
+{
+    return (float)(log(config->min_score) - log1p(-config->min_score));
+}
+
 typedef struct {
     const vn_decoder *decoder;
-    const float *map;
-    size_t task; /* of the head */
+    vn_picked_cells picked; /* or with no cells, all */
+    size_t task;            /* of the head */
     heap *best;
     pthread_mutex_t *lock;
 } selection;
@@ -71,17 +76,20 @@ static void offer_cells(const void *context, vn_task part)
     const vn_nms_config *config = &head->config->nms;
     const size_t channels = head->channels;
     const size_t scores = job->decoder->scores;
-    const float least_logit = (float)(log(config->min_score) - log1p(-config->min_score));
-    const vn_span cells = vn_share_of(head->width * head->height, part);
+    const float least_logit = least_logit_of(config);
+    const float *map = job->picked.map;
+    const uint32_t *listed = job->picked.cells ? job->picked.cells + job->task * config->candidates : NULL;
+    const vn_span cells = vn_share_of(listed ? job->picked.counts[job->task] : head->width * head->height, part);
 
-    for (size_t cell = cells.begin; cell < cells.end; cell++) {
-        for (size_t i = 0; cell + CELLS_AHEAD < cells.end && i < scores + LINE_FLOATS; i += LINE_FLOATS)
-            __builtin_prefetch(job->map + (cell + CELLS_AHEAD) * channels + vn_min(i, scores - 1));
-        if (!has_any_from(job->map + cell * channels, scores, least_logit))
+    for (size_t place = cells.begin; place < cells.end; place++) {
+        const size_t cell = listed ? listed[place] : place;
+        for (size_t i = 0; !listed && cell + CELLS_AHEAD < cells.end && i < scores + LINE_FLOATS; i += LINE_FLOATS)
+            __builtin_prefetch(map + (cell + CELLS_AHEAD) * channels + vn_min(i, scores - 1));
+        if (!has_any_from(map + cell * channels, scores, least_logit))
             continue;
 
         vn_candidate proposed[VN_MAX_CHANNELS];
-        const size_t count = head->kind->propose(head, job->map, cell, proposed);
+        const size_t count = head->kind->propose(head, map, cell, proposed);
         pthread_mutex_lock(job->lock);
         for (size_t i = 0; i < count; i++)
             if (proposed[i].logit >= least_logit && head->config->classes[proposed[i].class_index].task == job->task)
@@ -91,12 +99,12 @@ static void offer_cells(const void *context, vn_task part)
 }
 
 /* Leaves the candidates best first. */
-static size_t select_candidates(const vn_decoder *decoder, const float *map, size_t task)
+static size_t select_candidates(const vn_decoder *decoder, vn_picked_cells picked, size_t task)
 {
     heap best = {.items = decoder->candidates, .capacity = decoder->head.config->nms.candidates};
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     vn_parallel(decoder->threads, vn_min(decoder->head.height, 32), offer_cells,
-                &(selection){decoder, map, task, &best, &lock});
+                &(selection){decoder, picked, task, &best, &lock});
 
     size_t count = best.count;
     while (best.count > 1) {
@@ -125,11 +133,12 @@ void vn_decoder_reserve(vn_decoder *decoder, const vn_head *head, vn_pool *pool)
 }
 
 /* The tasks have equal shares of the boxes. */
-static void decode_task(vn_decoder *decoder, const float *map, uint32_t task)
+static void decode_task(vn_decoder *decoder, vn_picked_cells picked, uint32_t task)
 {
+    const float *map = picked.map;
     const vn_head *head = &decoder->head;
     const vn_config *config = head->config;
-    const size_t candidates = select_candidates(decoder, map, task);
+    const size_t candidates = select_candidates(decoder, picked, task);
     const size_t end = decoder->nms.count + config->nms.max_boxes / vn_count_bits(vn_config_tasks(config));
     const bool has_velocity = vn_head_has_velocity(config);
 
@@ -145,12 +154,28 @@ static void decode_task(vn_decoder *decoder, const float *map, uint32_t task)
     }
 }
 
-size_t vn_decode(vn_decoder *decoder, const float *map)
+size_t vn_decode_picked(vn_decoder *decoder, vn_picked_cells picked)
 {
     const uint32_t tasks = vn_config_tasks(decoder->head.config);
     decoder->nms.count = 0;
     for (uint32_t task = 0; tasks >> task; task++)
         if (tasks >> task & 1)
-            decode_task(decoder, map, task);
+            decode_task(decoder, picked, task);
     return decoder->nms.count;
+}
+
+size_t vn_decode(vn_decoder *decoder, const float *map)
+{
+    return vn_decode_picked(decoder, (vn_picked_cells){.map = map});
+}
+
+vn_cell_choice vn_decoder_choice(const vn_decoder *decoder)
+{
+    const vn_config *config = decoder->head.config;
+    const vn_head_kind *kind = decoder->head.kind;
+    vn_cell_choice choice = {decoder->scores, config->class_count, !kind->own_logit,
+                             .least_logit = least_logit_of(&config->nms)};
+    for (size_t i = 0; i < config->class_count; i++)
+        choice.task_of[kind->own_logit ? kind->own_logit(config, i) : i] = (uint8_t)config->classes[i].task;
+    return choice;
 }

@@ -44,9 +44,9 @@ size_t vn_detector_bytes(const vn_model *model, const vn_detector_options *optio
 /* What a workspace_size must cover beside the arena. */
 static size_t table_bytes(const vn_model *model, const vn_detector_options *options)
 {
-    vn_batch_limits batch = {1, limits_of(model, options).scan_voxels};
+    const vn_voxeliser_limits limits = limits_of(model, options);
     return model->device.kernels->footprint(vn_detector_bytes(model, options),
-                                            vn_executor_device_bytes(&model->network.graph, batch));
+                                            vn_runner_device_bytes(model, &limits, false));
 }
 
 void vn_detector_touch(const vn_detector *detector)
@@ -97,6 +97,7 @@ static vn_status take_tables(vn_detector *detector, const vn_model *model, const
         .sensor = config.sensor,
         .threads = vn_max(options->threads, 1),
         .keeps_backgrounds = true,
+        .by_courier = true,
         .workspace = &detector->tables,
     };
     detector->held = vn_bump_take(&detector->tables, held_bytes(&config));

@@ -59,12 +59,12 @@ size_t vn_pipeline_plan_worst(vn_pipeline *pipeline)
 static size_t plan_scan(vn_pipeline *pipeline, const vn_points *points, size_t max_voxels, vn_point_counts *counts)
 {
     vn_runner *runner = &pipeline->runner;
-    *counts = (vn_point_counts){0};
     vn_voxeliser_clear(&runner->voxeliser);
-    vn_voxeliser_add_points(&runner->voxeliser, points, max_voxels, counts);
+    vn_runner_add(runner, points, max_voxels);
 
     size_t worst = vn_pipeline_plan_worst(pipeline);
     size_t own = vn_schedule_plan(&runner->executor.schedule, vn_runner_survey(runner), 0);
+    *counts = runner->counts[0];
     return own <= worst ? own : vn_pipeline_plan_worst(pipeline);
 }
 
@@ -100,10 +100,10 @@ vn_status vn_pipeline_run(vn_pipeline *pipeline, const vn_points *points, vn_poi
 {
     pipeline->decoder.nms.count = 0;
     VN_TRY(fit_scan(pipeline, points, counts, error));
-    if (counts->used == 0)
-        return VN_OK;
-
     vn_executor *executor = &pipeline->runner.executor;
+    if (counts->used == 0)
+        return vn_device_check(&executor->device, error);
+
     if (executor->schedule.arena_bytes > pipeline->arena.bytes - pipeline->arena.missing_bytes) {
         executor->backgrounds_known = false;
         VN_TRY(vn_arena_grow(pipeline->arena_owner, &pipeline->arena, executor->schedule.arena_bytes, error));
@@ -111,6 +111,10 @@ vn_status vn_pipeline_run(vn_pipeline *pipeline, const vn_points *points, vn_poi
 
     const vn_kernels *kernels = executor->device.kernels;
     vn_view map = vn_runner_forward(&pipeline->runner, pipeline->arena);
-    vn_decode(&pipeline->decoder, kernels->read(map));
+    const vn_cell_choice choice = vn_decoder_choice(&pipeline->decoder);
+    if (pipeline->runner.courier)
+        vn_decode_picked(&pipeline->decoder, kernels->courier->pick(pipeline->runner.courier, map, &choice));
+    else
+        vn_decode(&pipeline->decoder, kernels->read(map));
     return kernels->check(kernels, error);
 }

@@ -385,3 +385,29 @@ void vn_voxeliser_features(const vn_voxeliser *voxeliser, const vn_kernels *kern
     vn_parallel(voxeliser->threads, TASKS, describe_some, &(describing){voxeliser, features, kernels->draft(features)});
     kernels->unmap(features);
 }
+
+vn_voxel_recipe vn_voxeliser_recipe(const vn_voxeliser *voxeliser, size_t max_voxels)
+{
+    static const vn_input_rows rows[] = {[VN_LEARNED_ENCODER] = VN_ROWS_OF_POINTS,
+                                         [VN_MEAN_ENCODER] = VN_ROWS_OF_MEANS,
+                                         [VN_LOCAL_ENCODER] = VN_ROWS_OF_PLACES,
+                                         [VN_PILLAR_ENCODER] = VN_ROWS_OF_PILLAR_POINTS};
+    const vn_config *config = voxeliser->config;
+    vn_voxel_recipe recipe = {
+        .mounting = voxeliser->mounting,
+        .taken = voxeliser->crop.taken,
+        .counted = voxeliser->crop.counted,
+        .max_voxels = vn_min(max_voxels, voxeliser->limits.scan_voxels),
+        .max_points = config->voxels.max_points,
+        .padding = voxeliser->padding,
+        .rows = rows[config->encoder.kind],
+        .intensity = config->encoder.intensity,
+        .lift = config->encoder.lift,
+    };
+    for (size_t xyz = 0; xyz < 3; xyz++) {
+        recipe.lower[xyz] = config->range[xyz];
+        recipe.size[xyz] = config->voxels.size[xyz];
+        recipe.covered[xyz] = voxeliser->grid.covered[VN_X - xyz];
+    }
+    return recipe;
+}

@@ -2,6 +2,7 @@
 #ifndef VN_VOXELNET_DETECT_VOXELISER_H
 #define VN_VOXELNET_DETECT_VOXELISER_H
 
+#include "core/courier.h"
 #include "core/points.h"
 #include "layers/sites.h"
 #include "voxelnet/detector.h"
@@ -72,6 +73,9 @@ static inline bool vn_voxeliser_add(vn_voxeliser *voxeliser, const vn_cloud *clo
     *counts = (vn_point_counts){0};
     return vn_voxeliser_add_points(voxeliser, &points, max_voxels, counts);
 }
+
+/* All that a courier needs to do as this voxeliser would. */
+vn_voxel_recipe vn_voxeliser_recipe(const vn_voxeliser *voxeliser, size_t max_voxels);
 
 /* Writes the network's input, with a row for each point or for each voxel, as its encoder takes it. The extra
  * features come last: a point's own, or a voxel's means. */

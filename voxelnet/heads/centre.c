@@ -144,17 +144,7 @@ static float height_at(const peak *gaussian, vn_point middle)
     return height >= foot_of_peak ? height : 0;
 }
 
-/* One scan's. Each term leaves its gradient in `targets`, but for the heatmaps', which the backend takes. */
-typedef struct {
-    const vn_head *head;
-    vn_cell_grid grid;
-    const float *map;
-    float *targets;
-    vn_loss sum;
-    double area; /* of the peaks */
-} lesson;
-
-static void learn_box(lesson *scan, const vn_box *box, size_t cell, float weight)
+static void learn_box(vn_lesson *scan, const vn_box *box, size_t cell, float weight)
 {
     const vn_config *config = scan->head->config;
     const float *values = scan->map + cell * scan->head->channels + config->class_count;
@@ -178,7 +168,7 @@ static void learn_box(lesson *scan, const vn_box *box, size_t cell, float weight
 }
 
 /* The target is never 0, which would make background of the cell, nor 1, which would be focused. */
-static void raise_peak(lesson *scan, const vn_object *object, size_t cell, float height)
+static void raise_peak(vn_lesson *scan, const vn_object *object, size_t cell, float height)
 {
     const size_t first = cell * scan->head->channels;
     const vn_box found = box_of(scan->map + first + scan->head->config->class_count, vn_cell_middle(&scan->grid, cell));
@@ -188,7 +178,7 @@ static void raise_peak(lesson *scan, const vn_object *object, size_t cell, float
 }
 
 /* The boxes of all objects weigh the same, however many cells each has. */
-static void learn_object(lesson *scan, const vn_object *object, float weight)
+static void learn_object(vn_lesson *scan, const vn_object *object, float weight)
 {
     const peak gaussian = peak_of(&scan->grid, &object->box);
     const size_t count = vn_window_cells(&gaussian.cells);
@@ -207,33 +197,38 @@ static void learn_object(lesson *scan, const vn_object *object, float weight)
     scan->area += area;
 }
 
-vn_loss vn_centre_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *given)
+static void assign(vn_lesson *scan)
 {
-    const vn_kernels *kernels = device->kernels;
-    lesson scan = {head, vn_cell_grid_of(head), kernels->read(given->map), .targets = vn_draft_targets(device, given)};
-
-    size_t objects = 0;
-    for (size_t i = 0; i < given->object_count; i++)
-        objects += vn_object_is_learnt(head->config, given, &given->objects[i]);
-    for (size_t i = 0; i < given->object_count; i++)
-        if (vn_object_is_learnt(head->config, given, &given->objects[i]))
-            learn_object(&scan, &given->objects[i], (float)(given->weight / (double)objects));
-    vn_ignore_unlabelled(head, device, given, scan.targets);
-    kernels->unmap(given->gradient);
-
-    /* A scan with next to no objects must not have its background outweigh the other scans of its batch. */
-    const double least_area = 16;
-    const float weight = (float)(given->weight / fmax(scan.area, least_area));
-    const vn_classification_loss heatmaps = {
-        .logits = vn_view_columns(given->map, 0, head->config->class_count),
-        .targets = vn_view_columns(given->gradient, 0, head->config->class_count),
-        .present_weight = 2 * weight,
-        .absent_weight = 2 * weight,
-        .focal = true,
-    };
-    scan.sum.score = kernels->classification_loss(device, &heatmaps);
-    return scan.sum;
+    const vn_scan_loss *given = &scan->scan;
+    for (const vn_object *object = given->objects; object < given->objects + given->object_count; object++) {
+        if (!vn_object_is_learnt(scan->head->config, given, object))
+            continue;
+        const peak gaussian = peak_of(&scan->grid, &object->box);
+        for (size_t i = 0; i < vn_window_cells(&gaussian.cells); i++)
+            if (height_at(&gaussian, vn_cell_middle(&scan->grid, vn_window_cell(&gaussian.cells, i))) > 0)
+                vn_targets_at(scan, vn_window_cell(&gaussian.cells, i));
+        scan->positives++;
+    }
 }
+
+static void learn(vn_lesson *scan)
+{
+    const vn_scan_loss *given = &scan->scan;
+    for (const vn_object *object = given->objects; object < given->objects + given->object_count; object++)
+        if (vn_object_is_learnt(scan->head->config, given, object))
+            learn_object(scan, object, (float)(given->weight / (double)scan->positives));
+}
+
+/* A scan with next to no objects must not have its background outweigh the other scans of its batch. */
+static void score(const vn_lesson *scan, const vn_device *device, vn_classification_loss all)
+{
+    const double least_area = 16;
+    all.present_weight = all.absent_weight = 2 * (float)(scan->scan.weight / fmax(scan->area, least_area));
+    all.focal = true;
+    vn_score_channels(device, all, 0, scan->head->config->class_count);
+}
+
+const vn_head_learning vn_centre_learning = {assign, learn, score};
 
 const vn_head_kind vn_centre_head = {
     .name = "centre",

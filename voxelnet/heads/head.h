@@ -6,7 +6,8 @@
 #ifndef VN_VOXELNET_HEADS_HEAD_H
 #define VN_VOXELNET_HEADS_HEAD_H
 
-#include "voxelnet/heads/cells.h"
+#include "core/cells.h"
+#include "voxelnet/model/config.h"
 
 enum {
     VN_MAX_POINTWISE_OUTPUTS = 8,
@@ -55,6 +56,10 @@ typedef struct vn_head_kind {
 
     /* Writes a cell's candidates, at most one for each score logit, and returns their number. */
     size_t (*propose)(const vn_head *head, const float *map, size_t cell, vn_candidate *candidates);
+
+    /* Where a class has its logit. NULL if the scores are runs of a logit for each class, and each proposes its best.
+     */
+    size_t (*own_logit)(const vn_config *config, size_t class_index);
 
     /* In the model's frame. False if the map's values give no finite box. */
     bool (*decode)(const vn_head *head, const float *map, const vn_candidate *candidate, vn_box *box);

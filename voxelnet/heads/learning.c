@@ -6,21 +6,37 @@
 #include "core/box.h"
 #include "voxelnet/heads/anchor/assignment.h"
 
-vn_loss vn_head_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *scan)
+const vn_head_learning *vn_head_learning_of(const vn_head *head)
 {
     static const struct {
         const vn_head_kind *kind;
-        vn_loss_function *loss;
+        const vn_head_learning *learning;
     } heads[] = {
-        {&vn_anchor_head, vn_anchor_loss},
-        {&vn_centre_head, vn_centre_loss},
-        {&vn_centerpoint_head, vn_centerpoint_loss},
+        {&vn_anchor_head, &vn_anchor_learning},
+        {&vn_centre_head, &vn_centre_learning},
+        {&vn_centerpoint_head, &vn_centerpoint_learning},
     };
 
     size_t i = 0;
     while (i + 1 < VN_COUNT(heads) && heads[i].kind != head->kind)
         i++;
-    return heads[i].loss(head, device, scan);
+    return heads[i].learning;
+}
+
+float *vn_targets_at(vn_lesson *lesson, size_t cell)
+{
+    float *targets = lesson->targets + cell * lesson->head->channels;
+    if (!lesson->marks[cell])
+        memset(targets, 0, lesson->head->channels * sizeof *targets);
+    lesson->marks[cell] = 1;
+    return targets;
+}
+
+void vn_score_channels(const vn_device *device, vn_classification_loss all, size_t first, size_t count)
+{
+    all.logits = vn_view_columns(all.logits, first, count);
+    all.targets = vn_view_columns(all.targets, first, count);
+    device->kernels->classification_loss(device, &all);
 }
 
 bool vn_head_has_anchors(const vn_config *config)
@@ -48,46 +64,12 @@ static void ignore_background(float *scores, size_t count)
         scores[i] = scores[i] == 0 ? VN_IGNORED_TARGET : scores[i];
 }
 
-typedef struct {
-    const vn_head *head;
-    const vn_scan_loss *scan;
-    float *targets;
-} draft;
-
-static void clear_cells(const void *context, vn_task task)
+void vn_ignore_unlearnt(vn_lesson *lesson)
 {
-    const draft *job = context;
-    const vn_span values = vn_share_of(job->scan->gradient.rows * job->scan->gradient.columns, task);
-    memset(job->targets + values.begin, 0, (values.end - values.begin) * sizeof(float));
-}
-
-float *vn_draft_targets(const vn_device *device, const vn_scan_loss *scan)
-{
-    const draft job = {.scan = scan, .targets = device->kernels->draft(scan->gradient)};
-    vn_parallel(device->threads, VN_MAP_PARTS, clear_cells, &job);
-    return job.targets;
-}
-
-static void ignore_beyond_sector(const void *context, vn_task task)
-{
-    const draft *job = context;
-    const vn_cell_grid grid = vn_cell_grid_of(job->head);
-    const size_t scores = vn_head_score_count(job->head->config);
-    const vn_span cells = vn_share_of(job->head->width * job->head->height, task);
-    for (size_t cell = cells.begin; cell < cells.end; cell++) {
-        const vn_point middle = vn_cell_middle(&grid, cell);
-        if (!vn_sector_holds(&job->scan->labelled, middle.x, middle.y))
-            ignore_background(job->targets + cell * job->head->channels, scores);
-    }
-}
-
-void vn_ignore_unlabelled(const vn_head *head, const vn_device *device, const vn_scan_loss *scan, float *targets)
-{
-    const vn_cell_grid grid = vn_cell_grid_of(head);
+    const vn_head *head = lesson->head;
+    const vn_scan_loss *scan = &lesson->scan;
+    const vn_cell_grid grid = lesson->grid;
     const size_t scores = vn_head_score_count(head->config);
-    if (!vn_sector_is_whole(&scan->labelled))
-        vn_parallel(device->threads, VN_MAP_PARTS, ignore_beyond_sector, &(draft){head, scan, targets});
-
     for (const vn_object *object = scan->objects; object < scan->objects + scan->object_count; object++) {
         if (vn_object_is_learnt(head->config, scan, object) ||
             (object->class_index != VN_IGNORED_CLASS && vn_sector_is_whole(&scan->labelled)))
@@ -104,7 +86,7 @@ void vn_ignore_unlabelled(const vn_head *head, const vn_device *device, const vn
         for (size_t i = 0; i < vn_window_cells(&cells); i++) {
             const vn_point middle = vn_cell_middle(&grid, vn_window_cell(&cells, i));
             if (vn_box_contains(&interior, &middle))
-                ignore_background(targets + vn_window_cell(&cells, i) * head->channels, scores);
+                ignore_background(vn_targets_at(lesson, vn_window_cell(&cells, i)), scores);
         }
     }
 }

@@ -5,10 +5,6 @@
 
 #include "voxelnet/heads/head.h"
 
-enum {
-    VN_MAP_PARTS = 32 /* in which threads go over a map */
-};
-
 /* The parts are the columns of a run's log. */
 typedef struct {
     double score, box, direction;
@@ -17,16 +13,43 @@ typedef struct {
 typedef struct {
     const vn_object *objects;
     size_t object_count;
-    vn_view map, gradient; /* of this scan alone */
-    double weight;         /* the scan's share of the batch */
+    double weight; /* the scan's share of the batch */
     vn_sector labelled;
 } vn_scan_loss;
 
-/* Returns the weighted loss, and writes all of its gradient. */
-typedef vn_loss vn_loss_function(const vn_head *head, const vn_device *device, const vn_scan_loss *scan);
+/* One scan, as teacher.h takes it through its head. Only the marked cells of `map` and `targets` are valid. */
+typedef struct {
+    vn_scan_loss scan;
+    const vn_head *head;
+    vn_cell_grid grid;
+    uint8_t *marks;
+    float *targets; /* each term of the loss reads its target, and leaves its gradient in that place */
+    const float *map;
 
-/* The first calls the head's own. */
-vn_loss_function vn_head_loss, vn_anchor_loss, vn_centre_loss, vn_centerpoint_loss;
+    vn_loss sum; /* but for the scores' */
+    size_t positives, negatives;
+    double area; /* of a heatmap's peaks */
+} vn_lesson;
+
+/* Marks a cell, whose targets start as zeros. */
+float *vn_targets_at(vn_lesson *lesson, size_t cell);
+
+/* In this order. */
+typedef struct {
+    /* Marks each cell at which `learn` will read the map. */
+    void (*assign)(vn_lesson *lesson);
+    /* Leaves only the scores' targets to be turned into gradients. */
+    void (*learn)(vn_lesson *lesson);
+    /* Hands those to the backend. `all` has every channel, and no weights yet. */
+    void (*score)(const vn_lesson *lesson, const vn_device *device, vn_classification_loss all);
+} vn_head_learning;
+
+extern const vn_head_learning vn_anchor_learning, vn_centre_learning, vn_centerpoint_learning;
+
+const vn_head_learning *vn_head_learning_of(const vn_head *head);
+
+/* The loss of some of those channels. */
+void vn_score_channels(const vn_device *device, vn_classification_loss all, size_t first, size_t count);
 
 /* If not, the classes' sizes and thresholds play no part. */
 bool vn_head_has_anchors(const vn_config *config);
@@ -37,11 +60,8 @@ bool vn_head_suits(const vn_head *head, const vn_object *object);
 /* Not one that is ignored, out of range, or outside the labelled sector. */
 bool vn_object_is_learnt(const vn_config *config, const vn_scan_loss *scan, const vn_object *object);
 
-/* The scan's gradient as the host writes it, all zeros. Unmap it when the targets are in. */
-float *vn_draft_targets(const vn_device *device, const vn_scan_loss *scan);
-
-/* In a map of targets, a score's 0 becomes VN_IGNORED_TARGET in an ignored box and outside the labelled sector. */
-void vn_ignore_unlabelled(const vn_head *head, const vn_device *device, const vn_scan_loss *scan, float *targets);
+/* A score's 0 becomes VN_IGNORED_TARGET in an ignored box, and in one that reaches into the labelled sector. */
+void vn_ignore_unlearnt(vn_lesson *lesson);
 
 /* A square within `beta` of 0, and a line beyond. */
 static inline float vn_smooth_l1(float miss, float beta, float *slope)

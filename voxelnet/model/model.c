@@ -78,7 +78,7 @@ vn_weight_set vn_model_companion(const vn_model *model, const char *prefix, vn_v
 size_t vn_model_bytes(const vn_model *model)
 {
     const vn_graph *graph = &model->network.graph;
-    size_t tables = model->device.kernels->footprint(graph->pool.bytes, 0);
+    size_t tables = model->device.kernels->footprint(graph->pool.bytes, model->device.kernels->own_bytes);
     return (graph->parameter_count + graph->statistic_count) * sizeof(float) + tables;
 }
 

@@ -24,9 +24,9 @@ static size_t plan_fixed(vn_forecast *forecast, const vn_frame_source *source, v
 
     const vn_graph *graph = &model->network.graph;
     const vn_kernels *kernels = model->device.kernels;
-    const vn_batch_limits to_score = {1, model->config.voxels.max_count};
-    const size_t own_tables = vn_executor_device_bytes(graph, (vn_batch_limits){batch, plan->limits.scan_voxels}) +
-                              vn_executor_device_bytes(graph, to_score);
+    const vn_voxeliser_limits to_score = vn_voxeliser_limits_of(&model->config, 1, source->max_points);
+    const size_t own_tables = vn_runner_device_bytes(model, &plan->limits, true) +
+                              vn_runner_device_bytes(model, &to_score, false) + sizeof(double);
 
     plan->weights =
         vn_model_bytes(model) + kernels->footprint(vn_catalogue_file_overhead(&model->network.catalogue), 0);

@@ -9,8 +9,9 @@ enum {
 
 size_t vn_trainer_bytes(const vn_model *model, const vn_frame_source *source, const vn_voxeliser_limits *limits)
 {
-    return vn_runner_bytes(model, limits) + limits->samples * source->max_objects * sizeof(vn_object) +
-           (limits->samples + 1) * (sizeof(size_t) + sizeof(vn_sector));
+    const vn_head head = vn_network_head(&model->network, &model->config);
+    return vn_runner_bytes(model, limits) + vn_teacher_bytes(&head, limits->samples) +
+           limits->samples * (source->max_objects * sizeof(vn_object) + sizeof(const char *));
 }
 
 vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame_source *source, const vn_plan *plan,
@@ -22,18 +23,19 @@ vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame
         .plan = plan,
         .reporter = reporter,
         .arena_used = plan->arena,
-        .head = vn_network_head(&model->network, &model->config),
     };
-    vn_runner_options options = {plan->limits, VN_KITTI_SENSOR, plan->request.threads, .training = true};
+    vn_runner_options options = {plan->limits, VN_KITTI_SENSOR, plan->request.threads, .training = true,
+                                 .by_courier = true};
     VN_TRY(vn_runner_create(&trainer->runner, model, &options, error));
 
     trainer->objects = vn_pool_take(&trainer->pool, plan->request.batch * source->max_objects, sizeof(vn_object));
-    trainer->labelled = vn_pool_take(&trainer->pool, plan->request.batch, sizeof(vn_sector));
-    trainer->first_object = vn_pool_take(&trainer->pool, plan->request.batch + 1, sizeof(size_t));
+    trainer->names = vn_pool_take(&trainer->pool, plan->request.batch, sizeof *trainer->names);
     VN_TRY(vn_pool_status(&trainer->pool, error));
     vn_pool_touch(&trainer->pool);
 
     const vn_device *device = &trainer->runner.executor.device;
+    const vn_head head = vn_network_head(&model->network, &model->config);
+    VN_TRY(vn_teacher_create(&trainer->teacher, &head, device, plan->request.batch, error));
     VN_TRY(vn_optimiser_create(&trainer->optimiser, &model->config.optimiser, device, &model->network.graph, error));
     return vn_arena_create(device, plan->reserve, plan->arena, &trainer->arena, error);
 }
@@ -42,6 +44,7 @@ void vn_trainer_destroy(vn_trainer *trainer)
 {
     vn_arena_destroy(&trainer->runner.executor.device, &trainer->arena);
     vn_optimiser_destroy(&trainer->optimiser);
+    vn_teacher_destroy(&trainer->teacher, &trainer->runner.executor.device);
     vn_runner_destroy(&trainer->runner);
     vn_pool_free(&trainer->pool);
 }
@@ -70,7 +73,6 @@ static size_t whole_batch(const vn_trainer *trainer)
 typedef struct {
     uint64_t first;
     size_t count;
-    const char *last_name;
     bool fits;
 } part;
 
@@ -84,23 +86,29 @@ static vn_status load_part(vn_trainer *trainer, part *scans, vn_error *error)
         vn_frame frame;
         uint64_t draw = (scans->first + i) * vn_rank_count(trainer->ranks) + vn_rank_of(trainer->ranks);
         VN_TRY(trainer->source.take(trainer->source.context, draw, &frame, error));
-        scans->last_name = frame.name;
-        trainer->labelled[i] = frame.labelled;
+        vn_object *objects = trainer->objects + i * trainer->source.max_objects;
         for (size_t object = 0; object < frame.object_count; object++)
-            trainer->objects[trainer->first_object[i] + object] = frame.objects[object];
-        trainer->first_object[i + 1] = trainer->first_object[i] + frame.object_count;
+            objects[object] = frame.objects[object];
+        trainer->teacher.lessons[i].scan =
+            (vn_scan_loss){objects, frame.object_count, 1 / (double)whole_batch(trainer), frame.labelled};
+        trainer->names[i] = frame.name;
 
-        vn_point_counts counts;
-        scans->fits = vn_voxeliser_add(&trainer->runner.voxeliser, &frame.cloud, max_voxels, &counts);
-        if (counts.thinned && !trainer->told_of_thinning) {
+        const vn_points points = vn_points_of(frame.cloud);
+        scans->fits = vn_runner_add(&trainer->runner, &points, max_voxels);
+    }
+    return VN_OK;
+}
+
+static void tell_of_thinning(vn_trainer *trainer, size_t scans)
+{
+    for (size_t i = 0; i < scans && !trainer->told_of_thinning; i++) {
+        trainer->told_of_thinning = trainer->runner.counts[i].thinned > 0;
+        if (trainer->told_of_thinning)
             vn_notice(
                 trainer->reporter,
                 "scan %s has more than the %zu voxels that the configuration trains on. Such scans are thinned evenly",
-                frame.name, max_voxels);
-            trainer->told_of_thinning = true;
-        }
+                trainer->names[i], trainer->runner.max_voxels);
     }
-    return VN_OK;
 }
 
 /* Placement is greedy, so a smaller batch can need a larger arena. The plan's own placement then serves. */
@@ -148,10 +156,14 @@ static void count_shared(vn_trainer *trainer, size_t scans)
     vn_ranks_sum(shared->ranks, shared->rows, executor->graph->layout_count);
 }
 
-static void judge_gradients(const vn_trainer *trainer, const vn_ranks *ranks, vn_step_result *result)
+/* `teacher`, unless NULL, has a loss to add. It is read second, when the device has nothing left to wait for. */
+static void judge_gradients(const vn_trainer *trainer, const vn_teacher *teacher, const vn_ranks *ranks,
+                            vn_step_result *result)
 {
-    bool sound = vn_optimiser_judge(&trainer->optimiser, vn_loss_total(result->loss), &result->gradient_norm);
-    result->diverged = vn_ranks_any(ranks, !sound);
+    const bool sound = vn_optimiser_judge(&trainer->optimiser, 0, &result->gradient_norm);
+    if (teacher)
+        result->loss = vn_loss_sum(result->loss, vn_teacher_loss(teacher, &trainer->optimiser.device));
+    result->diverged = vn_ranks_any(ranks, !sound || !isfinite(vn_loss_total(result->loss)));
 }
 
 static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_result *result)
@@ -159,19 +171,7 @@ static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_resu
     vn_executor *executor = &trainer->runner.executor;
     count_shared(trainer, scans);
     vn_view maps = vn_runner_forward(&trainer->runner, trainer->arena);
-    size_t cells = maps.rows / scans;
-
-    for (size_t i = 0; i < scans; i++) {
-        vn_scan_loss scan = {
-            .objects = trainer->objects + trainer->first_object[i],
-            .object_count = trainer->first_object[i + 1] - trainer->first_object[i],
-            .map = vn_view_rows(maps, i * cells, cells),
-            .gradient = vn_view_rows(vn_executor_output_gradient(executor, 0).rows, i * cells, cells),
-            .weight = 1 / (double)whole_batch(trainer),
-            .labelled = trainer->labelled[i],
-        };
-        result->loss = vn_loss_sum(result->loss, vn_head_loss(&trainer->head, &executor->device, &scan));
-    }
+    vn_teach(&trainer->teacher, &executor->device, scans, maps, vn_executor_output_gradient(executor, 0).rows);
 
     /* The statistics of next to no points say nothing of real scans, and the gradient through them is wild. */
     const size_t rows_of_a_point = vn_max(trainer->runner.voxeliser.padding, 1);
@@ -182,7 +182,7 @@ static void accumulate_gradients(vn_trainer *trainer, size_t scans, vn_step_resu
     result->scans += scans;
     result->parts++;
     result->flops += vn_schedule_total_cost(&executor->schedule, executor->rows).flops;
-    judge_gradients(trainer, trainer->shared.ranks, result);
+    judge_gradients(trainer, &trainer->teacher, trainer->shared.ranks, result);
     if (teaches && !result->diverged)
         vn_executor_track(executor);
 }
@@ -200,12 +200,14 @@ static vn_status run_batch(vn_trainer *trainer, size_t step, vn_step_result *res
     for (part scans = {.first = end - batch, .count = batch}; scans.first < end;) {
         VN_TRY(vn_ranks_agree(in_step, load_part(trainer, &scans, error), error));
         bool fits = scans.fits && schedule_part(trainer);
+        if (scans.fits)
+            tell_of_thinning(trainer, scans.count);
         if (scans.count > 1 && vn_ranks_any(in_step, !fits)) {
             scans.count = vn_divide_up(scans.count, 2);
             continue;
         }
 
-        fits = fits || schedule_in_reserve(trainer, scans.last_name, step);
+        fits = fits || schedule_in_reserve(trainer, trainer->names[0], step);
         if (!vn_ranks_any(in_step, !fits))
             accumulate_gradients(trainer, scans.count, result);
         scans.first += scans.count;
@@ -240,7 +242,7 @@ static vn_status combine_ranks(vn_trainer *trainer, vn_step_result *result, vn_e
     result->parts = (size_t)vn_ranks_maximum(ranks, (double)result->parts);
 
     vn_ranks_sum_view(ranks, &trainer->optimiser.device, trainer->optimiser.gradients);
-    judge_gradients(trainer, ranks, result);
+    judge_gradients(trainer, NULL, ranks, result);
     if (!trainer->shared.ranks && !trainer->runner.executor.norms_frozen)
         average_statistics(trainer);
     return vn_ranks_agree(ranks, vn_device_check(&trainer->optimiser.device, error), error);

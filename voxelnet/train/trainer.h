@@ -2,7 +2,7 @@
 #ifndef VN_VOXELNET_TRAIN_TRAINER_H
 #define VN_VOXELNET_TRAIN_TRAINER_H
 
-#include "voxelnet/heads/learning.h"
+#include "voxelnet/heads/teacher.h"
 #include "voxelnet/train/plan.h"
 
 typedef struct {
@@ -18,10 +18,9 @@ typedef struct {
     vn_arena arena; /* the plan's reserve */
     size_t arena_used;
     vn_optimiser optimiser;
-    vn_head head;
-    vn_object *objects;   /* of the scans in hand */
-    vn_sector *labelled;  /* [batch] */
-    size_t *first_object; /* [batch + 1] */
+    vn_teacher teacher;
+    vn_object *objects; /* [batch, the source's max_objects] of the scans in hand */
+    const char **names; /* [batch] */
     bool told_of_splitting, told_of_thinning;
     vn_pool pool;
 } vn_trainer;

@@ -2,9 +2,9 @@
 
 #define NONE 0xffffffffu
 
-#define KERNEL(name, call_type)                                                                                   \
-    ENTRY void name(const call_type call, const GLOBAL uint32_t *tables, GLOBAL char *arena, GLOBAL char *second, \
-                    GLOBAL char *third, GLOBAL char *fourth, GLOBAL char *fifth)
+#define KERNEL(name, call_type)                                                                                  \
+    ENTRY void name(const call_type call, GLOBAL uint32_t *tables, GLOBAL uint32_t *tallies, GLOBAL char *arena, \
+                    GLOBAL char *second, GLOBAL char *third, GLOBAL char *fourth, GLOBAL char *fifth)
 
 /* Within a kernel. */
 #define MATRIX(view) matrix_of(view, arena, second, third, fourth, fifth)
@@ -63,6 +63,11 @@ FUNCTION uint64_t index_in(matrix m, uint32_t row, uint32_t column)
 FUNCTION GLOBAL float *floats_of(matrix m)
 {
     return (GLOBAL float *)m.data;
+}
+
+FUNCTION GLOBAL uint32_t *words_of(matrix m)
+{
+    return (GLOBAL uint32_t *)m.data;
 }
 
 FUNCTION float load(matrix m, uint32_t row, uint32_t column)
@@ -136,7 +141,7 @@ KERNEL(clear, vn_gpu_clearing)
         floats_of(MATRIX(call.start))[i] = 0;
 }
 
-/* Sites, as core/sites.h has them. */
+/* Sites, as core/sites.h has them, but that every line has its words. */
 
 typedef struct {
     uint64_t active;
@@ -145,8 +150,7 @@ typedef struct {
 
 typedef struct {
     vn_gpu_sites sites;
-    const GLOBAL uint32_t *line_word;
-    const GLOBAL site_word *words;
+    GLOBAL site_word *words;
     GLOBAL vn_gpu_row_place *places;
 } grid;
 
@@ -154,10 +158,9 @@ typedef struct {
     uint32_t sample, z, y, x;
 } site;
 
-FUNCTION grid grid_of(vn_gpu_sites sites, const GLOBAL uint32_t *tables, GLOBAL char *arena)
+FUNCTION grid grid_of(vn_gpu_sites sites, GLOBAL uint32_t *tables, GLOBAL char *arena)
 {
-    grid g = {sites, tables + sites.line_word, (const GLOBAL site_word *)(tables + sites.words),
-              (GLOBAL vn_gpu_row_place *)(arena + sites.places)};
+    grid g = {sites, (GLOBAL site_word *)(tables + sites.words), (GLOBAL vn_gpu_row_place *)(arena + sites.places)};
     return g;
 }
 
@@ -172,6 +175,11 @@ FUNCTION site site_at(vn_gpu_sites sites, uint32_t cell)
 FUNCTION uint32_t line_at(vn_gpu_sites sites, site at)
 {
     return (at.sample * sites.depth + at.z) * sites.height + at.y;
+}
+
+FUNCTION uint32_t words_per_line(vn_gpu_sites sites)
+{
+    return (sites.width + 63) / 64;
 }
 
 FUNCTION uint32_t cell_at(vn_gpu_sites sites, site at)
@@ -192,39 +200,16 @@ FUNCTION uint32_t row_at(grid g, site at)
     if (!g.sites.sparse)
         return cell_at(g.sites, at);
 
-    uint32_t first_word = g.line_word[line_at(g.sites, at)];
-    if (first_word == NONE)
-        return NONE;
-    site_word word = g.words[first_word + at.x / 64];
+    site_word word = g.words[line_at(g.sites, at) * words_per_line(g.sites) + at.x / 64];
     uint64_t bit = (uint64_t)1 << at.x % 64;
     return word.active & bit ? word.first_row + count_bits(word.active & (bit - 1)) : NONE;
 }
 
-FUNCTION uint32_t region_at(const vn_gpu_tensor tensor, const GLOBAL uint32_t *tables, site at)
+FUNCTION uint32_t region_at(const vn_gpu_regions regions, const GLOBAL uint32_t *tables, site at)
 {
-    return (tables[tensor.z.region_of + at.z] * tensor.y.count + tables[tensor.y.region_of + at.y]) * tensor.x.count +
-           tables[tensor.x.region_of + at.x];
-}
-
-/* A thread takes a word of a line. */
-KERNEL(place_rows, vn_gpu_tensor)
-{
-    const grid g = GRID(call.sites);
-    const uint32_t line_words = divide_up(g.sites.width, 64);
-
-    FOR_ITEMS (item, g.sites.samples * g.sites.depth * g.sites.height * line_words) {
-        uint32_t line = (uint32_t)item / line_words;
-        uint32_t index = (uint32_t)item % line_words;
-        if (g.line_word[line] == NONE)
-            continue;
-
-        site at = site_at(g.sites, line * g.sites.width);
-        for (site_word word = g.words[g.line_word[line] + index]; word.active; word.active &= word.active - 1) {
-            at.x = 64 * index + lowest_bit(word.active);
-            vn_gpu_row_place place = {cell_at(g.sites, at), call.x.count ? region_at(call, tables, at) : 0};
-            g.places[word.first_row++] = place;
-        }
-    }
+    return (tables[regions.z.region_of + at.z] * regions.y.count + tables[regions.y.region_of + at.y]) *
+               regions.x.count +
+           tables[regions.x.region_of + at.x];
 }
 
 /* One channel of a norm. */

@@ -1,7 +1,10 @@
 /* Convolution and its weight gradient, as tiled products that gather their rows into shared memory.
  *
  * A group owns a tile of 128 rows and 64 columns, and each thread a strip of 8 rows and 4 columns of it, in registers.
- * The product's depth goes by in slabs of 16. While one slab is multiplied, the next is on its way. */
+ * The product's depth goes by in slabs of 16. While one slab is multiplied, the next is on its way.
+ *
+ * One launch takes both halves of a layer, so that the background's few groups run beside the others. Where there are
+ * too few tiles to fill a card, each one's sum is cut into parts, for several groups to take. */
 
 enum {
     SLAB = 16,
@@ -9,6 +12,7 @@ enum {
     STRIPS = VN_GPU_TILE_ROWS / STRIP_ROWS,
     COLUMN_FOURS = VN_GPU_TILE_COLUMNS / 4,
     DEPTH_FOURS = SLAB / 4,
+    TILE_VALUES = VN_GPU_TILE_ROWS * VN_GPU_TILE_COLUMNS,
     LISTS_AT_ONCE = 32, /* the bits of a mask */
 };
 
@@ -16,7 +20,7 @@ enum {
 #define STRIP (THREAD / COLUMN_FOURS)
 #define FOUR (THREAD % COLUMN_FOURS)
 
-typedef struct {
+typedef struct __attribute__((aligned(32))) {
     float4 left[VN_GPU_TILE_ROWS][DEPTH_FOURS];
     float4 right[SLAB][COLUMN_FOURS + 1]; /* padded, so that a column is spread over the banks */
 } slab;
@@ -26,9 +30,24 @@ typedef struct {
     float4 upper, lower, right;
 } fetched;
 
-/* 128 multiplications for 12 reads. */
-FUNCTION void multiply(const IN_SHARED slab *staged, float4 sums[STRIP_ROWS])
+#ifndef ON_TENSOR_CORES
+
+typedef struct {
+    float4 rows[STRIP_ROWS];
+} strip_sums;
+
+FUNCTION void start_sums(strip_sums *sums)
 {
+#pragma unroll
+    for (uint32_t i = 0; i < STRIP_ROWS; i++)
+        sums->rows[i] = make_float4(0, 0, 0, 0);
+}
+
+/* 128 multiplications for 12 reads. */
+FUNCTION void multiply(const IN_SHARED slab *staged, strip_sums *sums, bool wanted)
+{
+    if (!wanted)
+        return;
 #pragma unroll
     for (uint32_t k = 0; k < DEPTH_FOURS; k++) {
         float4 right[4];
@@ -38,19 +57,47 @@ FUNCTION void multiply(const IN_SHARED slab *staged, float4 sums[STRIP_ROWS])
 #pragma unroll
         for (uint32_t i = 0; i < STRIP_ROWS; i++) {
             float4 left = staged->left[STRIP * STRIP_ROWS + i][k];
-            sums[i] = add_multiple(sums[i], left.x, right[0]);
-            sums[i] = add_multiple(sums[i], left.y, right[1]);
-            sums[i] = add_multiple(sums[i], left.z, right[2]);
-            sums[i] = add_multiple(sums[i], left.w, right[3]);
+            sums->rows[i] = add_multiple(sums->rows[i], left.x, right[0]);
+            sums->rows[i] = add_multiple(sums->rows[i], left.y, right[1]);
+            sums->rows[i] = add_multiple(sums->rows[i], left.z, right[2]);
+            sums->rows[i] = add_multiple(sums->rows[i], left.w, right[3]);
         }
     }
 }
 
-FUNCTION void start_sums(float4 sums[STRIP_ROWS])
+FUNCTION void end_sums(const strip_sums *sums, IN_SHARED slab *staged, float4 rows[STRIP_ROWS])
 {
 #pragma unroll
     for (uint32_t i = 0; i < STRIP_ROWS; i++)
-        sums[i] = make_float4(0, 0, 0, 0);
+        rows[i] = sums->rows[i];
+}
+
+#else
+#include "core/gpu/kernels/tensor_cores.cuh"
+#endif
+
+/* A part's sums are stored by the tile's rows, of which the thread has `rows`. The last group to arrive adds up the
+ * parts in order, and gets true. */
+FUNCTION bool join_parts(IN_SHARED uint32_t *verdict, GLOBAL uint32_t *tally, GLOBAL float *first, uint32_t part,
+                         uint32_t parts, const uint32_t rows[STRIP_ROWS], float4 sums[STRIP_ROWS])
+{
+    const uint32_t tile_fours = VN_GPU_TILE_ROWS * COLUMN_FOURS;
+#pragma unroll
+    for (uint32_t i = 0; i < STRIP_ROWS; i++)
+        if (parts > 1 && rows[i] != NONE)
+            ((GLOBAL float4 *)first)[part * tile_fours + rows[i] * COLUMN_FOURS + FOUR] = sums[i];
+
+    const bool last = arrives_last(verdict, tally, parts);
+    for (uint32_t other = 0; last && parts > 1 && other < parts; other++) {
+#pragma unroll
+        for (uint32_t i = 0; i < STRIP_ROWS; i++) {
+            if (rows[i] == NONE)
+                continue;
+            const float4 term = fresh_four((GLOBAL float4 *)first + other * tile_fours + rows[i] * COLUMN_FOURS + FOUR);
+            sums[i] = other ? add_multiple(sums[i], 1.0f, term) : term;
+        }
+    }
+    return last;
 }
 
 /* Writes four values down a column of a matrix whose rows are `row_fours` long. */
@@ -74,19 +121,19 @@ FUNCTION uint32_t columns_of(vn_gpu_axis_map map)
     return map.taps * map.fan;
 }
 
-FUNCTION list list_at(const vn_gpu_convolution call, uint32_t index)
+FUNCTION list list_at(const vn_gpu_product call, uint32_t index)
 {
     uint32_t line = index / columns_of(call.x);
     list columns = {line / columns_of(call.y), line % columns_of(call.y), index % columns_of(call.x)};
     return columns;
 }
 
-FUNCTION uint32_t tap_of(const vn_gpu_convolution call, list columns)
+FUNCTION uint32_t tap_of(const vn_gpu_product call, list columns)
 {
     return (columns.z / call.z.fan * call.y.taps + columns.y / call.y.fan) * call.x.taps + columns.x / call.x.fan;
 }
 
-FUNCTION uint32_t source_of(const vn_gpu_convolution call, const GLOBAL uint32_t *tables, grid input, grid output,
+FUNCTION uint32_t source_of(const vn_gpu_product call, const GLOBAL uint32_t *tables, grid input, grid output,
                             uint32_t row, list columns)
 {
     if (row >= call.output.rows || call.pointwise)
@@ -99,7 +146,7 @@ FUNCTION uint32_t source_of(const vn_gpu_convolution call, const GLOBAL uint32_t
     return row_at(input, at);
 }
 
-KERNEL(add_pairs, vn_gpu_convolution)
+KERNEL(add_pairs, vn_gpu_product)
 {
     FOR_ROWS (row, CHANNEL < call.output.columns ? call.output.rows : 0) {
         float sum = 0;
@@ -122,14 +169,13 @@ typedef struct {
     uint32_t strip_masks[STRIPS];     /* the union of their rows' */
 } tile_pairs;
 
-FUNCTION void find_pairs(const vn_gpu_convolution call, const GLOBAL uint32_t *tables, grid input, grid output,
-                         uint32_t first_list, uint32_t count, IN_SHARED tile_pairs *pairs)
+FUNCTION void find_pairs(const vn_gpu_product call, const GLOBAL uint32_t *tables, grid input, grid output,
+                         uint32_t first_row, uint32_t first_list, uint32_t count, IN_SHARED tile_pairs *pairs)
 {
     const uint32_t place = THREAD % VN_GPU_TILE_ROWS;
     uint32_t mask = 0;
     for (uint32_t i = THREAD / VN_GPU_TILE_ROWS; i < count; i += 2) {
-        uint32_t source =
-            source_of(call, tables, input, output, GROUP_X * VN_GPU_TILE_ROWS + place, list_at(call, first_list + i));
+        uint32_t source = source_of(call, tables, input, output, first_row + place, list_at(call, first_list + i));
         pairs->sources[i][place] = source;
         mask |= (uint32_t)(source != NONE) << i;
     }
@@ -167,8 +213,8 @@ FUNCTION void mask_strips(IN_SHARED tile_pairs *pairs)
         pairs->strip_masks[THREAD] = mask;
 }
 
-FUNCTION fetched fetch_rows(const vn_gpu_convolution call, matrix input, matrix weights,
-                            const IN_SHARED tile_pairs *pairs, uint32_t index, uint32_t depth)
+FUNCTION fetched fetch_rows(const vn_gpu_product call, matrix input, matrix weights, const IN_SHARED tile_pairs *pairs,
+                            uint32_t index, uint32_t depth)
 {
     const uint32_t row = THREAD / DEPTH_FOURS;
     const uint32_t along = depth + 4 * (THREAD % DEPTH_FOURS);
@@ -186,7 +232,7 @@ FUNCTION fetched fetch_rows(const vn_gpu_convolution call, matrix input, matrix 
     return share;
 }
 
-FUNCTION void store_rows(const vn_gpu_convolution call, fetched share, IN_SHARED slab *staged)
+FUNCTION void store_rows(const vn_gpu_product call, fetched share, IN_SHARED slab *staged)
 {
     const uint32_t row = THREAD / DEPTH_FOURS;
     staged->left[row][THREAD % DEPTH_FOURS] = share.upper;
@@ -199,8 +245,8 @@ FUNCTION void store_rows(const vn_gpu_convolution call, fetched share, IN_SHARED
 
 /* Adds the products of every list in which the tile has a pair. `waiting` has a bit for each that is not done, and is
  * the same in every thread, so all of them reach the barriers. */
-FUNCTION void multiply_lists(const vn_gpu_convolution call, matrix input, matrix weights,
-                             const IN_SHARED tile_pairs *pairs, IN_SHARED slab *staged, float4 sums[STRIP_ROWS])
+FUNCTION void multiply_lists(const vn_gpu_product call, matrix input, matrix weights, const IN_SHARED tile_pairs *pairs,
+                             IN_SHARED slab *staged, strip_sums *sums)
 {
     const uint32_t own = GROUP_Y * VN_GPU_TILE_COLUMNS + 4 * FOUR < call.output.columns ? pairs->strip_masks[STRIP] : 0;
     uint32_t waiting = 0;
@@ -219,8 +265,7 @@ FUNCTION void multiply_lists(const vn_gpu_convolution call, matrix input, matrix
         waiting &= depth ? waiting : waiting - 1;
         if (waiting)
             next = fetch_rows(call, input, weights, pairs, lowest_bit(waiting), depth);
-        if (has_pairs)
-            multiply(staged, sums);
+        multiply(staged, sums, has_pairs);
         BARRIER();
     }
 }
@@ -230,30 +275,55 @@ FUNCTION float finish(const scaling norm, bool has_base, float base, float sum)
     return has_base ? activated_difference(norm, base, sum) : activated(norm, sum);
 }
 
-/* The grid is the output's tiles. */
+/* The grid is each half's tiles of rows with their parts, by the tiles of columns. A part is a run of the lists. */
 KERNEL(convolve, vn_gpu_convolution)
 {
     SHARED slab staged;
     SHARED tile_pairs pairs;
-    const grid output = GRID(call.output_sites);
-    const uint32_t lists = columns_of(call.z) * columns_of(call.y) * columns_of(call.x);
-    float4 sums[STRIP_ROWS];
-    start_sums(sums);
+    SHARED uint32_t verdict;
+    const uint32_t is_second = GROUP_X >= call.first_groups;
+    const vn_gpu_product product = call.halves[is_second];
+    const uint32_t group = GROUP_X - (is_second ? call.first_groups : 0);
+    const uint32_t part = group % product.parts;
+    const uint32_t first_row = group / product.parts * VN_GPU_TILE_ROWS;
+    const uint32_t lists = columns_of(product.z) * columns_of(product.y) * columns_of(product.x);
+    const uint32_t begin = lists * part / product.parts;
+    const uint32_t end = lists * (part + 1) / product.parts;
+    const grid output = GRID(product.output_sites);
+    strip_sums running;
+    start_sums(&running);
 
-    for (uint32_t first = 0; first < lists; first += LISTS_AT_ONCE) {
-        find_pairs(call, tables, GRID(call.input_sites), output, first, lesser(lists - first, LISTS_AT_ONCE), &pairs);
+    for (uint32_t first = begin; first < end; first += LISTS_AT_ONCE) {
+        find_pairs(product, tables, GRID(product.input_sites), output, first_row, first,
+                   lesser(end - first, LISTS_AT_ONCE), &pairs);
         BARRIER();
-        if (first == 0)
-            sort_rows(&pairs, lists);
+        if (first == begin)
+            sort_rows(&pairs, end - begin);
         BARRIER();
         mask_strips(&pairs);
         BARRIER();
-        multiply_lists(call, MATRIX(call.input), MATRIX(call.weights), &pairs, &staged, sums);
+        multiply_lists(product, MATRIX(product.input), MATRIX(product.weights), &pairs, &staged, &running);
         BARRIER();
     }
 
+    float4 sums[STRIP_ROWS];
+    uint32_t rows[STRIP_ROWS];
+    end_sums(&running, &staged, sums);
+#pragma unroll
+    for (uint32_t i = 0; i < STRIP_ROWS; i++) {
+        rows[i] = pairs.order[STRIP * STRIP_ROWS + i];
+        rows[i] = first_row + rows[i] < product.output.rows ? rows[i] : NONE;
+    }
+
+    /* Only the groups of a half that is cut have room for their sums, and the second half's come first. */
+    const uint32_t second_groups = call.halves[1].parts > 1 ? GROUPS_X - call.first_groups : 0;
+    const uint32_t place = (group - part + (is_second ? 0 : second_groups)) * GROUPS_Y + GROUP_Y * product.parts;
+    const bool last =
+        join_parts(&verdict, tallies + place, floats_of(MATRIX(call.partial_sums)) + (uint64_t)place * TILE_VALUES,
+                   part, product.parts, rows, sums);
+
     const uint32_t column = GROUP_Y * VN_GPU_TILE_COLUMNS + 4 * FOUR;
-    const float4 bias = load_four(MATRIX(call.bias), 0, column);
+    const float4 bias = load_four(MATRIX(product.bias), 0, column);
     const bool has_base = call.background.rows;
     scaling norms[4] = {{0}};
 #pragma unroll
@@ -263,14 +333,14 @@ KERNEL(convolve, vn_gpu_convolution)
 
 #pragma unroll
     for (uint32_t i = 0; i < STRIP_ROWS; i++) {
-        const uint32_t row = GROUP_X * VN_GPU_TILE_ROWS + pairs.order[STRIP * STRIP_ROWS + i];
+        const uint32_t row = last && rows[i] != NONE ? first_row + rows[i] : NONE;
         float4 y = add_multiple(sums[i], 1.0f, bias);
-        if (call.has_norm && row < call.output.rows) {
+        if (call.has_norm && row != NONE) {
             float4 base = load_four(MATRIX(call.background), has_base ? output.places[row].region : NONE, column);
             y = make_float4(finish(norms[0], has_base, base.x, y.x), finish(norms[1], has_base, base.y, y.y),
                             finish(norms[2], has_base, base.z, y.z), finish(norms[3], has_base, base.w, y.w));
         }
-        put_four(MATRIX(call.output), row, column, y, call.accumulate);
+        put_four(MATRIX(product.output), row, column, y, product.accumulate);
     }
 }
 
@@ -326,13 +396,16 @@ FUNCTION void store_pairs(fetched share, IN_SHARED slab *staged)
     staged->right[STRIP][FOUR] = share.right;
 }
 
-/* The grid is every tap's tiles, by the parts, which take the rows in turns of a group's size. */
+/* The grid is every tap's tiles, by both halves' parts, which take their rows in turns of a group's size. */
 KERNEL(weight_gradient, vn_gpu_convolution)
 {
     SHARED slab staged;
     SHARED pair_list pairs;
-    const matrix input = MATRIX(call.input);
-    const matrix gradient = MATRIX(call.output);
+    SHARED uint32_t verdict;
+    const uint32_t is_second = GROUP_Y >= call.first_groups;
+    const vn_gpu_product product = call.halves[is_second];
+    const matrix input = MATRIX(product.input);
+    const matrix gradient = MATRIX(product.output);
     const uint32_t across = divide_up(gradient.columns, VN_GPU_TILE_COLUMNS);
     const uint32_t down = divide_up(input.columns, VN_GPU_TILE_ROWS);
     const uint32_t first_column = GROUP_X % across * VN_GPU_TILE_COLUMNS;
@@ -340,13 +413,14 @@ KERNEL(weight_gradient, vn_gpu_convolution)
     const uint32_t tap = GROUP_X / across / down;
     const uint32_t channel = first_channel + STRIP * STRIP_ROWS;
     const uint32_t column = first_column + 4 * FOUR;
-    float4 sums[STRIP_ROWS];
-    start_sums(sums);
+    strip_sums running;
+    start_sums(&running);
 
-    for (uint32_t turn = GROUP_Y; turn < divide_up(gradient.rows, VN_GPU_GROUP); turn += call.parts) {
+    for (uint32_t turn = GROUP_Y - (is_second ? call.first_groups : 0); turn < divide_up(gradient.rows, VN_GPU_GROUP);
+         turn += product.parts) {
         uint32_t row = turn * VN_GPU_GROUP + THREAD;
-        uint32_t source =
-            source_of(call, tables, GRID(call.input_sites), GRID(call.output_sites), row, list_at(call, tap));
+        uint32_t source = source_of(product, tables, GRID(product.input_sites), GRID(product.output_sites), row,
+                                    list_at(product, tap));
         uint32_t count = list_pairs(&pairs, source, row);
 
         fetched next = fetch_pairs(input, gradient, &pairs, 0, first_channel, first_column);
@@ -355,32 +429,24 @@ KERNEL(weight_gradient, vn_gpu_convolution)
             BARRIER();
             if (first + SLAB < count)
                 next = fetch_pairs(input, gradient, &pairs, first + SLAB, first_channel, first_column);
-            if (channel < input.columns && column < gradient.columns)
-                multiply(&staged, sums);
+            multiply(&staged, &running, channel < input.columns && column < gradient.columns);
             BARRIER();
         }
         BARRIER();
     }
 
-    const matrix result = call.parts > 1 ? MATRIX(call.partial_sums) : MATRIX(call.weights);
+    float4 sums[STRIP_ROWS];
+    uint32_t rows[STRIP_ROWS];
+    end_sums(&running, &staged, sums);
 #pragma unroll
     for (uint32_t i = 0; i < STRIP_ROWS; i++)
-        if (channel + i < input.columns)
-            put_four(result, GROUP_Y * call.weights.rows + tap * input.columns + channel + i, column, sums[i],
-                     call.parts == 1);
-}
+        rows[i] = channel + i < input.columns && column < gradient.columns ? STRIP * STRIP_ROWS + i : NONE;
 
-/* Adds the parts' sums to the gradient, in order. */
-KERNEL(add_parts, vn_gpu_convolution)
-{
-    const matrix weights = MATRIX(call.weights);
-    if (CHANNEL >= weights.columns)
-        return;
-
-    FOR_ROWS (row, weights.rows) {
-        float sum = 0;
-        for (uint32_t part = 0; part < call.parts; part++)
-            sum += load(MATRIX(call.partial_sums), part * weights.rows + row, CHANNEL);
-        put(weights, row, CHANNEL, sum, true);
-    }
+    const bool last = join_parts(&verdict, tallies + GROUP_X,
+                                 floats_of(MATRIX(call.partial_sums)) + (uint64_t)GROUP_X * GROUPS_Y * TILE_VALUES,
+                                 GROUP_Y, GROUPS_Y, rows, sums);
+#pragma unroll
+    for (uint32_t i = 0; i < STRIP_ROWS; i++)
+        if (last && rows[i] != NONE)
+            put_four(MATRIX(product.weights), tap * input.columns + channel + i, column, sums[i], true);
 }

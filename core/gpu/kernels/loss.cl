@@ -34,9 +34,19 @@ FUNCTION float score_term(const vn_gpu_classification_loss loss, float logit, GL
     return weight * entropy;
 }
 
+FUNCTION bool is_labelled(const vn_gpu_classification_loss loss, uint32_t cell)
+{
+    if (loss.sector[0] == 0 && loss.sector[1] == 0)
+        return true;
+    const float x = narrow(plus(loss.corner[0], times(loss.size[0], widen((float)(cell % loss.width) + 0.5f))));
+    const float y = narrow(plus(loss.corner[1], times(loss.size[1], widen((float)(cell / loss.width) + 0.5f))));
+    return x * loss.sector[0] + y * loss.sector[1] >= loss.sector[2] * sqrt(x * x + y * y);
+}
+
 KERNEL(classification_loss, vn_gpu_classification_loss)
 {
     SHARED wide room[VN_GPU_GROUP];
+    SHARED uint32_t verdict;
     wide sum = widen(0);
 
     FOR_ITEMS (item, (uint64_t)call.logits.rows * call.logits.columns) {
@@ -44,7 +54,14 @@ KERNEL(classification_loss, vn_gpu_classification_loss)
         const uint32_t column = item % call.logits.columns;
         const float logit = floats_of(MATRIX(call.logits))[row * call.logits.stride + column];
         GLOBAL float *target = floats_of(MATRIX(call.targets)) + row * call.targets.stride + column;
-        sum = plus(sum, widen(score_term(call, logit, target)));
+        if (*target != 0 || is_labelled(call, (uint32_t)row))
+            sum = plus(sum, widen(score_term(call, logit, target)));
     }
     store_total(room, MATRIX(call.totals), sum);
+
+    const bool last = arrives_last(&verdict, tallies, GROUPS_X);
+    sum = sum_over_group(room,
+                         last && THREAD < GROUPS_X ? fresh_wide(wides_of(MATRIX(call.totals)) + THREAD) : widen(0), 1);
+    if (last && THREAD == 0)
+        *wides_of(MATRIX(call.total)) = plus(*wides_of(MATRIX(call.total)), sum);
 }

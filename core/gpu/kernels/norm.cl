@@ -12,9 +12,23 @@ FUNCTION uint32_t weight_of(const vn_gpu_tensor tensor, const GLOBAL uint32_t *t
     return tensor.background.rows ? sites_of_region(tensor, tables, row).count : 1;
 }
 
+FUNCTION void store_moments(const vn_gpu_rows call, matrix moments, matrix observed, uint32_t channel, wide sum,
+                            wide squares)
+{
+    const wide mean = times(sum, call.inverse_count);
+    const float variance = narrow(plus(times(squares, call.inverse_count), times(mean, times(mean, widen(-1)))));
+    store(moments, 0, channel, narrow(mean));
+    store(moments, 1, channel, variance < 0 ? 0 : variance);
+
+    const float unbiased = (variance < 0 ? 0 : variance) * call.unbias;
+    for (uint32_t row = 0; row < observed.rows; row++)
+        store(observed, row, channel, isfinite(unbiased) ? (row ? unbiased : narrow(mean)) : NAN);
+}
+
 KERNEL(norm_sums, vn_gpu_rows)
 {
     SHARED wide room[VN_GPU_GROUP];
+    SHARED uint32_t verdict;
     const matrix bases = BASES(call.x.rows, call.x.background);
     wide sum = widen(0);
     wide squares = widen(0);
@@ -33,7 +47,13 @@ KERNEL(norm_sums, vn_gpu_rows)
             squares = plus(squares, times(difference, plus(difference, widen(2 * base))));
         }
     }
-    store_two_sums(room, MATRIX(call.partial_sums), sum, squares);
+
+    wide sums[2] = {sum, squares};
+    if (finish_two_sums(room, &verdict, tallies, MATRIX(call.partial_sums), sums)) {
+        hand_over_sums(sums, MATRIX(call.sums), MATRIX(call.result));
+        if (call.takes_moments)
+            store_moments(call, MATRIX(call.norm.moments), MATRIX(call.observed), CHANNEL, sums[0], sums[1]);
+    }
 }
 
 /* A lane beyond the last channel repeats it, as in scaling_of. */
@@ -44,43 +64,32 @@ FUNCTION wide mean_of(const vn_gpu_rows call, matrix sums, uint32_t row, uint32_
 
 KERNEL(norm_moments, vn_gpu_rows)
 {
-    FOR_ITEMS (channel, call.sums.columns) {
-        wide mean = mean_of(call, MATRIX(call.sums), 0, channel);
-        wide square = mean_of(call, MATRIX(call.sums), 1, channel);
-        float variance = narrow(plus(square, times(mean, times(mean, widen(-1)))));
-        store(MATRIX(call.norm.moments), 0, channel, narrow(mean));
-        store(MATRIX(call.norm.moments), 1, channel, variance < 0 ? 0 : variance);
-    }
+    const matrix sums = MATRIX(call.sums);
+    FOR_ITEMS (channel, sums.columns)
+        store_moments(call, MATRIX(call.norm.moments), MATRIX(call.observed), channel, wides_of(sums)[channel],
+                      wides_of(sums)[sums.stride + channel]);
 }
 
 KERNEL(norm_track, vn_gpu_rows)
 {
     const matrix running = MATRIX(call.result);
-    FOR_ITEMS (channel, running.columns) {
-        float mean = load(MATRIX(call.norm.moments), 0, channel);
-        float variance = load(MATRIX(call.norm.moments), 1, channel) * call.unbias;
-        if (isfinite(variance)) {
-            put(running, 0, channel, call.momentum * (mean - load(running, 0, channel)), true);
-            put(running, 1, channel, call.momentum * (variance - load(running, 1, channel)), true);
-        }
+    FOR_ITEMS (i, running.columns) {
+        const float seen = load(MATRIX(call.observed), 0, i);
+        if (seen == seen)
+            put(running, 0, i, call.momentum * (seen - load(running, 0, i)), true);
     }
 }
 
-KERNEL(activate_differences, vn_gpu_rows)
-{
-    const scaling norm = SCALING(call.norm, CHANNEL);
-    FOR_ROWS (row, CHANNEL < call.x.rows.columns ? call.x.rows.rows : 0) {
-        float base = load(MATRIX(call.x.background), GRID(call.x.sites).places[row].region, CHANNEL);
-        float difference = load(MATRIX(call.x.rows), row, CHANNEL);
-        store(MATRIX(call.result), row, CHANNEL, activated_difference(norm, base, difference));
-    }
-}
-
-KERNEL(activate_bases, vn_gpu_rows)
+KERNEL(norm_activate, vn_gpu_rows)
 {
     const scaling norm = SCALING(call.norm, CHANNEL);
     const matrix bases = BASES(call.x.rows, call.x.background);
-    FOR_ROWS (row, CHANNEL < bases.columns ? bases.rows : 0)
+    FOR_ROWS (row, CHANNEL < bases.columns && call.differences ? call.x.rows.rows : 0) {
+        float base = load(bases, GRID(call.x.sites).places[row].region, CHANNEL);
+        float difference = load(MATRIX(call.x.rows), row, CHANNEL);
+        store(MATRIX(call.result), row, CHANNEL, activated_difference(norm, base, difference));
+    }
+    FOR_ROWS (row, CHANNEL < bases.columns && call.bases ? bases.rows : 0)
         store(BASES(call.result, call.result_background), row, CHANNEL, activated(norm, load(bases, row, CHANNEL)));
 }
 
@@ -99,6 +108,7 @@ FUNCTION float normalised(scaling norm, float x)
 KERNEL(norm_gradient_sums, vn_gpu_rows)
 {
     SHARED wide room[VN_GPU_GROUP];
+    SHARED uint32_t verdict;
     const scaling norm = SCALING(call.norm, CHANNEL);
     const matrix bases = BASES(call.x.rows, call.x.background);
     wide projection = widen(0);
@@ -121,7 +131,10 @@ KERNEL(norm_gradient_sums, vn_gpu_rows)
             sum = plus(sum, widen(passed - counted));
         }
     }
-    store_two_sums(room, MATRIX(call.partial_sums), projection, sum);
+
+    wide sums[2] = {projection, sum};
+    if (finish_two_sums(room, &verdict, tallies, MATRIX(call.partial_sums), sums))
+        hand_over_sums(sums, MATRIX(call.sums), MATRIX(call.result));
 }
 
 typedef struct {
@@ -145,11 +158,12 @@ FUNCTION float input_gradient(slopes slope, float x, float dy, float weight)
                                weight * (slope.mean_gradient + normalised(slope.norm, x) * slope.mean_projection));
 }
 
-/* The active rows' gradients, and the sums of what they change. */
+/* The active rows' gradients, and their region's, which has the sum of what they change. */
 KERNEL(norm_gradient_by_region, vn_gpu_rows)
 {
     SHARED wide room[VN_GPU_GROUP];
     SHARED uint32_t rows[VN_GPU_GROUP];
+    SHARED uint32_t verdict;
     const region_sites sites = sites_of_region(call.x, tables, GROUP_X / call.parts);
     const bool works = CHANNEL < call.x.rows.columns;
     const slopes slope = SLOPES;
@@ -170,19 +184,20 @@ KERNEL(norm_gradient_by_region, vn_gpu_rows)
         }
         BARRIER();
     }
-    store_region_sum(room, MATRIX(call.partial_sums), change);
+
+    if (finish_region_sum(call, room, &verdict, tallies, MATRIX(call.partial_sums), sites, &change)) {
+        const float gradient = load(MATRIX(call.dy_background), GROUP_X / call.parts, CHANNEL);
+        put(MATRIX(call.result_background), GROUP_X / call.parts, CHANNEL,
+            input_gradient(slope, base, gradient, (float)sites.count) + narrow(change), call.accumulate);
+    }
 }
 
-KERNEL(norm_gradient_of_bases, vn_gpu_rows)
+/* With no background. */
+KERNEL(norm_gradient_of_rows, vn_gpu_rows)
 {
     const slopes slope = SLOPES;
-    const matrix bases = BASES(call.x.rows, call.x.background);
-    FOR_ROWS (row, CHANNEL < bases.columns ? bases.rows : 0) {
-        float gradient = load(BASES(call.dy, call.dy_background), row, CHANNEL);
-        float result =
-            input_gradient(slope, load(bases, row, CHANNEL), gradient, (float)weight_of(call.x, tables, row));
-        if (call.x.background.rows)
-            result += sum_of_region(call, MATRIX(call.partial_sums), sites_of_region(call.x, tables, row), row);
-        put(BASES(call.result, call.result_background), row, CHANNEL, result, call.accumulate);
-    }
+    FOR_ROWS (row, CHANNEL < call.x.rows.columns ? call.x.rows.rows : 0)
+        put(MATRIX(call.result), row, CHANNEL,
+            input_gradient(slope, load(MATRIX(call.x.rows), row, CHANNEL), load(MATRIX(call.dy), row, CHANNEL), 1),
+            call.accumulate);
 }

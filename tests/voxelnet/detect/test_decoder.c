@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/box.h"
+#include "tests/support/losses.h"
 #include "tests/support/scenes.h"
 #include "tests/support/testing.h"
 #include "voxelnet/detect/halves.h"
@@ -121,8 +122,7 @@ TEST(a_map_that_meets_its_targets_gives_back_the_objects)
                                  {{9.1F, 1.9F, -0.7F, 0.7F, 0.5F, 1.8F, -1.2F}, .class_index = 1}};
     vn_config config;
     vn_anchors anchors = scene_anchors(&config);
-    memset(map, 0, sizeof map);
-    vn_assign(&anchors, &(vn_scan_loss){objects, .object_count = VN_COUNT(objects)}, &map[0][0]);
+    assign_anchors(&anchors, objects, VN_COUNT(objects), &map[0][0]);
 
     for (size_t place = 0; place < PLACES; place++) {
         float *logits = &map[place / SCENE_ANCHORS][place % SCENE_ANCHORS * SCENE_CLASSES];

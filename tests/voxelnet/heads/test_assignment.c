@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/box.h"
+#include "tests/support/losses.h"
 #include "tests/support/scenes.h"
 #include "tests/support/testing.h"
 #include "voxelnet/heads/anchor/assignment.h"
@@ -154,9 +155,8 @@ TEST(assignment_equals_trying_every_object_on_every_anchor)
         objects[1].box.x = objects[0].box.x + 0.13F;
         objects[1].box.y = objects[0].box.y - 0.07F;
 
-        memset(targets, 0, sizeof targets);
-        vn_anchor_counts counts = vn_assign(&anchors, &(vn_scan_loss){objects, .object_count = count}, &targets[0][0]);
-        vn_anchor_counts found = {0};
+        anchor_counts counts = assign_anchors(&anchors, objects, count, &targets[0][0]);
+        anchor_counts found = {0};
         for (size_t i = 0; i < SCENE_CELLS * SCENE_ANCHORS; i++) {
             vn_anchor_role role = check_anchor(&anchors, objects, count, i / SCENE_ANCHORS, i % SCENE_ANCHORS);
             found.positives += role == VN_ANCHOR_POSITIVE;
@@ -176,8 +176,7 @@ TEST(an_object_far_smaller_or_larger_than_its_anchors_still_gets_one)
     const vn_object odd[] = {{{5, 0, -1, 0.05F, 0.05F, 0.05F, 1}, .class_index = 0},
                              {{5, 0, -1, 500, 300, 4, 1}, .class_index = 1}};
     for (size_t i = 0; i < VN_COUNT(odd); i++) {
-        memset(targets, 0, sizeof targets);
-        vn_anchor_counts counts = vn_assign(&anchors, &(vn_scan_loss){&odd[i], .object_count = 1}, &targets[0][0]);
+        anchor_counts counts = assign_anchors(&anchors, &odd[i], 1, &targets[0][0]);
         assert_int_equal(counts.positives, 1);
         assert_int_equal(counts.negatives, SCENE_CELLS * SCENE_ANCHORS - 1);
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/box.h"
+#include "tests/support/losses.h"
 #include "tests/support/scenes.h"
 #include "tests/support/testing.h"
 #include "voxelnet/detect/decoder.h"
@@ -51,10 +52,9 @@ static vn_loss loss_of(const vn_head *head, vn_scan_loss scan)
     memset(values + count, 0xff, count * sizeof *map);
     device.kernels->unmap(both);
 
-    scan.map = vn_view_within(both, 0, SCENE_CELLS, head->channels);
-    scan.gradient = vn_view_within(both, count, SCENE_CELLS, head->channels);
     scan.weight = 0.5;
-    const vn_loss loss = vn_head_loss(head, &device, &scan);
+    const vn_loss loss = taught_loss(head, &device, scan, vn_view_within(both, 0, SCENE_CELLS, head->channels),
+                                     vn_view_within(both, count, SCENE_CELLS, head->channels));
 
     memcpy(gradient, (const float *)device.kernels->read(both) + count, count * sizeof *gradient);
     vn_view_destroy(&device, &both);

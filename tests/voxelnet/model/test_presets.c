@@ -1,6 +1,7 @@
 /* The presets against the figures of the VoxelNet paper, and of OpenPCDet's configurations. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/support/scenes.h"
 #include "tests/support/streets.h"
@@ -182,10 +183,30 @@ TEST(the_gpus_benchmark_times_the_paper_preset)
     free(texts[1]);
 }
 
+TEST(the_gpus_benchmark_times_the_network_of_lite)
+{
+    vn_error error;
+    vn_config configs[2] = {lite_config()};
+    assert_ok(vn_config_preset("lite", &configs[1], &error));
+    memcpy(configs[0].name, configs[1].name, sizeof configs->name);
+    configs[0].norm = configs[1].norm;
+    configs[0].loss.box_weight = configs[1].loss.box_weight;
+    configs[0].optimiser.rate = configs[1].optimiser.rate;
+    configs[0].optimiser.weight_decay = configs[1].optimiser.weight_decay;
+    configs[0].augmentation = configs[1].augmentation;
+    configs[0].training = configs[1].training;
+    configs[0].nms.merge_iou = configs[1].nms.merge_iou;
+    char *texts[] = {vn_config_print(&configs[0], false, &error), vn_config_print(&configs[1], false, &error)};
+    assert_string_equal(texts[0], texts[1]);
+    free(texts[0]);
+    free(texts[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_preset_builds),
+        cmocka_unit_test(the_gpus_benchmark_times_the_network_of_lite),
         cmocka_unit_test(grids_maps_parameters_and_anchors_are_the_published_ones),
         cmocka_unit_test(second_has_the_published_backbone_and_limits),
         cmocka_unit_test(centerpoint_has_the_published_parameters_but_for_the_biases_that_a_norm_follows),

@@ -58,8 +58,7 @@ vn_anchor_match vn_best_anchor(const vn_anchors *anchors, const vn_object *objec
 
 typedef struct {
     const vn_anchors *anchors;
-    float *targets;
-    vn_anchor_counts counts;
+    vn_lesson *lesson;
 } assignment;
 
 /* An anchor goes to the object with the strongest claim. The one that holds it is noted beside its role, which the
@@ -67,20 +66,20 @@ typedef struct {
 static void claim(assignment *state, const vn_object *object, vn_anchor_match match, bool positive)
 {
     vn_anchor_layout layout = state->anchors->layout;
-    float *cell = state->targets + match.cell * vn_anchor_channels(layout);
+    float *cell = vn_targets_at(state->lesson, match.cell);
     float *role = cell + vn_anchor_direction(layout, match.anchor);
     float *strongest = role + 1;
     if ((float)match.iou <= *strongest)
         return;
 
     *strongest = (float)match.iou;
-    state->counts.negatives -= *role == VN_ANCHOR_NEGATIVE;
+    state->lesson->negatives -= *role == VN_ANCHOR_NEGATIVE;
     if (!positive) {
         *role = VN_ANCHOR_IGNORED;
         return;
     }
 
-    state->counts.positives += *role < VN_ANCHOR_POSITIVE;
+    state->lesson->positives += *role < VN_ANCHOR_POSITIVE;
     *role = (float)(VN_ANCHOR_POSITIVE + vn_direction_bin(&object->box));
     cell[match.anchor * layout.classes + object->class_index] = 1;
     vn_box anchor = vn_anchor_at(state->anchors, match.cell, match.anchor);
@@ -117,12 +116,12 @@ static void claim_anchors(assignment *state, const vn_object *object)
     claim(state, object, best, true);
 }
 
-vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_scan_loss *scan, float *targets)
+void vn_assign(vn_lesson *lesson)
 {
-    size_t cells = anchors->width * anchors->height;
-    assignment state = {anchors, targets, {.negatives = cells * anchors->layout.anchors}};
+    const vn_scan_loss *scan = &lesson->scan;
+    const vn_anchors anchors = vn_anchors_on(lesson->head);
+    lesson->negatives = anchors.width * anchors.height * anchors.layout.anchors;
     for (const vn_object *object = scan->objects; object < scan->objects + scan->object_count; object++)
-        if (vn_object_is_learnt(anchors->config, scan, object))
-            claim_anchors(&state, object);
-    return state.counts;
+        if (vn_object_is_learnt(anchors.config, scan, object))
+            claim_anchors(&(assignment){&anchors, lesson}, object);
 }

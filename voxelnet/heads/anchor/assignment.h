@@ -16,11 +16,7 @@ typedef struct {
 
 vn_anchor_match vn_best_anchor(const vn_anchors *anchors, const vn_object *object);
 
-typedef struct {
-    size_t positives, negatives;
-} vn_anchor_counts;
-
-/* Writes one scan's targets, [cells, vn_anchor_channels], as anchors.h lays them out. They start as zeros. */
-vn_anchor_counts vn_assign(const vn_anchors *anchors, const vn_scan_loss *scan, float *targets);
+/* Writes one scan's targets, as anchors.h lays them out, and counts its positive and negative anchors. */
+void vn_assign(vn_lesson *lesson);
 
 #endif

@@ -1,7 +1,7 @@
 /* The anchor head's loss: SECOND's, the paper's, or one that teaches a box's quality as its score.
  *
  * Only the few positive anchors have a box and a direction to learn, so those terms are taken here. The scores of all
- * the anchors go to the backend. Each term reads its target, and leaves its gradient in the target's place. */
+ * the anchors go to the backend. */
 #include <string.h>
 
 #include "core/box.h"
@@ -16,10 +16,12 @@ typedef struct {
     float direction_weight;
 } recipe;
 
-static recipe recipe_of(const vn_loss_config *config, vn_anchor_counts counts, double weight)
+static recipe recipe_of(const vn_lesson *lesson)
 {
-    const double per_positive = weight / (double)vn_max(counts.positives, 1);
-    const double per_negative = weight / (double)vn_max(counts.negatives, 1);
+    const vn_loss_config *config = &lesson->head->config->loss;
+    const double weight = lesson->scan.weight;
+    const double per_positive = weight / (double)vn_max(lesson->positives, 1);
+    const double per_negative = weight / (double)vn_max(lesson->negatives, 1);
     recipe made = {
         .graded = config->kind == VN_QUALITY_LOSS,
         .box_weight = (float)(config->box_weight * per_positive),
@@ -70,7 +72,6 @@ static float direction_term(const recipe *loss, const float *logits, size_t bin,
     return loss->direction_weight * vn_surprise(margin);
 }
 
-/* Leaves only the scores' targets to be turned into gradients. */
 static void add_cell(const vn_anchors *anchors, const recipe *loss, size_t cell, const float *map, float *all_targets,
                      vn_loss *sum)
 {
@@ -100,41 +101,22 @@ static void add_cell(const vn_anchors *anchors, const recipe *loss, size_t cell,
     }
 }
 
-typedef struct {
-    const vn_anchors *anchors;
-    const recipe *loss;
-    const float *map;
-    float *targets;
-    vn_loss *sums; /* [part] */
-} lesson;
-
-static void add_cells(const void *context, vn_task task)
+static void learn(vn_lesson *lesson)
 {
-    const lesson *scan = context;
-    const vn_span cells = vn_share_of(scan->anchors->width * scan->anchors->height, task);
-    for (size_t cell = cells.begin; cell < cells.end; cell++)
-        add_cell(scan->anchors, scan->loss, cell, scan->map, scan->targets, &scan->sums[task.index]);
+    const vn_anchors anchors = vn_anchors_on(lesson->head);
+    const recipe loss = recipe_of(lesson);
+    for (size_t cell = 0; cell < anchors.width * anchors.height; cell++)
+        if (lesson->marks[cell])
+            add_cell(&anchors, &loss, cell, lesson->map, lesson->targets, &lesson->sum);
 }
 
-vn_loss vn_anchor_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *scan)
+static void score(const vn_lesson *lesson, const vn_device *device, vn_classification_loss all)
 {
-    const vn_kernels *kernels = device->kernels;
-    const vn_anchors anchors = vn_anchors_on(head);
-    float *targets = vn_draft_targets(device, scan);
-    const vn_anchor_counts counts = vn_assign(&anchors, scan, targets);
-    recipe loss = recipe_of(&head->config->loss, counts, scan->weight);
-
-    vn_loss parts[VN_MAP_PARTS] = {0};
-    vn_parallel(device->threads, VN_MAP_PARTS, add_cells,
-                &(lesson){&anchors, &loss, kernels->read(scan->map), targets, parts});
-    vn_loss sum = {0};
-    for (size_t part = 0; part < VN_MAP_PARTS; part++)
-        sum = vn_loss_sum(sum, parts[part]);
-    vn_ignore_unlabelled(head, device, scan, targets);
-    kernels->unmap(scan->gradient);
-
-    loss.scores.logits = vn_view_columns(scan->map, 0, vn_anchor_box(anchors.layout, 0));
-    loss.scores.targets = vn_view_columns(scan->gradient, 0, vn_anchor_box(anchors.layout, 0));
-    sum.score = kernels->classification_loss(device, &loss.scores);
-    return sum;
+    const vn_classification_loss weights = recipe_of(lesson).scores;
+    all.present_weight = weights.present_weight;
+    all.absent_weight = weights.absent_weight;
+    all.focal = weights.focal;
+    vn_score_channels(device, all, 0, vn_head_score_count(lesson->head->config));
 }
+
+const vn_head_learning vn_anchor_learning = {vn_assign, learn, score};

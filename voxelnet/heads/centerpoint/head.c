@@ -141,6 +141,7 @@ const vn_head_kind vn_centerpoint_head = {
     .outputs = outputs,
     .same_channel = same_channel,
     .propose = propose,
+    .own_logit = vn_task_logit,
     .decode = decode,
     .velocity = velocity,
 };

@@ -13,36 +13,27 @@ static size_t radius_of(const vn_task_config *config, double length, double widt
     return vn_max((size_t)fmin(radius, VN_MAX_EXTENT), config->min_radius);
 }
 
-/* One scan's. Each term leaves its gradient in `targets`, but for the heatmaps', which the backend takes. */
-typedef struct {
-    const vn_head *head;
-    vn_cell_grid grid;
-    const float *map;
-    float *targets;
-    vn_loss sum;
-} lesson;
-
-static void draw_peak(lesson *scan, const vn_object *object, size_t top)
+static void draw_peak(vn_lesson *scan, const vn_object *object, size_t top)
 {
     const vn_head *head = scan->head;
     const size_t radius = radius_of(&head->config->tasks, object->box.length / scan->grid.size[0],
                                     object->box.width / scan->grid.size[1]);
     const double deviation = (double)(2 * radius + 1) / 6;
-    float *heatmap = scan->targets + vn_task_logit(head->config, object->class_index);
-    heatmap[top * head->channels] = 1;
+    const size_t logit = vn_task_logit(head->config, object->class_index);
+    vn_targets_at(scan, top)[logit] = 1;
 
     const size_t top_x = top % head->width;
     const size_t top_y = top / head->width;
     for (size_t y = top_y - vn_min(top_y, radius); y <= top_y + radius && y < head->height; y++) {
         for (size_t x = top_x - vn_min(top_x, radius); x <= top_x + radius && x < head->width; x++) {
             const double away = hypot((double)x - (double)top_x, (double)y - (double)top_y) / deviation;
-            float *target = &heatmap[(y * head->width + x) * head->channels];
+            float *target = vn_targets_at(scan, y * head->width + x) + logit;
             *target = *target > 0 ? *target : fminf(*target, -(float)exp(-away * away / 2));
         }
     }
 }
 
-static void learn_box(lesson *scan, const vn_object *object, size_t cell, double weight)
+static void learn_box(vn_lesson *scan, const vn_object *object, size_t cell, double weight)
 {
     const vn_config *config = scan->head->config;
     const vn_box *box = &object->box;
@@ -71,37 +62,49 @@ static void learn_box(lesson *scan, const vn_object *object, size_t cell, double
     }
 }
 
-vn_loss vn_centerpoint_loss(const vn_head *head, const vn_device *device, const vn_scan_loss *given)
+static void assign(vn_lesson *scan)
 {
-    const vn_config *config = head->config;
-    const vn_kernels *kernels = device->kernels;
-    const vn_object *end = given->objects + given->object_count;
-    lesson scan = {head, vn_cell_grid_of(head), kernels->read(given->map), .targets = vn_draft_targets(device, given)};
+    const vn_scan_loss *given = &scan->scan;
+    for (const vn_object *object = given->objects; object < given->objects + given->object_count; object++)
+        if (vn_object_is_learnt(scan->head->config, given, object))
+            draw_peak(scan, object, vn_cell_at(&scan->grid, object->box.x, object->box.y));
+}
 
+/* Of each task's terms. */
+static void find_weights(const vn_lesson *scan, double weights[VN_MAX_TASKS])
+{
+    const vn_config *config = scan->head->config;
+    const vn_scan_loss *given = &scan->scan;
     size_t objects[VN_MAX_TASKS] = {0};
-    for (const vn_object *object = given->objects; object < end; object++)
+    for (const vn_object *object = given->objects; object < given->objects + given->object_count; object++)
         if (vn_object_is_learnt(config, given, object))
             objects[config->classes[object->class_index].task]++;
-    for (const vn_object *object = given->objects; object < end; object++) {
-        if (!vn_object_is_learnt(config, given, object))
-            continue;
-        const size_t cell = vn_cell_at(&scan.grid, object->box.x, object->box.y);
-        draw_peak(&scan, object, cell);
-        learn_box(&scan, object, cell, given->weight / (double)objects[config->classes[object->class_index].task]);
-    }
-    vn_ignore_unlabelled(head, device, given, scan.targets);
-    kernels->unmap(given->gradient);
-
-    for (size_t i = 0; i < config->class_count; i++) {
-        const float weight = (float)(given->weight / (double)vn_max(objects[config->classes[i].task], 1));
-        const vn_classification_loss heatmap = {
-            .logits = vn_view_columns(given->map, vn_task_logit(config, i), 1),
-            .targets = vn_view_columns(given->gradient, vn_task_logit(config, i), 1),
-            .present_weight = weight,
-            .absent_weight = weight,
-            .focal = true,
-        };
-        scan.sum.score += kernels->classification_loss(device, &heatmap);
-    }
-    return scan.sum;
+    for (size_t task = 0; task < VN_MAX_TASKS; task++)
+        weights[task] = given->weight / (double)vn_max(objects[task], 1);
 }
+
+static void learn(vn_lesson *scan)
+{
+    const vn_config *config = scan->head->config;
+    const vn_scan_loss *given = &scan->scan;
+    double weights[VN_MAX_TASKS];
+    find_weights(scan, weights);
+    for (const vn_object *object = given->objects; object < given->objects + given->object_count; object++)
+        if (vn_object_is_learnt(config, given, object))
+            learn_box(scan, object, vn_cell_at(&scan->grid, object->box.x, object->box.y),
+                      weights[config->classes[object->class_index].task]);
+}
+
+static void score(const vn_lesson *scan, const vn_device *device, vn_classification_loss all)
+{
+    const vn_config *config = scan->head->config;
+    double weights[VN_MAX_TASKS];
+    find_weights(scan, weights);
+    all.focal = true;
+    for (size_t i = 0; i < config->class_count; i++) {
+        all.present_weight = all.absent_weight = (float)weights[config->classes[i].task];
+        vn_score_channels(device, all, vn_task_logit(config, i), 1);
+    }
+}
+
+const vn_head_learning vn_centerpoint_learning = {assign, learn, score};

@@ -1,8 +1,8 @@
 /* Where the cells of a head's map lie, in the model's frame. A cell is y * width + x. */
-#ifndef VN_VOXELNET_HEADS_CELLS_H
-#define VN_VOXELNET_HEADS_CELLS_H
+#ifndef VN_CORE_CELLS_H
+#define VN_CORE_CELLS_H
 
-#include "voxelnet/model/config.h"
+#include "core/frame.h"
 
 /* Each pair is x, then y. */
 typedef struct {
