@@ -203,8 +203,8 @@ static void convolve(const vn_job *job)
 
 const vn_method vn_direct_convolution = {count_scratch, convolve};
 
-/* The weight gradient. Here the pairs are the product's depth, and it steps evenly through them, so both sides are
- * copied into panels. */
+/* The weight gradient. Here the pairs are the product's depth. Whole strips of float32 are read where they lie, and
+ * other rows are copied into panels. */
 
 typedef struct {
     vn_pairs *pairs;
@@ -239,6 +239,8 @@ static void add_outer_products(const vn_job *job, const gradient_bench *bench, f
     const vn_view gradient = job->convolution->output;
     const bool in_bf16 = multiplies_bf16(job) && gradient.element == VN_BF16 && input.columns % VN_STRIP == 0 &&
                          gradient.columns % VN_STRIP == 0;
+    const bool where_they_lie = input.element == VN_F32 && gradient.element == VN_F32 &&
+                                gradient.columns % VN_STRIP == 0 && !job->path->multiply_blas;
     vn_product product = {.count = input.columns,
                           .width = gradient.columns,
                           .a = {bench->inputs.data, .stride = 1},
@@ -256,6 +258,14 @@ static void add_outer_products(const vn_job *job, const gradient_bench *bench, f
             loops->interleave(input, pairs->inputs + span.begin, count, product.depth, bench->inputs);
             loops->interleave(gradient, pairs->outputs + span.begin, count, product.depth, bench->gradients);
             job->path->multiply_bf16(&product);
+        } else if (where_they_lie) {
+            loops->add_outer_product(
+                &(vn_outer_product){input.columns,
+                                    count,
+                                    gradient.columns,
+                                    {vn_cpu_data(input), input.stride, pairs->inputs + span.begin},
+                                    {vn_cpu_data(gradient), gradient.stride, pairs->outputs + span.begin},
+                                    product.c});
         } else {
             product.depth = count;
             loops->gather(input, pairs->inputs + span.begin, count, bench->inputs);

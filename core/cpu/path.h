@@ -58,6 +58,13 @@ typedef struct {
 
 typedef void vn_multiply(const vn_product *product);
 
+/* C[count, width] += A[depth, count], transposed, times B[depth, width]. A and B list their rows, and C does not. The
+ * width is in whole strips. */
+typedef struct {
+    size_t count, depth, width;
+    vn_listed_rows a, b, c;
+} vn_outer_product;
+
 /* One of Winograd's transforms, from a tile of rows to another. `count` is their length, in whole strips. */
 typedef void vn_transform(const float *const *from, float *const *to, size_t count);
 
@@ -88,6 +95,7 @@ typedef struct {
 
 typedef struct {
     vn_multiply *multiply;
+    void (*add_outer_product)(const vn_outer_product *product);
     void (*find_pairs)(vn_pairs *pairs, size_t tap, size_t branch);
 
     /* Copies listed rows of a view into a panel, as float32. */

@@ -4,6 +4,7 @@
 #include "core/logistic.h"
 
 #include "core/cpu/paths/norm_rows.h"
+#include "core/cpu/paths/outer_product.h"
 #include "core/cpu/paths/pair_finding.h"
 #include "core/cpu/paths/transforms.h"
 
@@ -143,6 +144,7 @@ static void score_as_absent(const vn_classification_loss *loss, float *logits, f
 
 const vn_loops LOOPS = {
     .multiply = multiply,
+    .add_outer_product = add_outer_product,
     .find_pairs = find_pairs,
     .gather = gather,
     .interleave = interleave,

@@ -125,13 +125,17 @@ static __attribute__((noinline)) void multiply_one(const vn_product *product, si
     multiply_strips(*product, strip, 1);
 }
 
-/* The strips go in as few blocks as they can, of about equal widths. */
+/* The strips that are left go in as few blocks as they can, of about equal widths. */
+VN_INLINE size_t next_block_width(size_t strips)
+{
+    return vn_divide_up(strips, vn_divide_up(strips, BLOCK_STRIPS));
+}
+
 static void multiply(const vn_product *product)
 {
     const size_t strips = vn_divide_up(product->width, VN_STRIP);
-    const size_t blocks = vn_divide_up(strips, BLOCK_STRIPS);
-    for (size_t block = 0, strip = 0, width = 0; block < blocks; block++, strip += width) {
-        width = strips / blocks + (block < strips % blocks);
+    for (size_t strip = 0, width = 0; strip < strips; strip += width) {
+        width = next_block_width(strips - strip);
         if (BLOCK_STRIPS == 1 || width == BLOCK_STRIPS)
             multiply_widest(product, strip);
         else if (width == 3)
