@@ -42,6 +42,7 @@ SONAME = libvoxelnet.so.0
 SOURCE_FOLDERS = core layers voxelnet datasets
 C_FILES := $(filter-out $(if $(MPI),,tools/training/mpi.c),$(call sources,include $(SOURCE_FOLDERS) tools tests examples,*.[ch]))
 LIBRARY_OBJECTS := $(call objects,$(sort $(wildcard $(LIBRARY_SOURCES))))
+BUSY_SOURCES = core/cpu/% core/sites.c core/ground.c layers/sites.c voxelnet/detect/voxeliser.c voxelnet/detect/decoder.c
 EXAMPLES := $(BUILD)/examples/detect $(if $(MINIMAL),,$(BUILD)/examples/volume_unet $(BUILD)/examples/sparse_unet)
 
 ifeq ($(MAKELEVEL)$(call asked_for,clean),0)
@@ -69,6 +70,11 @@ $(BUILD)/flags: packages
 
 $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 	$(call step,CC,$<) $(COMPILE) -MMD -MP -c $< -o $@
+
+# A robot's program is optimised for size, but where a scan's time goes.
+ifneq ($(and $(MINIMAL),$(filter -O3,$(CFLAGS))),)
+$(LIBRARY_OBJECTS): private COMPILE += $(if $(filter $(BUSY_SOURCES),$<),-O2 -ftree-vectorize,-Os)
+endif
 
 $(call objects,voxelnet/model/presets.c): $(wildcard voxelnet/model/presets/*.json)
 $(call objects,tools/shipped.c): $(SHIPPED_MODEL)

@@ -135,7 +135,8 @@ typedef struct {
 } vn_segmentation_loss;
 
 /* Binary cross-entropy of logits, each by itself. A target is 0 or 1; or a grade between them, which counts as present
- * and is not focused; or VN_IGNORED_TARGET. */
+ * and is not focused. A negative one excuses a logit that is absent: its weight is multiplied by (1 + target)^4, as in
+ * CornerNet, and so VN_IGNORED_TARGET has none. */
 typedef struct {
     vn_view logits;
     vn_view targets;                     /* replaced by the loss's gradient */

@@ -118,7 +118,11 @@ static size_t forward_scratch(const vn_layer_shape *shape, size_t threads)
 {
     vn_bump bump = {0};
     take_next_weights(&bump, shape);
-    return bump.used + larger_need(&vn_direct_convolution, &vn_winograd_convolution, shape, threads);
+    vn_bump for_narrow = {0};
+    if (vn_narrow_fits(shape))
+        vn_narrow_convolution.count_scratch(shape, threads, &for_narrow);
+    return bump.used +
+           vn_max(for_narrow.used, larger_need(&vn_direct_convolution, &vn_winograd_convolution, shape, threads));
 }
 
 size_t vn_cpu_convolution_scratch(const vn_device *device, const vn_layer_shape *shape)
@@ -186,7 +190,8 @@ static void convolve(const vn_device *device, const vn_convolution *convolution)
         vn_scaling_of(convolution->norm, &job.scaling);
 
     const bool in_tiles = vn_winograd_is_taken(device, convolution, &job.winograd);
-    (in_tiles ? &vn_winograd_convolution : &vn_direct_convolution)->run(&job);
+    const vn_method *other = vn_narrow_takes(&job) ? &vn_narrow_convolution : &vn_direct_convolution;
+    (in_tiles ? &vn_winograd_convolution : other)->run(&job);
 }
 
 void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)

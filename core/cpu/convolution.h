@@ -1,4 +1,5 @@
-/* What the two methods share: direct.c takes any layer, and winograd.c those that slide 3x3 over many sites. */
+/* What the methods share: direct.c takes any layer, winograd.c those that slide 3x3 over many sites, and narrow.c those
+ * that do so to a few channels. */
 #ifndef VN_CORE_CPU_CONVOLUTION_H
 #define VN_CORE_CPU_CONVOLUTION_H
 
@@ -34,6 +35,11 @@ typedef struct {
 
 extern const vn_method vn_direct_convolution, vn_direct_weight_gradient;
 extern const vn_method vn_winograd_convolution, vn_winograd_weight_gradient;
+extern const vn_method vn_narrow_convolution;
+
+/* Whether it may take a layer of this shape, and whether it takes this call. */
+bool vn_narrow_fits(const vn_layer_shape *shape);
+bool vn_narrow_takes(const vn_job *job);
 
 bool vn_winograd_fits(const vn_layer_shape *shape);
 

@@ -39,6 +39,8 @@ static inline uint16_t *vn_cpu_bf16_row(vn_view view, size_t row)
 /* With a cache line to spare, so that neighbours do not fall in the same sets. */
 typedef float vn_row_room[VN_MAX_CHANNELS + 16] __attribute__((aligned(64)));
 
+extern const vn_row_room vn_cpu_zeros;
+
 static inline void *vn_cpu_scratch(const vn_device *device, size_t bytes)
 {
     assert(bytes <= device->scratch_bytes);

@@ -5,6 +5,8 @@
 
 #include "core/cpu/path.h"
 
+const vn_row_room vn_cpu_zeros = {0};
+
 static vn_status check(const vn_kernels *kernels, vn_error *error)
 {
     (void)kernels;

@@ -93,11 +93,10 @@ typedef struct {
 static void transform_rows(const source *from, vn_transform *transform, const uint32_t *rows, size_t count, stack to,
                            size_t to_row)
 {
-    static const float zeros[WIDEST];
     const float *inputs[POSITIONS];
     for (size_t i = 0; i < count; i++) {
         if (rows[i] == VN_NONE) {
-            inputs[i] = zeros;
+            inputs[i] = vn_cpu_zeros;
         } else if (from->view.element == VN_F32) {
             inputs[i] = vn_cpu_row(from->view, rows[i]);
         } else {

@@ -246,6 +246,7 @@ static const layer_shape direct_shapes[] = {
     {1, {1, 1, 1}, SQUARE, 1, 1, 1, VN_F32},
     {2, {3, 9, 70}, CUBE, 5, 17, 0.3, VN_F32},
     {1, {2, 5, 9}, CUBE, 32, 112, 0.4, VN_F32},
+    {2, {1, 19, 131}, SQUARE, 6, 5, 1, VN_F32}, /* by the narrow method, as the first is */
     {1, {1, 33, 65}, SQUARE, 7, 20, 1, VN_F32},
     {2, {5, 8, 130}, {{3, 3, 2}, {2, 2, 3}, {1, 0, 1}, .transposed = false}, 18, 33, 0.5, VN_F32},
     {1, {1, 9, 20}, {{1, 4, 4}, {1, 4, 4}, {0, 0, 0}, .transposed = true}, 34, 6, 0.6, VN_F32},

@@ -1,6 +1,7 @@
 #include "voxelnet/train/trainer.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -11,7 +12,7 @@ size_t vn_trainer_bytes(const vn_model *model, const vn_frame_source *source, co
 {
     const vn_head head = vn_network_head(&model->network, &model->config);
     return vn_runner_bytes(model, limits) + vn_teacher_bytes(&head, limits->samples) +
-           limits->samples * (source->max_objects * sizeof(vn_object) + sizeof(const char *));
+           limits->samples * (source->max_objects * sizeof(vn_object) + sizeof(vn_scan_name));
 }
 
 vn_status vn_trainer_create(vn_trainer *trainer, vn_model *model, const vn_frame_source *source, const vn_plan *plan,
@@ -91,7 +92,7 @@ static vn_status load_part(vn_trainer *trainer, part *scans, vn_error *error)
             objects[object] = frame.objects[object];
         trainer->teacher.lessons[i].scan =
             (vn_scan_loss){objects, frame.object_count, 1 / (double)whole_batch(trainer), frame.labelled};
-        trainer->names[i] = frame.name;
+        snprintf(trainer->names[i], sizeof *trainer->names, "%s", frame.name);
 
         const vn_points points = vn_points_of(frame.cloud);
         scans->fits = vn_runner_add(&trainer->runner, &points, max_voxels);

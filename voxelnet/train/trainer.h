@@ -5,6 +5,9 @@
 #include "voxelnet/heads/teacher.h"
 #include "voxelnet/train/plan.h"
 
+/* For notices, and so perhaps cut short. */
+typedef char vn_scan_name[256];
+
 typedef struct {
     vn_model *model;
     vn_frame_source source;
@@ -19,8 +22,8 @@ typedef struct {
     size_t arena_used;
     vn_optimiser optimiser;
     vn_teacher teacher;
-    vn_object *objects; /* [batch, the source's max_objects] of the scans in hand */
-    const char **names; /* [batch] */
+    vn_object *objects;  /* [batch, the source's max_objects] of the scans in hand */
+    vn_scan_name *names; /* [batch] */
     bool told_of_splitting, told_of_thinning;
     vn_pool pool;
 } vn_trainer;

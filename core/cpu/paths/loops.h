@@ -61,7 +61,7 @@ static void interleave(vn_view view, const uint32_t *rows, size_t count, size_t 
 {
     typedef uint16_t halves __attribute__((vector_size(LANES * sizeof(uint16_t))));
     typedef uint32_t words __attribute__((vector_size(sizeof(vector))));
-    static const uint16_t zeros[VN_MAX_CHANNELS];
+    const uint16_t *zeros = (const uint16_t *)vn_cpu_zeros;
     for (size_t k = 0; k < depth; k++) {
         const uint16_t *even = 2 * k < count ? vn_cpu_bf16_row(view, rows[2 * k]) : zeros;
         const uint16_t *odd = 2 * k + 1 < count ? vn_cpu_bf16_row(view, rows[2 * k + 1]) : zeros;
@@ -100,7 +100,6 @@ static void finish(const vn_convolution *convolution, const vn_scaling *scaling,
 
 static void densify_line(const vn_tensor *whole, size_t line, vn_view dense, bool accumulate)
 {
-    static const vn_row_room zeros;
     const vn_tensor x = *whole;
     const size_t *extent = x.sites->extent;
     size_t at[VN_AXES] = {line / extent[VN_Y] % extent[VN_Z], line % extent[VN_Y], 0};
@@ -108,7 +107,7 @@ static void densify_line(const vn_tensor *whole, size_t line, vn_view dense, boo
     vn_row_room room;
 
     for (bool more = vn_walk_next(&walk); at[VN_X] < extent[VN_X]; at[VN_X]++) {
-        const float *values = x.background.rows ? vn_cpu_row(x.background, vn_region_at(x.regions, at)) : zeros;
+        const float *values = x.background.rows ? vn_cpu_row(x.background, vn_region_at(x.regions, at)) : vn_cpu_zeros;
         if (more && walk.at[VN_X] == at[VN_X]) {
             add_rows(room, values, read_next(x.rows, vn_stored_row(x.sites, walk.row), room), dense.columns);
             values = room;

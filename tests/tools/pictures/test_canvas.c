@@ -75,10 +75,14 @@ static vn_status save_red(void *context, vn_error *error)
     return status;
 }
 
+/* Only the last write, the folder's sync, comes after the new one has taken its place. */
 static void assert_still_the_old_one(void *context)
 {
+    static bool replaced;
     (void)context;
-    assert_near(picture_area(scratch_path("old.png")).width, 400, 0);
+    assert_false(replaced);
+    replaced = picture_area(scratch_path("old.png")).width != 400;
+    assert_true(!replaced || patch_of(scratch_path("old.png"), 0xff0000).count == (size_t)40 * 30);
     assert_false(exists(scratch_path("old.png.partial")));
 }
 

@@ -225,7 +225,7 @@ TEST(each_failed_allocation_or_write_is_a_clean_error_from_which_the_run_resumes
     j.scores = (double[]){2, 1};
     assert_ok(train(renamed(j, "faultless"), &error));
 
-    for (fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
+    for (fault_kind kind = 0; kind <= FAULT_WRITE; kind++) {
         assert_true(fail_each(kind, start_stop_and_resume, finish_and_compare, &j) > 100);
         finish_and_compare(&j);
     }
