@@ -42,11 +42,13 @@ static vn_status open_device(vn_device *device, vn_error *error)
     return check(device->kernels, error);
 }
 
-/* With the lock held. */
+/* With the lock held. After a failure, a copy that was started before it may still be using the host's memory. */
 static void wait_for(vn_gpu *gpu)
 {
     if (gpu->status == VN_OK)
         gpu->status = gpu->driver->wait(gpu->context, &gpu->failure);
+    else
+        gpu->driver->wait(gpu->context, &(vn_error){""});
     gpu->traffic.waits += gpu->is_busy;
     gpu->is_busy = false;
 }

@@ -183,6 +183,45 @@ static vn_status refuse_launch(void *context, vn_gpu_launch *launch, vn_error *e
     return VN_FAIL(error, VN_IO_FAILED, "it fell off the bus");
 }
 
+static const vn_gpu_driver *sound;
+static bool is_copying;
+
+static vn_status note_upload(void *context, void *memory, size_t offset, size_t bytes, const void *from,
+                             vn_error *error)
+{
+    is_copying = true;
+    return sound->upload(context, memory, offset, bytes, from, error);
+}
+
+static vn_status note_wait(void *context, vn_error *error)
+{
+    is_copying = false;
+    return sound->wait(context, error);
+}
+
+TEST(a_device_that_fails_while_it_copies_is_waited_for_before_the_memory_is_freed)
+{
+    vn_error error;
+    vn_device device = {0};
+    vn_view view;
+    assert_ok(vn_kernels_open(gpu_kind(), &device.kernels, &error));
+    assert_ok(vn_view_create(&device, 1024, VN_F32, &view, &error));
+    vn_gpu *gpu = vn_gpu_of(device.kernels);
+    vn_gpu_driver broken = *(sound = gpu->driver);
+    broken.upload = note_upload;
+    broken.launch = refuse_launch;
+    broken.wait = note_wait;
+    gpu->driver = &broken;
+
+    vn_gpu_send(view, false);
+    device.kernels->clear(&device, view);
+    assert_true(is_copying);
+    vn_view_destroy(&device, &view);
+    assert_true(!is_copying);
+    assert_fails(vn_device_check(&device, &error), VN_IO_FAILED, "fell off the bus");
+    vn_kernels_close(device.kernels);
+}
+
 TEST(a_device_that_fails_ends_the_step_and_gives_no_weights_to_save)
 {
     vn_error error;
@@ -216,6 +255,7 @@ int main(void)
         cmocka_unit_test(a_detector_finds_the_processors_boxes_and_the_same_bits_after_its_arena_has_grown),
         cmocka_unit_test(a_detector_gives_the_same_bits_on_a_thread_that_did_not_open_its_device),
         cmocka_unit_test(doubles_keep_twelve_digits_through_the_device),
+        cmocka_unit_test(a_device_that_fails_while_it_copies_is_waited_for_before_the_memory_is_freed),
         cmocka_unit_test(a_device_that_fails_ends_the_step_and_gives_no_weights_to_save),
     };
     streets_make(&data, 16);
