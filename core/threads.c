@@ -182,7 +182,7 @@ static size_t recruit(size_t threads)
     if (!led && !failure)
         failure = found_team();
 
-    while (!failure && led->size < threads) {
+    while (led && !failure && led->size < threads) {
         member *next = &led->members[led->size];
         next->team = led;
         sem_init(&next->bell, 0, 0);

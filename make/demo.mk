@@ -16,4 +16,4 @@ demo: $(DEMO)/street.png
 
 picture: $(DEMO)/street.png
 	cp $< docs/street.png
-	$(BUILD)/voxelnet explain --threads 2 --plot docs/explain
+	$(BUILD)/voxelnet explain --preset lite --threads 2 --plot docs/explain

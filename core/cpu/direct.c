@@ -175,7 +175,9 @@ static void convolve_tile(const vn_job *job, workbench *bench, vn_span tile)
 
 static workbench workbench_of(const vn_job *job, vn_task task)
 {
-    return take_workbenches((vn_bump[]){job->scratch}, &job->shape, task.thread + 1);
+    const workbench bench = take_workbenches((vn_bump[]){job->scratch}, &job->shape, task.thread + 1);
+    assert(bench.weights && bench.pairs && bench.regions && bench.sums.data);
+    return bench;
 }
 
 static void pack_task(const void *context, vn_task task)
@@ -228,7 +230,7 @@ static void count_gradient_scratch(const vn_layer_shape *shape, size_t threads, 
 }
 
 /* sum [input channels, whole strips] += the listed input rows, transposed, times their outputs' gradients. */
-static void add_outer_products(const vn_job *job, const gradient_bench *bench, float *sum)
+static void add_outer_products(const vn_job *job, const gradient_bench *bench, vn_listed_rows sum)
 {
     vn_pairs *pairs = bench->pairs;
     for (size_t i = 0; i < pairs->count; i++)
@@ -246,7 +248,7 @@ static void add_outer_products(const vn_job *job, const gradient_bench *bench, f
                           .a = {bench->inputs.data, .stride = 1},
                           .a_step = bench->inputs.stride,
                           .b = {bench->gradients.data, VN_STRIP, bench->gradients.stride},
-                          .c = {sum, .stride = vn_whole_strips(gradient.columns)},
+                          .c = sum,
                           .accumulate = true};
 
     const size_t panels = vn_divide_up(pairs->count, in_bf16 ? 2 * PANEL_ROWS : PANEL_ROWS);
@@ -289,7 +291,9 @@ static void sum_part(const vn_job *job, const gradient_bench *bench, size_t part
         vn_pairs_start(bench->pairs, &convolution->pairing, rows.begin + tile.begin, rows.begin + tile.end);
         for (size_t tap = taps.begin; tap < taps.end; tap++) {
             job->path->loops->find_pairs(bench->pairs, tap, 0);
-            add_outer_products(job, bench, vn_partial_sum(job, part, tap));
+            add_outer_products(job, bench,
+                               (vn_listed_rows){vn_partial_sum(job, part, tap),
+                                                .stride = vn_whole_strips(job->shape.output_channels)});
         }
     }
 }

@@ -26,10 +26,11 @@ void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, si
     pairs->rows = end - begin;
     pairs->lines_of = SIZE_MAX;
     pairs->lines = 0;
+    if (!pairing->axes || pairing->listed.first)
+        return;
 
-    const bool searches = pairing->axes && !pairing->listed.first;
     size_t line = SIZE_MAX;
-    for (vn_walk walk = vn_walk_over(pairing->output, begin, searches ? end : begin); vn_walk_next(&walk);) {
+    for (vn_walk walk = vn_walk_over(pairing->output, begin, end); vn_walk_next(&walk);) {
         pairs->lines += walk.line != line;
         line = walk.line;
         pairs->line[pairs->lines - 1] = (vn_pair_line){(uint32_t)walk.sample, (uint16_t)walk.at[VN_Z],

@@ -12,6 +12,7 @@
  *     vn_cpu_write(output, row, y);
  */
 
+/* NOLINTBEGIN(clang-analyzer-core.*): it cannot know that a row is written to a view as wide as it was read from. */
 VN_SHARED void vn_cpu_widen(float *values, const uint16_t *halves, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -71,5 +72,6 @@ VN_INLINE void vn_cpu_put(vn_view view, size_t row, const float *values, bool ac
     }
     vn_cpu_write(view, row, values);
 }
+/* NOLINTEND(clang-analyzer-core.*) */
 
 #endif

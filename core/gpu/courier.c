@@ -249,7 +249,7 @@ static void count(vn_courier *courier, size_t *rows, vn_point_counts *counts)
     const vn_kernels *kernels = courier->device->kernels;
     const vn_view read = up_to(courier->at.layout_rows);
     uint32_t *words = kernels->map(read);
-    if (kernels->check(kernels, &(vn_error){""}) != VN_OK)
+    if (vn_gpu_has_failed(kernels))
         memset(words, 0, read.columns * sizeof *words);
 
     for (size_t layout = 0; layout < courier->limits.layouts; layout++)
@@ -280,7 +280,7 @@ static vn_picked_cells unpack(const vn_courier *courier, vn_view map)
     const lists *at = &courier->at;
     kernels->read(up_to(at->rows));
     uint32_t *counts = kernels->draft(at->counts);
-    if (kernels->check(kernels, &(vn_error){""}) != VN_OK)
+    if (vn_gpu_has_failed(kernels))
         memset(counts, 0, at->counts.columns * sizeof *counts);
 
     const uint32_t *cells = kernels->draft(at->cells);

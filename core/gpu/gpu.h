@@ -49,6 +49,8 @@ static inline vn_gpu *vn_gpu_of(const vn_kernels *kernels)
     return (vn_gpu *)kernels;
 }
 
+bool vn_gpu_has_failed(const vn_kernels *kernels);
+
 /* A buffer that `travels` is in pinned memory on the host. Where the host and the device share their memory, it is
  * never copied. */
 vn_buffer *vn_gpu_allocate(const vn_device *device, size_t bytes, bool travels, vn_error *error);

@@ -29,12 +29,19 @@ static vn_status leave(vn_gpu *gpu)
     return status;
 }
 
+bool vn_gpu_has_failed(const vn_kernels *kernels)
+{
+    enter(vn_gpu_of(kernels));
+    return leave(vn_gpu_of(kernels)) != VN_OK;
+}
+
 static vn_status check(const vn_kernels *kernels, vn_error *error)
 {
     vn_gpu *gpu = vn_gpu_of(kernels);
     if (!enter(gpu))
         vn_error_set(error, "%s has failed: %s", gpu->about.name, gpu->failure.message);
-    return leave(gpu);
+    VN_TRY(leave(gpu));
+    return vn_team_status(error);
 }
 
 static vn_status open_device(vn_device *device, vn_error *error)
