@@ -72,7 +72,7 @@ static size_t move_points(const vn_scan *scan, const vn_sweep *from, const vn_sw
 
 static vn_status pack_sweep(sweep_packer *packer, awaited_sweep *sweep, const vn_scan *scan, vn_error *error)
 {
-    vn_sweep sweeps[VN_MAX_SWEEPS];
+    vn_sweep sweeps[VN_MAX_SWEEPS] = {0};
     VN_TRY(load_sweeps(packer, sweep->frame, sweeps, &(size_t){0}, error));
     vn_packed_frame *record = &packer->records[sweep->frame];
     if (record->point_count + scan->count > VN_MAX_POINTS)

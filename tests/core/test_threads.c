@@ -145,7 +145,8 @@ TEST(a_worker_that_cannot_start_gives_a_status_and_the_others_do_its_tasks)
 
 TEST(a_forked_child_has_workers_of_its_own)
 {
-    if (getenv("EMULATOR") && *getenv("EMULATOR")) {
+    const char *emulator = getenv("EMULATOR");
+    if (emulator && *emulator) {
         print_message("neither qemu nor ThreadSanitizer can start a thread in such a child\n");
         skip();
     }

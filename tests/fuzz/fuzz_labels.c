@@ -35,7 +35,7 @@ static void parse(const char *name, const vn_bytes *bytes, vn_angle_unit angles,
     const vn_camera camera = vn_camera_ideal();
     vn_labels labels = {0};
     vn_error error;
-    if (vn_labels_parse(name, bytes, &(vn_label_context){&camera, angles, rows}, &labels, &error) != VN_OK &&
+    if (vn_labels_parse(name, bytes, &(vn_label_context){&camera, angles, .rows = rows}, &labels, &error) != VN_OK &&
         (labels.count || strncmp(error.message, name, strlen(name)) != 0))
         abort();
 

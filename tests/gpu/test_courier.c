@@ -167,7 +167,7 @@ TEST(the_cells_that_are_picked_give_the_whole_maps_boxes)
     const char *const heads[] = {"anchor", "centre", "centerpoint"};
     for (size_t round = 0; round < 7; round++) {
         vn_config config = small_config();
-        strcpy(config.head, heads[round % 3]);
+        snprintf(config.head, sizeof config.head, "%s", heads[round % 3]);
         config.tasks.channels = 6;
         config.class_count = 3;
         for (size_t i = 1; i < config.class_count; i++) {
