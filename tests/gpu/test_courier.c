@@ -1,5 +1,6 @@
 /* What the device does at both ends of a pass, against the host; and what travels between them. */
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "core/gpu/gpu.h"
