@@ -53,16 +53,32 @@ static shape_text short_shape(const vn_layer_count *layer)
     return joined(layer->shape.size + first, layer->shape.rank - first, "x");
 }
 
-#define ROW "%-9s %s %*s %5s %5s %5s %4s %5s %5s %5s%s\n"
+typedef struct {
+    int name, output; /* the second column holds the kind on its left and the shape on its right */
+} column_widths;
 
-static void print_row(const char *name, const char *kind, const char *shape, const vn_short_text rows[2],
-                      const vn_layer_cost *cost, bool starred)
+static column_widths measure(const vn_network_count *count)
 {
-    const int shape_width =
-        36 - (int)vn_min(vn_max(strlen(name), 9) + strlen(kind) + 1, 36); /* a long name takes of it */
-    printf(ROW, name, kind, shape_width, shape, mebibytes(cost->dense_bytes).text, gigaflops(cost->dense_flops).text,
-           rows[0].text, rows[1].text, amount(cost->pairs).text, mebibytes(cost->bytes).text,
-           gigaflops(cost->flops).text, starred ? "*" : "");
+    size_t name = 9;
+    size_t output = 27;
+    for (const vn_layer_count *layer = count->layers; layer < count->layers + count->layer_count; layer++) {
+        name = vn_max(name, strlen(layer->name.text));
+        output = vn_max(output, strlen(vn_layer_kind_names[layer->kind]) + 1 + strlen(short_shape(layer).text));
+    }
+    return (column_widths){(int)name, (int)output};
+}
+
+static void print_left(column_widths widths, const char *name, const char *kind, const char *shape)
+{
+    printf("%-*s %s%*s", widths.name, name, kind, widths.output - (int)strlen(kind), shape);
+}
+
+#define FIGURES " %5s %5s %5s %4s %5s %5s %5s%s\n"
+
+static void print_figures(const vn_short_text rows[2], const vn_layer_cost *cost, bool starred)
+{
+    printf(FIGURES, mebibytes(cost->dense_bytes).text, gigaflops(cost->dense_flops).text, rows[0].text, rows[1].text,
+           amount(cost->pairs).text, mebibytes(cost->bytes).text, gigaflops(cost->flops).text, starred ? "*" : "");
 }
 
 static void print_pass(const vn_explanation *explanation, const vn_explained_pass *pass)
@@ -71,15 +87,20 @@ static void print_pass(const vn_explanation *explanation, const vn_explained_pas
         [VN_WHOLE_SCAN] = "", [VN_FRONT_HALF] = ", front half", [VN_REAR_HALF] = ", rear half"};
     vn_print("%s on %s%s: %zu of %zu point%s\n\n", explanation->model->config.name, explanation->scan,
              parts[pass->part], pass->points.used, pass->points.read, vn_plural(pass->points.read));
-    printf("%21s %s %s\n", "", "------ dense network ------", "--------- voxelnet ---------");
-    printf(ROW, "layer", "kind", 22, "output", "MiB", "GFLOP", "rows", "bkgd", "pairs", "MiB", "GFLOP", "");
 
     const vn_network_count *count = &pass->count;
-    for (const vn_layer_count *layer = count->layers; layer < count->layers + count->layer_count; layer++)
-        print_row(layer->name.text, vn_layer_kind_names[layer->kind], short_shape(layer).text,
-                  (vn_short_text[]){amount(layer->active_rows), amount(layer->background_rows)}, &layer->cost,
-                  layer->by_winograd);
-    print_row("total", "", "", (vn_short_text[]){{""}, {""}}, &count->total, false);
+    const column_widths widths = measure(count);
+    printf("%*s %s\n", widths.name + widths.output + 13, "------ dense network ------", "--------- voxelnet ---------");
+    print_left(widths, "layer", "kind", "output");
+    printf(FIGURES, "MiB", "GFLOP", "rows", "bkgd", "pairs", "MiB", "GFLOP", "");
+
+    for (const vn_layer_count *layer = count->layers; layer < count->layers + count->layer_count; layer++) {
+        print_left(widths, layer->name.text, vn_layer_kind_names[layer->kind], short_shape(layer).text);
+        print_figures((vn_short_text[]){amount(layer->active_rows), amount(layer->background_rows)}, &layer->cost,
+                      layer->by_winograd);
+    }
+    print_left(widths, "total", "", "");
+    print_figures((vn_short_text[]){{""}, {""}}, &count->total, false);
     printf("\n");
 }
 

@@ -59,6 +59,17 @@ TEST(each_presets_table_fits_a_terminal_and_has_the_layers_that_json_has)
     }
 }
 
+TEST(long_names_and_shapes_widen_their_columns)
+{
+    const command_result text = explain(scratch_text("one.xyz", "8 0 -1.5\n").text, "--preset", "centerpoint");
+    assert_exits(&text, 0, "");
+    const char *row = strstr(text.out, "\nlayer ") + 1;
+    const size_t width = strcspn(row, "\n");
+    assert_true(width > 80);
+    for (; *row != '\n'; row = strchr(row, '\n') + 1)
+        assert_int_equal(strcspn(row, "*\n"), width);
+}
+
 /* One point in the open meets 27 taps of a regular layer, and only the centre of a submanifold one. */
 TEST(a_row_of_the_table_shows_its_layers_counts)
 {
@@ -269,6 +280,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_papers_dense_network_has_its_known_flops_and_padded_input),
         cmocka_unit_test(each_presets_table_fits_a_terminal_and_has_the_layers_that_json_has),
+        cmocka_unit_test(long_names_and_shapes_widen_their_columns),
         cmocka_unit_test(a_row_of_the_table_shows_its_layers_counts),
         cmocka_unit_test(winograd_is_marked_only_where_the_kernels_take_it),
         cmocka_unit_test(the_simulated_scan_follows_its_seed),
