@@ -81,13 +81,15 @@ TEST(a_worker_that_has_gone_to_sleep_takes_part_again)
     assert_false(pthread_equal(pthread_self(), worker));
 }
 
-static sem_t held, released;
+static sem_t held;
+static atomic_bool released;
 
 static void hold_thread(int number)
 {
     (void)number;
     sem_post(&held);
-    sem_wait(&released);
+    while (!released)
+        poll(NULL, 0, 1);
 }
 
 static void accept_signals_and_meet(const void *job, vn_task task)
@@ -101,13 +103,12 @@ static void accept_signals_and_meet(const void *job, vn_task task)
 TEST(a_worker_that_is_not_running_holds_up_nothing)
 {
     sem_init(&held, 0, 0);
-    sem_init(&released, 0, 0);
     signal(SIGUSR1, hold_thread);
     pthread_kill(find_worker(accept_signals_and_meet), SIGUSR1);
     sem_wait(&held);
 
     const bool done = does_each_task_once(2, 100);
-    sem_post(&released);
+    released = true;
     assert_true(done);
 }
 

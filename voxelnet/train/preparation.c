@@ -276,9 +276,10 @@ vn_status vn_training_prepare(const vn_training_options *options, const vn_train
     const vn_ranks *ranks = host->ranks;
     const bool leads = vn_leads(ranks);
     vn_training *made = *training = vn_allocate(1, sizeof *made, error);
-    if (made)
-        made->process = getpid();
-    VN_TRY(vn_ranks_agree(ranks, made ? check_options(options, error) : VN_NO_MEMORY, error));
+    if (!made)
+        return vn_ranks_agree(ranks, VN_NO_MEMORY, error);
+    made->process = getpid();
+    VN_TRY(vn_ranks_agree(ranks, check_options(options, error), error));
     made->host = *host;
     made->reporter = (vn_reporter){options->notice, options->progress, options->context};
     made->should_stop = options->should_stop;
