@@ -81,7 +81,9 @@ def build_cuda(folder: Path) -> list[str]:
 
     output = folder / "cuda.o"
     target = os.environ.get("CUDA_ARCH", "native")
-    subprocess.run([nvcc, f"-arch={target}", *from_make("CUDA_FLAGS"), "-c", "core/gpu/cuda.cu", "-o", output], check=True)
+    subprocess.run(
+        [nvcc, f"-arch={target}", *from_make("CUDA_FLAGS"), "-c", "core/gpu/cuda.cu", "-o", output], check=True
+    )
     toolkit = Path(nvcc).resolve().parents[1]
     return [str(output), f"-L{toolkit / 'lib64'}", f"-L{toolkit / 'lib'}", *from_make("CUDA_RUNTIME")]
 

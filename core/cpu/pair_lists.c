@@ -32,6 +32,7 @@ void vn_pairs_start(vn_pairs *pairs, const vn_pairing *pairing, size_t begin, si
     size_t line = SIZE_MAX;
     for (vn_walk walk = vn_walk_over(pairing->output, begin, end); vn_walk_next(&walk);) {
         pairs->lines += walk.line != line;
+        assert(pairs->lines > 0);
         line = walk.line;
         pairs->line[pairs->lines - 1] = (vn_pair_line){(uint32_t)walk.sample, (uint16_t)walk.at[VN_Z],
                                                        (uint16_t)walk.at[VN_Y], (uint16_t)(walk.next_row - begin)};

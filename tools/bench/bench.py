@@ -300,8 +300,8 @@ def bench_latency(bench: Bench) -> None:
     milliseconds: dict[tuple[str, int], list[float]] = defaultdict(list)
     for turn in range(bench.rounds):
         scans = bench.scans(bench.frames("val", turn, 20)) * 5
-        for name, neighbour in {"idle": nullcontext, "beside a busy core": busy_core}.items():
-            with neighbour():
+        for name in ("idle", "beside a busy core"):
+            with nullcontext() if name == "idle" else busy_core():
                 for threads in sorted({1, bench.threads}):
                     lines = run(bench.detect("lite", scans, threads))[0][1:]
                     milliseconds[name, threads] += [1e3 * line["seconds"] for line in lines]
