@@ -6,6 +6,8 @@
 #include "tests/support/gpus.h"
 #include "tests/support/learners.h"
 
+#pragma weak vn_gpu_send /* a build for no GPU lacks it, and skips these tests */
+
 static streets data;
 
 TEST(adamw_trains_as_on_the_processor)
