@@ -249,6 +249,48 @@ static void tear_down(const fixture *f)
     vn_pool_free(&pool);
 }
 
+static void check_line_of_sites(const vn_rulebook_options *window, size_t width)
+{
+    int32_t indices[5 * WIDTH][4] = {0};
+    bool active[WIDTH];
+    vn_sparse_shape shape = {1, .extent = {1, 1, width}};
+    for (size_t x = 0; x < width; x++)
+        if ((active[x] = below(2)))
+            indices[shape.rows++][3] = (int32_t)x;
+
+    vn_sparse_sites *sites;
+    vn_rulebook *rulebook;
+    const vn_sparse_sites *reached;
+    assert_ok(vn_sparse_sites_create(&shape, indices[0], &sites, &error));
+    assert_ok(vn_rulebook_create(NULL, sites, window, &rulebook, &reached, &error));
+    assert_ok(vn_sparse_sites_list(reached, indices[0], NULL, &error));
+    size_t rows = 0;
+    for (size_t x = 0; x < shape_of(reached).extent[2]; x++) {
+        bool meets = false;
+        for (size_t tap = 0; tap < window->kernel[2]; tap++) {
+            const size_t source = x * window->stride[2] + tap * window->dilation[2] - window->padding[2];
+            meets |= source < width && active[source];
+        }
+        if (meets)
+            assert_int_equal(indices[rows++][3], x);
+    }
+    assert_int_equal(shape_of(reached).rows, rows);
+    vn_rulebook_free(rulebook);
+    vn_sparse_sites_free(sites);
+}
+
+TEST(every_small_window_reaches_just_the_sites_that_it_meets)
+{
+    for (size_t i = 0; i < 4 * 4 * 4 * 5; i++) {
+        const vn_rulebook_options window = {VN_SPARSE_REGULAR, .kernel = {1, 1, 1 + i % 4},
+                                            .stride = {1, 1, 1 + i / 4 % 4}, .dilation = {1, 1, 1 + i / 16 % 4},
+                                            .padding = {0, 0, i / 64}};
+        const size_t least = (window.kernel[2] - 1) * window.dilation[2] + 1;
+        for (size_t width = least; width <= WIDTH; width += 1 + width / 16)
+            check_line_of_sites(&window, width);
+    }
+}
+
 TEST(both_dense_orders_agree_and_their_gradients_are_their_adjoints)
 {
     const fixture f = set_up();
@@ -575,6 +617,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_convolution_is_the_dense_one_at_its_sites),
+        cmocka_unit_test(every_small_window_reaches_just_the_sites_that_it_meets),
         cmocka_unit_test(both_dense_orders_agree_and_their_gradients_are_their_adjoints),
         cmocka_unit_test(a_dense_tensor_comes_back_from_its_sites),
         cmocka_unit_test(a_sum_is_the_dense_sum_and_only_a_wider_target_takes_it),
