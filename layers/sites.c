@@ -141,18 +141,20 @@ static vn_span readers_of(const vn_axis_map *readers, size_t x)
     return span;
 }
 
-/* Whether a run of inputs is always read by a run of outputs. With a dilation, or a stride past the kernel, it is not.
- */
+/* Whether a run of inputs is always read by the run of outputs from its first's readers to its last's. A dilation, or
+ * a stride past the kernel, leaves gaps or turns their order round. */
 static bool keeps_runs(const vn_axis_map *readers, size_t extent)
 {
     bool keeps = readers->outputs == extent;
-    for (size_t x = 0, reached = 0; keeps && x < extent; x++) {
+    vn_span before = {0, 0};
+    for (size_t x = 0; keeps && x < extent; x++) {
         const vn_span span = readers_of(readers, x);
         size_t count = 0;
         for (size_t tap = 0; tap < readers->taps; tap++)
             count += *vn_axis_sources(readers, x, tap) != VN_NONE;
-        keeps = span.begin <= reached && count == span.end - span.begin;
-        reached = span.end;
+        keeps = count == span.end - span.begin && before.begin <= span.begin && span.begin <= before.end &&
+                before.end <= span.end;
+        before = span;
     }
     return keeps;
 }
