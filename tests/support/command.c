@@ -33,6 +33,9 @@ static void set_up(void)
 {
     assert_int_equal(setenv("XDG_CACHE_HOME", scratch_path("command/cache").text, 1), 0);
     assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+    /* Under nohup, or in a script's background, the programs would inherit these as ignored. */
+    signal(SIGHUP, SIG_DFL);
+    signal(SIGINT, SIG_DFL);
     kept = json_array();
     running = json_array();
     atexit(clean_up);
