@@ -113,36 +113,20 @@ TEST(a_worker_that_is_not_running_holds_up_nothing)
     assert_true(done);
 }
 
-typedef struct {
-    bool done;
-    vn_status status;
-    vn_error *error;
-} outcome;
-
-static void *lead_four(void *context)
+static vn_status lead_four(void *context, vn_error *error)
 {
-    outcome *result = context;
-    result->done = does_each_task_once(4, 100);
-    result->status = vn_team_status(result->error);
-    result->done &= vn_team_status(&(vn_error){""}) == VN_OK && does_each_task_once(4, 100);
-    return NULL;
-}
-
-static vn_status lead_a_new_team(void *context, vn_error *error)
-{
-    (void)context;
-    outcome result = {.error = error};
-    pthread_t leader;
-    if (pthread_create(&leader, NULL, lead_four, &result) != 0)
-        return VN_FAIL(error, VN_NO_MEMORY, "no memory for the leader");
-    pthread_join(leader, NULL);
-    assert_true(result.done);
-    return result.status;
+    bool *done = context;
+    *done &= does_each_task_once(4, 100);
+    const vn_status status = vn_team_status(error);
+    *done &= vn_team_status(&(vn_error){""}) == VN_OK && does_each_task_once(4, 100);
+    return status;
 }
 
 TEST(a_worker_that_cannot_start_gives_a_status_and_the_others_do_its_tasks)
 {
-    assert_true(fail_each(FAULT_THREAD, lead_a_new_team, NULL, NULL) >= 4);
+    bool done = true;
+    assert_true(fail_each_thread(lead_four, &done) >= 4);
+    assert_true(done);
 }
 
 TEST(a_forked_child_has_workers_of_its_own)

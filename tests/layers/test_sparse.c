@@ -1,7 +1,6 @@
 /* The public sparse layers, against loops over dense tensors. Each linear layer's backward pass is held to be the
  * adjoint of its forward pass. tests/python/test_torch.py holds whole networks to PyTorch. */
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -576,41 +575,23 @@ TEST(a_failed_allocation_is_reported_and_leaks_nothing)
         assert_true(fail_each(FAULT_ALLOCATION, make_everything, NULL, &kind) > 20);
 }
 
-typedef struct {
-    vn_error *error;
-    vn_status status;
-} outcome;
-
-static void *densify_on_three_threads(void *context)
+static vn_status densify_on_three_threads(void *unused, vn_error *failure)
 {
-    outcome *result = context;
+    (void)unused;
     const vn_sparse_shape shape = {1, .extent = {1, 300, 300}};
     static float dense[300 * 300];
     vn_sparse_sites *sites;
-    result->status = vn_sparse_sites_create(&shape, NULL, &sites, result->error);
-    if (result->status == VN_OK)
-        result->status =
-            vn_sparse_to_dense(&(vn_sparse_context){.threads = 3}, &(vn_sparse_tensor){sites, .channels = 1},
-                               VN_CHANNELS_LAST, dense, result->error);
+    vn_status status = vn_sparse_sites_create(&shape, NULL, &sites, failure);
+    if (status == VN_OK)
+        status = vn_sparse_to_dense(&(vn_sparse_context){.threads = 3}, &(vn_sparse_tensor){sites, .channels = 1},
+                                    VN_CHANNELS_LAST, dense, failure);
     vn_sparse_sites_free(sites);
-    return NULL;
-}
-
-/* A new thread has no workers yet. */
-static vn_status densify_on_a_new_thread(void *unused, vn_error *failure)
-{
-    (void)unused;
-    outcome result = {.error = failure};
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, densify_on_three_threads, &result) != 0)
-        return VN_FAIL(failure, VN_NO_MEMORY, "no memory for the test's own thread");
-    pthread_join(thread, NULL);
-    return result.status;
+    return status;
 }
 
 TEST(a_thread_that_cannot_start_is_reported)
 {
-    assert_int_equal(fail_each(FAULT_THREAD, densify_on_a_new_thread, NULL, NULL), 3);
+    assert_int_equal(fail_each_thread(densify_on_three_threads, NULL), 3);
 }
 
 int main(void)

@@ -154,3 +154,33 @@ size_t fail_each(fault_kind kind, vn_status (*job)(void *context, vn_error *erro
             after(context);
     }
 }
+
+typedef struct {
+    vn_status (*job)(void *context, vn_error *error);
+    void *context;
+    vn_error *error;
+    vn_status status;
+} errand;
+
+static void *run_errand(void *context)
+{
+    errand *sent = context;
+    sent->status = sent->job(sent->context, sent->error);
+    return NULL;
+}
+
+static vn_status on_a_new_thread(void *context, vn_error *error)
+{
+    errand *sent = context;
+    sent->error = error;
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run_errand, sent) != 0)
+        return VN_FAIL(error, VN_NO_MEMORY, "no memory for the test's own thread");
+    pthread_join(thread, NULL);
+    return sent->status;
+}
+
+size_t fail_each_thread(vn_status (*job)(void *context, vn_error *error), void *context)
+{
+    return fail_each(FAULT_THREAD, on_a_new_thread, NULL, &(errand){job, .context = context});
+}

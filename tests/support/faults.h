@@ -27,4 +27,8 @@ ino_t fault_last_synced(void);
 size_t fail_each(fault_kind kind, vn_status (*job)(void *context, vn_error *error), void (*after)(void *context),
                  void *context);
 
+/* The same for FAULT_THREAD, with each run on a new thread, which has no workers yet. That thread's start counts too.
+ * `job` must not assert. */
+size_t fail_each_thread(vn_status (*job)(void *context, vn_error *error), void *context);
+
 #endif
