@@ -101,11 +101,15 @@ class Running(unittest.TestCase):
         return self.fail("the node did not answer")
 
     def test_the_program_answers_clouds_with_their_detections_and_stops_cleanly(self):
+        # A best-effort cloud that overfills the socket's buffer, 208 KiB by default, can be lost every time.
+        points = street()[::4]
+        self.assertLess(points.nbytes, 100_000)
+
         options = ["--params-file", PACKAGE / "config/parameters.yaml", "-p", "classes:=[Car]", "-p", "threads:=1"]
         with subprocess.Popen([*NODE, *options], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as node:
             try:
                 self.assertTrue(self.wait_until(self.clouds.get_subscription_count))
-                arrays = [self.ask(street(), START + index * SECOND // 10) for index in range(3)]
+                arrays = [self.ask(points, START + index * SECOND // 10) for index in range(3)]
                 (subscription,) = self.peer.get_subscriptions_info_by_topic("/points")
                 node.send_signal(signal.SIGINT)
                 self.assertEqual((node.communicate(timeout=PATIENCE)[1], node.returncode), (b"", 0))
@@ -113,7 +117,7 @@ class Running(unittest.TestCase):
                 node.kill()
         self.assertEqual(subscription.qos_profile.reliability, ReliabilityPolicy.BEST_EFFORT)
 
-        found = voxelnet.Detector(classes=["Car"]).detect(street())
+        found = voxelnet.Detector(classes=["Car"]).detect(points)
         self.assertTrue(found)
         for array in arrays:
             self.assertEqual(array.header.frame_id, "lidar")
@@ -123,6 +127,13 @@ class Running(unittest.TestCase):
             for poses in ([each.bbox.center for each in array.detections], [cube.pose for cube in cubes]):
                 centers = [[pose.position.x, pose.position.y, pose.position.z] for pose in poses]
                 np.testing.assert_allclose(centers, found.boxes[:, :3], atol=0.01)
+
+    def test_a_parameter_makes_the_subscription_reliable(self):
+        self.clouds = self.peer.create_publisher(PointCloud2, "/points", 1)
+        node = self.start(**{"qos_overrides./points.subscription.reliability": "reliable"})
+        self.assertTrue(self.ask(street(), START).detections)
+        (subscription,) = node.get_subscriptions_info_by_topic("/points")
+        self.assertEqual(subscription.qos_profile.reliability, ReliabilityPolicy.RELIABLE)
 
     def test_when_it_falls_behind_it_takes_the_newest_cloud(self):
         node, points = self.start(), np.ones((10, 4))

@@ -12,6 +12,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rclpy.qos_overriding_options import QoSOverridingOptions
 from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
@@ -82,7 +83,13 @@ class DetectorNode(Node):
             self.create_subscription(
                 TFMessage, "/tf_static", lambda message: self._transforms.add(message, True), latched
             )
-        clouds = self.create_subscription(PointCloud2, "points", self._receive, qos_profile_sensor_data)
+        clouds = self.create_subscription(
+            PointCloud2,
+            "points",
+            self._receive,
+            qos_profile_sensor_data,
+            qos_overriding_options=QoSOverridingOptions.with_default_policies(),
+        )
 
         self._worker = threading.Thread(target=self._work)
         self._worker.start()
