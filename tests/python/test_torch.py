@@ -167,6 +167,28 @@ class Exact(TorchTest):
         sparsify(layer).apply(visited.append)
         self.assertIn(layer, visited)
 
+    def test_an_attribute_of_the_result_is_the_modules_own(self):
+        class Switched(nn.Conv3d):
+            rectifies = True
+
+            def forward(self, x):
+                return F.relu(super().forward(x)) if self.rectifies else super().forward(x)
+
+        module, x = Switched(16, 3, 3), scan()
+        result = copy.deepcopy(sparsify(module))
+        self.assertEqual(result.out_channels, 3)
+        self.assertFalse(hasattr(result, "width"))
+
+        result.rectifies = module.rectifies = False
+        self.assert_close(result(x).dense(), module(x.dense()))
+
+    def test_sparsifying_again_changes_only_the_checkpointing(self):
+        once, x = sparsify(middle_layers()), scan()
+        twice = sparsify(once, checkpoint=True)
+        self.assertEqual((once.checkpoint, twice.checkpoint), (False, True))
+        self.assertEqual(list(twice.state_dict()), list(once.state_dict()))
+        self.assertTrue(torch.equal(twice(x).dense(), once(x).dense()))
+
     def test_its_result_goes_on_through_exact_layers_only(self):
         module, x = middle_layers().eval(), scan()
         chain = sparse.SparseSequential(sparsify(module[:2]), module[2], sparsify(module[3:]), sparse.ToDense())
@@ -333,6 +355,21 @@ class Mistakes(TorchTest):
             for layer in (unet(), sparsify(middle_layers()), sparse.ToDense()):
                 with self.subTest(words), self.assertRaisesRegex(error, words):
                     layer(SparseConvTensor(*given))
+
+    def test_a_dense_grid_or_a_whole_model_is_refused_with_the_remedy(self):
+        self.assertRaisesRegex(TypeError, r"SparseConvTensor\(features", sparsify(middle_layers()), scan().dense())
+        self.assertRaisesRegex(NotImplementedError, "Linear.*before it", sparsify, nn.Sequential(nn.Linear(7, 16)))
+
+    def test_a_trace_is_refused_since_it_would_keep_the_first_scans_voxels(self):
+        x = scan()
+        for layer in (unet(), sparsify(middle_layers())):
+            layer.eval().requires_grad_(False)
+
+            def run(features, indices, layer=layer):
+                return layer(SparseConvTensor(features, indices, x.spatial_shape, 2)).dense()
+
+            with self.assertRaisesRegex(NotImplementedError, "torch.jit.trace"):
+                torch.jit.trace(run, (x.features, x.indices), check_trace=False)
 
     def test_a_layer_that_does_not_fit_is_refused(self):
         down = sparse.SparseConv3d(16, 16, 3, 2, indice_key="down")

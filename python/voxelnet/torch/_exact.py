@@ -24,7 +24,7 @@ CONTAINERS = nn.Sequential, nn.ModuleList, nn.ModuleDict, nn.ParameterList, nn.P
 def unsupported(name: str, kind: type[NotImplementedError] = NotImplementedError) -> NotImplementedError:
     return kind(
         f"sparsify does not support {name}. It takes convolutions, batch norms, ReLUs and sums; "
-        "do the rest after .dense()"
+        "do the rest before it, or after .dense()"
     )
 
 
@@ -223,13 +223,27 @@ def blocks_of(module: nn.Module) -> list[list[nn.Module]]:
 
 
 class Sparsified(SparseModule):
-    """It has the dense module's own children, parameters and buffers, so the two have the same state_dict."""
+    """It has the dense module's own children, parameters and buffers, so the two have the same state_dict. Any other
+    public attribute is read from the dense module and set on it, since its forward is the one that runs."""
 
     def __init__(self, module: nn.Module, checkpoint: bool) -> None:
         super().__init__()
         self.checkpoint, self.training = checkpoint, module.training
         shared = "_modules", "_parameters", "_buffers", "_non_persistent_buffers_set"
         self.__dict__.update({name: vars(module)[name] for name in shared}, dense_module=module)
+
+    def _lends(self, name: str) -> bool:
+        own = name.startswith("_") or name in vars(self) or hasattr(type(self), name)
+        return not own and "dense_module" in vars(self)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.dense_module, name) if self._lends(name) else super().__getattr__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._lends(name):
+            setattr(self.dense_module, name, value)
+        else:
+            super().__setattr__(name, value)
 
     def train(self, mode: bool = True) -> "Sparsified":
         self.training = mode
@@ -246,7 +260,10 @@ class Sparsified(SparseModule):
 
     def forward(self, input: SparseConvTensor) -> SparseConvTensor:
         if not isinstance(input, SparseConvTensor):
-            raise TypeError(f"the result of sparsify takes a voxelnet.torch.SparseConvTensor, not {type(input)}")
+            raise TypeError(
+                f"the result of sparsify takes a voxelnet.torch.SparseConvTensor, not {type(input)}; in place of "
+                "the grid, give it SparseConvTensor(features, indices, spatial_shape, batch_size)"
+            )
         x: SparseConvTensor = ExactTensor.of(input)
         if self.checkpoint and torch.is_grad_enabled():
             for block in blocks_of(self.dense_module):
@@ -264,6 +281,8 @@ def sparsify(module: nn.Module, checkpoint: bool = False) -> Sparsified:
     again in the backward pass."""
     if not isinstance(module, nn.Module):
         raise TypeError(f"sparsify takes an nn.Module, not {type(module)}")
+    if isinstance(module, Sparsified):
+        module = module.dense_module
     for name, part in module.named_modules():
         kind, place = type(part), f" (the module {name!r})" if name else ""
         is_pytorchs = kind.__module__.startswith("torch.nn.modules") and kind is not nn.Module

@@ -117,6 +117,10 @@ class SparseConvTensor:
         return self + other
 
     def _sites(self) -> Sites:
+        if torch.jit.is_tracing():
+            raise NotImplementedError(
+                "voxelnet.torch does not support torch.jit.trace, which would keep this scan's voxels for every scan"
+            )
         indices = checked(self.indices, "indices", torch.int32)
         grid, known = list(self.spatial_shape), self._known_sites
         if len(grid) not in (2, 3):
