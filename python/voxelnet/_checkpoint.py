@@ -140,4 +140,7 @@ def load_state(path: Path) -> dict[str, Tensor]:
         contents = load_zip(path) if is_zip else load_legacy(file)
 
     state = contents.get("model_state", contents) if isinstance(contents, dict) else {}
-    return {name.removeprefix("module."): value for name, value in state.items() if isinstance(value, Tensor)}
+    tensors = {name.removeprefix("module."): value for name, value in state.items() if isinstance(value, Tensor)}
+    if not tensors:
+        raise Refusal("it has no tensors, either at its top or under model_state, where OpenPCDet keeps them")
+    return tensors

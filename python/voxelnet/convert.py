@@ -29,20 +29,29 @@ MADE_BY = {"voxelnet.made_by": "convert"}
 YAML_SUFFIXES = (".yaml", ".yml")
 
 
-def overrides(path: Path | None) -> dict[str, Any]:
-    """The keys of --config. Their values are checked when the model is loaded."""
-    try:
-        keys = json.loads(path.read_bytes()) if path else {}
-    except json.JSONDecodeError as error:
-        sys.exit(harmless(f"{path}: is not JSON: {error}"))
+def check_keys(keys: Any, known: dict[str, Any], within: str = "") -> None:
     if not isinstance(keys, dict):
-        sys.exit(harmless(f"{path}: must be a JSON object, in braces"))
+        raise Refusal(f"{within.removesuffix('.')} must be a JSON object, in braces".lstrip())
+    for key, value in keys.items():
+        if key not in known:
+            raise Refusal(f"there is no key {within}{key}; the keys there are: {', '.join(known)}")
+        if isinstance(known[key], dict):
+            check_keys(value, known[key], f"{within}{key}.")
 
-    keys.pop("preset", None)
-    known = preset("paper")
-    if unknown := [key for key in keys if key not in known]:
-        sys.exit(harmless(f"{path}: there is no key {unknown[0]}; the keys there are: {', '.join(known)}"))
-    return keys
+
+def lower_case(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in keys.items()}
+
+
+def overrides(path: Path | None) -> dict[str, Any]:
+    """The keys of --config. Their values, with all that is in a list, are checked when the model is loaded."""
+    try:
+        keys = json.loads(path.read_bytes(), object_hook=lower_case) if path else {}
+    except json.JSONDecodeError as error:
+        raise Refusal(f"is not JSON: {error}") from None
+
+    check_keys(keys, preset("paper") | {"preset": ""})
+    return {key: value for key, value in keys.items() if key != "preset"}
 
 
 def save(path: Path, tensors: dict[str, Array], config: dict[str, Any]) -> None:
@@ -75,7 +84,8 @@ def blaming(subject: Path) -> Iterator[None]:
     except Refusal as refusal:
         sys.exit(harmless(f"{subject}: {refusal}"))
     except OSError as error:
-        sys.exit(harmless(f"{error.filename or subject}: {error.strerror or error}"))
+        name = str(error.filename or subject).removesuffix(".partial")
+        sys.exit(harmless(f"{name}: {error.strerror or error}"))
     except Exception as error:  # a damaged pickle or zip can raise nearly anything
         sys.exit(
             harmless(f"{subject}: is damaged, cut short, or another kind of file ({type(error).__name__}: {error})")
@@ -84,9 +94,9 @@ def blaming(subject: Path) -> Iterator[None]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("yaml", type=Path, nargs="?", help="that it was trained with")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
+    parser.add_argument("checkpoint", type=Path, help="OpenPCDet's .pth file")
+    parser.add_argument("yaml", type=Path, nargs="?", help="the model's YAML, which it was trained with")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="the file to write")
     parser.add_argument("--config", type=Path, help="JSON to lay over the model's configuration")
     parser.add_argument(
         "--sensor-height", type=float, metavar="M", help="of the training scans' origin over the ground"
@@ -118,7 +128,7 @@ def recipe_of(args: argparse.Namespace) -> Recipe:
     if not args.yaml or recipe.dataset in ("KittiDataset", "NuScenesDataset"):
         return recipe
 
-    remedy = "If not, convert it with {}, or else the advice of `detect` on that option will be wrong"
+    remedy = "If not, convert it with {}; its boxes stay the same, but it cannot otherwise adapt to another sensor"
     if args.sensor_height is None:
         guess = f"the ground of its training scans is taken to be near z = {-MODEL_HEIGHT}"
         recipe.notes.append(f"{guess}. {remedy.format('--sensor-height')}")
@@ -139,6 +149,11 @@ def main() -> int:
 
     with blaming(args.config or args.checkpoint):
         changes = overrides(args.config)
+        if recipe.rise and changes.keys() & {"range", "classes"}:
+            recipe.notes.append(
+                f"with --sensor-height, each z of the range and the classes in {args.config} must be in the model's "
+                f"frame, which is the training scans' z {recipe.rise:+g}. If it is not, the boxes will be wrong"
+            )
         if not args.yaml:  # they say what it would have
             recipe.change(changes)
     with blaming(args.checkpoint):

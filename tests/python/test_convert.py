@@ -242,7 +242,8 @@ class ConvertTest(unittest.TestCase):
         self.assert_refused(zipped({"notes.txt": "weights"}), "is a zip, but no PyTorch checkpoint")
         self.assert_refused(pickle.dumps({"epoch": 80}), "is no PyTorch checkpoint")
         self.assert_refused(b"<!DOCTYPE html>\n<title>Sign in</title>", "another kind of file")
-        self.assert_refused(zip_format([1, 2]), "no tensor backbone_3d.conv_input.0.weight")
+        for contents in ([1, 2], {"state_dict": state_of(self.theirs)}):
+            self.assert_refused(zip_format(contents), "no tensors, either at its top or under model_state")
 
     def test_another_network_is_refused_by_the_tensor_that_shows_it(self):
         first, bias = "backbone_3d.conv_input.0.weight", "dense_head.conv_box.bias"
@@ -276,6 +277,35 @@ class ConvertTest(unittest.TestCase):
         config = self.assert_converts(data, "--config", path)
         self.assertEqual(config["classes"], [cone])
         self.assertEqual((config["voxels"]["max_points"], config["voxels"]["extra_z_layers"]), (9, 1))
+
+    def test_a_key_that_would_leave_a_model_that_cannot_load_is_refused(self):
+        data, path = zip_format(checkpoint(self.theirs)), self.folder / "mine.json"
+        for words, text in {
+            "there is no key suppression.min_scor; .*min_score": '{"suppression": {"min_scor": 0.3}}',
+            "suppression must be a JSON object": '{"suppression": 0.3}',
+        }.items():
+            path.write_text(text)
+            self.assert_refused(data, f"mine.json: {words}", "--config", path)
+
+    def test_the_keys_of_a_configuration_may_be_in_any_case(self):
+        path = self.folder / "mine.json"
+        path.write_text('{"Suppression": {"IOU": 0.3}, "voxels": {"MAX_POINTS": 9}, "name": "Mine"}')
+        config = self.assert_converts(zip_format(checkpoint(self.theirs)), "--config", path)
+        self.assertEqual((config["suppression"]["iou"], config["voxels"]["max_points"]), (0.3, 9))
+        self.assertEqual(config["name"], "Mine")
+
+    def test_it_says_when_a_configurations_heights_are_not_in_the_training_scans_frame(self):
+        data, path = zip_format(checkpoint(self.theirs)), self.folder / "mine.json"
+        path.write_text('{"range": [0, -40, -3, 70.4, 40, 1]}')
+        for options, warns in (((), False), (("--sensor-height", 0), True)):
+            with mock.patch.object(sys, "stderr", io.StringIO()) as notes:
+                self.convert(data, "--config", path, *options)
+            self.assertEqual("the training scans' z -1.73" in notes.getvalue(), warns)
+
+    def test_an_output_that_cannot_be_written_is_named_as_it_was_given(self):
+        self.model = self.folder / "absent" / "second.safetensors"
+        with self.assertRaisesRegex(SystemExit, r"absent/second\.safetensors: No such file"):
+            self.convert(zip_format(checkpoint(self.theirs)))
 
     def test_it_replaces_its_own_output_but_no_other_file(self):
         data = zip_format(checkpoint(self.theirs))
