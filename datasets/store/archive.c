@@ -130,7 +130,10 @@ static vn_status visit_file(const vn_file *file, uint64_t stamp, struct archive 
         return visit_entries(file, stamp, archive, visitor, error);
     if (vn_archive_extension_length(vn_field_of(file->path)) > 0)
         return broken(file->path, cause_of(archive), error);
-    return VN_FAIL(error, VN_BAD_INPUT, "%s: is neither a folder nor a whole zip or tar archive", file->path);
+    return VN_FAIL(error, VN_BAD_INPUT, "%s: is neither a folder nor a whole zip or tar archive%s", file->path,
+                   vn_field_ends_with(vn_field_of(file->path), ".json")
+                       ? ". A configuration goes after --config, and a mix file goes by itself to train or plan"
+                       : "");
 }
 
 vn_status vn_archive_visit(const char *source, uint64_t stamp, const vn_visitor *visitor, vn_error *error)

@@ -234,18 +234,94 @@ static const vn_entry *usual_list(const vn_dataset *dataset, const char *name)
     return shelf == vn_usual_shelf(dataset) || shelf == &dataset->val ? list : NULL;
 }
 
+static bool is_kept_back(const vn_dataset *dataset, const vn_frame_files *frame)
+{
+    const vn_part part = vn_frame_part(frame);
+    return part != VN_PART_TRAIN && dataset->is_split[part];
+}
+
 /* Every frame that val/ and test/ do not keep back. */
 static vn_status choose_for_training(vn_choice *choice, vn_error *error)
 {
     const vn_dataset *dataset = choice->dataset;
     VN_TRY(start(choice, vn_usual_shelf(dataset), true, error));
     for (size_t i = 0; i < choice->shelf->ids.count; i++) {
-        const vn_part part = vn_frame_part(&choice->shelf->frames[i]);
-        choice->chosen[i] = part == VN_PART_TRAIN || !dataset->is_split[part];
+        choice->chosen[i] = !is_kept_back(dataset, &choice->shelf->frames[i]);
         choice->holds_out |= !choice->chosen[i];
     }
     choice->summary.fell_back &= !dataset->is_split[VN_PART_VAL] && !dataset->is_split[VN_PART_TEST];
     return VN_OK;
+}
+
+/* For a warning only, so a list that cannot be read has no frames, or just those above its fault. */
+static vn_status mark_leniently(const vn_choice *choice, const vn_entry *list, bool *listed, vn_error *error)
+{
+    vn_error problem;
+    if (shelf_of_list(choice->dataset, list) != choice->shelf ||
+        mark_list(&choice->dataset->catalog, list, &choice->shelf->ids, listed, &problem) != VN_NO_MEMORY)
+        return VN_OK;
+    return VN_FAIL(error, VN_NO_MEMORY, "%s", problem.message);
+}
+
+/* Frames that were added after the train list was written. `listed` is all false. */
+static vn_status warn_of_unlisted(const vn_choice *choice, bool *listed, vn_error *error)
+{
+    const vn_dataset *dataset = choice->dataset;
+    for (size_t i = 0; i < dataset->list_count; i++)
+        VN_TRY(mark_leniently(choice, dataset->lists[i], listed, error));
+
+    size_t count = 0;
+    const char *first = NULL;
+    for (size_t i = 0; i < choice->shelf->ids.count; i++) {
+        const vn_frame_files *frame = &choice->shelf->frames[i];
+        if (!listed[i] && frame->of[VN_ROLE_SCAN] && frame->of[VN_ROLE_LABELS] && !is_kept_back(dataset, frame))
+            first = count++ == 0 ? choice->shelf->ids.items[i] : first;
+    }
+    if (count > 0)
+        vn_notice(reporter_of(choice),
+                  "%s: labelled frames left out for being in no list: %zu (the first is %s). To train on them, add "
+                  "them to this list",
+                  choice->origin.text, count, first);
+    return VN_OK;
+}
+
+/* With no train list, one such as validation.txt or test.txt looks as if it held frames back. `listed` is all false. */
+static vn_status warn_of_idle_lists(const vn_choice *choice, bool *listed, vn_error *error)
+{
+    const vn_dataset *dataset = choice->dataset;
+    for (size_t i = 0; i < dataset->list_count; i++) {
+        const vn_entry *list = dataset->lists[i];
+        const vn_part part = vn_part_named(vn_field_of(list_name(dataset, list)));
+        if (list->derived || (part != VN_PART_VAL && part != VN_PART_TEST))
+            continue;
+
+        size_t count = 0;
+        VN_TRY(mark_leniently(choice, list, listed, error));
+        for (size_t frame = 0; frame < choice->shelf->ids.count; frame++) {
+            count += listed[frame] && choice->chosen[frame];
+            listed[frame] = false;
+        }
+        if (count > 0)
+            vn_notice(reporter_of(choice),
+                      "%.800s: frames of this list that are trained on: %zu. Only val.txt holds frames back, unless "
+                      "train.txt lists those to train on",
+                      vn_catalog_name(&dataset->catalog, list).text, count);
+    }
+    return VN_OK;
+}
+
+static vn_status review_lists(const vn_choice *choice, const vn_entry *train, vn_error *error)
+{
+    if (train && train->derived)
+        return VN_OK;
+    bool *listed = vn_allocate(choice->shelf->ids.count, sizeof(bool), error);
+    if (!listed)
+        return VN_NO_MEMORY;
+
+    const vn_status status =
+        train ? warn_of_unlisted(choice, listed, error) : warn_of_idle_lists(choice, listed, error);
+    free(listed);
+    return status;
 }
 
 static vn_status choose_usual(vn_choice *choice, vn_usual_split usual, vn_error *error)
@@ -263,17 +339,18 @@ static vn_status choose_usual(vn_choice *choice, vn_usual_split usual, vn_error 
         VN_TRY(choose_for_training(choice, error));
     else
         VN_TRY(start(choice, vn_usual_shelf(dataset), true, error));
-    if (!held_out)
+    if (usual != VN_SPLIT_TRAIN)
         return VN_OK;
 
     size_t count = 0;
-    VN_TRY(hold_out(choice, held_out, &count, error));
+    if (held_out)
+        VN_TRY(hold_out(choice, held_out, &count, error));
     choice->holds_out |= count > 0;
     choice->summary.held_out = list ? count : 0;
     if (list && count > 0)
         vn_notice(reporter_of(choice), "%s: frames left out for being in the val list too: %zu", choice->origin.text,
                   count);
-    return VN_OK;
+    return review_lists(choice, list, error);
 }
 
 /* Unchooses the frames that have no file in that role, and counts them. */

@@ -10,6 +10,8 @@ enum {
 
 #define LEAST_OUTLINE 25.0  /* pixels high, or KITTI's metric counts the object at no difficulty */
 #define HIGHEST_OBJECTS 3.0 /* metres above a lidar, on average. Before a camera they lie further off */
+#define LEAST_VEHICLE_LENGTH 1.5
+#define LEAST_VEHICLE_HEIGHT 1.2 /* barriers and benches are lower, and may well be wider than long */
 
 typedef struct {
     size_t rows, placeholders; /* in KITTI's columns; and those with no true 2D box */
@@ -17,6 +19,9 @@ typedef struct {
     double low_y, high_y, low_z, high_z, sum_z;
     size_t seen_rows;
     vn_kitti_row last_row;
+
+    size_t vehicles, sideways; /* in formats whose writers disagree; and those that are wider than long */
+    const vn_entry *sideways_file;
 
     size_t objects, unseen;   /* in frames with a view; and wholly outside it */
     size_t whole, off_centre; /* rows that claim no truncation; and whose centre the crop would lose */
@@ -60,6 +65,20 @@ static void survey_view(label_survey *survey, vn_label label, bool is_row, const
     survey->off_centre += whole && vn_camera_crop(camera, &centre, 1) == 0;
 }
 
+/* Two formats have writers that disagree on which size is the length, in files that are otherwise the same. */
+static void survey_sizes(label_survey *survey, const vn_box *box, const vn_entry *file)
+{
+    const double longer = fmaxf(box->length, box->width);
+    if ((file->layout != VN_LAYOUT_TRACKLETS && file->layout != VN_LAYOUT_SUPERVISELY) ||
+        longer < LEAST_VEHICLE_LENGTH || longer < 1.5 * fminf(box->length, box->width) ||
+        box->height < LEAST_VEHICLE_HEIGHT)
+        return;
+
+    survey->vehicles++;
+    if (box->width > box->length && survey->sideways++ == 0)
+        survey->sideways_file = file;
+}
+
 static void survey_frame(label_survey *survey, const vn_frame_files *frame, vn_annotations *stated)
 {
     const vn_camera *camera = &stated->calibration.camera;
@@ -83,6 +102,8 @@ static void survey_frame(label_survey *survey, const vn_frame_files *frame, vn_a
             survey_row(survey, &label->kitti, declared);
         if (has_view && !label->dont_care && !calibration->derived) /* KITTI's tracklets go on past the image */
             survey_view(survey, *label, rows, camera);
+        if (frame->of[VN_ROLE_LABELS])
+            survey_sizes(survey, &label->box, frame->of[VN_ROLE_LABELS]);
     }
     if (!survey->doubted && survey->unseen + survey->off_centre > 0)
         survey->doubted = calibration;
@@ -99,6 +120,21 @@ static vn_conventions judge(const label_survey *survey)
         .wrong_view = 100 * survey->unseen > survey->objects ||
                       (survey->off_centre > 1 && 10 * survey->off_centre > survey->whole),
     };
+}
+
+static void report_sideways(const vn_catalog *catalog, const label_survey *survey)
+{
+    if (2 * survey->sideways <= survey->vehicles)
+        return;
+
+    const char *cause = survey->sideways_file->layout == VN_LAYOUT_TRACKLETS
+                            ? "The datumaro package, unlike CVAT, writes the length as <h>: if it wrote this file, "
+                              "export as `datumaro` instead of `kitti_raw`, or exchange <h> and <w>"
+                            : "Supervisely's editor, unlike CVAT, points a box along y: if it wrote this file, "
+                              "exchange the dimensions x and y, and add pi/2 to the rotation's z";
+    vn_notice(&catalog->reporter,
+              "%.600s: %zu of %zu boxes of a vehicle's size are wider than long, so they seem to be misread. %s",
+              vn_catalog_name(catalog, survey->sideways_file).text, survey->sideways, survey->vehicles, cause);
 }
 
 static void report(const vn_catalog *catalog, const label_survey *survey, const vn_conventions *found)
@@ -156,6 +192,7 @@ vn_status vn_conventions_find(const vn_dataset *dataset, vn_conventions *convent
 
     *conventions = judge(&survey);
     report(&dataset->catalog, &survey, conventions);
+    report_sideways(&dataset->catalog, &survey);
     return VN_OK;
 }
 

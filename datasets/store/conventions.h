@@ -12,7 +12,8 @@ typedef struct {
     bool wrong_view;  /* labels lie outside the camera's supposed view */
 } vn_conventions;
 
-/* Judges by frames from all over the data set, so that each split is read alike, and tells what is not as in KITTI. */
+/* Judges by frames from all over the data set, so that each split is read alike, and tells what is not as in KITTI.
+ * It also warns of exports whose length and width seem to be exchanged. */
 vn_status vn_conventions_find(const vn_dataset *dataset, vn_conventions *conventions, vn_error *error);
 
 /* Gives the labels their boxes, and leaves the camera a view only if it is safe to crop to that. */

@@ -147,7 +147,8 @@ static void read_header(list_reader *reader)
     size_t width = 0;
     size_t matches = 0;
     for (vn_field name; vn_text_next_field(&line, &name); width++) {
-        if (vn_field_is_any(name, "id frame frame_id") && matches++ == 0)
+        char plain[16];
+        if (vn_field_is_any(vn_field_plain(name, plain, sizeof plain), "id frame frameid") && matches++ == 0)
             reader->id_column = width;
     }
     reader->width = matches == 1 && width > 1 ? width : 0;

@@ -67,6 +67,17 @@ static int rank_of(const vn_entry *entry)
     return entry->layout == VN_LAYOUT_WAYMO;
 }
 
+static vn_status refuse_rivals(const vn_catalog *catalog, const vn_entry *first, const vn_entry *second,
+                               vn_error *error)
+{
+    const bool are_lists = first->role == VN_ROLE_LIST;
+    return VN_FAIL(error, VN_BAD_INPUT, "%.350s and %.350s: two files for the same %s, %s; %s%s",
+                   vn_catalog_name(catalog, first).text, vn_catalog_name(catalog, second).text,
+                   are_lists ? "split" : "id", vn_catalog_id(catalog, first),
+                   are_lists ? "join them into one" : "give only one of them, or rename one",
+                   first->source != second->source ? ". To train on separate data sets, list them in a mix file" : "");
+}
+
 /* Takes the entries with the next id, and puts each in the slot of its role. */
 static vn_status take_id(entry_queue *queue, const vn_entry *slots[VN_ROLE_NONE], vn_error *error)
 {
@@ -77,10 +88,7 @@ static vn_status take_id(entry_queue *queue, const vn_entry *slots[VN_ROLE_NONE]
         if (rival && rank_of(rival) > rank_of(entry))
             continue;
         if (rival && rank_of(rival) == rank_of(entry) && rival->identity != entry->identity)
-            return VN_FAIL(error, VN_BAD_INPUT,
-                           "%.400s and %.400s: two files for the same id, %s; give only one of them, or rename one",
-                           vn_catalog_name(queue->catalog, rival).text, vn_catalog_name(queue->catalog, entry).text,
-                           first->id);
+            return refuse_rivals(queue->catalog, rival, entry, error);
         slots[entry->role] = entry;
     }
     return VN_OK;

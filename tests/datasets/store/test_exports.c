@@ -237,6 +237,27 @@ TEST(cvats_tracklets_are_named_by_its_list)
     assert_refused("raw", "frame_list.txt that names its frames");
 }
 
+TEST(tracklets_with_the_length_in_h_get_a_warning)
+{
+    put_cvat_tracklets("pypi");
+    assert_whole_street("pypi", 2);
+    assert_string_equal(heard_notices(), "");
+
+    put_file(TRACKLETS(TRACKLET("<h>4</h><w>1.8</w><l>1.5</l>", "0", "1", "0", POSE("10", "2", "-1", "0"))),
+             "pypi/tracklet_labels.xml");
+    for (int cached = 0; cached < 2; cached++) {
+        selected(SOURCES(scratch_path("pypi").text), TRAINING);
+        assert_contains(heard_notices(), "tracklet_labels.xml: 1 of 1 boxes of a vehicle's size are wider than long");
+        assert_contains(heard_notices(), "export as `datumaro`");
+    }
+
+    /* A barrier. */
+    put_file(TRACKLETS(TRACKLET("<h>3</h><w>0.6</w><l>1</l>", "0", "1", "0", POSE("10", "2", "-1", "0"))),
+             "pypi/tracklet_labels.xml");
+    selected(SOURCES(scratch_path("pypi").text), TRAINING);
+    assert_string_equal(heard_notices(), "");
+}
+
 TEST(kittis_own_tracklets_stand_on_their_bottom_and_share_the_days_camera)
 {
     put_frames("day/drive", "velodyne_points/data/000000000%d.pcd", PCD, PCD);
@@ -338,17 +359,28 @@ TEST(tables_that_lie_among_other_labels_are_left_alone)
     assert_whole_street("littered", 2);
 }
 
-#define FIGURE(centre)                                                                                             \
-    "{\"objects\": [{\"key\": \"a\", \"classTitle\": \"Bus\"}, {\"key\": \"b\", \"classTitle\": \"Car\"}], "       \
-    "\"figures\": [{\"objectKey\": \"b\", \"geometryType\": \"cuboid_3d\", \"geometry\": {\"position\": {" centre  \
-    ", \"z\": -1}, \"rotation\": {\"x\": 0, \"y\": 0, \"z\": 0.5}, \"dimensions\": {\"x\": 4, \"y\": 1.8, \"z\": " \
-    "1.5}}}]}"
+#define FIGURE(centre, sizes)                                                                                     \
+    "{\"objects\": [{\"key\": \"a\", \"classTitle\": \"Bus\"}, {\"key\": \"b\", \"classTitle\": \"Car\"}], "      \
+    "\"figures\": [{\"objectKey\": \"b\", \"geometryType\": \"cuboid_3d\", \"geometry\": {\"position\": {" centre \
+    ", \"z\": -1}, \"rotation\": {\"x\": 0, \"y\": 0, \"z\": 0.5}, \"dimensions\": {" sizes ", \"z\": 1.5}}}]}"
+#define ALONG_X "\"x\": 4, \"y\": 1.8"
 
 TEST(superviselys_figures_take_their_objects_class)
 {
     put_frames("sly", "ds0/pointcloud/%d.pcd", PCD, PCD);
-    put_frames("sly", "ds0/ann/%d.pcd.json", FIGURE("\"x\": 10, \"y\": 2"), FIGURE("\"x\": -20, \"y\": -6"));
+    put_frames("sly", "ds0/ann/%d.pcd.json", FIGURE("\"x\": 10, \"y\": 2", ALONG_X),
+               FIGURE("\"x\": -20, \"y\": -6", ALONG_X));
     assert_street(put_archive("sly.zip", "sly", ".", NULL), 2, 2);
+    assert_string_equal(heard_notices(), "");
+}
+
+TEST(superviselys_figures_along_y_get_a_warning)
+{
+    put_frames("editor", "ds0/pointcloud/%d.pcd", PCD, PCD);
+    put_frames("editor", "ds0/ann/%d.pcd.json", FIGURE("\"x\": 10, \"y\": 2", "\"x\": 1.8, \"y\": 4"), NULL);
+    selected(SOURCES(scratch_path("editor").text), TRAINING);
+    assert_contains(heard_notices(), "0.pcd.json: 1 of 1 boxes of a vehicle's size are wider than long");
+    assert_contains(heard_notices(), "points a box along y");
 }
 
 TEST(a_splits_folder_may_lie_further_out_or_inside)
@@ -436,12 +468,14 @@ int main(void)
         cmocka_unit_test(labelclouds_rows_mean_what_its_classes_file_says),
         cmocka_unit_test(labelclouds_vertices_must_be_in_its_order),
         cmocka_unit_test(cvats_tracklets_are_named_by_its_list),
+        cmocka_unit_test(tracklets_with_the_length_in_h_get_a_warning),
         cmocka_unit_test(kittis_own_tracklets_stand_on_their_bottom_and_share_the_days_camera),
         cmocka_unit_test(bad_tracklets_are_named_with_their_cause),
         cmocka_unit_test(datumaros_subsets_are_splits),
         cmocka_unit_test(a_bad_item_costs_its_frame_and_a_cut_file_is_refused),
         cmocka_unit_test(tables_that_lie_among_other_labels_are_left_alone),
         cmocka_unit_test(superviselys_figures_take_their_objects_class),
+        cmocka_unit_test(superviselys_figures_along_y_get_a_warning),
         cmocka_unit_test(a_splits_folder_may_lie_further_out_or_inside),
         cmocka_unit_test(train_beside_val_are_splits_even_with_the_same_ids),
         cmocka_unit_test(reading_tracklets_survives_each_failed_allocation),

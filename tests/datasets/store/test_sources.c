@@ -115,6 +115,7 @@ TEST(what_is_no_data_set_is_named)
 
     const vn_path scan = put_file("1 2 3\n", "scan.xyz");
     assert_split_refused(SOURCES(scan.text), TRAINING, "scan.xyz: is neither a folder nor a whole zip or tar archive");
+    assert_split_refused(SOURCES(put_file("{}", "mix.json").text), TRAINING, "a mix file goes by itself");
 
     assert_false(vn_is_dataset(scan.text));
     assert_true(vn_is_dataset(absent.text));

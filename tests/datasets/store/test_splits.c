@@ -44,6 +44,7 @@ TEST(a_list_reads_the_same_however_it_was_saved)
         "note,id\nwet;dark,1\ndry,12\n",
         "note\tid\nvery wet, dark\t1\n\t12\n",
         "\357\273\277000001\n\357\273\277000012\n",
+        "Frame ID,weather\n1,sun\n12,rain\n",
         "Scan id\n1\n12\n",
         "['000001', '000012']",
         "[\n  \"000001\",\n  \"000012\"\n]\n",
@@ -145,6 +146,53 @@ TEST(training_never_has_val_frames_by_default)
 
     put_file("0\n1\n", "held/ImageSets/Val.txt");
     assert_split_refused(SOURCES(folder.text), TRAINING, "no frames are left to train on");
+}
+
+TEST(labelled_frames_that_no_list_has_are_reported)
+{
+    const vn_path folder = put_kitti("grown", 5);
+    remove_file("grown/training/label_2/000004.txt");
+    put_file("0\n", "grown/ImageSets/train.txt");
+    put_file("1\n", "grown/ImageSets/val.txt");
+    put_file("0\n", "grown/ImageSets/notes.csv");
+    put_file("2\n", "grown/ImageSets/test.txt"); /* KITTI's has the ids of other frames */
+    assert_string_equal(selected(SOURCES(folder.text), TRAINING).ids, "000000");
+    assert_contains(heard_notices(),
+                    "train.txt: labelled frames left out for being in no list: 2 (the first is 000002)");
+
+    put_file("2\n3\n", "grown/ImageSets/night.txt");
+    put_file("0,1\n1,2\n", "grown/ImageSets/notes.csv"); /* no list, and no obstacle */
+    assert_string_equal(selected(SOURCES(folder.text), TRAINING).ids, "000000");
+    assert_string_equal(heard_notices(), "");
+}
+
+TEST(lists_that_only_seem_to_hold_frames_back_are_reported)
+{
+    for (int number = 0; number < 5; number++)
+        put_file("", "idle/points/%d.bin", number);
+    put_file("0\n", "idle/ImageSets/val.txt");
+    put_file("0\n1\n", "idle/ImageSets/validation.txt");
+    put_file("2\n3\n", "idle/ImageSets/test.txt");
+    put_file("4\n", "idle/ImageSets/night.txt");
+    const vn_path folder = scratch_path("idle");
+    assert_string_equal(selected(SOURCES(folder.text), USUAL(VN_SPLIT_TRAIN)).ids, "1 2 3 4");
+    assert_contains(heard_notices(), "validation.txt: frames of this list that are trained on: 1.");
+    assert_contains(heard_notices(), "test.txt: frames of this list that are trained on: 2.");
+    assert_null(strstr(heard_notices(), "night"));
+
+    put_file("4\n", "idle/ImageSets/train.txt");
+    assert_string_equal(selected(SOURCES(folder.text), USUAL(VN_SPLIT_TRAIN)).ids, "4");
+    assert_string_equal(heard_notices(), "");
+}
+
+TEST(two_data_sets_with_lists_of_their_own_are_sent_to_a_mix)
+{
+    put_file("", "monday/points/a.bin");
+    put_file("a\n", "monday/ImageSets/val.txt");
+    put_file("", "tuesday/points/b.bin");
+    put_file("b\n", "tuesday/ImageSets/val.txt");
+    assert_split_refused(SOURCES(scratch_path("monday").text, scratch_path("tuesday").text), TRAINING,
+                         "the same split, val; join them into one. To train on separate data sets, list them in a mix");
 }
 
 TEST(lists_are_found_beside_the_training_folder)
@@ -253,6 +301,9 @@ int main(void)
         cmocka_unit_test(any_subset_in_any_order_is_selected_in_the_order_of_its_numbers),
         cmocka_unit_test(the_usual_split_is_every_frame_where_there_is_no_list),
         cmocka_unit_test(training_never_has_val_frames_by_default),
+        cmocka_unit_test(labelled_frames_that_no_list_has_are_reported),
+        cmocka_unit_test(lists_that_only_seem_to_hold_frames_back_are_reported),
+        cmocka_unit_test(two_data_sets_with_lists_of_their_own_are_sent_to_a_mix),
         cmocka_unit_test(lists_are_found_beside_the_training_folder),
         cmocka_unit_test(the_testing_half_is_never_mixed_with_the_training_half),
         cmocka_unit_test(scans_in_a_folder_of_another_name_bring_up_the_layouts),
