@@ -100,17 +100,19 @@ static uint64_t sites_from(const vn_sites *sites, size_t line, size_t x, uint32_
 
 bool vn_winograd_rows(const vn_sites *sites, vn_winograd_tile corner, size_t side, uint32_t *rows)
 {
+    const size_t skipped = corner.at[VN_X] == SIZE_MAX;
+    const size_t x = corner.at[VN_X] + skipped;
+    const bool within = corner.at[VN_Z] < sites->extent[VN_Z] && x < sites->extent[VN_X];
+
     uint32_t all_none = VN_NONE;
     for (size_t i = 0; i < side; i++) {
         size_t y = corner.at[VN_Y] + i;
         size_t line = vn_line_at(sites, corner.sample, corner.at[VN_Z], y);
-        bool has_rows =
-            corner.at[VN_Z] < sites->extent[VN_Z] && y < sites->extent[VN_Y] && !vn_line_is_empty(sites, line);
+        bool has_rows = within && y < sites->extent[VN_Y] && !vn_line_is_empty(sites, line);
 
         /* Raster order makes a line's rows consecutive, so only the first needs to be looked up. */
-        const size_t skipped = corner.at[VN_X] == SIZE_MAX;
         uint32_t row = 0;
-        uint64_t active = has_rows ? sites_from(sites, line, corner.at[VN_X] + skipped, &row) << skipped : 0;
+        uint64_t active = has_rows ? sites_from(sites, line, x, &row) << skipped : 0;
         for (size_t j = 0; j < side; j++, row += (uint32_t)(active & 1), active >>= 1) {
             rows[i * side + j] = active & 1 ? vn_stored_row(sites, row) : VN_NONE;
             all_none &= rows[i * side + j];

@@ -39,7 +39,8 @@ bool vn_winograd_count(const vn_sites *sites, size_t limit, vn_winograd_index *i
 /* The walk that has passed so many tiles, or all. */
 vn_winograd_walk vn_winograd_seek(const vn_winograd_index *index, size_t tiles);
 
-/* The rows of side * side sites, or VN_NONE, from a corner that may lie at -1. Says whether there is any. */
+/* The rows of side * side sites, or VN_NONE, from a corner that may lie at -1 or past the grid. Says whether there is
+ * any. */
 bool vn_winograd_rows(const vn_sites *sites, vn_winograd_tile corner, size_t side, uint32_t *rows);
 
 #endif

@@ -226,6 +226,46 @@ TEST(each_kind_of_convolution_is_the_dense_one_at_its_sites)
     }
 }
 
+/* Every site of a grid of one sample and one plane, from `first_x` on. */
+static vn_sparse_sites *block_of_sites(size_t height, size_t width, size_t first_x)
+{
+    const vn_sparse_shape shape = {1, .extent = {1, height, width}, .rows = height * (width - first_x)};
+    int32_t(*indices)[4] = vn_pool_take(&pool, shape.rows, sizeof *indices);
+    for (size_t row = 0; row < shape.rows; row++) {
+        indices[row][2] = (int32_t)(row / (width - first_x));
+        indices[row][3] = (int32_t)(row % (width - first_x) + first_x);
+    }
+    vn_sparse_sites *sites;
+    assert_ok(vn_sparse_sites_create(&shape, indices[0], &sites, &error));
+    return sites;
+}
+
+/* The layer is wide and full enough for Winograd's method, and the target's lines end with a word of their bitmap. */
+TEST(sites_in_the_end_padding_of_an_inverse_layer_get_no_gradient)
+{
+    const size_t channels = 64;
+    const size_t lines = 128;
+    vn_sparse_sites *target = block_of_sites(lines, 64, 0);
+    vn_sparse_sites *padding = block_of_sites(lines, 81, 65);
+    const vn_rulebook_options options = {VN_SPARSE_INVERSE, .kernel = {1, 3, 3}, .padding = {0, 1, 1},
+                                         .end_padding = {0, 0, 17}, .target = target};
+    vn_rulebook *rulebook;
+    const vn_sparse_sites *output;
+    assert_ok(vn_rulebook_create(NULL, padding, &options, &rulebook, &output, &error));
+
+    const size_t count = shape_of(padding).rows * channels;
+    const vn_sparse_convolution layer = {rulebook, .weights = random_floats(9 * channels * channels)};
+    const vn_sparse_tensor x = {padding, channels, .gradient = random_floats(count)};
+    const vn_sparse_tensor y = {output, channels, .gradient = random_floats(shape_of(output).rows * channels)};
+    assert_ok(vn_sparse_convolve_backward(NULL, &layer, &x, &y, &error));
+    assert_near(dot(x.gradient, x.gradient, count), 0, 0);
+
+    vn_rulebook_free(rulebook);
+    vn_sparse_sites_free(padding);
+    vn_sparse_sites_free(target);
+    vn_pool_free(&pool);
+}
+
 /* Some unsorted sites, and those that an exact 3x3x3 layer makes of them. */
 typedef struct {
     vn_sparse_sites *sites;
@@ -598,6 +638,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_convolution_is_the_dense_one_at_its_sites),
+        cmocka_unit_test(sites_in_the_end_padding_of_an_inverse_layer_get_no_gradient),
         cmocka_unit_test(every_small_window_reaches_just_the_sites_that_it_meets),
         cmocka_unit_test(both_dense_orders_agree_and_their_gradients_are_their_adjoints),
         cmocka_unit_test(a_dense_tensor_comes_back_from_its_sites),
