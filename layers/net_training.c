@@ -155,7 +155,8 @@ static vn_status take_memory(vn_net *net, vn_error *error)
     VN_TRY(vn_arena_create(&device, net->arena.bytes, net->arena.bytes, &net->arena, error));
 
     vn_weight_set weights = weights_of(net);
-    return vn_weight_set_initialise(&weights, net->options.seed, error);
+    VN_TRY(vn_weight_set_initialise(&weights, net->options.seed, error));
+    return vn_device_check(&device, error);
 }
 
 vn_status vn_net_start(vn_net *net, vn_error *error)
@@ -284,13 +285,15 @@ vn_status vn_net_step(vn_net *net, const vn_net_sample *samples, size_t count, d
         *loss += accumulate_gradients(net, samples + first, vn_min(net->samples_at_once, count), 1 / (double)count);
 
     double norm;
-    if (!vn_optimiser_judge(optimiser, *loss, &norm))
+    const bool is_finite = vn_optimiser_judge(optimiser, *loss, &norm);
+    VN_TRY(vn_device_check(&optimiser->device, error));
+    if (!is_finite)
         return VN_FAIL(error, VN_BAD_INPUT,
                        "the loss or its gradient is not finite; scale the input, or lower the rate");
 
     vn_executor_track(&net->training);
     vn_optimiser_step(optimiser, net->weights.parameters, (vn_lr_step){rate, optimiser->options.momentum}, 1, norm);
-    return VN_OK;
+    return vn_device_check(&optimiser->device, error);
 }
 
 vn_status vn_net_predict(vn_net *net, const vn_net_sample *sample, float *logits, vn_error *error)
@@ -303,7 +306,7 @@ vn_status vn_net_predict(vn_net *net, const vn_net_sample *sample, float *logits
     vn_view output = run_forward(net, &net->inference, sample, 1);
     memcpy(logits, kernels->map(output), output.rows * output.columns * sizeof *logits);
     kernels->unmap(output);
-    return VN_OK;
+    return kernels->check(kernels, error);
 }
 
 vn_status vn_net_save(const vn_net *net, const char *path, bool gradients, vn_error *error)

@@ -431,6 +431,49 @@ TEST(any_allocation_or_write_may_fail)
     assert_true(fail_each(FAULT_WRITE, whole_life, NULL, path.text) > 0);
 }
 
+typedef struct {
+    vn_net *net;
+    const vn_net_sample *samples;
+} exercise;
+
+static vn_status take_a_step(void *context, vn_error *error)
+{
+    const exercise *given = context;
+    return vn_net_step(given->net, given->samples, 1, 1e-3, &(double){0}, error);
+}
+
+static vn_status make_a_prediction(void *context, vn_error *error)
+{
+    const exercise *given = context;
+    float logits[MAX_SITES * CLASSES];
+    return vn_net_predict(given->net, given->samples, logits, error);
+}
+
+static vn_status start_a_net(void *options, vn_error *error)
+{
+    vn_net *net = NULL;
+    VN_TRY(vn_net_create(&image, &net, error));
+    build(net, VN_INSTANCE_NORM);
+    vn_status status = vn_net_plan(net, options, &(vn_net_memory_plan){0}, error);
+    if (status == VN_OK)
+        status = vn_net_start(net, error);
+    vn_net_free(net);
+    return status;
+}
+
+TEST(a_thread_that_cannot_start_is_reported_by_the_call_that_wanted_it)
+{
+    vn_net_options options = usual;
+    options.threads = 3;
+    assert_int_equal(fail_each_thread(start_a_net, &options), 3);
+
+    static batch b;
+    exercise given = {started(&image, VN_INSTANCE_NORM, options), draw(&b, &image, 1, 0, 0)};
+    assert_int_equal(fail_each_thread(take_a_step, &given), 3);
+    assert_int_equal(fail_each_thread(make_a_prediction, &given), 3);
+    vn_net_free(given.net);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -444,6 +487,7 @@ int main(void)
         cmocka_unit_test(a_file_that_does_not_fit_is_refused_and_changes_no_weight),
         cmocka_unit_test(a_bad_step_or_prediction_is_refused_and_leaves_no_trace),
         cmocka_unit_test(any_allocation_or_write_may_fail),
+        cmocka_unit_test(a_thread_that_cannot_start_is_reported_by_the_call_that_wanted_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
