@@ -102,27 +102,36 @@ static size_t parts_for(const vn_layer_shape *shape, size_t rows)
     return vn_min(most_parts(shape), vn_round_up(vn_divide_up(rows, VN_TILE_ROWS), 2));
 }
 
-/* The method is chosen call by call, so there must be room for either. */
-static size_t larger_need(const vn_method *direct, const vn_method *winograd, const vn_layer_shape *shape,
-                          size_t threads)
+/* A call goes to the first method that takes it. The last of each list takes any. */
+static const vn_method *const for_rows[] = {&vn_winograd_convolution, &vn_narrow_convolution, &vn_direct_convolution,
+                                            NULL};
+static const vn_method *const for_weights[] = {&vn_winograd_weight_gradient, &vn_direct_weight_gradient, NULL};
+
+static const vn_method *choose(const vn_method *const *methods, vn_job *job)
 {
-    vn_bump for_direct = {0};
-    vn_bump for_winograd = {0};
-    direct->count_scratch(shape, threads, &for_direct);
-    if (vn_winograd_fits(shape))
-        winograd->count_scratch(shape, threads, &for_winograd);
-    return vn_max(for_direct.used, for_winograd.used);
+    while (methods[1] && !((*methods)->fits(&job->shape) && (*methods)->takes(job)))
+        methods++;
+    return *methods;
+}
+
+/* The method is chosen call by call, so there must be room for any that fits. */
+static size_t largest_need(const vn_method *const *methods, const vn_layer_shape *shape, size_t threads)
+{
+    size_t bytes = 0;
+    for (; *methods; methods++) {
+        vn_bump bump = {0};
+        if (!(*methods)->fits || (*methods)->fits(shape))
+            (*methods)->count_scratch(shape, threads, &bump);
+        bytes = vn_max(bytes, bump.used);
+    }
+    return bytes;
 }
 
 static size_t forward_scratch(const vn_layer_shape *shape, size_t threads)
 {
     vn_bump bump = {0};
     take_next_weights(&bump, shape);
-    vn_bump for_narrow = {0};
-    if (vn_narrow_fits(shape))
-        vn_narrow_convolution.count_scratch(shape, threads, &for_narrow);
-    return bump.used +
-           vn_max(for_narrow.used, larger_need(&vn_direct_convolution, &vn_winograd_convolution, shape, threads));
+    return bump.used + largest_need(for_rows, shape, threads);
 }
 
 size_t vn_cpu_convolution_scratch(const vn_device *device, const vn_layer_shape *shape)
@@ -132,9 +141,9 @@ size_t vn_cpu_convolution_scratch(const vn_device *device, const vn_layer_shape 
         return bytes;
 
     vn_layer_shape backward = {shape->output_channels, shape->input_channels, .axes = shape->axes};
-    size_t for_weights = most_parts(shape) * weight_floats(shape) * sizeof(float) +
-                         larger_need(&vn_direct_weight_gradient, &vn_winograd_weight_gradient, shape, device->threads);
-    return vn_max(vn_max(bytes, forward_scratch(&backward, device->threads)), for_weights);
+    const size_t partial_sums = most_parts(shape) * weight_floats(shape) * sizeof(float);
+    return vn_max(vn_max(bytes, forward_scratch(&backward, device->threads)),
+                  partial_sums + largest_need(for_weights, shape, device->threads));
 }
 
 static vn_layer_shape shape_of(const vn_convolution *convolution)
@@ -147,14 +156,12 @@ static vn_layer_shape shape_of(const vn_convolution *convolution)
     };
 }
 
-/* BLAS packs its operands at every call, which costs Winograd's small products more than they save. */
 bool vn_winograd_is_taken(const vn_device *device, const vn_convolution *convolution, vn_winograd_index *index)
 {
-    vn_layer_shape shape = shape_of(convolution);
-    const vn_cpu_path *path = vn_cpu_path_of(device);
-    if (path->multiply_blas || (path->has_matrix_unit && convolution->input.element == VN_BF16))
-        return false;
-    return vn_winograd_fits(&shape) && vn_winograd_pays(convolution, index);
+    vn_job job = {convolution, vn_cpu_path_of(device), .shape = shape_of(convolution)};
+    const vn_method *method = choose(for_rows, &job);
+    *index = job.winograd;
+    return method == &vn_winograd_convolution;
 }
 
 static void start_job(const vn_device *device, const vn_convolution *convolution, vn_job *job)
@@ -188,10 +195,7 @@ static void convolve(const vn_device *device, const vn_convolution *convolution)
     pack_next_weights(&job);
     if (convolution->norm)
         vn_scaling_of(convolution->norm, &job.scaling);
-
-    const bool in_tiles = vn_winograd_is_taken(device, convolution, &job.winograd);
-    const vn_method *other = vn_narrow_takes(&job) ? &vn_narrow_convolution : &vn_direct_convolution;
-    (in_tiles ? &vn_winograd_convolution : other)->run(&job);
+    choose(for_rows, &job)->run(&job);
 }
 
 void vn_cpu_convolve(const vn_device *device, const vn_convolution *convolution)
@@ -220,8 +224,7 @@ static void weight_gradient(const vn_device *device, const vn_convolution *convo
     start_job(device, convolution, &job);
     job.parts = parts_for(&job.shape, convolution->output.rows);
     job.partial_sums = vn_bump_floats(&job.scratch, job.parts * weight_floats(&job.shape));
-    const bool in_tiles = vn_winograd_is_taken(device, convolution, &job.winograd);
-    (in_tiles ? &vn_winograd_weight_gradient : &vn_direct_weight_gradient)->run(&job);
+    choose(for_weights, &job)->run(&job);
     vn_parallel(job.threads, vn_cpu_tasks(convolution->weights), add_parts, &job);
 }
 

@@ -28,6 +28,10 @@ typedef struct {
 } vn_job;
 
 typedef struct {
+    /* Whether it may take a layer of this shape, and then whether it takes this call. Both are NULL if it takes any. */
+    bool (*fits)(const vn_layer_shape *shape);
+    bool (*takes)(vn_job *job);
+
     /* Each counts the scratch that it takes itself, for so many threads. */
     void (*count_scratch)(const vn_layer_shape *shape, size_t threads, vn_bump *bump);
     void (*run)(const vn_job *job);
@@ -37,16 +41,7 @@ extern const vn_method vn_direct_convolution, vn_direct_weight_gradient;
 extern const vn_method vn_winograd_convolution, vn_winograd_weight_gradient;
 extern const vn_method vn_narrow_convolution;
 
-/* Whether it may take a layer of this shape, and whether it takes this call. */
-bool vn_narrow_fits(const vn_layer_shape *shape);
-bool vn_narrow_takes(const vn_job *job);
-
-bool vn_winograd_fits(const vn_layer_shape *shape);
-
-/* Whether it is faster than the direct method. If so, it has indexed its tiles. */
-bool vn_winograd_pays(const vn_convolution *convolution, vn_winograd_index *index);
-
-/* The same for any layer and path: false also where the method does not fit. */
+/* For reports: whether the kernels would take that method. If so, its tiles are in `index`. */
 bool vn_winograd_is_taken(const vn_device *device, const vn_convolution *convolution, vn_winograd_index *index);
 
 static inline size_t vn_strip_count(size_t columns)

@@ -61,7 +61,7 @@ static bool multiplies_bf16(const vn_job *job)
     return input->element == VN_BF16 && job->path->multiply_bf16 && input->columns % 2 == 0 && input->stride % 2 == 0;
 }
 
-/* A narrow layer's weights, in whole cache lines, are as good as packed where they lie. */
+/* Short rows of weights, in whole cache lines, are as good as packed where they lie. */
 static bool needs_packing(const vn_job *job)
 {
     const vn_view weights = job->convolution->weights;
@@ -203,7 +203,7 @@ static void convolve(const vn_job *job)
     vn_parallel(job->threads, tile_count(job), tile_task, job);
 }
 
-const vn_method vn_direct_convolution = {count_scratch, convolve};
+const vn_method vn_direct_convolution = {.count_scratch = count_scratch, .run = convolve};
 
 /* The weight gradient. Here the pairs are the product's depth. Whole strips of float32 are read where they lie, and
  * other rows are copied into panels. */
@@ -317,4 +317,4 @@ static void weight_gradient(const vn_job *job)
     vn_parallel(job->threads, job->parts * groups, gradient_task, job);
 }
 
-const vn_method vn_direct_weight_gradient = {count_gradient_scratch, weight_gradient};
+const vn_method vn_direct_weight_gradient = {.count_scratch = count_gradient_scratch, .run = weight_gradient};

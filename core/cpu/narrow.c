@@ -12,20 +12,19 @@ enum {
     BLOCK_HEIGHT = 16,
 };
 
-bool vn_narrow_fits(const vn_layer_shape *shape)
+static bool fits(const vn_layer_shape *shape)
 {
     const vn_axis_map *axes = shape->axes;
     return axes && axes[VN_Y].slide > 0 && axes[VN_X].slide > 0 && axes[VN_Z].taps == 1 && axes[VN_Z].outputs == 1 &&
            shape->output_channels <= MOST_CHANNELS;
 }
 
-bool vn_narrow_takes(const vn_job *job)
+static bool takes(vn_job *job)
 {
     const vn_convolution *convolution = job->convolution;
     const vn_pairing *pairing = &convolution->pairing;
-    return vn_narrow_fits(&job->shape) && !pairing->input->words && !pairing->output->words &&
-           *vn_axis_sources(&pairing->axes[VN_Z], 0, 0) == 0 && !convolution->transposed && !convolution->norm &&
-           convolution->input.element == VN_F32;
+    return !pairing->input->words && !pairing->output->words && *vn_axis_sources(&pairing->axes[VN_Z], 0, 0) == 0 &&
+           !convolution->transposed && !convolution->norm && convolution->input.element == VN_F32;
 }
 
 typedef struct {
@@ -154,4 +153,4 @@ static void convolve(const vn_job *job)
     vn_parallel(job->threads, samples * blocks_along(job, VN_Y) * blocks_along(job, VN_X), block_task, job);
 }
 
-const vn_method vn_narrow_convolution = {count_scratch, convolve};
+const vn_method vn_narrow_convolution = {fits, takes, count_scratch, convolve};

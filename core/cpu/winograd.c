@@ -22,7 +22,7 @@ enum {
     FULL_TILE_ROWS = 12,
 };
 
-bool vn_winograd_fits(const vn_layer_shape *shape)
+static bool fits(const vn_layer_shape *shape)
 {
     const vn_axis_map *axes = shape->axes;
     return axes && axes[VN_Y].slide && axes[VN_X].slide == axes[VN_Y].slide && shape->input_channels % VN_STRIP == 0 &&
@@ -30,10 +30,12 @@ bool vn_winograd_fits(const vn_layer_shape *shape)
            shape->output_channels <= WIDEST && axes[VN_Z].taps <= 3;
 }
 
-/* Costs are in products of a row by a tap's weights. A transform costs a position about as much as ten more channels
+/* Whether it is faster than the direct method. If so, it has indexed its tiles.
+ *
+ * Costs are in products of a row by a tap's weights. A transform costs a position about as much as ten more channels
  * on the other side would, and the weights' as much as some more tiles. Where the sites do not spread, as in a
  * submanifold layer, a row meets only about 6 of its 9 taps. */
-bool vn_winograd_pays(const vn_convolution *convolution, vn_winograd_index *index)
+static bool pays(const vn_convolution *convolution, vn_winograd_index *index)
 {
     const vn_sites *input = convolution->pairing.input;
     const vn_sites *output = convolution->pairing.output;
@@ -47,6 +49,13 @@ bool vn_winograd_pays(const vn_convolution *convolution, vn_winograd_index *inde
     if (convolution->pairing.listed.first)
         break_even = vn_min(break_even, output->rows / FULL_TILE_ROWS + 1);
     return vn_winograd_count(output, break_even, index);
+}
+
+/* BLAS packs its operands at every call, which costs these small products more than they save. */
+static bool takes(vn_job *job)
+{
+    const bool on_matrix_unit = job->path->has_matrix_unit && job->convolution->input.element == VN_BF16;
+    return !job->path->multiply_blas && !on_matrix_unit && pays(job->convolution, &job->winograd);
 }
 
 /* A matrix for each position. */
@@ -270,7 +279,7 @@ static void convolve(const vn_job *job)
     vn_parallel(job->threads, groups, group_task, job);
 }
 
-const vn_method vn_winograd_convolution = {count_scratch, convolve};
+const vn_method vn_winograd_convolution = {fits, takes, count_scratch, convolve};
 
 /* The weight gradient. A task is a part of the tiles, a tap along z, and a slice of the channels on each side. */
 
@@ -403,4 +412,4 @@ static void weight_gradient(const vn_job *job)
                 slice_task, job);
 }
 
-const vn_method vn_winograd_weight_gradient = {count_gradient_scratch, weight_gradient};
+const vn_method vn_winograd_weight_gradient = {fits, takes, count_gradient_scratch, weight_gradient};
