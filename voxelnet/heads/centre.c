@@ -144,91 +144,92 @@ static float height_at(const peak *gaussian, vn_point middle)
     return height >= foot_of_peak ? height : 0;
 }
 
-static void learn_box(vn_lesson *scan, const vn_box *box, size_t cell, float weight)
+static void learn_box(vn_lesson *lesson, const vn_box *box, size_t cell, float weight)
 {
-    const vn_config *config = scan->head->config;
-    const float *values = scan->map + cell * scan->head->channels + config->class_count;
-    float *gradients = scan->targets + cell * scan->head->channels + config->class_count;
+    const vn_config *config = lesson->head->config;
+    const float *values = lesson->map + cell * lesson->head->channels + config->class_count;
+    float *gradients = lesson->targets + cell * lesson->head->channels + config->class_count;
 
     float wanted[BOX_VALUES];
-    encode(box, vn_cell_middle(&scan->grid, cell), wanted);
+    encode(box, vn_cell_middle(&lesson->grid, cell), wanted);
     for (size_t i = 0; i < BOX_VALUES; i++) {
         const float share = weight * (float)config->loss.box_weight * (i < AXIS_COS ? 1 : 0.5F);
         float slope = 0;
-        scan->sum.box += share * vn_smooth_l1(values[i] - wanted[i], beta, &slope);
+        lesson->sum.box += share * vn_smooth_l1(values[i] - wanted[i], beta, &slope);
         gradients[i] += share * slope;
     }
 
     const float share = weight * (float)config->loss.direction_weight;
     const float forward[HEADING_VALUES] = {cosf(box->yaw), sinf(box->yaw)};
     const float margin = values[BOX_VALUES] * forward[0] + values[BOX_VALUES + 1] * forward[1];
-    scan->sum.direction += share * vn_surprise(margin);
+    lesson->sum.direction += share * vn_surprise(margin);
     for (size_t i = 0; i < HEADING_VALUES; i++)
         gradients[BOX_VALUES + i] -= share * vn_sigmoid(-margin) * forward[i];
 }
 
 /* The target is never 0, which would make background of the cell, nor 1, which would be focused. */
-static void raise_peak(vn_lesson *scan, const vn_object *object, size_t cell, float height)
+static void raise_peak(vn_lesson *lesson, const vn_object *object, size_t cell, float height)
 {
-    const size_t first = cell * scan->head->channels;
-    const vn_box found = box_of(scan->map + first + scan->head->config->class_count, vn_cell_middle(&scan->grid, cell));
+    const size_t first = cell * lesson->head->channels;
+    const vn_box found =
+        box_of(lesson->map + first + lesson->head->config->class_count, vn_cell_middle(&lesson->grid, cell));
     const float quality = (float)fmin(fmax(vn_box_iou_3d(&found, &object->box), 0.2), 0.999);
-    float *target = &scan->targets[first + object->class_index];
+    float *target = &lesson->targets[first + object->class_index];
     *target = fmaxf(*target, quality * sqrtf(height));
 }
 
 /* The boxes of all objects weigh the same, however many cells each has. */
-static void learn_object(vn_lesson *scan, const vn_object *object, float weight)
+static void learn_object(vn_lesson *lesson, const vn_object *object, float weight)
 {
-    const peak gaussian = peak_of(&scan->grid, &object->box);
+    const peak gaussian = peak_of(&lesson->grid, &object->box);
     const size_t count = vn_window_cells(&gaussian.cells);
     float area = 0;
     for (size_t i = 0; i < count; i++)
-        area += height_at(&gaussian, vn_cell_middle(&scan->grid, vn_window_cell(&gaussian.cells, i)));
+        area += height_at(&gaussian, vn_cell_middle(&lesson->grid, vn_window_cell(&gaussian.cells, i)));
 
     for (size_t i = 0; i < count; i++) {
         const size_t cell = vn_window_cell(&gaussian.cells, i);
-        const float height = height_at(&gaussian, vn_cell_middle(&scan->grid, cell));
+        const float height = height_at(&gaussian, vn_cell_middle(&lesson->grid, cell));
         if (height > 0) {
-            raise_peak(scan, object, cell, height);
-            learn_box(scan, &object->box, cell, weight * height / area);
+            raise_peak(lesson, object, cell, height);
+            learn_box(lesson, &object->box, cell, weight * height / area);
         }
     }
-    scan->area += area;
+    lesson->area += area;
 }
 
-static void assign(vn_lesson *scan)
+static void assign(vn_lesson *lesson)
 {
-    const vn_scan_loss *given = &scan->scan;
-    for (const vn_object *object = given->objects; object < given->objects + given->object_count; object++) {
-        if (!vn_object_is_learnt(scan->head->config, given, object))
+    const vn_scan_loss *scan = &lesson->scan;
+    for (const vn_object *object = scan->objects; object < scan->objects + scan->object_count; object++) {
+        if (!vn_object_is_learnt(lesson->head->config, scan, object))
             continue;
-        const peak gaussian = peak_of(&scan->grid, &object->box);
+        const peak gaussian = peak_of(&lesson->grid, &object->box);
         for (size_t i = 0; i < vn_window_cells(&gaussian.cells); i++)
-            if (height_at(&gaussian, vn_cell_middle(&scan->grid, vn_window_cell(&gaussian.cells, i))) > 0)
-                vn_targets_at(scan, vn_window_cell(&gaussian.cells, i));
-        scan->positives++;
+            if (height_at(&gaussian, vn_cell_middle(&lesson->grid, vn_window_cell(&gaussian.cells, i))) > 0)
+                vn_targets_at(lesson, vn_window_cell(&gaussian.cells, i));
+        lesson->positives++;
     }
 }
 
-static void learn(vn_lesson *scan)
+static void learn(vn_lesson *lesson)
 {
-    const vn_scan_loss *given = &scan->scan;
-    for (const vn_object *object = given->objects; object < given->objects + given->object_count; object++)
-        if (vn_object_is_learnt(scan->head->config, given, object))
-            learn_object(scan, object, (float)(given->weight / (double)scan->positives));
+    const vn_scan_loss *scan = &lesson->scan;
+    for (const vn_object *object = scan->objects; object < scan->objects + scan->object_count; object++)
+        if (vn_object_is_learnt(lesson->head->config, scan, object))
+            learn_object(lesson, object, (float)(scan->weight / (double)lesson->positives));
 }
 
 /* A scan with next to no objects must not have its background outweigh the other scans of its batch. */
-static void score(const vn_lesson *scan, const vn_device *device, vn_classification_loss all)
+static void score(const vn_lesson *lesson, const vn_device *device, vn_classification_loss all)
 {
     const double least_area = 16;
-    all.present_weight = all.absent_weight = 2 * (float)(scan->scan.weight / fmax(scan->area, least_area));
+    all.present_weight = all.absent_weight = 2 * (float)(lesson->scan.weight / fmax(lesson->area, least_area));
     all.focal = true;
-    vn_score_channels(device, all, 0, scan->head->config->class_count);
+    vn_score_channels(device, all, 0, lesson->head->config->class_count);
 }
 
-const vn_head_learning vn_centre_learning = {assign, learn, score};
+const vn_head_learning vn_centre_learning = {.assign = assign, .learn = learn, .score = score};
 
 const vn_head_kind vn_centre_head = {
     .name = "centre",

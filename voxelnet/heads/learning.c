@@ -1,12 +1,12 @@
 /* The table of losses, and what each of them needs: which objects it learns, and where the labels say nothing. */
 #include "voxelnet/heads/learning.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "core/box.h"
-#include "voxelnet/heads/anchor/assignment.h"
 
-const vn_head_learning *vn_head_learning_of(const vn_head *head)
+const vn_head_learning *vn_head_learning_of(const vn_head_kind *kind)
 {
     static const struct {
         const vn_head_kind *kind;
@@ -18,8 +18,9 @@ const vn_head_learning *vn_head_learning_of(const vn_head *head)
     };
 
     size_t i = 0;
-    while (i + 1 < VN_COUNT(heads) && heads[i].kind != head->kind)
+    while (i + 1 < VN_COUNT(heads) && heads[i].kind != kind)
         i++;
+    assert(heads[i].kind == kind);
     return heads[i].learning;
 }
 
@@ -41,15 +42,13 @@ void vn_score_channels(const vn_device *device, vn_classification_loss all, size
 
 bool vn_head_has_anchors(const vn_config *config)
 {
-    return vn_head_kind_of(config) == &vn_anchor_head;
+    return vn_head_learning_of(vn_head_kind_of(config))->anchors_suit != NULL;
 }
 
 bool vn_head_suits(const vn_head *head, const vn_object *object)
 {
-    if (!vn_head_has_anchors(head->config))
-        return true;
-    const vn_anchors anchors = vn_anchors_on(head);
-    return vn_best_anchor(&anchors, object).iou >= head->config->classes[object->class_index].negative_iou;
+    const vn_head_learning *learning = vn_head_learning_of(head->kind);
+    return !learning->anchors_suit || learning->anchors_suit(head, object);
 }
 
 bool vn_object_is_learnt(const vn_config *config, const vn_scan_loss *scan, const vn_object *object)

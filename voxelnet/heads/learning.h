@@ -34,7 +34,7 @@ typedef struct {
 /* Marks a cell, whose targets start as zeros. */
 float *vn_targets_at(vn_lesson *lesson, size_t cell);
 
-/* In this order. */
+/* The first three are called in this order. */
 typedef struct {
     /* Marks each cell at which `learn` will read the map. */
     void (*assign)(vn_lesson *lesson);
@@ -42,11 +42,14 @@ typedef struct {
     void (*learn)(vn_lesson *lesson);
     /* Hands those to the backend. `all` has every channel, and no weights yet. */
     void (*score)(const vn_lesson *lesson, const vn_device *device, vn_classification_loss all);
+
+    /* For `check`: whether an anchor is near enough to the object's size. NULL if the head has none. */
+    bool (*anchors_suit)(const vn_head *head, const vn_object *object);
 } vn_head_learning;
 
 extern const vn_head_learning vn_anchor_learning, vn_centre_learning, vn_centerpoint_learning;
 
-const vn_head_learning *vn_head_learning_of(const vn_head *head);
+const vn_head_learning *vn_head_learning_of(const vn_head_kind *kind);
 
 /* The loss of some of those channels. */
 void vn_score_channels(const vn_device *device, vn_classification_loss all, size_t first, size_t count);

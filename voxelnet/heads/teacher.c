@@ -34,14 +34,14 @@ static void assign(const void *job, vn_task task)
     const vn_teacher *teacher = job;
     vn_lesson *lesson = &teacher->lessons[task.index];
     memset(lesson->marks, 0, cells_of(lesson->head));
-    vn_head_learning_of(lesson->head)->assign(lesson);
+    vn_head_learning_of(lesson->head->kind)->assign(lesson);
 }
 
 static void learn(const void *job, vn_task task)
 {
     const vn_teacher *teacher = job;
     vn_lesson *lesson = &teacher->lessons[task.index];
-    vn_head_learning_of(lesson->head)->learn(lesson);
+    vn_head_learning_of(lesson->head->kind)->learn(lesson);
     vn_ignore_unlearnt(lesson);
 }
 
@@ -71,7 +71,7 @@ void vn_teach(vn_teacher *teacher, const vn_device *device, size_t scans, vn_vie
                                             .total = teacher->score,
                                             .labelled = lesson->scan.labelled,
                                             .cells = lesson->grid};
-        vn_head_learning_of(lesson->head)->score(lesson, device, all);
+        vn_head_learning_of(lesson->head->kind)->score(lesson, device, all);
     }
 }
 

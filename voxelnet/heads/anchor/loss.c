@@ -119,4 +119,10 @@ static void score(const vn_lesson *lesson, const vn_device *device, vn_classific
     vn_score_channels(device, all, 0, vn_head_score_count(lesson->head->config));
 }
 
-const vn_head_learning vn_anchor_learning = {vn_assign, learn, score};
+static bool anchors_suit(const vn_head *head, const vn_object *object)
+{
+    const vn_anchors anchors = vn_anchors_on(head);
+    return vn_best_anchor(&anchors, object).iou >= head->config->classes[object->class_index].negative_iou;
+}
+
+const vn_head_learning vn_anchor_learning = {vn_assign, learn, score, anchors_suit};
