@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -221,6 +222,37 @@ TEST(json_that_would_swell_past_the_budget_is_refused_unparsed)
     assert_exits(&result, 1, "config.json: the JSON has more values than the limit");
 }
 
+static vn_path put_mix_of(vn_path set)
+{
+    vn_path json;
+    vn_error error;
+    assert_ok(vn_path_format(&json, &error, "{\"sets\": [{\"data\": [\"%s\"]}]}", set.text));
+    return scratch_text("mix.json", json.text);
+}
+
+TEST(the_sets_of_a_mix_file_are_read_within_the_budget)
+{
+    skip_unless_resident_size_counts();
+    const vn_path set = put_toy_set("mixed", TOY_SUSTECHPOINTS, 2, 0);
+    put_bloated("mixed/label/000001.json", "", "");
+    assert_refused_within(toy_train(put_mix_of(set), "{}", "mixed", "--memory", "48M"), 48,
+                          "000001.json: reading it takes");
+}
+
+TEST(times_or_poses_too_long_for_the_budget_are_refused_unread)
+{
+    skip_unless_resident_size_counts();
+    const vn_path scan = put_scan("tracked.bin", toy_street(0, 600));
+    const vn_path rows = scratch_text("rows.txt", "");
+    assert_int_equal(truncate(rows.text, 40 * VN_MIB), 0);
+
+    static const char *const options[] = {"--times", "--poses"};
+    for (size_t i = 0; i < VN_COUNT(options); i++)
+        assert_refused_within(voxelnet("detect", scan.text, "--model", toy_model_file("{}").text, "--track", options[i],
+                                       rows.text, "--memory", "32M"),
+                              32, "rows.txt: reading it takes");
+}
+
 /* Empty frames with long names. */
 static vn_path put_long_list(size_t frames)
 {
@@ -280,11 +312,11 @@ TEST(under_a_limit_on_its_address_space_detect_works)
     assert_exits(&result, 0, "");
 }
 
-/* It takes a sixth of the processor time that it is allowed, and a pass over the scan for each box takes more. */
+/* It takes a quarter of the processor time that it is allowed. With a pass for each box it takes thrice the limit. */
 TEST(a_frame_with_the_most_boxes_is_planned_for_without_a_pass_for_each)
 {
     skip_unless_resident_size_counts();
-    const vn_path set = put_toy_frame("crowded", TOY_OPENPCDET, 0, toy_street(0, 4000));
+    const vn_path set = put_toy_frame("crowded", TOY_OPENPCDET, 0, toy_street(0, 12000));
     FILE *labels = fopen(scratch_path("crowded/labels/000000.txt").text, "a");
     assert_non_null(labels);
     for (int i = 2; i < VN_MAX_OBJECTS; i++)
@@ -309,6 +341,8 @@ int main(void)
         cmocka_unit_test(detect_keeps_to_its_budget_or_refuses_it),
         cmocka_unit_test(eval_keeps_to_its_budget_or_refuses_it),
         cmocka_unit_test(json_that_would_swell_past_the_budget_is_refused_unparsed),
+        cmocka_unit_test(the_sets_of_a_mix_file_are_read_within_the_budget),
+        cmocka_unit_test(times_or_poses_too_long_for_the_budget_are_refused_unread),
         cmocka_unit_test(a_list_of_frames_that_is_too_long_for_the_budget_is_refused_within_it_cached_or_not),
         cmocka_unit_test(a_scan_that_can_be_read_but_not_worked_on_within_the_budget_is_refused_within_it),
         cmocka_unit_test(under_a_limit_on_its_address_space_detect_works),

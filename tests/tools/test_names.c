@@ -54,6 +54,12 @@ TEST(no_escape_sequence_in_a_name_reaches_the_terminal)
     assert_harmless(voxelnet("plan", data.text, "--model", model.text, "--memory", "1M"));
     assert_harmless(toy_train(data, json, RED, "--steps", "1"));
     assert_harmless(voxelnet(RED));
+
+    assert_harmless(voxelnet("eval", data.text, "--model", model.text, "--threads", "1", "--json"));
+    assert_harmless(voxelnet("check", data.text, "--model", model.text, "--json"));
+    const command_result result = voxelnet("detect", scan.text, "--model", model.text, "--threads", "1", "--json");
+    assert_harmless(result);
+    assert_string_equal(json_string_value(json_at(command_json(&result, 0), "boxes.0.label")), SHORT_RED);
 }
 
 TEST(classes_that_labels_cannot_tell_apart_make_no_model_but_a_stored_one_loads)

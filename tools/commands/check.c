@@ -48,7 +48,7 @@ static vn_status conclude(const vn_options *options, vn_console *console, vn_che
 
     vn_console_clear(console);
     if (options->given[OPTION_JSON])
-        puts(report->json);
+        vn_print_json_text(report->json);
     else
         vn_check_report_print(report, options->output);
     VN_TRY(vn_flush_output(error));

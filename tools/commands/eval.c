@@ -39,7 +39,7 @@ static vn_status report(const vn_evaluation *evaluation, const vn_model *model, 
 {
     vn_console_clear(console);
     if (options->given[OPTION_JSON])
-        puts(vn_evaluation_json(evaluation));
+        vn_print_json_text(vn_evaluation_json(evaluation));
     else
         vn_scores_print(&evaluation->scores);
 

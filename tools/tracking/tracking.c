@@ -3,8 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "datasets/labels/nuscenes.h"
+#include "tools/budget.h"
 
 enum {
     MAX_FILE_BYTES = 64 << 20,
@@ -40,6 +42,14 @@ static void warn_of_camera_poses(const vn_rigid_motion *poses, size_t count, con
                   "%s: the sensor moves mostly along its own z, as a camera does; the poses must be the lidar's", path);
 }
 
+static vn_status load_within_budget(const char *path, const vn_options *options, vn_bytes *bytes, vn_error *error)
+{
+    struct stat about;
+    if (stat(path, &about) == 0 && about.st_size <= MAX_FILE_BYTES)
+        VN_TRY(vn_check_room(path, (uint64_t)about.st_size, vn_reading_room(options), error));
+    return vn_file_load(path, MAX_FILE_BYTES, bytes, error);
+}
+
 static vn_status take_times(double *times, size_t count, const vn_options *options, vn_console *console,
                             vn_error *error)
 {
@@ -53,17 +63,17 @@ static vn_status take_times(double *times, size_t count, const vn_options *optio
     }
 
     vn_bytes bytes;
-    VN_TRY(vn_file_load(options->times, MAX_FILE_BYTES, &bytes, error));
+    VN_TRY(load_within_budget(options->times, options, &bytes, error));
     const vn_status status = vn_times_parse(options->times, &bytes, times, count, error);
     free(bytes.data);
     return status;
 }
 
-static vn_status take_poses(vn_rigid_motion *poses, size_t count, const char *path, vn_error *error)
+static vn_status take_poses(vn_rigid_motion *poses, size_t count, const vn_options *options, vn_error *error)
 {
     vn_bytes bytes;
-    VN_TRY(vn_file_load(path, MAX_FILE_BYTES, &bytes, error));
-    const vn_status status = vn_poses_parse(path, &bytes, poses, count, error);
+    VN_TRY(load_within_budget(options->poses, options, &bytes, error));
+    const vn_status status = vn_poses_parse(options->poses, &bytes, poses, count, error);
     free(bytes.data);
     return status;
 }
@@ -120,7 +130,7 @@ vn_status vn_tracking_open(vn_tracking *tracking, const vn_options *options, con
                                      : "--rate",
                       &console->reporter);
     if (options->poses) {
-        VN_TRY(take_poses(tracking->poses, scan_count, options->poses, error));
+        VN_TRY(take_poses(tracking->poses, scan_count, options, error));
         warn_of_camera_poses(tracking->poses, scan_count, options->poses, &console->reporter);
     }
     return vn_tracker_create(&(vn_tracker_options){most, .max_unseen = MAX_UNSEEN}, &tracking->tracker, error);

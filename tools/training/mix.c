@@ -5,6 +5,7 @@
 
 #include "core/schema.h"
 #include "datasets/text.h"
+#include "tools/data.h"
 
 enum {
     MAX_SOURCES = 8,
@@ -84,11 +85,12 @@ static vn_status open_entry(const entry *given, const vn_options *options, vn_co
     for (size_t i = 0; i < given->source_count; i++)
         sources[i] = given->sources[i];
 
+    vn_options own = *options;
+    if (given->class_map[0])
+        own.class_map = given->class_map;
+
     vn_dataset *dataset = NULL;
-    const vn_dataset_options reading = {options->cache, &console->reporter,
-                                        .class_map = given->class_map[0] ? given->class_map : options->class_map,
-                                        .sweeps = options->sweeps};
-    VN_TRY(vn_dataset_open(sources, given->source_count, &reading, &dataset, error));
+    VN_TRY(vn_data_open_sources(sources, given->source_count, &own, console, &dataset, error));
     *set = (vn_training_set){
         .dataset = dataset,
         .split = given->split[0] ? given->split : NULL,
