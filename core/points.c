@@ -29,6 +29,8 @@ vn_status vn_points_check(const vn_points *points, vn_error *error)
         return VN_FAIL(error, VN_BAD_INPUT, "the scan has %zu points; the limit is %d", points->count, VN_MAX_POINTS);
     if (points->count && !points->data)
         return VN_FAIL(error, VN_BAD_INPUT, "the scan has %zu points, but its data is NULL", points->count);
+    if (points->count > 1 && points->stride > PTRDIFF_MAX / points->count)
+        return VN_FAIL(error, VN_BAD_INPUT, "the points' stride of %zu is negative or too large", points->stride);
 
     VN_TRY(check_field(points->x, "x", points->stride, error));
     VN_TRY(check_field(points->y, "y", points->stride, error));

@@ -1,5 +1,5 @@
 """No argument crashes the host. Each function in the public headers is called with good arguments, and then with each
-in turn NULL or out of range, and each member of a struct too. Every call has a process of its own.
+in turn NULL or out of range, and each member of a struct too, at any depth. Every call has a process of its own.
 
 A new function is covered as it is declared. If it fails with nothing spoilt, give its arguments a line in GOOD."""
 
@@ -25,6 +25,9 @@ OPAQUE = re.findall(r"typedef struct \w+ (\w+);", TEXT)
 MAY_BE_NULL = {"error", "options", "context", "backgrounds", "vn_check_fit path", "vn_detector_workspace_size points"}
 MAY_BE_NULL |= {"vn_sparse_sites_list indices"}
 UNBOUNDED = {"vn_model_load_memory size"}
+
+# A spoilt member must not crash, and these must be refused too.
+ALWAYS_REFUSED = {"reserved", "stride"}
 
 
 def made(kind: str, call: str, then: str = "") -> str:
@@ -103,6 +106,21 @@ GOOD = {
     "vn_rulebook": RULEBOOK,
 }
 
+# What a member points to: its type, a good value, and what else the struct `it` must then have.
+WITHIN = {
+    "scans": ("vn_labelled_scan", "{{the_points, 2}, the_scan.boxes, 1}", ""),
+    "vn_labelled_scan boxes": ("vn_labelled_box", '{{10, 0, -1, 4, 2, 2}, "Car"}', ""),
+    "vn_tracker_scan boxes": ("vn_detection", "{{5, 0, 0, 1, 1, 1}, 1}", ""),
+    "vn_training_options data": ("vn_training_data", f"{{{DATASET}}}", "it->scans = 0; it->scan_count = 0"),
+    "sets": ("vn_training_set", f"{{{DATASET}}}", "it->dataset = 0; it->set_count = 1"),
+    "ious": ("vn_class_iou", '{"Car", 0.5}', "it->iou_count = 1"),
+    "classes": ("one_name", '{"Car"}', "it->class_count = 1"),
+    "min_score": ("one_number", "{0.5}", ""),
+    "sensor": ("vn_sensor", "{1, 1.73}", ""),
+    "reporter": ("vn_reporter", "{0}", ""),
+}
+STRUCTS |= {"one_name": "const char *name;", "one_number": "double number;"}
+
 PRELUDE = f"""
 #include <stdio.h>
 #include <stdlib.h>
@@ -110,6 +128,8 @@ PRELUDE = f"""
 #include <sys/wait.h>
 #include <unistd.h>
 #define SITES (the_sites ? the_sites : (the_sites = {SITES}))
+typedef struct {{ {STRUCTS["one_name"]} }} one_name;
+typedef struct {{ {STRUCTS["one_number"]} }} one_number;
 static vn_error e;
 static char folder[32];
 static void *the_sites;
@@ -144,11 +164,15 @@ def good(function: str, kind: str, name: str) -> str:
 
 
 def spoilt_members(struct: str, name: str) -> Iterator[tuple[str, str]]:
-    """All ones are the greatest integer, and NaN."""
+    """Each one's name, and C that spoils it in the struct `it`. All ones are the greatest integer, and NaN."""
     members = re.sub(r"\(\*(\w+)\)\(.*?\)", r"*\1", STRUCTS[struct])
     for star, member in re.findall(r"(\*?)(\w+)[,;]", re.sub(r"\[.*?\]|bool .*?;", "", members)):
-        place = f"{name}->{member}"
-        yield place, f"memset((void *)&{place}, {0 if star else 255}, sizeof {place})"
+        yield f"{name}->{member}", f"memset((void *)&it->{member}, {0 if star else 255}, sizeof it->{member})"
+        if star and (within := WITHIN.get(f"{struct} {member}", WITHIN.get(member))):
+            kind, value, more = within
+            start = f"{more}; void *next = memcpy(zeros(), &({kind}){value}, sizeof({kind})); it->{member} = next"
+            for inner, spoil in [(f"{name}->{member}->nothing", ""), *spoilt_members(kind, f"{name}->{member}")]:
+                yield inner, f"{start}; {{ {kind} *it = next; {{ {spoil}; }} }}"
 
 
 def calls_of(result: str, function: str, signature: str) -> tuple[str, list[tuple[str, bool]]]:
@@ -167,7 +191,9 @@ def calls_of(result: str, function: str, signature: str) -> tuple[str, list[tupl
         if value.startswith("{"):
             struct = re.sub(r"const|[ *]", "", kind)
             value = f"&({struct}){value}"
-            spoilt += [(*member, False) for member in spoilt_members(struct, name)]
+            for member, spoil in spoilt_members(struct, name):
+                refused = has_status and "const" in kind and member.split(">")[-1] in ALWAYS_REFUSED
+                spoilt.append((member, f"{{ {struct} *it = (void *){name}; {spoil}; }}", refused))
         code += f"{kind} {name} = {value};"
 
     code += "switch (how) {" + "".join(f"case {i}: {way[1]}; break;" for i, way in enumerate(spoilt)) + "}"
@@ -206,7 +232,7 @@ class BadArguments(unittest.TestCase):
             faults = [f"{path.name} is written" for path in Path(folder).glob("*null*")]
 
         for (function, spoilt, refused), outcome in zip(cases, outcomes, strict=True):
-            if int(outcome) not in ([0] if spoilt == "nothing" else [1, 2, 3] if refused else [0, 1, 2, 3]):
+            if int(outcome) not in ([0] if spoilt.endswith("nothing") else [1, 2, 3] if refused else [0, 1, 2, 3]):
                 faults.append(f"{function}, with {spoilt} spoilt, ends with {outcome}")
         self.assertEqual(faults, [])
 
