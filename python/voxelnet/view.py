@@ -63,6 +63,8 @@ def shades_of(positions: NDArray[np.float32]) -> NDArray[np.uint8]:
 def check_is_new(path: Path) -> None:
     if path.exists() or path.is_symlink():
         raise FileExistsError(f"{path} exists, and a recording is never overwritten. Remove it, or name another")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"{path} cannot be written, as there is no folder {path.parent}")
 
 
 class View(ExitStack):
@@ -81,6 +83,8 @@ class View(ExitStack):
                 raise OSError("there is no display for a live view. Save it to an .rrd file, and open that elsewhere")
             self._stream.spawn()
         else:
+            if Path(path).suffix != ".rrd":
+                raise ValueError(f"a view is saved in Rerun's own format, so its name must end in .rrd, unlike {path}")
             check_is_new(Path(path))
             Path(path).touch(exist_ok=False)
             self._stream.save(Path(path))
@@ -101,6 +105,8 @@ class View(ExitStack):
         pose: ArrayLike | None = None,
     ) -> None:
         """The next scan. `time` is in seconds, by default a tenth after the last; `pose` is as a Tracker takes it."""
+        if not isinstance(objects, Detections | Tracks | None):
+            raise TypeError("a view shows Detections or Tracks; a Tracker makes Tracks of another detector's boxes")
         rerun, positions = self._rerun, positions_of(points)
         matrix = np.eye(3, 4) if pose is None else np.reshape(pose_of(pose)[:], (3, 4))
         if pose is not None:

@@ -61,6 +61,11 @@ class Reading(Case):
         self.assert_refused(r"several topics.*--topic.*/front  \(2 of.*/rear  \(3 of", "detect", bag)
         self.assert_refused(r"no PointCloud2 on /top.*/front.*/rear", "detect", bag, "--topic", "/top")
         self.assertEqual(len(self.detect(bag, "--topic", "rear")), 3)
+        self.assertRaisesRegex(ValueError, "Choose one as the topic", Recording, bag)
+
+    def test_a_part_of_a_bag_that_is_compressed_by_message_is_not_called_damaged(self):
+        (part,) = self.write("sqlite_by_message", drive_records(1)).glob("*.db3")
+        self.assert_refused("^[^\n]*compressed by message. Name the bag's folder", "detect", part)
 
     def test_a_robots_tf_serves_only_its_own_clouds(self):
         moves = [(f"/{name}/tf", TF, START, tf("odom", "lidar", START, (x, 0, 0))) for name, x in (("a", 1), ("b", 2))]
@@ -166,7 +171,49 @@ class Detecting(Case):
         self.assertFalse((self.folder / "all/poses.txt").exists())
         self.run_tool("extract", bag, "-o", self.folder / "posed", "--world", "odom")
         self.assertEqual(np.loadtxt(self.folder / "posed/poses.txt").shape, (4, 12))
-        self.assert_refused('tf does not lead.*"map"', "extract", bag, "-o", self.folder / "none", "--world", "map")
+        self.assert_refused('tf has no frame "map"', "extract", bag, "-o", self.folder / "none", "--world", "map")
+        self.run_tool("extract", bag, "-o", self.folder / "none")
+
+    def test_a_cloud_without_a_pose_gets_the_cause_once(self):
+        def moves(parent, child, topic="/tf", start=START):
+            return [(topic, TF, START + n, tf(parent, child, start + n * SECOND, (n, 0, 0))) for n in range(2)]
+
+        cases = (
+            (moves("odom", "laser"), [], 'tf has no frame "lidar", only: laser, odom'),
+            (moves("odom", "lidar", start=5 * SECOND), [], "does not reach its stamp.*ROS's clock"),
+            (moves("base_link", "lidar"), [], 'only to "base_link", and does not show it moving'),
+            (moves("odom", "lidar") + moves("map", "gps"), ["--world", "map"], 'only to "odom", and not to "map"'),
+            (moves("odom", "lidar", "/robot/tf"), [], "the tf on /robot/tf is not for /points"),
+            ([], ["--world", "odom"], "the recording has no tf"),
+        )
+        for number, (records, options, cause) in enumerate(cases):
+            write_bag(bag := self.folder / f"{number}.bag", records + small(3), 1)
+            with self.subTest(cause):
+                self.detect(bag, *options)
+                self.assertRegex(self.told, f"cloud 0 has no pose, because .*{cause}")
+                self.assertEqual(self.told.count("has no pose"), 1)
+        for bag, options in (("0.bag", ["--no-tf"]), ("5.bag", [])):
+            self.detect(self.folder / bag, *options)
+            self.assertNotIn("has no pose", self.told)
+
+    def test_clouds_in_a_fixed_frame_draw_a_warning(self):
+        stamp, points = drive(1)[0]
+        self.detect(self.write("plain.bag", [("/registered", CLOUD, stamp, cloud(points, stamp, "map"))]))
+        self.assertIn('warning: the clouds are in "map", a fixed frame', self.told)
+
+    def test_a_clouds_pose_serves_a_tracker_as_its_matrix_does(self):
+        with Recording(self.write("plain.bag", drive_records(3))) as recording:
+            tracker = voxelnet.Tracker()
+            for each in recording.clouds():
+                parked = ([[20 - SPEED * each.index / 10, 0, 0, 4, 2, 1.5, 0]], [0.9], ["Car"])
+                tracks = tracker.step(parked, each.index / 10, each.pose)
+        np.testing.assert_allclose(tracks.velocities, [[0, 0]], atol=0.01)
+
+    def test_the_version_and_too_little_memory_are_as_with_voxelnet(self):
+        self.assertEqual(
+            subprocess.check_output([*TOOL, "--version"], text=True), f"voxelnet-ros {voxelnet.version()}\n"
+        )
+        self.detect(self.write("plain.bag", small(1)), "--memory", "1M", status=3)
 
     def test_people_get_a_table_and_a_terminal_shows_progress(self):
         bag, (screen, terminal) = self.write("plain.bag", drive_records(2)), pty.openpty()
@@ -215,6 +262,7 @@ class Writing(Case):
         for command in ("detect", "extract"):
             self.assert_refused("no field named q", command, bag, "-o", self.folder / "out", "--intensity-field", "q")
         self.assert_refused("use --json", "detect", bag, "-o", self.folder / "tracks.jsonl")
+        self.assert_refused("voxelnet-ros extract", "detect", bag, "-o", self.folder / "scan.pcd")
         self.assertEqual(list(self.folder.iterdir()), [bag])
 
     def test_an_output_is_readable_after_a_signal_or_a_closed_pipe(self):

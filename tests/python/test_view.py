@@ -1,14 +1,17 @@
 """The 3D view, as Rerun reads it back."""
 
+import json
 import os
+import re
 import unittest
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import rerun
 from rerun.chunk import RrdReader
 from ros_bags import Case, drive_records
-from ros_support import street
+from ros_support import SPEED, street
 from voxelnet.view import View
 
 import voxelnet
@@ -55,6 +58,7 @@ class Viewing(Case):
             view.add(street(), found)
             view.add(np.empty((0, 4)), voxelnet.Tracker().step(([], [], []), 0))
             view.add(np.ones(1, [(name, "f4") for name in "xyz"]))
+            self.assertRaisesRegex(TypeError, "Detections or Tracks", view.add, street(), ([], [], []))
         labels = logged(path, "sensor/boxes", "Boxes3D:labels")
         self.assertEqual((labels[0][0], labels[1]), (f"{found.labels[0]} {found.scores[0]:.2f}", []))
         self.assertEqual(list(logged(path, "sensor/boxes", "Clear:is_recursive")), [2])
@@ -67,6 +71,13 @@ class Viewing(Case):
         captions = [f"{box['label']} {box['id']}" for box in lines[1]["boxes"]]
         self.assertEqual(logged(path, "sensor/boxes", "Boxes3D:labels")[1], captions)
 
+    def test_a_name_that_is_refused_leaves_no_view_in_the_way(self):
+        bag, path = self.write("plain.bag", drive_records(1)), self.folder / "view.rrd"
+        self.assert_refused("use --json", "detect", bag, "--save-view", path, "-o", self.folder / "out.json")
+        self.assert_refused("no folder", "detect", bag, "--save-view", path, "-o", self.folder / "absent/out.bag")
+        self.assert_refused(r"must end in \.rrd", "detect", bag, "--save-view", self.folder / "view.png")
+        self.assertEqual(list(self.folder.iterdir()), [bag])
+
     def test_a_live_view_goes_to_a_viewer_or_says_that_there_is_no_display(self):
         bag, path = self.write("plain.bag", drive_records(2)), self.folder / "viewer.rrd"
         with mock.patch.object(rerun.RecordingStream, "spawn", lambda stream: stream.save(path)):
@@ -75,6 +86,23 @@ class Viewing(Case):
             with mock.patch.dict(os.environ, DISPLAY="stand-in"):
                 self.detect(bag, "--view")
         self.assertEqual(len(logged(path, "sensor/points", "Points3D:positions")), 2)
+
+
+class Manual(Case):
+    def test_its_programs_run_and_the_first_gives_the_commands_tracks(self):
+        page = Path("docs/tracking.md").read_text()
+        bag = self.write("plain.bag", drive_records(2)).rename(self.folder / "drive.bag")
+        boxes = json.loads(self.run_tool("detect", bag, "--json").splitlines()[-1])["boxes"]
+        self.run_tool("extract", bag, "-o", self.folder / "scans")
+
+        self.addCleanup(os.chdir, Path.cwd())
+        os.chdir(self.folder)
+        names = {"print": lambda *_: None}
+        for program in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+            exec(program, names)
+        followed = names["step"].tracks
+        self.assertEqual(followed.velocities[followed.seen].tolist(), [box["velocity"] for box in boxes])
+        self.assertAlmostEqual(np.median(names["tracks"].velocities[:3, 0]), -SPEED, delta=3)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from voxelnet import version
 from voxelnet._arguments import Device, IntensityScale, Precision
 from voxelnet.ros.console import Console
 
@@ -50,6 +51,7 @@ def add_command(commands: Any, name: str, summary: str) -> Callable[..., object]
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="voxelnet-ros", description=DESCRIPTION)
+    top.add_argument("--version", action="version", version=f"voxelnet-ros {version()}")
     commands = top.add_subparsers(dest="command", required=True)
 
     add = add_command(commands, "detect", "find and track the objects in each cloud")
@@ -112,7 +114,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
     except (ValueError, OSError, MemoryError, ImportError) as error:
         console.say(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error)
-        return 1
+        return 3 if isinstance(error, MemoryError) else 1
     return 128 + console.signal if console.signal else 0 if is_whole else 1
 
 

@@ -12,10 +12,10 @@ from voxelnet.ros.console import Console
 from voxelnet.ros.containers import Topic
 from voxelnet.ros.dialect import CLOUD, DETECTIONS, MARKERS, TF
 from voxelnet.ros.follower import DETECTOR_OPTIONS, Follower, Step
-from voxelnet.ros.output import Output
+from voxelnet.ros.output import Output, check_output
 from voxelnet.ros.recording import Cloud, Recording, is_static
 from voxelnet.ros.scans import write_scans
-from voxelnet.view import View, check_is_new
+from voxelnet.view import View
 
 
 def clouds_of(recording: Recording, options: Namespace, console: Console, **reading: Any) -> Iterator[Cloud]:
@@ -34,9 +34,6 @@ def clouds_of(recording: Recording, options: Namespace, console: Console, **read
     parts = [f"{worlds.total()} of {recording.count} clouds on {recording.topic.name}", *(poses or ["with no poses"])]
     parts += [f"{recording.unreadable} unreadable"] if recording.unreadable else []
     console.say(f"{'stopped after' if console.signal else 'read'} {', '.join(parts)}")
-    if not poses and (options.world or recording.tf_topics and not options.no_tf):
-        target = f'"{options.world}"' if options.world else "a fixed frame"
-        console.warn(f"tf does not lead from the clouds' frame to {target} at the times of their stamps")
 
 
 def check_first_cloud(recording: Recording, options: Namespace, extra_features: Sequence[str] = ()) -> None:
@@ -52,8 +49,8 @@ def write_step(output: Output, cloud: Cloud, step: Step, classes: tuple[str, ...
 
 
 def detect(options: Namespace, console: Console) -> bool:
-    for path in filter(None, (options.output, options.save_view)):
-        check_is_new(path)  # before either is made
+    if options.output:
+        check_output(options.output)  # before the view's file is made
     with ExitStack() as stack:
         recording = stack.enter_context(Recording(options.bag, options.topic))
         detector = Detector(**{name: getattr(options, name) for name in DETECTOR_OPTIONS})
@@ -76,7 +73,7 @@ def detect(options: Namespace, console: Console) -> bool:
             if output:
                 write_step(output, cloud, step, detector.classes)
             for view in views:
-                view.add(cloud.scan.points, step.tracks, step.time, cloud.pose.matrix if cloud.pose else None)
+                view.add(cloud.scan.points, step.tracks, step.time, cloud.pose)
             console.result((report.json_of if options.json else report.table_of)(f"{cloud.index:06}", step))
     return not recording.unreadable
 

@@ -18,6 +18,7 @@ WORDINGS = {
     r"(--[a-z-]+)=\(([-\d.]+), ([-\d.]+), ([-\d.]+)\)": r"\1 \2,\3,\4",
     r'(--[a-z-]+)="?([\w.-]+)"?': r"\1 \2",
     r"\bas the intensity field": "as --intensity-field",
+    r"\bas the topic:": "with --topic:",
 }
 
 

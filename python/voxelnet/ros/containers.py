@@ -49,6 +49,14 @@ class Container:
 
     def messages(self, topics: Collection[Topic]) -> Iterator[tuple[Topic, int, bytes]]:
         """Each with the time at which it was recorded, in that order. Finish one pass before starting another."""
+        for topic, time, data in self._guarded(topics):
+            if topic.version == 2 and data[: len(ZSTD_MAGIC)] == ZSTD_MAGIC:  # which no CDR message starts with
+                raise ValueError(
+                    f"{self.path} is part of a ROS 2 bag that is compressed by message. Name the bag's folder"
+                )
+            yield topic, time, data
+
+    def _guarded(self, topics: Collection[Topic]) -> Iterator[tuple[Topic, int, bytes]]:
         if topics:
             with self.reading():
                 yield from self._messages(topics)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from voxelnet import Detections, Detector, Tracker, Tracks
 from voxelnet.ros.cloud import SECOND, Scan
-from voxelnet.ros.transforms import Pose, Transforms
+from voxelnet.ros.transforms import FIXED_FRAME, Pose, Transforms
 
 # The arguments of a Detector, which the command and the node offer under the same names.
 DETECTOR_OPTIONS = (
@@ -62,6 +62,12 @@ class Follower:
 
     def step(self, scan: Scan, poses: Pose | Transforms | None = None) -> Step:
         """Transforms are asked only after the detection, which gives a live tf that long to arrive."""
+        if FIXED_FRAME.fullmatch(scan.frame):
+            warnings.warn(
+                f'the clouds are in "{scan.frame}", a fixed frame, and objects are sought round its origin. '
+                "Unless the sensor stays there, take a topic whose clouds are in the sensor's frame",
+                stacklevel=2,
+            )
         start = time.perf_counter()
         found = self.detector.detect(scan.points)
         pose = poses.pose(scan.frame, scan.stamp) if isinstance(poses, Transforms) else poses
@@ -79,5 +85,5 @@ class Follower:
         self._ground = ground
 
         now = self._clock.time_of(scan) / SECOND
-        tracks = self.tracker.step(found, now, pose.matrix if pose else None)
+        tracks = self.tracker.step(found, now, pose)
         return Step(scan, pose, now, found, tracks, time.perf_counter() - start)

@@ -15,6 +15,9 @@ from voxelnet.view import check_is_new
 
 Write: TypeAlias = Callable[[int, bytes], None]
 
+# Whoever gives one of these wants no folder of that name.
+OTHER_SUFFIXES = (".json", ".jsonl", ".csv", ".txt", ".rrd", ".png", ".mp4", ".bin", ".pcd", ".ply", ".npy")
+
 # Reliable and transient local, as listeners to /tf_static ask, in the form that Humble and later ones read.
 NEVER = "{sec: 9223372036, nsec: 854775807}"
 LATCHED = (
@@ -23,19 +26,23 @@ LATCHED = (
 )
 
 
+def check_output(path: Path) -> None:
+    check_is_new(path)
+    if path.suffix == ".db3":
+        raise ValueError(f"a ROS 2 bag is a folder, so name {path.with_suffix('')} and not {path}")
+    if path.suffix in OTHER_SUFFIXES:
+        raise ValueError(
+            f"-o writes a .mcap, a .bag or a ROS 2 bag's folder, and not {path}. "
+            "For text, use --json > FILE; for Rerun, --save-view; for scans, `voxelnet-ros extract`"
+        )
+
+
 class Output(ExitStack):
     """Never replaces anything. However it is left, it is finished, where the writers' own `with` would abandon it."""
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        check_is_new(path)
-        if path.suffix == ".db3":
-            raise ValueError(f"a ROS 2 bag is a folder, so name {path.with_suffix('')} and not {path}")
-        if path.suffix in (".json", ".jsonl", ".csv", ".txt", ".rrd"):
-            raise ValueError(
-                f"-o writes a .mcap, a .bag or a ROS 2 bag's folder, and not {path}. "
-                "For text, use --json > FILE; for Rerun, --save-view"
-            )
+        check_output(path)
         self.dialect = dialect(1 if path.suffix == ".bag" else 2)
         self._topics: dict[str, Write] = {}
 

@@ -48,11 +48,14 @@ def is_static(topic: Topic) -> bool:
     return topic.name.endswith("tf_static")
 
 
+def is_tf(topic: Topic) -> bool:
+    return bool(topic.version) and topic.type in (TF, "tf/msg/tfMessage")
+
+
 def is_tf_for(topic: Topic, clouds: Topic) -> bool:
     """/tf serves every topic, and /robot/tf those under /robot."""
     space, _, name = f"/{topic.name.lstrip('/')}".rpartition("/")
-    is_tf = bool(topic.version) and topic.type in (TF, "tf/msg/tfMessage") and name in ("tf", "tf_static")
-    return is_tf and f"/{clouds.name.lstrip('/')}".startswith(f"{space}/")
+    return is_tf(topic) and name in ("tf", "tf_static") and f"/{clouds.name.lstrip('/')}".startswith(f"{space}/")
 
 
 class Recording(ExitStack):
@@ -81,7 +84,7 @@ class Recording(ExitStack):
             return chosen[0]
         if clouds:
             problem = "has clouds on several topics" if chosen else f"has no PointCloud2 on {name}"
-            raise ValueError(f"{self.path} {problem}. Choose one with --topic:{self._listed(clouds)}")
+            raise ValueError(f"{self.path} {problem}. Choose one as the topic:{self._listed(clouds)}")
 
         for pattern, (form, decoder) in OTHER_FORMS.items():
             if others := [topic for topic in topics if re.search(pattern, topic.type, re.IGNORECASE)]:
@@ -105,6 +108,15 @@ class Recording(ExitStack):
         transforms.add(message, is_static(topic))
         return message
 
+    def _why_no_pose(self, transforms: Transforms, frame: str) -> str:
+        """Empty if nothing would lead one to expect a pose."""
+        causes = [transforms.obstacle(frame)] if self.tf_topics else []
+        if others := sorted(each.name for each in self._container.counts if is_tf(each) and each not in self.tf_topics):
+            causes.append(
+                f"the tf on {', '.join(others)} is not for {self.topic.name}, which takes /tf and that of its namespace"
+            )
+        return "; and ".join(causes) or ("the recording has no tf" if transforms.world else "")
+
     def clouds(
         self,
         *,
@@ -127,9 +139,15 @@ class Recording(ExitStack):
             is_overdue = now - scan.arrival > LONGEST_WAIT or len(waiting) > MOST_WAITING
             return not has_tf or is_overdue or transforms.pose(scan.frame, scan.stamp, reach=0) is not None
 
+        told = {""}
+
         def release() -> Cloud:
             index, message, scan = waiting.popleft()
-            return Cloud(index, message, scan, transforms.pose(scan.frame, scan.stamp) if has_tf else None)
+            pose = transforms.pose(scan.frame, scan.stamp) if has_tf else None
+            if use_tf and not pose and (cause := self._why_no_pose(transforms, scan.frame)) not in told:
+                told.add(cause)
+                warnings.warn(f"{self.path}: cloud {index} has no pose, because {cause}", stacklevel=3)
+            return Cloud(index, message, scan, pose)
 
         count = self.unreadable = 0
         for topic, arrival, data in self._container.messages([self.topic, *self.tf_topics]):

@@ -48,6 +48,9 @@ def write_scans(clouds: Iterable[Cloud], folder: Path, suffix: str = "bin") -> i
     finally:
         if len(worlds) != 1 or None in worlds:
             (folder / "poses.txt").unlink(missing_ok=True)
+        if not any((folder / "points").iterdir()):  # or the next try would find the folder taken
+            (folder / "times.txt").unlink(missing_ok=True)
+            (folder / "points").rmdir()
 
     if len(worlds) > 1:
         world = min(filter(None, worlds))

@@ -26,6 +26,10 @@ class Pose:
     world: str
     matrix: NDArray[np.float64]  # [3, 4], from the sensor's frame to the world's
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """So that a Tracker and a View take a Pose for its matrix."""
+        return np.array(self.matrix, dtype)
+
 
 def matrix_of(sample: NDArray[np.float64]) -> NDArray[np.float64]:
     """[4, 4], of a translation and then a quaternion's x, y, z and w."""
@@ -135,3 +139,21 @@ class Transforms:
                 return None
             matrix = matrix_of(sample) @ matrix
         return Pose(world, matrix[:3])
+
+    def obstacle(self, frame: str) -> str:
+        """Why `pose` gave None for that frame."""
+        with self._lock:
+            links, known = self._above(frame), {*self._links, *(link.parent for link in self._links.values())}
+        world = links[-1].parent if links else frame
+        if not known:
+            return "tf has not started"
+        for name in (frame, self.world):
+            if name is not None and name not in known:
+                return f'tf has no frame "{name}", only: {", ".join(sorted(known))}'
+
+        if world == self.world if self.world else is_fixed(world, links):
+            return "tf does not reach its stamp. If no cloud has one, see that the lidar stamps by ROS's clock"
+        end = f'only to "{world}"' if links else "to no other frame"
+        return f'tf leads from "{frame}" {end}, and ' + (
+            f'not to "{self.world}"' if self.world else "does not show it moving through a fixed frame"
+        )
