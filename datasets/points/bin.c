@@ -63,6 +63,26 @@ static vn_scalar likely_type(const vn_bytes *bytes)
     return types[0];
 }
 
+/* The last 16 bits of a float32 are noise, or take few values. As a float16, noise is between 2^-10 and 2^10 five
+ * times in eight, and a coordinate nearly always. Only one of each last byte counts, so repeats cannot weigh. */
+static bool seems_float16(const vn_bytes *bytes)
+{
+    const numbers halves = numbers_in(bytes, (vn_scalar){'u', sizeof(uint16_t), false});
+    bool seen[UINT8_MAX + 1] = {false};
+    size_t distinct = 0;
+    size_t moderate = 0;
+    for (size_t i = 0; i < vn_min(halves.count / 2, MOST_SAMPLE); i++) {
+        const unsigned bits = (unsigned)number_at(&halves, 2 * sampled(i, halves.count / 2));
+        const int exponent = (int)(bits >> 10 & 31) - 15;
+        if (!seen[bits & UINT8_MAX]) {
+            seen[bits & UINT8_MAX] = true;
+            distinct++;
+            moderate += exponent >= -10 && exponent < 10;
+        }
+    }
+    return distinct >= VN_COUNT(seen) / 4 && moderate > distinct - distinct / 16;
+}
+
 /* How much values differ from those some way before them, from 0 to 1. At the true width each meets its own kind. */
 typedef struct {
     double mean, doubt;
@@ -164,6 +184,10 @@ static bool is_intensity_often_negative(const vn_scan *scan)
 
 static vn_status parse_numbers(const vn_reading *reading, size_t named, size_t extra_count, vn_error *error)
 {
+    if (seems_float16(reading->bytes))
+        return VN_FAIL(error, VN_BAD_INPUT, "%s: the values are implausible as float32, and look like float16; " REMEDY,
+                       reading->name);
+
     const numbers all = numbers_in(reading->bytes, likely_type(reading->bytes));
     const pattern found = pattern_of(&all, named);
     const size_t width = found.width;

@@ -100,6 +100,38 @@ TEST(what_cannot_be_read_for_sure_is_refused_with_the_cause)
     assert_text_refused("a.bin", "PK\3\4 and so on. ", "numpy.savez");
 }
 
+/* The bits of a float16 near `value`, which is neither tiny nor huge. */
+static double half_of(double value)
+{
+    int exponent = 0;
+    const double fraction = frexp(fabs(value), &exponent);
+    return (value < 0 ? 0x8000 : 0) + (exponent + 13) * 1024 + floor(fraction * 2048);
+}
+
+TEST(float16_is_refused_at_any_width_but_float32_of_few_digits_is_read)
+{
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        vn_random random = vn_random_stream(seed, "halves", 0);
+        cloud_file halves = {.name = "a.bin"};
+        for (size_t i = 0; i < (3 + seed % 3) * 240; i++)
+            put_number(&halves, (vn_scalar){'u', 2, false},
+                       half_of(vn_random_uniform(&random, 1, 60) * (i % (3 + seed % 3) == 1 ? -1 : 1)));
+        assert_refused(&halves, "look like float16");
+
+        const cloud_file exact = scattered("a.bin", 4, float32, seed);
+        const double step = seed % 2 ? ldexp(1, -(int)(2 + seed % 12)) : pow(10, -(double)(1 + seed % 3));
+        cloud_file rounded = {.name = "a.bin", .count = exact.count, .has_intensity = true};
+        for (size_t i = 0; i < exact.count; i++) {
+            double values[] = {exact.points[i].x, exact.points[i].y, exact.points[i].z, exact.points[i].intensity};
+            for (size_t axis = 0; axis < VN_COUNT(values); axis++)
+                values[axis] = round(values[axis] / step) * step;
+            rounded.points[i] = point_of(values);
+            put_bytes(&rounded, &rounded.points[i], sizeof(vn_point));
+        }
+        assert_reads(&rounded, NULL);
+    }
+}
+
 TEST(a_file_that_says_what_it_is_overrules_its_name)
 {
     cloud_file file = {.name = "a.bin", .points = {{1, 2, 3, 4}}, .count = 1, .has_intensity = true};
@@ -136,6 +168,7 @@ int main(void)
         cmocka_unit_test(doubles_and_big_endian_floats_are_read_as_they_are_with_a_notice),
         cmocka_unit_test(beams_that_fire_in_turn_are_no_wider_point),
         cmocka_unit_test(what_cannot_be_read_for_sure_is_refused_with_the_cause),
+        cmocka_unit_test(float16_is_refused_at_any_width_but_float32_of_few_digits_is_read),
         cmocka_unit_test(a_file_that_says_what_it_is_overrules_its_name),
         cmocka_unit_test(a_file_cut_within_a_point_says_so),
         cmocka_unit_test(a_failed_allocation_leaves_nothing_behind),
