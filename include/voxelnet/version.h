@@ -11,7 +11,7 @@
 #ifndef VOXELNET_VERSION_H
 #define VOXELNET_VERSION_H
 
-#define VN_VERSION "0.1.0"
+#define VN_VERSION "0.2.0"
 
 /* The libraries export what stands between these two, and nothing else. */
 #ifdef __cplusplus

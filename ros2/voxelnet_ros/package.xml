@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>voxelnet_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Finds and tracks objects in lidar clouds, on a CPU. It needs the Python package voxelnet, from pip.</description>
   <maintainer email="voxelnet@example.invalid">The voxelnet project</maintainer>
   <license>MIT</license>
