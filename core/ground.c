@@ -308,6 +308,26 @@ static bool has_ceiling(const view *scan, const plane *ground)
     return layers[fullest] > beyond && surface_cells(scan, &ceiling, -1) >= MIN_CEILING;
 }
 
+/* Most lidars look too little upwards to see a room's ceiling. But its walls stop every level beam, and soon. */
+static bool is_walled_in(const view *scan)
+{
+    const float far = 32;
+    bool stopped[SECTORS] = {false};
+    size_t beyond = 0;
+    for (size_t i = 0; i < scan->count; i++) {
+        position point;
+        size_t cell = read_point(scan, i, &point);
+        beyond += range_of(point) > far;
+        if (cell < CELLS && point.z >= 0)
+            stopped[cell % SECTORS] = true;
+    }
+
+    size_t open = 0;
+    for (size_t sector = 0; sector < SECTORS; sector++)
+        open += !stopped[sector];
+    return open <= SECTORS / 16 && beyond <= scan->count / 1000;
+}
+
 static vn_ground_plane in_sensor_frame(const view *scan, const plane *ground)
 {
     const float(*r)[3] = scan->levelling.rotation;
@@ -343,7 +363,7 @@ vn_ground_plane vn_ground_plane_of(const vn_points *points, const vn_sensor *sen
 
     settle(&lowest, &ground);
     vn_ground_plane found = in_sensor_frame(&scan, &ground);
-    found.indoors = has_ceiling(&scan, &ground);
+    found.indoors = has_ceiling(&scan, &ground) || is_walled_in(&scan);
     return found;
 }
 
@@ -352,7 +372,9 @@ vn_ground vn_ground_of(const vn_cloud *cloud, const vn_sensor *sensor)
     const vn_points points = vn_points_of(*cloud);
     const vn_ground_plane ground = vn_ground_plane_of(&points, sensor);
     if (ground.outcome != VN_GROUND_FOUND)
-        return (vn_ground){.level = -VN_MODEL_HEIGHT, .sensor_height = sensor->height};
+        return (vn_ground){.level = -VN_MODEL_HEIGHT,
+                           .sensor_height = sensor->height,
+                           .rotation = {sensor->rotation[0], sensor->rotation[1], sensor->rotation[2]}};
 
     const vn_mounting mounting = vn_mounting_of(sensor);
     double up[3] = {0};
@@ -360,11 +382,14 @@ vn_ground vn_ground_of(const vn_cloud *cloud, const vn_sensor *sensor)
         for (size_t axis = 0; axis < 3; axis++)
             up[row] += mounting.rotation[row][axis] * ground.up[axis];
 
+    vn_sensor levelled = *sensor;
+    vn_sensor_level(&levelled, ground.up);
     double drop = ground.height / up[2];
     return (vn_ground){.level = sensor->height - VN_MODEL_HEIGHT - drop,
                        .slope_x = -up[0] / up[2],
                        .slope_y = -up[1] / up[2],
                        .sensor_height = drop,
+                       .rotation = {levelled.rotation[0], levelled.rotation[1], levelled.rotation[2]},
                        .found = true};
 }
 

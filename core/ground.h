@@ -17,7 +17,7 @@ typedef struct {
     vn_ground_outcome outcome; /* unless it was found, the rest is 0 */
     double up[3];              /* the unit normal */
     double height;             /* of the sensor, along the normal */
-    bool indoors;              /* there is a ceiling over it */
+    bool indoors;              /* there is a ceiling over it, or walls all round */
 } vn_ground_plane;
 
 /* Looks within 35 degrees of what `sensor`'s rotation calls level, from 0.7 m above the sensor to 10 m below it,
@@ -29,6 +29,7 @@ vn_ground_plane vn_ground_plane_of(const vn_points *points, const vn_sensor *sen
 typedef struct {
     double level, slope_x, slope_y;
     double sensor_height; /* above the plane: the vn_sensor.height that would make `level` -VN_MODEL_HEIGHT */
+    double rotation[3];   /* the vn_sensor.rotation that would make the slopes 0 */
     bool found;           /* if not, the rest is what the sensor states */
 } vn_ground;
 

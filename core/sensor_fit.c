@@ -5,17 +5,31 @@
 #include "core/points.h"
 #include "core/sensor_estimate.h"
 
-static bool check_height(const vn_sensor *sensor, const char *name, const vn_cloud *cloud, const vn_reporter *reporter)
+static bool check_height(const vn_sensor *sensor, const char *name, const vn_ground *ground,
+                         const vn_reporter *reporter)
 {
     const double tolerance = 0.5; /* a change of grade ahead moves a true estimate by tenths of a metre */
-    vn_ground ground = vn_ground_of(cloud, sensor);
-    if (fabs(ground.sensor_height - sensor->height) <= tolerance)
+    if (fabs(ground->sensor_height - sensor->height) <= tolerance)
         return false;
 
     vn_notice(reporter,
               "%s: the sensor seems to be %.2f m above the ground, not %.2f m, so objects will be missed; "
               "give --sensor-height %.2f",
-              name, ground.sensor_height, sensor->height, ground.sensor_height);
+              name, ground->sensor_height, sensor->height, ground->sensor_height);
+    return true;
+}
+
+static bool check_tilt(const char *name, const vn_ground *ground, const vn_reporter *reporter)
+{
+    const double tolerance = 6; /* degrees; the foot of a hill tilts the ground by a few */
+    const double tilt = atan(hypot(ground->slope_x, ground->slope_y)) * 180 / M_PI;
+    if (tilt <= tolerance)
+        return false;
+
+    vn_notice(reporter,
+              "%s: the ground is tilted by %.0f degrees from the stated rotation, so objects will be missed; "
+              "give --sensor-rotation %.1f,%.1f,%g",
+              name, tilt, ground->rotation[0], ground->rotation[1], ground->rotation[2]);
     return true;
 }
 
@@ -69,8 +83,11 @@ static bool check_intensity(const vn_sensor *sensor, const char *name, const vn_
 void vn_sensor_check(const vn_sensor *sensor, const char *name, const vn_cloud *cloud, bool has_intensity,
                      vn_sensor_warnings *sent, const vn_reporter *reporter)
 {
-    if (!sent->height)
-        sent->height = check_height(sensor, name, cloud, reporter);
+    if (!sent->height || !sent->tilt) {
+        const vn_ground ground = vn_ground_of(cloud, sensor);
+        sent->height = sent->height || check_height(sensor, name, &ground, reporter);
+        sent->tilt = sent->tilt || check_tilt(name, &ground, reporter);
+    }
     if (!sent->intensity && has_intensity)
         sent->intensity = check_intensity(sensor, name, cloud, reporter);
 }

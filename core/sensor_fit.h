@@ -15,7 +15,7 @@ bool vn_intensity_varies(const vn_cloud *cloud);
 
 /* The notices that have been sent. Start from {0} and keep it from scan to scan, to be told once. */
 typedef struct {
-    bool height, intensity;
+    bool height, intensity, tilt;
 } vn_sensor_warnings;
 
 /* Sends a notice, with the option and value to give, if the ground or the intensities of the scan called `name` do not

@@ -44,7 +44,7 @@ vn_status vn_preflight_sensor(const vn_sample_set *set, vn_point *points, const 
             continue;
 
         VN_TRY(vn_split_read_points(split, frame, points, error));
-        vn_sensor_warnings sent = {set->estimated.height, set->estimated.intensity_scale};
+        vn_sensor_warnings sent = {set->estimated.height, set->estimated.intensity_scale, set->estimated.tilt};
         vn_sensor_check(&set->sensor, about.id, &(vn_cloud){points, .count = about.point_count}, about.has_intensity,
                         &sent, reporter);
         break;

@@ -112,7 +112,7 @@ typedef struct {
 typedef enum {
     VN_MOUNTING_STATED, /* it was not looked for */
     VN_MOUNTING_FOUND,
-    VN_MOUNTING_INDOORS, /* found, as a floor under a ceiling */
+    VN_MOUNTING_INDOORS, /* found, as a floor under a ceiling or within walls */
     VN_MOUNTING_TOO_FEW_POINTS,
     VN_MOUNTING_NO_GROUND, /* nothing is level, as in a scan of walls */
 } vn_mounting_outcome;

@@ -59,7 +59,7 @@ def choose_sensor(
 
 def doubt_of(mounting: Mounting, sensor: Sensor) -> str | None:
     if mounting == "indoors":
-        return "a scan seems to be indoors, under a ceiling; a model of streets may find little there"
+        return "a scan seems to be indoors; a model of streets may find little there"
     if cause := {"too_few_points": "it has too few points", "no_ground": "nothing in it is level"}.get(mounting):
         return (
             f"no ground was found in a scan, as {cause}. The sensor is taken to be {sensor.height:.2f} m above it; "

@@ -154,6 +154,24 @@ TEST(a_robots_low_mount_is_warned_of_once_with_a_value_that_ends_the_warning)
     assert_string_equal(notices_for(&sensor, &cloud, true, &(vn_sensor_warnings){0}), "");
 }
 
+TEST(a_tilted_mount_is_warned_of_once_with_a_rotation_that_ends_the_warning)
+{
+    vn_random random = {7};
+    scatter(&(terrain){.height = 1.73, .slope_x = 0.2, .slope_y = -0.1, .half_view = M_PI, .reach = 20}, &random);
+
+    vn_sensor_warnings sent = {0};
+    vn_sensor sensor = {1, VN_MODEL_HEIGHT, {0, 0, 90}};
+    assert_contains(notices_for(&sensor, &cloud, false, &sent), "tilted by 13 degrees");
+    char *at = strstr(heard, "--sensor-rotation") + strlen("--sensor-rotation");
+    vn_sensor advised = sensor;
+    for (size_t axis = 0; axis < 3; axis++)
+        advised.rotation[axis] = strtod(at + 1, &at);
+    assert_near(advised.rotation[2], 90, 0);
+
+    assert_string_equal(notices_for(&sensor, &cloud, false, &sent), "");
+    assert_string_equal(notices_for(&advised, &cloud, false, &(vn_sensor_warnings){0}), "");
+}
+
 TEST(intensities_on_another_scale_are_warned_of_with_the_scale_to_give)
 {
     const struct {
@@ -221,6 +239,7 @@ int main(void)
         cmocka_unit_test(no_ground_is_found_in_nothing_a_wall_or_a_fog),
         cmocka_unit_test(wild_points_raise_no_alarm_and_nothing_is_allocated),
         cmocka_unit_test(a_robots_low_mount_is_warned_of_once_with_a_value_that_ends_the_warning),
+        cmocka_unit_test(a_tilted_mount_is_warned_of_once_with_a_rotation_that_ends_the_warning),
         cmocka_unit_test(intensities_on_another_scale_are_warned_of_with_the_scale_to_give),
         cmocka_unit_test(real_scans_raise_an_alarm_only_for_a_wrong_height),
     };

@@ -225,7 +225,7 @@ TEST(walls_are_no_ground_until_they_have_a_floor_and_a_ceiling_makes_it_indoors)
 
         truth.height = vn_random_uniform(&random, 0.3, 1.2);
         const vn_sensor stated = {1, VN_MODEL_HEIGHT, {0, 0, truth.rotation[2]}};
-        world.blocks[world.count++] = ground;
+        world.blocks[0] = ground; /* in place of a wall */
         for (size_t ceilings = 0; ceilings < 2 && model == &lidars[3]; ceilings++) {
             seen = scan(&world, model, &truth, &random);
             const vn_sensor_estimate estimate = vn_sensor_estimate_of(&seen, &stated, everything);
@@ -233,6 +233,18 @@ TEST(walls_are_no_ground_until_they_have_a_floor_and_a_ceiling_makes_it_indoors)
             assert_int_equal(estimate.indoors, ceilings);
             world.blocks[world.count++] = (block){{-20, -20, vn_random_uniform(&random, 2.3, 2.8)}, {20, 20, 3}};
         }
+    }
+}
+
+TEST(walls_all_round_make_it_indoors_for_a_lidar_that_sees_no_ceiling)
+{
+    for (uint64_t trial = 0; trial < TRIALS; trial++) {
+        vn_random random = vn_random_stream(5, "walled", trial);
+        scene world = walls(&random);
+        world.blocks[world.count++] = ground;
+        const vn_sensor truth = {1, vn_random_uniform(&random, 0.3, 0.6), {0, 0, vn_random_uniform(&random, 0, 90)}};
+        const vn_points seen = scan(&world, &lidars[trial % 2], &truth, &random);
+        assert_true(vn_sensor_estimate_of(&seen, &VN_KITTI_SENSOR, everything).indoors);
     }
 }
 
@@ -308,6 +320,7 @@ int main(void)
         cmocka_unit_test(an_upside_down_sensor_is_found_only_if_stated_and_keeps_its_heading),
         cmocka_unit_test(parts_that_are_not_wanted_stay_as_stated),
         cmocka_unit_test(walls_are_no_ground_until_they_have_a_floor_and_a_ceiling_makes_it_indoors),
+        cmocka_unit_test(walls_all_round_make_it_indoors_for_a_lidar_that_sees_no_ceiling),
         cmocka_unit_test(empty_zero_filled_and_wild_scans_have_too_few_points),
         cmocka_unit_test(any_bits_give_a_finite_sensor),
         cmocka_unit_test(the_scale_is_that_of_most_returns),

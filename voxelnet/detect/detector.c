@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "voxelnet/detect/ego.h"
 #include "voxelnet/detect/guest.h"
 #include "voxelnet/detect/sensor_check.h"
 
@@ -256,8 +257,11 @@ vn_status vn_detector_run(vn_detector *detector, const vn_points *points, vn_det
     VN_TRY(pipeline->config.in_halves ? vn_halves_run(pipeline, detector->held, points, &found->points, error)
                                       : vn_pipeline_run(pipeline, points, &found->points, error));
 
-    const vn_nms *nms = &pipeline->decoder.nms;
+    vn_nms *nms = &pipeline->decoder.nms;
     const vn_mounting *mounting = &pipeline->runner.voxeliser.mounting;
+    if (pipeline->config.nms.drop_ego)
+        vn_drop_ego_clutter(nms, mounting, points);
+
     found->count = vn_min(nms->count, found->capacity);
     found->dropped = nms->count - found->count;
     found->velocities = detector->velocities;

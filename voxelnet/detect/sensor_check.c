@@ -21,6 +21,7 @@ void vn_config_check_scan(const vn_config *config, const char *name, const vn_cl
                           vn_sensor_warnings *sent, const vn_reporter *reporter)
 {
     sent->height |= config->estimate.height;
+    sent->tilt |= config->estimate.tilt;
     sent->intensity |= config->estimate.intensity_scale || !vn_config_uses_intensity(config);
     vn_sensor_check(&config->sensor, name, cloud, has_intensity, sent, reporter);
 }
@@ -29,7 +30,7 @@ void vn_warn_of_mounting(const char *name, vn_mounting_outcome outcome, const vn
                          const vn_reporter *reporter)
 {
     if (outcome == VN_MOUNTING_INDOORS)
-        vn_notice(reporter, "%s: seems to be indoors, under a ceiling; a model of streets may find little there", name);
+        vn_notice(reporter, "%s: seems to be indoors; a model of streets may find little there", name);
     else if (outcome == VN_MOUNTING_TOO_FEW_POINTS || outcome == VN_MOUNTING_NO_GROUND)
         vn_notice(reporter,
                   "%s: no ground was found, as %s. The sensor is taken to be %.2f m above it; if it is not, give "

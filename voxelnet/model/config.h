@@ -106,7 +106,7 @@ typedef struct {
     double iou;
     size_t max_boxes;
     double merge_iou; /* 1 merges nothing */
-    bool drop_ego;    /* a box about the sensor is the vehicle that carries it */
+    bool drop_ego;    /* the boxes on the vehicle that carries the sensor */
 } vn_nms_config;
 
 typedef struct {

@@ -49,7 +49,7 @@ static vn_status take_memory(vn_training *training, const vn_training_options *o
     training->detection =
         (vn_detection_job){training->model, training->host.budget, .reporter = &training->val_reporter};
     training->detection.sensor = first->own_sensor ? &first->sensor : NULL;
-    training->detection.warnings = (vn_sensor_warnings){true, true}; /* the training frames have brought those */
+    training->detection.warnings = (vn_sensor_warnings){true, true, true}; /* the training frames have brought those */
     return vn_detection_prepare_guest(&training->detection, training->val, training->trainer.arena, error);
 }
 
