@@ -75,7 +75,7 @@ vn_status vn_safetensors_open_from(vn_origin origin, vn_safetensors *file, vn_er
     if (start[sizeof size] != '{')
         return VN_FAIL(error, VN_BAD_INPUT, "%s: is not a safetensors file%s", path,
                        memcmp(start, "PK", 2) == 0 || memcmp(start, "\x80\x02", 2) == 0
-                           ? ", but perhaps a PyTorch checkpoint; python/voxelnet/convert.py converts SECOND's"
+                           ? ", but perhaps a PyTorch checkpoint; python3 -m voxelnet.convert converts OpenPCDet's"
                            : "");
     if (size > VN_MAX_SAFETENSORS_HEADER)
         return VN_FAIL(error, VN_BAD_INPUT,

@@ -156,12 +156,10 @@ static vn_layer_shape shape_of(const vn_convolution *convolution)
     };
 }
 
-bool vn_winograd_is_taken(const vn_device *device, const vn_convolution *convolution, vn_winograd_index *index)
+bool vn_winograd_is_taken(const vn_device *device, const vn_convolution *convolution)
 {
     vn_job job = {convolution, vn_cpu_path_of(device), .shape = shape_of(convolution)};
-    const vn_method *method = choose(for_rows, &job);
-    *index = job.winograd;
-    return method == &vn_winograd_convolution;
+    return choose(for_rows, &job) == &vn_winograd_convolution;
 }
 
 static void start_job(const vn_device *device, const vn_convolution *convolution, vn_job *job)

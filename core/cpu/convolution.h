@@ -41,8 +41,8 @@ extern const vn_method vn_direct_convolution, vn_direct_weight_gradient;
 extern const vn_method vn_winograd_convolution, vn_winograd_weight_gradient;
 extern const vn_method vn_narrow_convolution;
 
-/* For reports: whether the kernels would take that method. If so, its tiles are in `index`. */
-bool vn_winograd_is_taken(const vn_device *device, const vn_convolution *convolution, vn_winograd_index *index);
+/* For reports: whether the kernels would take that method. */
+bool vn_winograd_is_taken(const vn_device *device, const vn_convolution *convolution);
 
 static inline size_t vn_strip_count(size_t columns)
 {

@@ -220,7 +220,7 @@ static uint64_t check_passes(layer_shape shape, size_t threads, bool by_winograd
     assert_int_equal(run_plainly(&l, &plain), vn_pairs_count(&forward.pairing));
     const vn_cpu_path *path = vn_cpu_path_of(&l.device);
     by_winograd &= !path->multiply_blas && !(path->has_matrix_unit && shape.element == VN_BF16);
-    assert_int_equal(vn_winograd_is_taken(&l.device, &forward, &(vn_winograd_index){0}), by_winograd);
+    assert_int_equal(vn_winograd_is_taken(&l.device, &forward), by_winograd);
 
     vn_cpu_convolve(&l.device, &forward);
     vn_cpu_convolve(&l.device, &backward);

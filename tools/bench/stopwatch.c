@@ -76,9 +76,8 @@ static void time_convolution(const vn_device *device, const vn_convolution *conv
     size_t outputs = convolution->output.columns;
     size_t rows = convolution->output.rows;
 
-    vn_lap lap = {.stage = rows && vn_winograd_is_taken(device, convolution, &(vn_winograd_index){0})
-                               ? "Winograd convolution"
-                               : "direct convolution"};
+    vn_lap lap = {.stage = rows && vn_winograd_is_taken(device, convolution) ? "Winograd convolution"
+                                                                             : "direct convolution"};
     lap.flops = rows ? 2 * (double)(vn_pairs_count(&convolution->pairing) * inputs * outputs) : 0;
     lap.flops += convolution->next ? 2 * (double)(rows * outputs * convolution->next->output.columns) : 0;
     snprintf(lap.layer, sizeof lap.layer, "%s %zu to %zu, %zu taps", pass, inputs, outputs,

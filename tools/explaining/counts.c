@@ -127,7 +127,7 @@ static void add_work(const vn_executor *executor, const vn_node *node, vn_layer_
     layer->cost.flops += pairs * flops_per_pair;
     layer->cost.background_flops += vn_pairs_count(&background.pairing) * flops_per_pair;
     layer->cost.dense_flops += dense_pairs(executor, node, layer->kind) * flops_per_pair;
-    layer->by_winograd |= pairs && vn_winograd_is_taken(&executor->device, &active, &(vn_winograd_index){0});
+    layer->by_winograd |= pairs && vn_winograd_is_taken(&executor->device, &active);
 }
 
 static void add_costs(vn_layer_cost *total, const vn_layer_cost *cost)

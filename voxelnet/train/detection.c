@@ -122,8 +122,9 @@ static void warn_of_points(vn_detection_job *job, const vn_named_cloud *scan, co
     }
 
     if (points->used == 0 && points->out_of_range > 0)
-        vn_notice(job->reporter, "%s: no point lies within the range, %s m; see --range", scan->name,
-                  vn_range_text(job->model->config.range).text);
+        vn_notice(job->reporter,
+                  "%s: no point lies within the range, %s m; give points in metres from the sensor, or see --range",
+                  scan->name, vn_range_text(job->model->config.range).text);
     else if (points->used == 0)
         vn_notice(job->reporter, "%s: has no %spoints%s", scan->name, points->not_finite ? "finite " : "",
                   scan->outside_camera ? " in the camera's view" : "");

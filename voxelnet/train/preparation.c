@@ -77,7 +77,8 @@ static vn_status select_val(vn_training *training, const vn_training_options *op
     VN_TRY(vn_sets_overlap(&training->sets, training->val, &shared, error));
     if (shared > 0)
         vn_notice(reporter,
-                  "%zu of the val frames %s too. A score on them would mislead, so the model will not be scored",
+                  "%zu of the val frames %s too. A score on them would mislead, so the model will not be scored; "
+                  "train on a --split that leaves them out",
                   shared, shared == 1 ? "is a training frame" : "are training frames");
     else if (vn_split_count(training->val) == 0)
         vn_notice(reporter, "the data has none of the val list's frames, so the model will not be scored");

@@ -336,6 +336,7 @@ TEST(frames_that_are_left_out_or_in_both_splits_are_counted)
     put_file("0\n1\n2\n3\n4\n77\n", "lists/ImageSets/train.txt");
     put_file("4\n5\n", "lists/ImageSets/val.txt");
     assert_problems("unreadable absent split_overlap", 0, data.text, "--split", "train");
+    assert_problems("", 0, data.text, "--split", "val");
 
     command_result result = voxelnet("check", data.text);
     assert_exits(&result, 0, "labels/1.txt: line 1");

@@ -24,6 +24,7 @@ static vn_status select_splits(const vn_dataset *dataset, const vn_check_options
     if (val.name || vn_dataset_has_list(dataset, "val"))
         VN_TRY(vn_dataset_select(dataset, &val, &e->val, error));
 
+    e->asked_val = request.name && strcmp(request.name, val.name ? val.name : "val") == 0;
     request.may_be_empty = !request.name && e->val && vn_split_count(e->val) > 0;
     VN_TRY(vn_dataset_select(dataset, &request, &e->split, error));
 
@@ -178,6 +179,7 @@ static vn_status fit(vn_check *check, vn_examination *after, const char *path, v
 {
     after->split = check->examination.split;
     after->val = check->examination.val;
+    after->asked_val = check->examination.asked_val;
     after->only_val = check->examination.only_val;
     after->fine_tuning = check->examination.fine_tuning;
     VN_TRY(fit_config(check, &after->config, error));
@@ -191,8 +193,8 @@ static vn_status fit(vn_check *check, vn_examination *after, const char *path, v
     vn_error *verdict = &check->verdict;
     size_t problems = count_findings(after, VN_PROBLEM, true);
     if (problems && path)
-        vn_error_set(verdict, "Wrote %s, which leaves %zu problem%s; see `check --config %s`.", path, problems,
-                     vn_plural(problems), path);
+        vn_error_set(verdict, "Wrote %s, which leaves %zu problem%s; check again with `--config %s` in place of `-o`.",
+                     path, problems, vn_plural(problems), path);
     else if (problems)
         vn_error_set(verdict, "The fitted configuration leaves %zu problem%s.", problems, vn_plural(problems));
     else

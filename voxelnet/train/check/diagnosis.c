@@ -39,7 +39,7 @@ static void judge_splits(const vn_examination *e, vn_findings *out)
     size_t unreadable = train->unreadable + val->unreadable;
     size_t absent = train->absent + train->scanless + val->absent + val->scanless;
     size_t unlabelled = train->unlabelled + val->unlabelled;
-    size_t shared = e->val ? vn_split_overlap(e->split, e->val) : 0;
+    size_t shared = e->val && !e->asked_val ? vn_split_overlap(e->split, e->val) : 0;
 
     if (unreadable)
         add(out, FINDING(VN_PROBLEM, "unreadable"),

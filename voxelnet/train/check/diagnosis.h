@@ -16,8 +16,9 @@ typedef struct {
 
 typedef struct {
     vn_split *split;
-    vn_split *val; /* NULL if there is no list for one */
-    bool only_val; /* there is nothing to train on, and `split` is the val frames in place of `val` */
+    vn_split *val;  /* NULL if there is no list for one */
+    bool asked_val; /* `split` is the val frames too, as was asked for */
+    bool only_val;  /* there is nothing to train on, and `split` is the val frames in place of `val` */
     bool fine_tuning;
     vn_sensor stated;
     vn_sensor_survey sensor;
