@@ -111,6 +111,12 @@ static const scan_format *format_of(const char *name)
 
 static vn_status unknown_format(const char *name, vn_error *error)
 {
+    static const char *const recordings[] = {".bag", ".db3", ".mcap"};
+    for (size_t i = 0; i < VN_COUNT(recordings); i++)
+        if (vn_field_ends_with(vn_field_of(name), recordings[i]))
+            return VN_FAIL(error, VN_BAD_INPUT, "%s: is a ROS recording; give it to `voxelnet-ros detect` or `extract`",
+                           name);
+
     char known[VN_COUNT(formats) * 16];
     size_t length = 0;
     for (size_t i = 0; i + 1 < VN_COUNT(formats); i++)

@@ -174,9 +174,11 @@ static vn_status choose_named(vn_choice *choice, const char *name, vn_error *err
         return start(choice, &dataset->main, true, error);
 
     struct stat about;
-    if (stat(name, &about) == 0 && !S_ISDIR(about.st_mode))
-        return choose_file(choice, name, error);
-    return no_such_split(dataset, name, error);
+    if (stat(name, &about) != 0 || S_ISDIR(about.st_mode))
+        return no_such_split(dataset, name, error);
+    if ((uint64_t)about.st_size <= VN_MAX_LIST_BYTES)
+        VN_TRY(vn_check_room(name, (uint64_t)about.st_size, choice->request->memory, error));
+    return choose_file(choice, name, error);
 }
 
 static vn_status mark_list(const vn_catalog *catalog, const vn_entry *list, const vn_ids *ids, bool *listed,

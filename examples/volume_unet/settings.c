@@ -39,6 +39,10 @@ static vn_net_input parse_shape(const char *text)
 
 static void read_options(int count, const char **arguments, const struct poptOption *table)
 {
+    for (int i = 1; i < count; i++)
+        if (strstr(arguments[i], "!#:+"))
+            STOP(BAD_USAGE, "an argument has \"!#:+\", which popt would replace by the next one; choose another name");
+
     poptContext parser = poptGetContext(NULL, count, arguments, table, 0);
     int code = poptGetNextOpt(parser);
     char mistake[256] = "";

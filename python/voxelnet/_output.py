@@ -1,11 +1,12 @@
 """What the package's programs write and print, by the same rules as the library."""
 
+import argparse
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
 
 @contextmanager
@@ -32,3 +33,10 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
 def harmless(text: str) -> str:
     """Without the control characters that a terminal would obey, as any name may have."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+class Parser(argparse.ArgumentParser):
+    """Its errors quote the arguments, which may be any names."""
+
+    def error(self, message: str) -> NoReturn:
+        super().error(harmless(message))

@@ -1,6 +1,7 @@
 """Scans: from files and from the library into arrays, and from arrays to the library."""
 
 import ctypes
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -61,6 +62,8 @@ def columns_of(records: NDArray[Any], fields: Sequence[str], extra_features: Seq
 
 def points_of(points: ArrayLike, extra_features: Sequence[str] = ()) -> tuple[object, Any]:
     """A vn_points, after the arrays that must outlast it. Rows of native floats are not copied, but for extras."""
+    if isinstance(points, (str, os.PathLike)):
+        raise ValueError(f"points must be numbers, and not a path; give voxelnet.read_cloud({str(points)!r})")
     array = np.asanyarray(points)
     if array.dtype.names:
         array = columns_of(array, array.dtype.names, extra_features)

@@ -16,6 +16,8 @@ from voxelnet._detector import Detections
 
 Boxes: TypeAlias = tuple[ArrayLike, ArrayLike, ArrayLike]  # boxes [N, 7], scores [N], and labels [N]: names or numbers
 
+LATEST_SECOND = 1e11  # the year 5138, or 1973 in milliseconds
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Tracks:
@@ -85,6 +87,8 @@ class Tracker:
 
         A step that is refused changes nothing.
         """
+        if abs(time) > LATEST_SECOND:
+            warnings.warn("time is too large to be in seconds; in a finer unit, no object keeps its id", stacklevel=2)
         boxes, scores, labels = arrays_of(found)
         detections, tracks = np.zeros(len(boxes), c.DETECTION), np.empty(self._capacity, c.TRACK)
         detections["box"], detections["score"] = boxes, scores

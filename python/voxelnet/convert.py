@@ -21,7 +21,7 @@ if not __package__:  # it is run as a file
 from voxelnet._checkpoint import Array, Refusal, load_state
 from voxelnet._openpcdet_config import MODEL_HEIGHT, Recipe, preset, read_recipe
 from voxelnet._openpcdet_weights import Translator
-from voxelnet._output import harmless, written_whole
+from voxelnet._output import Parser, harmless, written_whole
 
 __all__: list[str] = []  # it is a program: only its arguments are promised
 
@@ -93,7 +93,7 @@ def blaming(subject: Path) -> Iterator[None]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = Parser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("checkpoint", type=Path, help="OpenPCDet's .pth file")
     parser.add_argument("yaml", type=Path, nargs="?", help="the model's YAML, which it was trained with")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="the file to write")

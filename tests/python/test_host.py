@@ -140,6 +140,7 @@ class Hosted(unittest.TestCase):
         name = str(self.folder / "\x1b[31m\x9b31m")
         program = [sys.executable, "-m", "voxelnet.convert", name, "-o", self.folder / "model.safetensors"]
         self.assertIn("?[31m?31m", subprocess.run(program, capture_output=True, text=True).stderr)
+        self.assertIn("?[31m?31m", subprocess.run([*program, "a.yaml", name], capture_output=True, text=True).stderr)
         with self.assertRaisesRegex(OSError, r"\?\[31m\?+31m"):
             voxelnet.Detector(name)
 

@@ -250,6 +250,10 @@ class Tracking(unittest.TestCase):
             np.testing.assert_allclose(tracks.boxes, scene(time, 8)[0][::-1], atol=0.1)
             np.testing.assert_allclose(tracks.scores, [0.9, 0.6], atol=1e-3)
 
+    def test_a_stamp_in_nanoseconds_gets_a_warning(self):
+        with self.assertWarnsRegex(UserWarning, "too large to be in seconds"):
+            voxelnet.Tracker().step(scene(0), 1_700_000_000 * 10**9)
+
     def test_a_hidden_object_is_predicted_and_a_reset_forgets_it(self):
         tracker = voxelnet.Tracker()
         for time in np.arange(10) / 10:

@@ -278,6 +278,18 @@ class Writing(Case):
             self.assertEqual(sorted(topics), ["/voxelnet/detections", "/voxelnet/markers"])
             self.assertIn(len(topics["/voxelnet/detections"]), range(1, 1000))
 
+    def test_a_closed_stream_or_an_escape_sequence_in_an_argument_does_no_harm(self):
+        bag = self.write("plain.bag", small(2))
+
+        def run(redirection, *more):
+            command = ["sh", "-c", f'exec "$@" {redirection}', "sh", *TOOL, "detect", bag, "--json", *more]
+            return subprocess.run(command, capture_output=True, text=True)
+
+        quiet = run("2>&-")
+        self.assertEqual((quiet.returncode, len(quiet.stdout.splitlines())), (0, 2))
+        self.assertIn("standard output is closed", run(">&-").stderr)
+        self.assertIn("?[31m", run("", "\x1b[31m").stderr)
+
     def test_extracted_scans_read_back_in_each_format(self):
         bag = self.write("lz4.bag", drive_records(3))
         for suffix in ("bin", "pcd", "npy"):

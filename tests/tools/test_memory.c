@@ -253,6 +253,17 @@ TEST(times_or_poses_too_long_for_the_budget_are_refused_unread)
                               32, "rows.txt: reading it takes");
 }
 
+TEST(a_file_of_ids_too_long_for_the_budget_is_refused_unread)
+{
+    skip_unless_resident_size_counts();
+    const vn_path set = put_toy_frame("listed", TOY_OPENPCDET, 0, toy_street(0, 600));
+    const vn_path ids = scratch_text("ids.txt", "");
+    assert_int_equal(truncate(ids.text, 15 * VN_MIB), 0);
+    assert_refused_within(
+        voxelnet("eval", set.text, "--model", toy_model_file("{}").text, "--split", ids.text, "--memory", "20M"), 20,
+        "ids.txt: reading it takes");
+}
+
 /* Empty frames with long names. */
 static vn_path put_long_list(size_t frames)
 {
@@ -343,6 +354,7 @@ int main(void)
         cmocka_unit_test(json_that_would_swell_past_the_budget_is_refused_unparsed),
         cmocka_unit_test(the_sets_of_a_mix_file_are_read_within_the_budget),
         cmocka_unit_test(times_or_poses_too_long_for_the_budget_are_refused_unread),
+        cmocka_unit_test(a_file_of_ids_too_long_for_the_budget_is_refused_unread),
         cmocka_unit_test(a_list_of_frames_that_is_too_long_for_the_budget_is_refused_within_it_cached_or_not),
         cmocka_unit_test(a_scan_that_can_be_read_but_not_worked_on_within_the_budget_is_refused_within_it),
         cmocka_unit_test(under_a_limit_on_its_address_space_detect_works),

@@ -130,6 +130,16 @@ TEST(objects_keep_their_ids_and_move_over_the_ground_only_with_poses)
     assert_null(json_at(command_json(&result, 0), "boxes.0.id"));
 }
 
+TEST(scans_that_are_sorted_as_text_and_not_as_numbers_get_a_warning)
+{
+    const vn_path nine = put_scan("9.bin", toy_street(0, 600));
+    const vn_path ten = put_scan("10.bin", toy_street(0, 600));
+    command_result result = with_model(FEW_BOXES, ten.text, nine.text, "--track");
+    assert_exits(&result, 0, "10.bin, so the scans seem to be out of order");
+    result = with_model(FEW_BOXES, nine.text, ten.text, "--track");
+    assert_null(strstr(result.err, "out of order"));
+}
+
 TEST(a_data_set_is_tracked_whole_and_its_files_are_checked_before_any_scan)
 {
     const vn_path data = put_toy_set("drive", TOY_OPENPCDET, 3, 1);
@@ -171,6 +181,7 @@ int main(void)
         cmocka_unit_test(a_pose_is_three_rows_or_four_with_any_separator),
         cmocka_unit_test(what_is_no_pose_is_refused_with_the_line),
         cmocka_unit_test(objects_keep_their_ids_and_move_over_the_ground_only_with_poses),
+        cmocka_unit_test(scans_that_are_sorted_as_text_and_not_as_numbers_get_a_warning),
         cmocka_unit_test(a_data_set_is_tracked_whole_and_its_files_are_checked_before_any_scan),
         cmocka_unit_test(only_the_classes_that_are_asked_for_are_given),
     };

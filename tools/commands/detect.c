@@ -68,8 +68,10 @@ static vn_status show(detect_state *state, vn_detection_result *result, const vn
 {
     if (state->options->classes.count)
         keep_classes(state, &result->detections);
-    if (state->tracking.tracker)
+    if (state->tracking.tracker) {
+        vn_tracking_check_order(&state->tracking, result->scan.name, &state->console->reporter);
         VN_TRY(vn_tracking_step(&state->tracking, state->done, &result->detections, error));
+    }
 
     const vn_named_cloud *scan = &result->scan;
     if (vn_gallery_wants(&state->gallery, state->done))

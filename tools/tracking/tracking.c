@@ -1,6 +1,8 @@
+#define _GNU_SOURCE /* for strverscmp */
 #include "tools/tracking/tracking.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -182,6 +184,18 @@ static void renew_trails(vn_tracking *tracking, size_t scan, size_t old_count)
         tracking->trails[i] = same < old_count ? old[same] : (vn_trail){.id = track->id};
         extend_trail(&tracking->trails[i], &track->detection.box);
     }
+}
+
+void vn_tracking_check_order(vn_tracking *tracking, const char *name, const vn_reporter *reporter)
+{
+    const char *last = tracking->last_name.text;
+    if (!tracking->order_doubted && strlen(last) > strlen(name) && strcmp(last, name) < 0 &&
+        strverscmp(last, name) > 0) {
+        vn_notice(reporter, "%s: comes after %s, so the scans seem to be out of order; pad their numbers with zeros",
+                  name, last);
+        tracking->order_doubted = true;
+    }
+    snprintf(tracking->last_name.text, sizeof tracking->last_name.text, "%s", name);
 }
 
 vn_status vn_tracking_step(vn_tracking *tracking, size_t scan, vn_detections *found, vn_error *error)

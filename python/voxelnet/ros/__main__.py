@@ -1,6 +1,7 @@
 """voxelnet-ros: its options, and how it reports trouble."""
 
 import argparse
+import io
 import os
 import re
 import signal
@@ -12,6 +13,7 @@ from typing import Any, get_args
 
 from voxelnet import version
 from voxelnet._arguments import Device, IntensityScale, Precision
+from voxelnet._output import Parser
 from voxelnet.ros.console import Console
 
 DESCRIPTION = "Finds and tracks objects in a ROS 1 bag, a ROS 2 bag or an MCAP file. It needs no ROS."
@@ -50,7 +52,7 @@ def add_command(commands: Any, name: str, summary: str) -> Callable[..., object]
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(prog="voxelnet-ros", description=DESCRIPTION)
+    top = Parser(prog="voxelnet-ros", description=DESCRIPTION)
     top.add_argument("--version", action="version", version=f"voxelnet-ros {version()}")
     commands = top.add_subparsers(dest="command", required=True)
 
@@ -96,6 +98,10 @@ def joined(arguments: Sequence[str]) -> list[str]:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(joined(sys.argv[1:] if arguments is None else arguments))
     console = Console()
+    sys.stderr = sys.stderr or io.StringIO()  # a stream that was closed at the start is None
+    if options.command == "detect" and not sys.stdout:
+        console.say("standard output is closed. To do without it, send it to /dev/null")
+        return 1
     try:
         from voxelnet.ros import commands
     except ModuleNotFoundError as absence:

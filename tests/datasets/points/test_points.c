@@ -19,6 +19,7 @@ TEST(a_cloud_is_known_by_its_extension_in_any_case)
     assert_int_equal(vn_scan_extension_length("a.bin/b.obj"), 0);
     assert_int_equal(vn_scan_extension_length("bin"), 0);
     assert_text_refused("a.obj", "v 1 2 3", "convert or rename it to one of: .pcd.bin .bin .pcd");
+    assert_text_refused("drive.MCAP", "", "give it to `voxelnet-ros detect`");
 }
 
 TEST(a_file_of_no_bytes_has_no_points)
