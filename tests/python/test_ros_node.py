@@ -166,7 +166,7 @@ class Running(unittest.TestCase):
             self.assertTrue(self.wait_until(lambda: error.called))
         with mock.patch.object(node.follower.tracker, "step", wraps=node.follower.tracker.step) as step:
             self.ask(np.ones((10, 4)), START)
-        self.assertEqual((list(self.arrays), step.call_args.args[2][:, 3].tolist()), ([START], [7, 0, 2]))
+        self.assertEqual((list(self.arrays), step.call_args.args[2].matrix[:, 3].tolist()), ([START], [7, 0, 2]))
 
 
 class Package(unittest.TestCase):
