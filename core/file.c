@@ -122,7 +122,7 @@ vn_status vn_file_load_part(const vn_file *file, uint64_t offset, size_t size, v
     return status;
 }
 
-vn_status vn_file_load(const char *path, size_t limit, vn_bytes *bytes, vn_error *error)
+vn_status vn_file_load_within(const char *path, size_t limit, size_t room, vn_bytes *bytes, vn_error *error)
 {
     *bytes = (vn_bytes){0};
     vn_file file;
@@ -130,11 +130,18 @@ vn_status vn_file_load(const char *path, size_t limit, vn_bytes *bytes, vn_error
 
     vn_status status = VN_BAD_INPUT;
     if (file.size <= limit)
-        status = vn_file_load_part(&file, 0, (size_t)file.size, bytes, error);
+        status = vn_check_room(path, file.size, room, error);
     else
         vn_error_set(error, "%s: is larger than the limit of %g MiB for such a file", path, (double)limit / VN_MIB);
+    if (status == VN_OK)
+        status = vn_file_load_part(&file, 0, (size_t)file.size, bytes, error);
     vn_file_close(&file);
     return status;
+}
+
+vn_status vn_file_load(const char *path, size_t limit, vn_bytes *bytes, vn_error *error)
+{
+    return vn_file_load_within(path, limit, 0, bytes, error);
 }
 
 int vn_descriptor_create(const char *path, int flags)

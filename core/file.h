@@ -52,6 +52,10 @@ typedef struct {
 
 /* Refuses a file of more than `limit` bytes without reading it. */
 vn_status vn_file_load(const char *path, size_t limit, vn_bytes *bytes, vn_error *error);
+
+/* The same, and it also refuses what vn_check_room would. */
+vn_status vn_file_load_within(const char *path, size_t limit, size_t room, vn_bytes *bytes, vn_error *error);
+
 vn_status vn_file_load_part(const vn_file *file, uint64_t offset, size_t size, vn_bytes *bytes, vn_error *error);
 
 /* As open(), with O_CREAT. It never takes the place of a closed standard stream, or what is printed would go there. */

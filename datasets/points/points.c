@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "datasets/points/reading.h"
 
@@ -162,16 +162,11 @@ vn_status vn_scan_load(const char *path, const vn_scan_options *options, vn_scan
     *scan = (vn_scan){0};
     if (options)
         VN_TRY(VN_CHECK_RESERVED(options, error));
-    struct stat about;
-    if (stat(path, &about) != 0)
-        return vn_io_error(path, "open", error);
     if (!format_of(path))
-        return unknown_format(path, error);
-    if (options && (uint64_t)about.st_size <= VN_MAX_SCAN_BYTES)
-        VN_TRY(vn_check_room(path, (uint64_t)about.st_size, options->memory, error));
+        return access(path, F_OK) == 0 ? unknown_format(path, error) : vn_io_error(path, "open", error);
 
     vn_bytes bytes;
-    VN_TRY(vn_file_load(path, VN_MAX_SCAN_BYTES, &bytes, error));
+    VN_TRY(vn_file_load_within(path, VN_MAX_SCAN_BYTES, options ? options->memory : 0, &bytes, error));
     vn_status status = vn_scan_parse(path, &bytes, options, scan, error);
     free(bytes.data);
     return status;

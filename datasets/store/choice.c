@@ -133,7 +133,7 @@ static vn_status choose_file(vn_choice *choice, const char *path, vn_error *erro
         return vn_io_error(path, "open", error);
 
     vn_bytes text;
-    VN_TRY(vn_file_load(path, VN_MAX_LIST_BYTES, &text, error));
+    VN_TRY(vn_file_load_within(path, VN_MAX_LIST_BYTES, choice->request->memory, &text, error));
     vn_status status = choose_listed(choice, shelf_of_file(choice, &text), &text, error);
     free(text.data);
     return status;
@@ -176,8 +176,6 @@ static vn_status choose_named(vn_choice *choice, const char *name, vn_error *err
     struct stat about;
     if (stat(name, &about) != 0 || S_ISDIR(about.st_mode))
         return no_such_split(dataset, name, error);
-    if ((uint64_t)about.st_size <= VN_MAX_LIST_BYTES)
-        VN_TRY(vn_check_room(name, (uint64_t)about.st_size, choice->request->memory, error));
     return choose_file(choice, name, error);
 }
 

@@ -49,6 +49,8 @@ TEST(a_missing_or_oversized_file_is_refused_by_name)
     vn_path large = scratch_text("large", "12345");
     assert_fails(vn_file_load(missing.text, 10, &bytes, &error), VN_IO_FAILED, "missing: cannot open");
     assert_fails(vn_file_load(large.text, 4, &bytes, &error), VN_BAD_INPUT, "large: is larger than the limit");
+    assert_fails(vn_file_load_within(large.text, 4, 4, &bytes, &error), VN_BAD_INPUT, "is larger than the limit");
+    assert_fails(vn_file_load_within(large.text, 5, 4, &bytes, &error), VN_NO_MEMORY, "large: reading it takes");
     assert_null(bytes.data);
 }
 

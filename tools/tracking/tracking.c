@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "datasets/labels/nuscenes.h"
 #include "tools/budget.h"
@@ -44,14 +43,6 @@ static void warn_of_camera_poses(const vn_rigid_motion *poses, size_t count, con
                   "%s: the sensor moves mostly along its own z, as a camera does; the poses must be the lidar's", path);
 }
 
-static vn_status load_within_budget(const char *path, const vn_options *options, vn_bytes *bytes, vn_error *error)
-{
-    struct stat about;
-    if (stat(path, &about) == 0 && about.st_size <= MAX_FILE_BYTES)
-        VN_TRY(vn_check_room(path, (uint64_t)about.st_size, vn_reading_room(options), error));
-    return vn_file_load(path, MAX_FILE_BYTES, bytes, error);
-}
-
 static vn_status take_times(double *times, size_t count, const vn_options *options, vn_console *console,
                             vn_error *error)
 {
@@ -65,7 +56,7 @@ static vn_status take_times(double *times, size_t count, const vn_options *optio
     }
 
     vn_bytes bytes;
-    VN_TRY(load_within_budget(options->times, options, &bytes, error));
+    VN_TRY(vn_file_load_within(options->times, MAX_FILE_BYTES, vn_reading_room(options), &bytes, error));
     const vn_status status = vn_times_parse(options->times, &bytes, times, count, error);
     free(bytes.data);
     return status;
@@ -74,7 +65,7 @@ static vn_status take_times(double *times, size_t count, const vn_options *optio
 static vn_status take_poses(vn_rigid_motion *poses, size_t count, const vn_options *options, vn_error *error)
 {
     vn_bytes bytes;
-    VN_TRY(load_within_budget(options->poses, options, &bytes, error));
+    VN_TRY(vn_file_load_within(options->poses, MAX_FILE_BYTES, vn_reading_room(options), &bytes, error));
     const vn_status status = vn_poses_parse(options->poses, &bytes, poses, count, error);
     free(bytes.data);
     return status;
