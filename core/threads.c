@@ -4,6 +4,7 @@
 #include "core/threads.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -42,6 +43,7 @@ typedef struct {
     vn_work *work;
     const void *job;
     size_t count, bundles;
+    fenv_t arithmetic; /* the leader's. A host may change it at any time, as PyTorch's set_flush_denormal does */
 } call;
 
 typedef struct team {
@@ -100,9 +102,13 @@ static bool take_part(team *crew, size_t thread)
 {
     const run own = crew->members[thread].own;
     size_t done = 0;
-    for (size_t i = 0, bundle = 0; i < own.threads; i++)
-        for (; take_bundle(&crew->members[(thread + i) % own.threads], thread, &bundle); done++)
+    for (size_t i = 0, bundle = 0; i < own.threads; i++) {
+        for (; take_bundle(&crew->members[(thread + i) % own.threads], thread, &bundle); done++) {
+            if (thread > 0 && done == 0)
+                fesetenv(&crew->call.arithmetic);
             do_tasks(&crew->call, vn_part_of(crew->call.count, bundle, crew->call.bundles), thread);
+        }
+    }
     return done > 0 && atomic_fetch_sub(&crew->unfinished, done) == done;
 }
 
@@ -194,7 +200,7 @@ static size_t recruit(size_t threads)
 
 void vn_parallel(size_t threads, size_t count, vn_work *work, const void *job)
 {
-    const call whole = {work, job, count, vn_min(count, MOST_BUNDLES)};
+    const call whole = {work, job, count, .bundles = vn_min(count, MOST_BUNDLES)};
     if (vn_min(threads, count) <= 1 || (threads = recruit(vn_min(threads, count))) <= 1) {
         do_tasks(&whole, (vn_span){0, count}, 0);
         return;
@@ -204,6 +210,7 @@ void vn_parallel(size_t threads, size_t count, vn_work *work, const void *job)
     member *leader = &crew->members[0];
     const size_t heard = leader->rings;
     crew->call = whole;
+    fegetenv(&crew->call.arithmetic);
     crew->unfinished = whole.bundles;
     for (size_t i = 0; i < threads; i++) {
         const vn_span dealt = vn_part_of(whole.bundles, i, threads);

@@ -1,3 +1,4 @@
+#include <fenv.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -82,6 +83,25 @@ TEST(a_worker_that_has_gone_to_sleep_takes_part_again)
     assert_false(pthread_equal(pthread_self(), worker));
 }
 
+static int rounding[2];
+
+static void note_rounding_and_meet(const void *job, vn_task task)
+{
+    rounding[task.thread] = fegetround();
+    meet(job, task);
+}
+
+TEST(a_worker_rounds_as_its_leader_does_at_each_call)
+{
+    const int modes[] = {FE_TONEAREST, FE_UPWARD, FE_TONEAREST};
+    for (size_t i = 0; i < VN_COUNT(modes); i++) {
+        fesetround(modes[i]);
+        find_worker(note_rounding_and_meet);
+        fesetround(FE_TONEAREST);
+        assert_int_equal(rounding[1], modes[i]);
+    }
+}
+
 static sem_t held;
 static atomic_bool released;
 
@@ -154,6 +174,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_is_done_once_on_a_thread_of_its_call),
         cmocka_unit_test(a_worker_that_has_gone_to_sleep_takes_part_again),
+        cmocka_unit_test(a_worker_rounds_as_its_leader_does_at_each_call),
         cmocka_unit_test(a_worker_that_is_not_running_holds_up_nothing),
         cmocka_unit_test(a_worker_that_cannot_start_gives_a_status_and_the_others_do_its_tasks),
         cmocka_unit_test(a_forked_child_has_workers_of_its_own),
