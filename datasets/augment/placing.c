@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/memory.h"
+
 /* In metres. The ground under a box is looked for this far below and above its bottom, and may be this uneven. */
 static const float ground_below = 0.7F;
 static const float ground_above = 0.4F;
@@ -16,13 +18,15 @@ vn_berth vn_berth_of(const vn_box *box)
 }
 
 enum {
-    STRIPS = 256 /* of a metre */
+    STRIPS = 256, /* of a metre */
+    WORDS = (VN_BOXES_AT_ONCE + 63) / 64,
 };
 
 /* Boxes made ready to turn most points away from all of them at once. Each is a bit of a word. */
 typedef struct {
     vn_berth berths[VN_BOXES_AT_ONCE];
-    uint64_t along_x[STRIPS], along_y[STRIPS]; /* those that reach into each strip */
+    uint64_t along_x[STRIPS][WORDS], along_y[STRIPS][WORDS]; /* those that reach into each strip */
+    size_t words;                                            /* in use */
 } sieve;
 
 /* The outermost strips also have all that is farther out, or no number. */
@@ -33,16 +37,16 @@ static inline int strip_of(float metres)
     return (int)(above < STRIPS - 1 ? above : STRIPS - 1);
 }
 
-static void mark_strips(uint64_t *strips, float centre, float reach, size_t box)
+static void mark_strips(uint64_t (*strips)[WORDS], float centre, float reach, size_t box)
 {
     for (int strip = strip_of(centre - reach); strip <= strip_of(centre + reach); strip++)
-        strips[strip] |= (uint64_t)1 << box;
+        strips[strip][box / 64] |= (uint64_t)1 << box % 64;
 }
 
 static sieve sieve_of(const vn_object *objects, size_t count)
 {
     const float rounding = 1.01F;
-    sieve boxes = {.along_x = {0}};
+    sieve boxes = {.words = vn_divide_up(vn_min(count, VN_BOXES_AT_ONCE), 64)};
     for (size_t i = 0; i < count && i < VN_BOXES_AT_ONCE; i++) {
         const vn_box *box = &objects[i].box;
         const float radius = rounding * hypotf(box->length, box->width) / 2;
@@ -53,9 +57,20 @@ static sieve sieve_of(const vn_object *objects, size_t count)
     return boxes;
 }
 
-static inline uint64_t boxes_near(const sieve *boxes, const vn_point *point)
+/* The first of the boxes from `first` on that holds the point, or VN_BOXES_AT_ONCE. */
+static inline size_t holder_of(const sieve *boxes, const vn_point *point, size_t first)
 {
-    return boxes->along_x[strip_of(point->x)] & boxes->along_y[strip_of(point->y)];
+    const uint64_t *along_x = boxes->along_x[strip_of(point->x)];
+    const uint64_t *along_y = boxes->along_y[strip_of(point->y)];
+    uint64_t wanted = UINT64_MAX << first % 64;
+    for (size_t word = first / 64; word < boxes->words; word++, wanted = UINT64_MAX) {
+        for (uint64_t near = along_x[word] & along_y[word] & wanted; near; near &= near - 1) {
+            const size_t box = 64 * word + (size_t)__builtin_ctzll(near);
+            if (vn_berth_holds(&boxes->berths[box], point))
+                return box;
+        }
+    }
+    return VN_BOXES_AT_ONCE;
 }
 
 void vn_count_in_boxes(const vn_object *objects, size_t count, const vn_cloud *scan, size_t points[VN_BOXES_AT_ONCE])
@@ -63,19 +78,16 @@ void vn_count_in_boxes(const vn_object *objects, size_t count, const vn_cloud *s
     const sieve boxes = sieve_of(objects, count);
     memset(points, 0, VN_BOXES_AT_ONCE * sizeof *points);
     for (const vn_point *point = scan->points; point < scan->points + scan->count; point++)
-        for (uint64_t near = boxes_near(&boxes, point); near; near &= near - 1)
-            points[__builtin_ctzll(near)] += vn_berth_holds(&boxes.berths[__builtin_ctzll(near)], point);
+        for (size_t box = 0; (box = holder_of(&boxes, point, box)) < VN_BOXES_AT_ONCE; box++)
+            points[box]++;
 }
 
 void vn_find_holders(const vn_object *objects, size_t count, const vn_cloud *scan, uint8_t *holders)
 {
     const sieve boxes = sieve_of(objects, count);
-    for (size_t i = 0; i < scan->count; i++) {
-        uint64_t near = boxes_near(&boxes, &scan->points[i]);
-        while (near && !vn_berth_holds(&boxes.berths[__builtin_ctzll(near)], &scan->points[i]))
-            near &= near - 1;
-        holders[i] = (uint8_t)(near ? __builtin_ctzll(near) : VN_BOXES_AT_ONCE);
-    }
+    const vn_cloud cloud = *scan; /* which a store of a byte could otherwise change */
+    for (size_t i = 0; i < cloud.count; i++)
+        holders[i] = (uint8_t)holder_of(&boxes, &cloud.points[i], 0);
 }
 
 /* Where the ray through a point enters the box, as a multiple of the point's distance; 0 if it does not. */

@@ -24,7 +24,7 @@ static inline bool vn_berth_holds(const vn_berth *berth, const vn_point *point)
 }
 
 enum {
-    VN_BOXES_AT_ONCE = 64
+    VN_BOXES_AT_ONCE = UINT8_MAX /* so that a byte can name one of them, or none */
 };
 
 /* Each takes one pass over the scan, for the first VN_BOXES_AT_ONCE of the objects. The first gives each of those the
