@@ -1,4 +1,4 @@
-/* Starts kernels/convolution.cl. A convolution is one launch, and so is a weight gradient. */
+/* Starts kernels/convolution.cl. A convolution is one launch, and as a rule so is a weight gradient. */
 #include <assert.h>
 
 #include "core/gpu/gpu.h"
@@ -101,10 +101,9 @@ size_t vn_gpu_convolution_scratch(const vn_layer_shape *shape)
     const size_t taps = vn_pairing_taps(&(vn_pairing){.axes = shape->axes});
     const size_t depth = vn_max(shape->input_channels, shape->training ? shape->output_channels : 0);
     size_t groups = most_parts(taps, depth) > 1 ? ENOUGH_GROUPS + BACKGROUND_GROUPS : 0;
-    if (shape->training) {
-        const size_t tiles = weight_tiles(taps, shape->input_channels, shape->output_channels);
+    const size_t tiles = weight_tiles(taps, shape->input_channels, shape->output_channels);
+    if (shape->training && tiles <= ENOUGH_GROUPS)
         groups = vn_max(groups, tiles * (weight_parts(tiles, ENOUGH_GROUPS) + weight_parts(tiles, BACKGROUND_GROUPS)));
-    }
     return groups * TILE_VALUES * sizeof(float);
 }
 
@@ -114,22 +113,25 @@ static uint32_t parts_for(const vn_convolution *half, size_t tiles, size_t wante
     return (uint32_t)vn_min(weight_parts(tiles, wanted), vn_divide_up(half->output.rows, VN_GPU_GROUP));
 }
 
+/* A layer whose tiles alone fill the card takes its halves in turn, and so needs no tallies and no copies. */
 static void weight_gradient(const vn_device *device, const vn_convolution *convolution)
 {
     const size_t tiles =
         weight_tiles(vn_pairing_taps(&convolution->pairing), convolution->input.columns, convolution->output.columns);
-    assert(tiles <= VN_GPU_TALLIES);
+    const bool together = tiles <= ENOUGH_GROUPS;
     vn_gpu_job job = vn_gpu_job_on(device);
     vn_gpu_convolution call = {.halves[0] = product_of(&job, convolution)};
     call.first_groups = call.halves[0].parts = parts_for(convolution, tiles, ENOUGH_GROUPS);
-    if (convolution->background) {
+    if (convolution->background && together) {
         call.halves[1] = product_of(&job, convolution->background);
         call.halves[1].parts = parts_for(convolution->background, tiles, BACKGROUND_GROUPS);
     }
 
     const size_t parts = call.halves[0].parts + call.halves[1].parts;
-    call.partial_sums = vn_gpu_scratch(&job, tiles * parts, TILE_VALUES, VN_F32);
+    call.partial_sums = vn_gpu_scratch(&job, together ? tiles * parts : 0, TILE_VALUES, VN_F32);
     VN_GPU_START(&job, weight_gradient, call, ((vn_gpu_grid){tiles, parts}));
+    if (convolution->background && !together)
+        weight_gradient(device, convolution->background);
 }
 
 void vn_gpu_fill_convolution(vn_kernels *kernels)

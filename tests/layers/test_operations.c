@@ -630,6 +630,18 @@ TEST(layers_of_many_channels_equal_the_dense_ones)
     check_large(*state, (twin_shape){.samples = 1, .grid = {2, 5, 9}, .channels = 7, .fill = TWIN_FULL}, 64, 32);
 }
 
+TEST(a_layer_of_more_weight_tiles_than_fill_a_card_equals_the_dense_one)
+{
+    const vn_window wide = {.kernel = {3, 7, 7}, .stride = {1, 1, 1}, .padding = {1, 3, 3}};
+    twin t;
+    twin_start(&t, *state, (twin_shape){.samples = 1, .grid = {2, 9, 20}, .channels = 3, .fill = TWIN_BORDERS});
+    const size_t x = background_of(&t);
+    apply(&t, DENSE_COPY,
+          twin_add(&t, (dense_layer){.kind = DENSE_CONVOLUTION, .input = x, .channels = 65, .window = wide}));
+    twin_check(&t);
+    twin_free(&t);
+}
+
 TEST(gradients_add_up_over_passes)
 {
     twin t;
@@ -675,6 +687,7 @@ int main(void)
         cmocka_unit_test(layers_of_many_tiles_equal_the_dense_ones),
         cmocka_unit_test(sums_of_many_tiles_equal_the_dense_ones),
         cmocka_unit_test(layers_of_many_channels_equal_the_dense_ones),
+        cmocka_unit_test(a_layer_of_more_weight_tiles_than_fill_a_card_equals_the_dense_one),
         cmocka_unit_test(gradients_add_up_over_passes),
     };
     const char *wanted = getenv("VOXELNET_TEST_STRIDE");
