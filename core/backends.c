@@ -23,8 +23,9 @@ vn_status vn_check_device_kind(vn_device_kind kind, vn_error *error)
         return VN_OK;
     if (kind != VN_DEVICE_CUDA && kind != VN_DEVICE_OPENCL)
         return VN_FAIL(error, VN_BAD_INPUT, "device %d is unknown to voxelnet " VN_VERSION, (int)kind);
-    return VN_FAIL(error, VN_BAD_INPUT, "the device %s is not in this build; use cpu, or build with `make %s=1`",
-                   kind == VN_DEVICE_CUDA ? "cuda" : "opencl", kind == VN_DEVICE_CUDA ? "CUDA" : "OPENCL");
+    return VN_FAIL(error, VN_BAD_INPUT, "the device %s is not in this build; use cpu, or build with %s",
+                   kind == VN_DEVICE_CUDA ? "cuda" : "opencl",
+                   kind == VN_DEVICE_CUDA ? "`make CUDA=1` or `VOXELNET_CUDA=1 pip install .`" : "`make OPENCL=1`");
 }
 
 vn_status vn_kernels_open(vn_device_kind kind, const vn_kernels **kernels, vn_error *error)

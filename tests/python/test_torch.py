@@ -195,7 +195,9 @@ class Exact(TorchTest):
         self.assertTrue(torch.equal(chain(x), sparsify(module)(x).dense()))
 
         y = sparsify(module)(x)
-        self.assertRaisesRegex(ValueError, "background", sparse.SubMConv3d(16, 16, 3), y)
+        for layer in sparse.SubMConv3d(16, 16, 3), sparse.SparseConv3d(16, 16, 3), sparse.SparseMaxPool3d(2):
+            self.assertRaisesRegex(ValueError, "sparsify.*background", layer, y)
+            layer(SparseConvTensor(y.features, y.indices, y.spatial_shape, y.batch_size))
         self.assertRaisesRegex(NotImplementedError, "replace_feature", y.replace_feature, y.features)
         self.assertRaisesRegex(NotImplementedError, "sigmoid", torch.sigmoid, y)
         y.indices[0, 3] += 1

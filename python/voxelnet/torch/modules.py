@@ -31,7 +31,13 @@ class WindowModule(SparseModule):
             raise TypeError(f"{name} takes a voxelnet.torch.SparseConvTensor, not {type(input)}")
         if len(input.spatial_shape) != self.ndim:
             raise ValueError(f"{name} takes a tensor with {self.ndim} axes, not {len(input.spatial_shape)}")
-        return input._read()
+        values, sites = input._read()
+        if sites.background_rows:
+            raise ValueError(
+                f"{name} cannot take the result of sparsify, which has a background: its other sites are not 0. "
+                "To leave those out, give it SparseConvTensor(x.features, x.indices, x.spatial_shape, x.batch_size)"
+            )
+        return values, sites
 
     def _keep(self, rulebook: Rulebook, output: SparseConvTensor) -> SparseConvTensor:
         """An inverse convolution must know which layer it undoes, so only submanifold layers may share a key."""
