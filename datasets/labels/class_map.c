@@ -46,12 +46,13 @@ static bool fits(const char *pattern, const char *name)
     return vn_same_class(pattern, start);
 }
 
-void vn_class_map_apply(const vn_class_map *map, vn_label *label)
+size_t vn_class_map_apply(const vn_class_map *map, vn_label *label)
 {
     for (size_t i = 0; i < map->count && !label->dont_care; i++) {
         if (fits(map->rules[i].from, label->name)) {
             memcpy(label->name, map->rules[i].to, VN_NAME_SIZE);
-            return;
+            return i;
         }
     }
+    return map->count;
 }

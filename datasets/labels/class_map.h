@@ -32,6 +32,7 @@ typedef struct {
 /* `text` may be NULL. */
 vn_status vn_class_map_parse(const char *text, vn_class_map *map, vn_error *error);
 
-void vn_class_map_apply(const vn_class_map *map, vn_label *label);
+/* Returns the rule that was taken, or the count of rules. */
+size_t vn_class_map_apply(const vn_class_map *map, vn_label *label);
 
 #endif

@@ -198,7 +198,7 @@ static vn_status enter_member(void *context, const vn_member *member, vn_error *
                       .layout = (uint8_t)place.layout};
     VN_TRY(vn_cache_put_string(pass->writer, member->path, strlen(member->path), &entry.path, error));
     VN_TRY(vn_cache_put_string(pass->writer, place.id.start, place.id.length, &entry.id, error));
-    if (place.role != VN_ROLE_SCAN)
+    if (place.role != VN_ROLE_SCAN && place.role != VN_ROLE_STRAY)
         VN_TRY((place.role == VN_ROLE_IMAGE ? measure_image : copy_member)(pass, member, &entry, error));
     return vn_cache_put_record(pass->writer, &entry, error);
 }

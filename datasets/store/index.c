@@ -7,6 +7,7 @@
 #include "datasets/store/tables.h"
 
 typedef enum {
+    GROUP_STRAYS,
     GROUP_CLASSES,
     GROUP_LISTS,
     GROUP_MAIN,
@@ -24,6 +25,8 @@ typedef struct {
 
 static entry_group group_of(const vn_entry *entry)
 {
+    if (entry->role == VN_ROLE_STRAY)
+        return GROUP_STRAYS;
     if (entry->role == VN_ROLE_CLASSES)
         return GROUP_CLASSES;
     if (entry->role == VN_ROLE_LIST)
@@ -149,6 +152,18 @@ static vn_status take_frames(entry_queue *queue, entry_group group, vn_pool *poo
     return VN_OK;
 }
 
+static void pass_strays(entry_queue *queue)
+{
+    const size_t count = count_group(queue, GROUP_STRAYS);
+    if (count > 0)
+        vn_notice(
+            &queue->catalog->reporter,
+            "scans left out for lying a folder too deep: %zu (one is %.700s). Lay them out as monday/points/, and "
+            "not as points/monday/",
+            count, vn_catalog_name(queue->catalog, queue->next->entry).text);
+    queue->next += count;
+}
+
 static vn_status take_lists(entry_queue *queue, vn_dataset *dataset, vn_error *error)
 {
     size_t count = count_group(queue, GROUP_LISTS);
@@ -223,7 +238,9 @@ static vn_status gather(vn_dataset *dataset, keyed_entry *keys, vn_error *error)
     if (dataset->is_split[VN_PART_VAL] && shares_ids(keys, count, VN_PART_VAL))
         set_apart(keys, count, VN_PART_VAL, GROUP_VAL);
 
-    entry_queue queue = {.catalog = catalog, .next = keys, .end = keys + count, .classes = keys};
+    entry_queue queue = {.catalog = catalog, .next = keys, .end = keys + count};
+    pass_strays(&queue);
+    queue.classes = queue.next;
     queue.class_files = count_group(&queue, GROUP_CLASSES);
     queue.next += queue.class_files;
 
@@ -252,8 +269,10 @@ static vn_status index_sources(vn_dataset *dataset, const char *const *sources, 
     if (dataset->catalog.holding == VN_HOLDS_RESULTS)
         return VN_FAIL(error, VN_BAD_INPUT, "%s: has no results, which are an ID.txt or ID.json for each frame",
                        sources[0]);
-    return VN_FAIL(error, VN_BAD_INPUT, "%s%s: no scans or labels were found in one of these layouts:\n%s", sources[0],
-                   source_count > 1 ? " and the rest" : "", vn_known_layouts());
+    return VN_FAIL(error, VN_BAD_INPUT,
+                   "%s%s: no scans or labels were found in one of these layouts:\n%s\n"
+                   "To detect in loose scans, name the files, as in scans/*.pcd",
+                   sources[0], source_count > 1 ? " and the rest" : "", vn_known_layouts());
 }
 
 vn_status vn_index_open(const char *const *sources, size_t source_count, vn_holding holding,

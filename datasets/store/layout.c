@@ -197,6 +197,15 @@ static vn_place place_in_folder(const vn_member *member, vn_field path, vn_field
     return (vn_place){folder.role, subset != VN_PART_NONE ? subset : part_around(member, path), folder.layout, name};
 }
 
+/* For a file of no role. A table could as well be a log, or labels. */
+static bool is_stray(const vn_member *member, vn_field path, vn_field name)
+{
+    take_folder(&path);
+    const bool in_source = path.length > source_length(member);
+    return in_source && folder_named(take_folder(&path)).role == VN_ROLE_SCAN && vn_scan_extension_length(name.start) &&
+           !vn_labels_extension_length(name.start);
+}
+
 vn_place vn_place_of(const vn_member *member, vn_holding holding)
 {
     vn_field path = vn_field_of(member->name);
@@ -213,6 +222,8 @@ vn_place vn_place_of(const vn_member *member, vn_holding holding)
     vn_place place = {.role = VN_ROLE_LABELS, .id = name};
     if (holding == VN_HOLDS_DATA)
         place = place_in_folder(member, path, name);
+    if (place.role == VN_ROLE_NONE && is_stray(member, path, name))
+        return (vn_place){VN_ROLE_STRAY, .id = vn_field_of("")};
     if (place.role == VN_ROLE_LABELS && vn_field_is(name, "_classes.json")) {
         place.role = VN_ROLE_CLASSES;
         return place;
