@@ -1,9 +1,11 @@
 #include "datasets/preflight.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/sensor_fit.h"
 #include "datasets/checks/census.h"
+#include "datasets/split.h"
 
 vn_listing vn_class_listing(const vn_class_list *names)
 {
@@ -32,6 +34,49 @@ vn_status vn_preflight_labels(const vn_split *split, const vn_class_list *classe
                        vn_class_listing(classes).text, others.message);
     else if (matched < objects)
         vn_notice(reporter, "labels that match no class train as background: %s", others.message);
+    return VN_OK;
+}
+
+static vn_status mark_rules(const vn_split *split, bool taken[VN_MAX_CLASS_RULES + 1], vn_error *error)
+{
+    vn_label *labels = vn_allocate(split->summary.max_labels, sizeof *labels, error);
+    vn_status status = labels ? VN_OK : VN_NO_MEMORY;
+    for (size_t frame = 0; status == VN_OK && frame < vn_split_count(split); frame++) {
+        status = split->kind->read_labels(split, frame, labels, error);
+        for (size_t i = 0; status == VN_OK && i < vn_split_frame(split, frame).label_count; i++)
+            taken[vn_class_map_apply(&split->class_map, &labels[i])] = true;
+    }
+    free(labels);
+    return status;
+}
+
+static size_t first_with_map_of(vn_split *const *splits, size_t index)
+{
+    size_t first = 0;
+    while (memcmp(&splits[first]->class_map, &splits[index]->class_map, sizeof(vn_class_map)) != 0)
+        first++;
+    return first;
+}
+
+vn_status vn_preflight_class_maps(vn_split *const *splits, size_t count, const vn_reporter *reporter, vn_error *error)
+{
+    for (size_t first = 0; first < count; first++) {
+        const vn_class_map *map = &splits[first]->class_map;
+        if (map->count == 0 || first_with_map_of(splits, first) != first)
+            continue;
+
+        bool taken[VN_MAX_CLASS_RULES + 1] = {false};
+        for (size_t i = first; i < count; i++)
+            if (first_with_map_of(splits, i) == first)
+                VN_TRY(mark_rules(splits[i], taken, error));
+
+        vn_listing idle = {0};
+        for (size_t rule = 0; rule < map->count; rule++)
+            if (!taken[rule])
+                vn_listing_add(&idle, "%s=%s", map->rules[rule].from, map->rules[rule].to);
+        if (idle.text[0])
+            vn_notice(reporter, "rules of the class map that rename no label in these frames: %s", idle.text);
+    }
     return VN_OK;
 }
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "core/wording.h"
 #include "datasets/points/points.h"
 #include "datasets/store/ids.h"
 
@@ -67,33 +66,6 @@ vn_status vn_split_read_labels(const vn_split *split, size_t frame, vn_label *la
     VN_TRY(split->kind->read_labels(split, frame, labels, error));
     for (size_t i = 0; i < vn_split_frame(split, frame).label_count; i++)
         vn_class_map_apply(&split->class_map, &labels[i]);
-    return VN_OK;
-}
-
-vn_status vn_split_review_class_map(const vn_split *split, const char *name, const vn_reporter *reporter,
-                                    vn_error *error)
-{
-    const vn_class_map *map = &split->class_map;
-    if (map->count == 0 || split->summary.max_labels == 0)
-        return VN_OK;
-
-    bool taken[VN_MAX_CLASS_RULES + 1] = {false};
-    vn_label *labels = vn_allocate(split->summary.max_labels, sizeof *labels, error);
-    vn_status status = labels ? VN_OK : VN_NO_MEMORY;
-    for (size_t frame = 0; status == VN_OK && frame < vn_split_count(split); frame++) {
-        status = split->kind->read_labels(split, frame, labels, error);
-        for (size_t i = 0; status == VN_OK && i < vn_split_frame(split, frame).label_count; i++)
-            taken[vn_class_map_apply(map, &labels[i])] = true;
-    }
-    free(labels);
-    VN_TRY(status);
-
-    vn_listing idle = {0};
-    for (size_t rule = 0; rule < map->count; rule++)
-        if (!taken[rule])
-            vn_listing_add(&idle, "%s=%s", map->rules[rule].from, map->rules[rule].to);
-    if (idle.text[0])
-        vn_notice(reporter, "%.400s: no label is renamed by the class map's %s", name, idle.text);
     return VN_OK;
 }
 

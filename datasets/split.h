@@ -24,10 +24,6 @@ struct vn_split {
 /* How many frames of `other` have an id that is in `split`. Unless it is NULL, shared[frame] is set for each. */
 size_t vn_split_shared_ids(const vn_split *split, const vn_split *other, bool *shared);
 
-/* Sends a notice of the class map's rules that rename no label, as a mistyped one does not. `name` is the split's. */
-vn_status vn_split_review_class_map(const vn_split *split, const char *name, const vn_reporter *reporter,
-                                    vn_error *error);
-
 /* `names` may be NULL. */
 vn_status vn_split_name_extras(vn_split_summary *summary, const char *names, vn_error *error);
 

@@ -11,7 +11,7 @@
 #include "voxelnet/version.h"
 
 enum {
-    READING = 3, /* raised when a release comes to read the same files otherwise, which outdates its caches */
+    READING = 4, /* raised when a release comes to read the same files otherwise, which outdates its caches */
     USUAL_IMAGE_HEADER_BYTES = 4096,
 };
 

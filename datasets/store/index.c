@@ -156,11 +156,10 @@ static void pass_strays(entry_queue *queue)
 {
     const size_t count = count_group(queue, GROUP_STRAYS);
     if (count > 0)
-        vn_notice(
-            &queue->catalog->reporter,
-            "scans left out for lying a folder too deep: %zu (one is %.700s). Lay them out as monday/points/, and "
-            "not as points/monday/",
-            count, vn_catalog_name(queue->catalog, queue->next->entry).text);
+        vn_notice(&queue->catalog->reporter,
+                  "scans left out for lying too deep: %zu (one is %.700s). Keep them directly in the folder of scans: "
+                  "monday/points/ is read, but points/monday/ is not",
+                  count, vn_catalog_name(queue->catalog, queue->next->entry).text);
     queue->next += count;
 }
 

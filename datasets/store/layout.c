@@ -197,13 +197,17 @@ static vn_place place_in_folder(const vn_member *member, vn_field path, vn_field
     return (vn_place){folder.role, subset != VN_PART_NONE ? subset : part_around(member, path), folder.layout, name};
 }
 
-/* For a file of no role. A table could as well be a log, or labels. */
+/* For a file of no role. A table could as well be a log, and lidar/ is often the folder around a whole data set. */
 static bool is_stray(const vn_member *member, vn_field path, vn_field name)
 {
+    if (!vn_scan_extension_length(name.start) || vn_labels_extension_length(name.start))
+        return false;
+
     take_folder(&path);
-    const bool in_source = path.length > source_length(member);
-    return in_source && folder_named(take_folder(&path)).role == VN_ROLE_SCAN && vn_scan_extension_length(name.start) &&
-           !vn_labels_extension_length(name.start);
+    while (path.length > 0 && path.length >= source_length(member))
+        if (vn_field_is_any(take_folder(&path), "velodyne points pointclouds"))
+            return true;
+    return false;
 }
 
 vn_place vn_place_of(const vn_member *member, vn_holding holding)

@@ -14,7 +14,7 @@ typedef enum {
     VN_ROLE_LIST,    /* of ids, in ImageSets/ */
     VN_ROLE_TABLE,   /* it tells of many frames, and tables.c reads it. Its id is its whole name */
     VN_ROLE_SWEEP,   /* a scan between frames. There are so many that they are stamped, but have no entries */
-    VN_ROLE_STRAY,   /* a scan that lies a folder too deep, as in points/monday/. It is only counted */
+    VN_ROLE_STRAY,   /* a scan that lies too deep, as in points/monday/. It is only counted */
     VN_ROLE_NONE,
 } vn_role;
 

@@ -73,37 +73,12 @@ TEST(a_data_set_is_renamed_as_it_is_read_and_its_cache_is_not)
     }
 }
 
-TEST(a_rule_that_renames_no_label_is_named)
-{
-    const vn_path root = put_kitti("idle", 2);
-    const char *const cases[][2] = {{"car=Auto", NULL},
-                                    {"car=Auto,vann=Car", "the class map's vann=Car\n"},
-                                    {"*=ignore,car=Auto,DontCare=Car", "the class map's car=Auto, DontCare=Car\n"}};
-    for (size_t i = 0; i < VN_COUNT(cases); i++) {
-        vn_error error;
-        vn_dataset *dataset = NULL;
-        vn_split *split = NULL;
-        vn_dataset_options options = test_options();
-        options.class_map = cases[i][0];
-        options.reporter = fresh_reporter();
-        assert_ok(vn_dataset_open(SOURCES(root.text), 1, &options, &dataset, &error));
-        assert_ok(vn_dataset_select(dataset, &TRAINING, &split, &error));
-        vn_dataset_close(dataset);
-        vn_split_close(split);
-        if (cases[i][1])
-            assert_contains(heard_notices(), cases[i][1]);
-        else
-            assert_string_equal(heard_notices(), "");
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_rule_that_fits_renames_a_label_once),
         cmocka_unit_test(a_rule_that_is_malformed_or_past_a_limit_is_refused),
         cmocka_unit_test(a_data_set_is_renamed_as_it_is_read_and_its_cache_is_not),
-        cmocka_unit_test(a_rule_that_renames_no_label_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,6 +57,25 @@ TEST(a_model_that_does_without_intensity_gets_none_from_a_sets_own_sensor)
     assert_null(strstr(unstated.err, "--intensity-scale"));
 }
 
+TEST(a_class_maps_rule_is_named_once_if_it_renames_no_label_in_any_set)
+{
+    put_file("10 0 -1\n", "vans/points/a.xyz");
+    put_file("10 0 -1 3.9 1.6 1.5 0 Van\n", "vans/labels/a.txt");
+    vn_error error;
+    vn_path text;
+    assert_ok(vn_path_format(&text, &error, "{\"sets\": [{\"data\": [\"%s\"]}, {\"data\": [\"%s\"]}]}", plain.text,
+                             scratch_path("vans").text));
+    const vn_path mix = scratch_text("vans.json", text.text);
+
+    command_result result = toy_train(mix, "{}", "right", "--steps", "1", "--class-map", "van=Car");
+    assert_exits(&result, 0, "on 7 frames");
+    assert_null(strstr(result.err, "rename no label"));
+
+    result = toy_train(mix, "{}", "mistyped", "--steps", "1", "--class-map", "v*=Car,van=ignore,bsu=Car");
+    assert_exits(&result, 0, "rename no label in these frames: van=ignore, bsu=Car\n");
+    assert_null(strstr(strstr(result.err, "rename no label") + 1, "rename no label"));
+}
+
 #define VARIED                                                                                                    \
     "{\"head\": \"centre\", \"estimate\": {\"height\": true, \"tilt\": true}, \"augmentation\": {\"tilt\": 0.01," \
     " \"drop_beams\": 0.5, \"drop_intensity\": 0.3, \"paste_thinned\": true, \"min_points\": 3}}"
@@ -177,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_set_that_names_its_sensor_is_trained_on_and_scored_in_the_models_frame),
         cmocka_unit_test(a_model_that_does_without_intensity_gets_none_from_a_sets_own_sensor),
         cmocka_unit_test(a_mixed_run_resumes_to_the_same_bits_and_only_with_the_same_mix),
+        cmocka_unit_test(a_class_maps_rule_is_named_once_if_it_renames_no_label_in_any_set),
         cmocka_unit_test(validation_keeps_to_the_first_sets_sector),
         cmocka_unit_test(a_mistake_in_the_file_is_named_by_its_key),
         cmocka_unit_test(val_frames_that_another_set_trains_on_are_not_scored_whatever_their_ids),

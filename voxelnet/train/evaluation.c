@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "datasets/labels/nuscenes.h"
+#include "datasets/preflight.h"
 #include "voxelnet/train/choice.h"
 
 /* The boxes that the budget has room to score. Only a model that has learnt next to nothing finds more, on average. */
@@ -96,6 +97,7 @@ static vn_status prepare(vn_evaluation *evaluation, const vn_evaluation_options 
                                      .extra_features = model ? model->config.extra_features : NULL,
                                      .sweeps = vn_model_sweeps(model)};
     VN_TRY(vn_dataset_select(options->dataset, &frames, &evaluation->split, error));
+    VN_TRY(vn_preflight_class_maps(&evaluation->split, 1, options->reporter, error));
     if (model && vn_split_about(evaluation->split)->fell_back)
         vn_notice(options->reporter,
                   "there is no val split, so every frame is scored. If the model was trained on them, "

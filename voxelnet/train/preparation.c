@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "core/wording.h"
+#include "datasets/preflight.h"
 #include "voxelnet/train/check/fit.h"
 #include "voxelnet/train/choice.h"
 #include "voxelnet/train/settings.h"
@@ -115,6 +116,7 @@ static vn_status select_frames(vn_training *training, const vn_training_options 
     VN_TRY(vn_sets_open(options, config, request, samples_objects, &training->sets, error));
     if (!data)
         return VN_OK;
+    VN_TRY(vn_preflight_class_maps(training->sets.splits, training->sets.count, &training->reporter, error));
     if (!run->has_checkpoint && vn_config_uses_intensity(config))
         warn_of_no_intensity(training);
     if (data->val_split && (!run->has_checkpoint || run->state.revision > 0))

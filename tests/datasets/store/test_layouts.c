@@ -113,23 +113,23 @@ TEST(an_unknown_layout_is_shown_the_known_ones)
     assert_split_refused(SOURCES(folder.text), TRAINING, "SUSTechPOINTS  lidar/ID.pcd");
 }
 
-TEST(scans_a_folder_too_deep_are_counted_and_a_run_beside_the_data_is_not)
+TEST(scans_that_lie_too_deep_are_counted_and_other_tools_files_are_not)
 {
-    put_file("1 2 3\n", "lidar/points/a.xyz");
-    put_file("", "lidar/labels/a.txt");
-    put_file("step\n", "lidar/points/notes/log.csv");
-    put_file("1 2 3\n", "lidar/run/map.xyz");
-    const vn_path folder = scratch_path("lidar");
+    put_file("1 2 3\n", "deep/lidar/points/a.xyz");
+    put_file("", "deep/lidar/labels/a.txt");
+    put_file("step\n", "deep/lidar/points/notes/log.csv");
+    put_file("", "deep/lidar/gt_database/a_Car_0.bin");
+    const vn_path folder = scratch_path("deep");
     assert_string_equal(selected(SOURCES(folder.text), TRAINING).ids, "a");
     assert_string_equal(heard_notices(), "");
 
-    put_file("1 2 3\n", "lidar/points/monday/a.xyz");
-    put_file("1 2 3\n", "lidar/points/monday/b.xyz");
-    const vn_path sources[] = {folder, folder, put_archive("deep.zip", "lidar", ".", NULL)};
+    put_file("1 2 3\n", "deep/lidar/points/monday/a.xyz");
+    put_file("1 2 3\n", "deep/lidar/points/2026/monday/b.xyz");
+    const vn_path sources[] = {folder, folder, scratch_path("deep/lidar/points"),
+                               put_archive("deep.zip", "deep", ".", NULL)};
     for (size_t i = 0; i < VN_COUNT(sources); i++) {
-        assert_string_equal(selected(SOURCES(sources[i].text), TRAINING).ids, "a");
-        assert_contains(heard_notices(), "a folder too deep: 2 (one is ");
-        assert_contains(heard_notices(), "points/monday/");
+        assert_string_equal(selected(SOURCES(sources[i].text), (vn_split_request){.scans = true}).ids, "a");
+        assert_contains(heard_notices(), "too deep: 2 (one is ");
     }
 }
 
@@ -306,7 +306,7 @@ int main(void)
         cmocka_unit_test(the_other_layouts_are_known_under_any_wrapper_and_in_any_case),
         cmocka_unit_test(labelcloud_angles_have_the_unit_of_the_classes_file_beside_them),
         cmocka_unit_test(an_unknown_layout_is_shown_the_known_ones),
-        cmocka_unit_test(scans_a_folder_too_deep_are_counted_and_a_run_beside_the_data_is_not),
+        cmocka_unit_test(scans_that_lie_too_deep_are_counted_and_other_tools_files_are_not),
         cmocka_unit_test(kitti_labels_need_a_calibration_only_for_boxes),
         cmocka_unit_test(a_kitti_scan_is_not_left_uncropped_among_cropped_ones),
         cmocka_unit_test(no_label_file_is_unlabelled_and_an_empty_one_is_background),

@@ -406,6 +406,9 @@ TEST(ignored_boxes_are_passed_over)
     assert_string_equal(problems_in(&result).message, "");
     assert_int_equal(json_array_size(json_at(command_json(&result, 0), "classes")), 1);
     assert_null(strstr(result.out, "doubled"));
+
+    const command_result mistyped = voxelnet("check", data.text, "--class-map", "Zone=ignore,Zoen=ignore");
+    assert_contains(mistyped.err, "rename no label in these frames: Zoen=ignore");
 }
 
 #define ALL_ROUND_CARS "--preset", "lite-360", "--classes", "Car"

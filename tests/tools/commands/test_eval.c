@@ -209,6 +209,10 @@ TEST(a_class_map_renames_labels_and_ignores_others)
     result = eval(lidar_labels(), results, "--class-map", "cart=wagon,post=ignore", "--json");
     assert_near(json_number_at(command_json(&result, 0), "mean_ap"), 100, 1e-6);
     assert_int_equal(json_object_size(json_at(command_json(&result, 0), "classes")), 1);
+    assert_null(strstr(result.err, "rename no label"));
+
+    result = eval(lidar_labels(), results, "--class-map", "cart=wagon,psot=ignore", "--json");
+    assert_exits(&result, 0, "rename no label in these frames: psot=ignore");
 }
 
 int main(void)

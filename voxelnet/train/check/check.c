@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "datasets/preflight.h"
 #include "voxelnet/train/check/config_file.h"
 #include "voxelnet/train/check/fit.h"
 #include "voxelnet/train/check/report.h"
@@ -113,6 +114,7 @@ static vn_status check_dataset(vn_check *check, const vn_dataset *dataset, vn_er
     e->config = choice.config;
     e->fine_tuning = model != NULL;
     VN_TRY(select_splits(dataset, options, e, error));
+    VN_TRY(vn_preflight_class_maps((vn_split *[]){e->split, e->val}, e->val ? 2 : 1, &check->reporter, error));
     VN_TRY(examine(e, &check->classes, &check->reporter, error));
 
     bool fittable = count_findings(e, VN_PROBLEM, false) < count_findings(e, VN_PROBLEM, true);
