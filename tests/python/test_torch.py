@@ -195,7 +195,7 @@ class Exact(TorchTest):
         self.assertTrue(torch.equal(chain(x), sparsify(module)(x).dense()))
 
         y = sparsify(module)(x)
-        for layer in sparse.SubMConv3d(16, 16, 3), sparse.SparseConv3d(16, 16, 3), sparse.SparseMaxPool3d(2):
+        for layer in sparse.SubMConv3d(16, 16, 3), sparse.SparseConv3d(16, 16, 2), sparse.SparseMaxPool3d(2):
             self.assertRaisesRegex(ValueError, "sparsify.*background", layer, y)
             layer(SparseConvTensor(y.features, y.indices, y.spatial_shape, y.batch_size))
         self.assertRaisesRegex(NotImplementedError, "replace_feature", y.replace_feature, y.features)
